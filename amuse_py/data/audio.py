@@ -1,0 +1,160 @@
+"""Decodes and writes audio files."""
+
+import os
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+
+from amuse_py.plugin import AmuseError, Audio, Floats
+
+MOST_SAMPLES = 1 << 29
+"""Over all channels: 100 minutes of CD audio, which take 2 GiB in memory."""
+SUFFIXES = frozenset(
+    {".aac", ".aif", ".aifc", ".aiff", ".ape", ".au", ".caf", ".flac", ".m4a", ".mka", ".mkv"}
+    | {".mov", ".mp2", ".mp3", ".mp4", ".oga", ".ogg", ".opus", ".snd", ".wav", ".webm", ".wma"}
+    | {".wv"}
+)
+"""What a folder scan takes for audio. The decoder itself goes by content."""
+
+# With no protocol allowed, a playlist can reach neither the network nor other files.
+OPTIONS = {"protocol_whitelist": "none", "max_probe_packets": "1"}
+BLOCK = 1 << 20
+
+
+class AudioError(AmuseError):
+    """A file holds no usable audio. The text gives the cause; the caller names the file."""
+
+
+class Decoded(NamedTuple):
+    audio: Audio
+    flags: tuple[str, ...] = ()
+
+
+def decode(path: Path) -> Decoded:
+    """All the audio of a file, at its own rate and channels, and what is odd about it."""
+    import av
+
+    flags: list[str] = []
+    try:
+        # A file opened by descriptor has no name, so a wrong extension cannot mislead.
+        with open(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)), "rb") as file:
+            flags += _missing_bytes(file)
+            with av.open(file, options=OPTIONS, metadata_errors="ignore") as container:
+                if not container.streams.audio:
+                    raise AudioError("it has no audio stream")
+                stream = container.streams.audio[0]
+                audio = _joined(list(_blocks(_frames(container, stream, flags))))
+                flags += _missing_time(container, stream, audio)
+    except av.FFmpegError as error:
+        raise AudioError(f"it is not audio in a known format ({error.strerror})") from error
+    except OSError as error:
+        raise AudioError(f"it cannot be read ({error.strerror})") from error
+    if not np.isfinite(audio.samples).all():
+        first = np.flatnonzero(~np.isfinite(audio.samples).all(axis=0))[0] / audio.rate
+        raise AudioError(f"it has NaN or infinite samples, the first at {first:.3f} s")
+    return Decoded(audio, tuple(flags))
+
+
+def _frames(container: Any, stream: Any, flags: list[str]) -> Iterator[Any]:
+    import av
+
+    stream.thread_count = 1
+    damaged = total = 0
+    for packet in container.demux(stream):
+        try:
+            frames = packet.decode()
+        except av.InvalidDataError:
+            damaged += 1
+            continue
+        for frame in frames:
+            total += frame.samples * len(
+                frame.planes if frame.format.is_planar else frame.layout.channels
+            )
+            if total > MOST_SAMPLES:
+                raise AudioError(f"it is longer than the limit of {MOST_SAMPLES:,} samples")
+            yield frame
+    if damaged:
+        flags.append(f"{damaged} damaged packets were skipped")
+
+
+def _blocks(frames: Iterator[Any]) -> Iterator[Audio]:
+    """Large blocks of samples: converting each small frame on its own is slow."""
+    import av
+
+    for _, alike in groupby(frames, lambda f: (f.format.name, f.layout.name, f.sample_rate)):
+        queue = av.AudioFifo()
+        for frame in alike:
+            frame.pts = None
+            queue.write(frame)
+            if queue.samples >= BLOCK:
+                yield _as_audio(queue.read())
+        if queue.samples:
+            yield _as_audio(queue.read())
+
+
+def _as_audio(frame: Any) -> Audio:
+    samples = frame.to_ndarray()
+    if not frame.format.is_planar:
+        samples = samples.reshape(frame.samples, -1).T
+    if samples.dtype.kind == "f":
+        return Audio(samples, frame.sample_rate)
+    full_scale = 2.0 ** (8 * samples.itemsize - 1)
+    scaled = np.multiply(samples, 1 / full_scale, dtype=np.float32, order="C")
+    return Audio(scaled - 1 if samples.dtype.kind == "u" else scaled, frame.sample_rate)
+
+
+def _joined(blocks: list[Audio]) -> Audio:
+    """One signal in the first block's format; joined files may change format part-way."""
+    if not blocks:
+        raise AudioError("it holds no samples")
+    first = blocks[0]
+    parts: list[Floats] = []
+    for (rate, channels), alike in groupby(blocks, lambda block: (block.rate, block.channels)):
+        part = Audio(np.hstack([block.samples for block in alike]), rate).resampled(first.rate)
+        same = part if channels == first.channels else part.mono()
+        parts.append(np.broadcast_to(same.samples, (first.channels, part.length)))
+    return Audio(parts[0] if len(parts) == 1 else np.hstack(parts), first.rate)
+
+
+def _missing_bytes(file: IO[bytes]) -> list[str]:
+    """FFmpeg reads a WAV file that was cut short without a word, so ask its header."""
+    size = os.fstat(file.fileno()).st_size
+    if not size:
+        raise AudioError("the file is empty")
+    header = file.read(8)
+    file.seek(0)
+    declared = int.from_bytes(header[4:], "little") + 8
+    # Programs that write to a pipe put a huge placeholder here.
+    if header.startswith(b"RIFF") and size + 64 < declared < 0x7FFF0000:
+        return [f"truncated: {size:,} of the declared {declared:,} bytes"]
+    return []
+
+
+def _missing_time(container: Any, stream: Any, audio: Audio) -> list[str]:
+    # Raw MPEG streams only estimate their length, unless an MP3 header gave a start time too.
+    estimated = container.format.name in {"mp3", "aac", "mpeg"} and not stream.start_time
+    if estimated or not stream.duration:
+        return []
+    declared = float(stream.duration * stream.time_base)
+    if declared - audio.seconds > 0.25 + 0.01 * declared:
+        return [f"truncated: {audio.seconds:.1f} s of the declared {declared:.1f} s"]
+    return []
+
+
+def write_audio(file: IO[bytes], audio: Audio, format: str) -> float:
+    """Write float WAV or 24-bit FLAC without clipping, and return the gain that this took."""
+    import soundfile
+
+    peak = float(np.abs(audio.samples).max())
+    gain = 1.0 if format == "wav" or peak <= 1 else 0.999 / peak
+    if format == "wav":
+        # libsndfile stamps float WAV files with the time, so equal audio would differ in bytes.
+        from scipy.io import wavfile
+
+        wavfile.write(file, audio.rate, audio.samples.T)
+    else:
+        soundfile.write(file, audio.samples.T * gain, audio.rate, "PCM_24", format="FLAC")
+    return gain

@@ -1,0 +1,30 @@
+"""The file readers that plugins are handed."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from amuse_py.data.audio import AudioError, decode
+from amuse_py.plugin import Audio
+
+
+class Files:
+    """The `Host` of `amuse_py.plugin`."""
+
+    def read_audio(self, path: Path) -> Audio:
+        status = path.stat()
+        return _remembered(path, status.st_size, status.st_mtime_ns)
+
+    def read_dataset(self, table: Path) -> Sequence[tuple[Path, Mapping[str, str]]]:
+        import csv
+
+        with table.open(newline="") as file:
+            return [(table.parent / row["path"], row) for row in csv.DictReader(file)]
+
+
+@lru_cache(maxsize=8)
+def _remembered(path: Path, size: int, modified: int) -> Audio:
+    try:
+        return decode(path).audio
+    except AudioError as error:
+        raise AudioError(f"{path}: {error}") from error

@@ -1,0 +1,135 @@
+"""Decoded audio, and the mono view of it that features analyse."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+import numpy as np
+import soxr
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# A mix this far below its channels (-20 dB in power) has lost the music to cancellation.
+CANCELLED = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Audio:
+    """Read-only float32 samples of shape (channels, length), full scale 1, and their rate in Hz.
+
+    A one-dimensional array is taken as mono.
+    """
+
+    samples: Floats
+    rate: int
+
+    def __post_init__(self) -> None:
+        samples = np.ascontiguousarray(np.atleast_2d(self.samples), dtype=np.float32).view()
+        samples.flags.writeable = False
+        object.__setattr__(self, "samples", samples)
+
+    @property
+    def channels(self) -> int:
+        return self.samples.shape[0]
+
+    @property
+    def length(self) -> int:
+        return self.samples.shape[1]
+
+    @property
+    def seconds(self) -> float:
+        return self.length / self.rate
+
+    def mono(self) -> "Audio":
+        """The mean of the channels; the loudest channel where they cancel each other."""
+        if self.channels == 1:
+            return self
+        mix = np.full(self.channels, 1 / self.channels, np.float32) @ self.samples
+        energies = [channel @ channel for channel in self.samples]
+        if mix @ mix < CANCELLED * np.mean(energies):
+            mix = self.samples[np.argmax(energies)]
+        return Audio(mix, self.rate)
+
+    def resampled(self, rate: int) -> "Audio":
+        """The audio at `rate`, by soxr's high quality, and never shorter than one sample."""
+        if rate == self.rate:
+            return self
+        length = -(-self.length * rate // self.rate)
+        samples = np.zeros((self.channels, length), np.float32)
+        for target, channel in zip(samples, self.samples, strict=True):
+            converted = soxr.resample(channel, self.rate, rate)[:length]
+            target[: len(converted)] = converted
+        return Audio(samples, rate)
+
+    def cut(self, start: float, end: float) -> "Audio":
+        """The part between two times in seconds."""
+        first, last = (max(round(time * self.rate), 0) for time in (start, min(end, self.seconds)))
+        return Audio(self.samples[:, first:last], self.rate)
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """A track as a feature sees it: mono, at one rate, on one grid of frames.
+
+    Frame i is centred on sample i × hop. Every view of a track made by `at` draws on the same
+    memory of `shared` results.
+    """
+
+    audio: Audio
+    """The track at its own rate and with all its channels."""
+    rate: int
+    frame: int
+    hop: int
+    memory: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+    flags: set[str] = field(default_factory=set)
+    """Add a few words here to tell the user something about this track."""
+
+    def at(self, rate: int | None = None, frame: int | None = None, hop: int | None = None) -> Self:
+        """The same track at another rate or on another grid."""
+        return replace(self, rate=rate or self.rate, frame=frame or self.frame, hop=hop or self.hop)
+
+    @property
+    def samples(self) -> Floats:
+        """Read-only float32 samples of shape (length,), at least one."""
+        if self.rate not in self.memory:
+            self.memory[self.rate] = self.audio.mono().resampled(self.rate).samples[0]
+        return self.memory[self.rate]
+
+    @property
+    def seconds(self) -> float:
+        return self.audio.seconds
+
+    @property
+    def count(self) -> int:
+        """The number of frames."""
+        return 1 + len(self.samples) // self.hop
+
+    @property
+    def times(self) -> Floats:
+        """The centre of each frame in seconds."""
+        return np.arange(self.count) * (self.hop / self.rate)
+
+
+def shared(function: Callable[Concatenate[Signal, P], T]) -> Callable[Concatenate[Signal, P], T]:
+    """Compute `function(signal, ...)` once per track, rate, grid and (hashable) arguments.
+
+    Every caller gets the same object, so an array result is made read-only.
+    """
+
+    @wraps(function)
+    def remembered(signal: Signal, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        key = (function, signal.rate, signal.frame, signal.hop, args, *kwargs.items())
+        if key not in signal.memory:
+            result = signal.memory[key] = function(signal, *args, **kwargs)
+            if isinstance(result, np.ndarray):
+                result.flags.writeable = False
+        return signal.memory[key]
+
+    return remembered

@@ -1,0 +1,169 @@
+"""What every plugin is: a named, frozen pydantic model whose fields are its parameters."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeVar, cast
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ModelWrapValidatorHandler,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
+
+from amuse_py.plugin.errors import AmuseError, suggest
+
+if TYPE_CHECKING:
+    from amuse_py.plugin.registry import Registry
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What names and paths in parameters refer to; pydantic's validation context."""
+
+    registry: "Registry"
+    folder: Path = Path()
+
+
+class Parameters(BaseModel):
+    """A parameter set. A docstring under a field is its description in the reference."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        # Hundreds of plugins are defined at start-up, and a task builds only those it names.
+        defer_build=True,
+    )
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _read(
+        cls, value: Any, handler: ModelWrapValidatorHandler[Self], info: ValidationInfo
+    ) -> Self:
+        return cls.read(value, handler, cast(Scope, info.context))
+
+    @classmethod
+    def read(cls, value: Any, handler: ModelWrapValidatorHandler[Self], scope: Scope) -> Self:
+        """Validate `value`. An unknown key's error gets the nearest valid key."""
+        try:
+            return handler(value)
+        except ValidationError as error:
+            raise ValidationError.from_exception_data(
+                cls.__name__, [cls._explained(problem) for problem in error.errors()]
+            ) from None
+
+    @classmethod
+    def _explained(cls, problem: ErrorDetails) -> InitErrorDetails:
+        kind, message = problem["type"], problem["msg"]
+        if kind == "extra_forbidden":
+            hint = suggest(str(problem["loc"][-1]), cls.model_fields)
+            kind = "unknown_key"
+            message = f"unknown key. {hint if cls.model_fields else 'It takes no parameters.'}"
+        cause = PydanticCustomError(kind, "{message}", {"message": message})
+        return {"type": cause, "loc": problem["loc"], "input": problem["input"]}
+
+    def spec(self) -> dict[str, Any]:
+        """These parameters as a task file would give them, with every default spelt out."""
+        return {key: _plain(value) for key, value in self}
+
+    def parts(self) -> Iterator[Any]:
+        """This object and every value nested in it: plugins, paths, numbers."""
+        yield self
+        for _, value in self:
+            yield from _parts(value)
+
+
+class Plugin(Parameters):
+    """The base of every kind of plugin.
+
+    A field typed with a kind, such as `classifier: Classifier`, takes `"name"` or
+    `{"name": "name", ...}` and holds the plugin of that name.
+    """
+
+    kind: ClassVar[str]
+    name: ClassVar[str]
+    """What task files call it."""
+    implied: ClassVar[str | None] = None
+    """On a kind: the plugin meant by parameters that come without a name."""
+
+    @classmethod
+    def unavailable(cls) -> str | None:
+        """Why this plugin cannot run here and how to mend that; None if it can."""
+        return None
+
+    @classmethod
+    def summary(cls) -> str:
+        """The first paragraph of the docstring."""
+        return " ".join((inspect.getdoc(cls) or "").split("\n\n")[0].split())
+
+    @classmethod
+    def read(cls, value: Any, handler: ModelWrapValidatorHandler[Self], scope: Scope) -> Self:
+        if hasattr(cls, "name") or isinstance(value, Plugin):
+            return super().read(value, handler, scope)
+        parameters = {"name": value} if isinstance(value, str) else value
+        name = parameters.get("name", cls.implied) if isinstance(parameters, Mapping) else None
+        if not isinstance(name, str):
+            raise ValueError(f'a {cls.kind} is given as "name" or {{"name": "name", ...}}')
+        try:
+            plugin = scope.registry.find(cls, name)
+        except AmuseError as error:
+            raise ValueError(str(error)) from None
+        parameters = {key: item for key, item in parameters.items() if key != "name"}
+        return plugin.model_validate(parameters, context=scope)
+
+    def spec(self) -> dict[str, Any]:
+        return {"name": self.name, **super().spec()}
+
+
+def _plain(value: Any) -> Any:
+    match value:
+        case Parameters():
+            return value.spec()
+        case Path():
+            return str(value)
+        case tuple() | list():
+            return [_plain(item) for item in value]
+        case Mapping():
+            return {key: _plain(item) for key, item in value.items()}
+    return value
+
+
+def _parts(value: Any) -> Iterator[Any]:
+    if isinstance(value, Parameters):
+        yield from value.parts()
+    elif isinstance(value, tuple | list | Mapping):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _parts(item)
+    else:
+        yield value
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _existing(path: Path, info: ValidationInfo) -> Path:
+    found = (info.context.folder if info.context else Path()) / path.expanduser()
+    if not found.exists():
+        siblings = [item.name for item in found.parent.glob("*")]
+        hint = f" {suggest(found.name, siblings)}" if siblings else ""
+        raise ValueError(f"{found} does not exist.{hint}")
+    return found.absolute()
+
+
+Many = Annotated[tuple[T, ...], BeforeValidator(_listed)]
+"""A list parameter for which one item will do."""
+
+InputPath = Annotated[Path, AfterValidator(_existing)]
+"""A path relative to the task file. The file's content is part of the cache key."""

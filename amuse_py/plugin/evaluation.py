@@ -1,0 +1,144 @@
+"""Contracts for judging models: validation methods, measures and significance tests."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from amuse_py.plugin.audio import Audio, Floats, Ints, Mask
+from amuse_py.plugin.base import Plugin
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """The tracks that a validation method divides."""
+
+    labels: Mask
+    """Which classes each track has, over all targets, shape (tracks, classes)."""
+    groups: Ints
+    """Each track's group, numbered from 0 without gaps."""
+    column: Callable[[str], Sequence[str]]
+    """Each track's cell in a column of the dataset."""
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """One division of a pool. The framework refuses any that parts a group."""
+
+    fold: str
+    train: Mask
+    test: Mask
+    repeat: int = 1
+
+
+class ValidationMethod(Plugin):
+    kind = "validation"
+
+    @abstractmethod
+    def splits(self, pool: Pool, rng: np.random.Generator) -> Sequence[Split]:
+        """Raise `AmuseError` if the pool cannot be divided as asked."""
+
+    def divides(self, has_test: bool) -> bool:
+        """False to train on the whole training set and score the whole of `test`."""
+        return True
+
+    def columns(self) -> Sequence[str]:
+        """The dataset columns that it reads."""
+        return ()
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """Predictions beside the truth, under several weightings at once.
+
+    Items fall into blocks, and each row of `weights` says how often each block counts. The first
+    row gives the score and the others are bootstrap resamples, so a measure written with `total`
+    or `counts` gets its interval for free.
+    """
+
+    truth: Ints
+    predicted: Ints
+    scores: Floats
+    """Shape (items, classes)."""
+    blocks: Ints
+    weights: Floats
+    """Shape (weightings, blocks)."""
+
+    @classmethod
+    def of(cls, truth: Ints, predicted: Ints, scores: Floats) -> "Outcome":
+        """An outcome in which every item counts once."""
+        return cls(truth, predicted, scores, np.zeros(len(truth), np.intp), np.ones((1, 1)))
+
+    @property
+    def classes(self) -> int:
+        return self.scores.shape[1]
+
+    def total(self, values: Floats) -> Floats:
+        """The weighted sums of `values` (items, any), shape (weightings, any)."""
+        sums = np.zeros((self.weights.shape[1], values.shape[1]))
+        np.add.at(sums, self.blocks, values)
+        return self.weights @ sums
+
+    @cached_property
+    def counts(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """TP, FP, FN and TN of each class against the rest, each (weightings, classes)."""
+        one_hot = np.eye(self.classes)
+        true, called = one_hot[self.truth], one_hot[self.predicted]
+        hits, calls, members = np.split(self.total(np.hstack([true * called, called, true])), 3, 1)
+        everything = members.sum(axis=1, keepdims=True)
+        return hits, calls - hits, members - hits, everything - calls - members + hits
+
+
+class Measure(Plugin):
+    """A score of predictions. NaN means undefined, as for the recall of an absent class."""
+
+    kind = "measure"
+
+    lower_is_better: ClassVar[bool] = False
+
+    @abstractmethod
+    def per_class(self, outcome: Outcome) -> Floats:
+        """Each class against the rest, shape (weightings, classes)."""
+
+    def overall(self, outcome: Outcome) -> Floats:
+        """Shape (weightings,): by default the mean over the classes where it is defined."""
+        return defined_mean(self.per_class(outcome), axis=1)
+
+
+class StemMeasure(Plugin):
+    """A score of one separated stem against its reference."""
+
+    kind = "stem_measure"
+
+    @abstractmethod
+    def score(self, stem: Audio, reference: Audio, mixture: Audio) -> float:
+        """All three have one rate and length. NaN means undefined, as for a silent reference."""
+
+
+@dataclass(frozen=True, eq=False)
+class Paired:
+    """A system beside its baseline on the same tracks, as losses: higher is worse."""
+
+    differences: Floats
+    """The system's loss less the baseline's, for each unit that the test asked for."""
+    test_share: float
+    """Test tracks over training tracks in a fold."""
+
+
+class SignificanceTest(Plugin):
+    kind = "test"
+
+    over: ClassVar[str]
+    """Its units: `tracks` (1 for a wrong prediction), `folds` or `categories`."""
+
+    @abstractmethod
+    def p_value(self, paired: Paired) -> float: ...
+
+
+def defined_mean(values: Floats, axis: int) -> Floats:
+    """The mean of the values that are not NaN; NaN where there are none."""
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values, axis) / (~np.isnan(values)).sum(axis)

@@ -1,0 +1,99 @@
+"""Finds the installed plugins and looks them up by kind and name."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterable
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import pluggy
+
+from amuse_py.plugin.base import Plugin, Scope
+from amuse_py.plugin.errors import AmuseError, suggest
+
+GROUP = "amuse_py"
+hookimpl = pluggy.HookimplMarker(GROUP)
+P = TypeVar("P", bound=Plugin)
+
+
+class Hooks:
+    @pluggy.HookspecMarker(GROUP)
+    def amuse_plugins(self) -> Iterable[type[Plugin]]:
+        """The plugin classes that a package offers, of any kinds."""
+        return ()
+
+
+class Registry:
+    """The plugins of one run."""
+
+    def __init__(self) -> None:
+        self._plugins: dict[str, dict[str, list[type[Plugin]]]] = defaultdict(dict)
+        self.broken: dict[str, str] = {}
+        """Why each package that could not be loaded failed."""
+
+    @classmethod
+    def installed(cls) -> Self:
+        """Every plugin behind an `amuse_py` entry point. A broken package stops no other."""
+        registry = cls()
+        for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.value):
+            try:
+                registry.register(entry.load())
+            except (Exception, SystemExit) as error:
+                registry.broken[entry.value] = f"{type(error).__name__}: {error}"
+        return registry
+
+    def register(self, module: object) -> None:
+        """Add the plugins that the `amuse_plugins` hook of `module` returns."""
+        manager = pluggy.PluginManager(GROUP)
+        manager.add_hookspecs(Hooks)
+        manager.register(module)
+        manager.check_pending()
+        self.add(*(plugin for offer in manager.hook.amuse_plugins() for plugin in offer))
+
+    def add(self, *plugins: type[Plugin]) -> None:
+        for plugin in plugins:
+            if not (isinstance(plugin, type) and issubclass(plugin, Plugin)):
+                raise TypeError(f"{plugin!r} is not a plugin class")
+            if not (hasattr(plugin, "name") and hasattr(plugin, "kind")):
+                raise TypeError(f"{plugin.__qualname__} needs a `name` and a kind as its base")
+            namesakes = self._plugins[plugin.kind].setdefault(plugin.name, [])
+            if plugin not in namesakes:
+                namesakes.append(plugin)
+
+    def kinds(self) -> list[str]:
+        return sorted(kind for kind, plugins in self._plugins.items() if plugins)
+
+    def of_kind(self, kind: str) -> list[type[Plugin]]:
+        return [plugin for _, same in sorted(self._plugins[kind].items()) for plugin in same]
+
+    def find(self, base: type[P], name: str) -> type[P]:
+        """The one usable plugin of `base`'s kind that is called `name`."""
+        plugins = self._plugins[base.kind]
+        match plugins.get(name, []):
+            case []:
+                broken = "".join(
+                    f" The plugin package {package} could not be loaded ({reason})."
+                    for package, reason in self.broken.items()
+                )
+                raise AmuseError(
+                    f"no {base.kind} is called '{name}'. {suggest(name, plugins)}{broken}"
+                )
+            case [plugin]:
+                if reason := plugin.unavailable():
+                    raise AmuseError(f"'{name}' cannot run here: {reason}")
+                if not issubclass(plugin, base):
+                    raise AmuseError(f"'{name}' cannot be used here: it is no {base.__name__}.")
+                return plugin
+            case namesakes:
+                both = " and ".join(_origin(plugin) for plugin in namesakes)
+                raise AmuseError(f"{both} are both called '{name}'. Uninstall or rename one.")
+
+    def make(self, base: type[P], spec: Any, folder: Path = Path()) -> P:
+        """The plugin that a task file means by `spec`: `"name"` or `{"name": ..., ...}`."""
+        return base.model_validate(spec, context=Scope(self, folder))
+
+
+def _origin(plugin: type[Plugin]) -> str:
+    file = getattr(sys.modules.get(plugin.__module__), "__file__", None)
+    return f"{plugin.__module__}.{plugin.__qualname__}" + (f" ({file})" if file else "")

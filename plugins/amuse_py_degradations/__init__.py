@@ -1,0 +1,8 @@
+"""First-party plugins: degradations."""
+
+from amuse_py.plugin import Plugin, hookimpl
+
+
+@hookimpl
+def amuse_plugins() -> list[type[Plugin]]:
+    return []

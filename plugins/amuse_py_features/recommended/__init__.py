@@ -1,0 +1,5 @@
+"""The recommended features."""
+
+from amuse_py.plugin import Plugin
+
+PLUGINS: list[type[Plugin]] = []
