@@ -1,0 +1,94 @@
+"""Processors that keep the frames at or between onsets, beats or tatums."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from amuse_py.plugin import Floats, Frames, Ints, Mask, Processor, Timeline
+
+
+def nearest(times: Floats, moments: Floats) -> Ints:
+    """The index of the time nearest to each moment; the earlier on a tie."""
+    # Half way between two frames is a common moment, and rounding must not decide the side.
+    return np.searchsorted((times[:-1] + times[1:]) / 2, moments - 1e-9)
+
+
+def covered(times: Floats, moments: Floats) -> Mask:
+    """Which moments lie within a step of the frames, of which only a part may be left."""
+    step = (times[-1] - times[0]) / (len(times) - 1) if len(times) > 1 else np.inf
+    return (moments >= times[0] - step) & (moments <= times[-1] + step)
+
+
+class AtEvents(Processor):
+    """Gives each moment the values of its nearest frame, so every feature gets the same times."""
+
+    events: ClassVar[str]
+
+    def needs(self) -> Sequence[str]:
+        return [self.events]
+
+    def moments(self, events: Floats) -> Floats:
+        return events
+
+    def apply(self, frames: Frames, timeline: Timeline) -> Frames:
+        moments = self.moments(timeline[self.events].times)
+        moments = moments[covered(frames.times, moments)]
+        return Frames(frames.values[nearest(frames.times, moments)], moments)
+
+
+class BetweenEvents(AtEvents):
+    def moments(self, events: Floats) -> Floats:
+        edges = np.concatenate([[0], events[events > 0]])
+        return (edges[:-1] + edges[1:]) / 2
+
+
+class AtOnsets(AtEvents):
+    """Keeps the frame nearest to each onset."""
+
+    name = "at_onsets"
+    events = "onsets"
+
+
+class AtBeats(AtEvents):
+    """Keeps the frame nearest to each beat."""
+
+    name = "at_beats"
+    events = "beats"
+
+
+class AtTatums(AtEvents):
+    """Keeps the frame nearest to each tatum."""
+
+    name = "at_tatums"
+    events = "tatums"
+
+
+class BetweenOnsets(BetweenEvents):
+    """Keeps the frame in the middle of each gap between onsets, where the sound is steadiest.
+
+    The stretch before the first onset is a gap; the one after the last is not.
+    """
+
+    name = "between_onsets"
+    events = "onsets"
+
+
+class BetweenBeats(BetweenEvents):
+    """Keeps the frame in the middle of each gap between beats.
+
+    The stretch before the first beat is a gap; the one after the last is not.
+    """
+
+    name = "between_beats"
+    events = "beats"
+
+
+class BetweenTatums(BetweenEvents):
+    """Keeps the frame in the middle of each gap between tatums.
+
+    The stretch before the first tatum is a gap; the one after the last is not.
+    """
+
+    name = "between_tatums"
+    events = "tatums"
