@@ -1,12 +1,24 @@
-"""Representations that many features share. Each is computed once per track and grid."""
+"""Representations that many features share. Each is computed once per track and grid.
 
+Arrays have one row per frame, except for *tiles*: pieces of the spectrum that fit the processor's
+cache and have one column per frame, so that a loop over the bins treats many frames at once.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from typing import Any
 
 import numpy as np
 import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 
-from amuse_py.plugin import Floats, Signal, shared
+from amuse_py.plugin import Floats, Ints, Signal, kernel, shared
+from amuse_py_features.filters import chroma_bank, constant, mel_bank
+
+TILE_SAMPLES = 1 << 17
+"""The number of samples in the frames of one tile."""
+KEPT_SAMPLES = 1 << 27
+"""Frames with more samples than this in all are transformed anew at each use, to save memory."""
 
 
 @shared
@@ -19,7 +31,7 @@ def frames(signal: Signal) -> Floats:
 @cache
 def hann(length: int) -> Floats:
     """The periodic Hann window."""
-    return np.hanning(length + 1)[:-1].astype(np.float32)
+    return constant(np.hanning(length + 1)[:-1])
 
 
 def frequencies(signal: Signal) -> Floats:
@@ -27,7 +39,117 @@ def frequencies(signal: Signal) -> Floats:
     return np.fft.rfftfreq(signal.frame, 1 / signal.rate)
 
 
+def batches(rows: Floats) -> Iterator[Floats]:
+    """Consecutive rows, as many at a time as stay in the processor's cache."""
+    step = max(1, TILE_SAMPLES // rows.shape[1])
+    return (rows[first : first + step] for first in range(0, len(rows), step))
+
+
+def tiles(signal: Signal) -> Iterable[Floats]:
+    """`spectrum` in consecutive pieces of shape (bins, some frames). Do not write to them."""
+    return _kept(signal) if signal.count * signal.frame <= KEPT_SAMPLES else _transformed(signal)
+
+
+def over_tiles(signal: Signal, function: Callable[..., Floats], *arguments: Any) -> Floats:
+    """Join `function(tile, *arguments)`, whose last axis is frames, into one row per frame."""
+    pieces = (function(tile, *arguments).T for tile in tiles(signal))
+    first = next(pieces)
+    joined = np.empty((signal.count, *first.shape[1:]), first.dtype)
+    done = len(first)
+    joined[:done] = first
+    for piece in pieces:
+        joined[done : done + len(piece)] = piece
+        done += len(piece)
+    return joined
+
+
+@shared
+def _kept(signal: Signal) -> list[Floats]:
+    return list(_transformed(signal))
+
+
+def _transformed(signal: Signal) -> Iterator[Floats]:
+    for batch in batches(frames(signal)):
+        yield _magnitudes(scipy.fft.rfft((batch * hann(signal.frame)).T, axis=0))
+
+
+@kernel
+def _magnitudes(values: Any) -> Floats:
+    result = np.empty(values.shape, np.float32)
+    source, target = values.ravel(), result.ravel()
+    for i in range(len(source)):
+        target[i] = np.sqrt(source[i].real * source[i].real + source[i].imag * source[i].imag)
+    return result
+
+
 @shared
 def spectrum(signal: Signal) -> Floats:
     """Magnitudes of the Hann-windowed frames, unscaled, shape (count, frame // 2 + 1)."""
-    return np.abs(scipy.fft.rfft(frames(signal) * hann(signal.frame)))
+    return over_tiles(signal, lambda tile: tile)
+
+
+def band_power(signal: Signal, bank: Floats) -> Floats:
+    """The power spectrum through narrow filters of shape (bands, bins): (count, bands)."""
+    bands, bins = np.divmod(np.flatnonzero(bank != 0), bank.shape[1])
+    return over_tiles(signal, _pooled, bands, bins, bank[bands, bins], len(bank))
+
+
+@kernel
+def _pooled(tile: Floats, bands: Ints, bins: Ints, weights: Floats, count: int) -> Floats:
+    power = np.zeros((count, tile.shape[1]), np.float32)
+    for i in range(len(weights)):
+        band, k, weight = bands[i], bins[i], weights[i]
+        for t in range(tile.shape[1]):
+            power[band, t] += weight * tile[k, t] * tile[k, t]
+    return power
+
+
+def decibels(power: Floats, span: float = 80) -> Floats:
+    """10 log10 of `power`, no lower than −100 dB nor than `span` dB below its maximum."""
+    level = np.maximum(power, max(1e-10, float(power.max()) * 10 ** (-span / 10)))
+    np.log(level, out=level)
+    level *= float(10 / np.log(10))
+    return level
+
+
+def ratio(above: Floats, below: Floats) -> Floats:
+    """`above / below`, and 0 where `below` vanishes."""
+    usable = np.abs(below) >= np.finfo(below.dtype).tiny
+    return above / np.where(usable, below, np.inf)
+
+
+@shared
+def mel(signal: Signal, bands: int, /) -> Floats:
+    """The power in Slaney's mel bands, shape (count, bands)."""
+    return band_power(signal, mel_bank(signal.rate, signal.frame, bands))
+
+
+@shared
+def log_mel(signal: Signal, bands: int, /) -> Floats:
+    """`mel` in dB, floored 80 dB below the track's maximum."""
+    return decibels(mel(signal, bands))
+
+
+@shared
+def onset_envelope(signal: Signal) -> Floats:
+    """The mean rise in dB of 128 mel bands, shape (count,).
+
+    It is delayed by half a frame, because a centred frame meets an onset that much too early.
+    """
+    rise = np.diff(log_mel(signal, 128), axis=0)
+    np.maximum(rise, 0, out=rise)
+    delay = np.zeros(1 + signal.frame // (2 * signal.hop), np.float32)
+    return np.concatenate([delay, rise @ np.full(128, 1 / 128, np.float32)])[: signal.count]
+
+
+@shared
+def chroma(signal: Signal) -> Floats:
+    """The power in each pitch class from C, unscaled, shape (count, 12)."""
+    bank = chroma_bank(signal.rate, signal.frame)
+    return over_tiles(signal, lambda tile: bank @ np.square(tile))
+
+
+@shared
+def rms(signal: Signal) -> Floats:
+    """The root mean square of each unwindowed frame, shape (count,)."""
+    return np.sqrt(np.vecdot(frames(signal), frames(signal)) / signal.frame)

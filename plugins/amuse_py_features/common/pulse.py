@@ -1,0 +1,86 @@
+"""Onsets and tempo, with librosa's values."""
+
+import numpy as np
+import scipy
+from numpy.lib.stride_tricks import sliding_window_view
+
+from amuse_py.plugin import EventFeature, Floats, FrameFeature, Signal, TrackFeature
+from amuse_py_features.representations import batches, hann, onset_envelope, ratio
+
+
+class OnsetStrength(FrameFeature):
+    """How much new sound a frame brings, in dB.
+
+    The mean rise of 128 log-mel bands since the previous frame, delayed by half a frame (Böck and
+    Widmer 2013; librosa's values). The first frames and silence give 0.
+    """
+
+    name = "onset_strength"
+
+    def extract(self, signal: Signal) -> Floats:
+        return onset_envelope(signal)
+
+
+class Onsets(EventFeature):
+    """The times at which notes begin.
+
+    With `onset_strength` scaled to a maximum of 1, an onset is the highest value of the last
+    30 ms, lies 0.07 above the mean of 100 ms on either side, and comes more than 30 ms after the
+    previous one (Böck, Krebs and Schedl 2012; librosa's values). Silence has none.
+    """
+
+    name = "onsets"
+
+    def extract(self, signal: Signal) -> Floats:
+        strength = onset_envelope(signal)
+        strength = ratio(strength, strength.max())
+        wait, reach = (int(seconds * signal.rate // signal.hop) for seconds in (0.03, 0.1))
+        index = np.arange(signal.count)
+        first, stop = np.maximum(index - reach, 0), np.minimum(index + reach + 1, signal.count)
+        sums = np.concatenate([[0], np.cumsum(strength, dtype=np.float64)])
+        peak = strength >= (sums[stop] - sums[first]) / (stop - first) + 0.07
+        for back in range(1, wait + 1):
+            peak[back:] &= strength[back:] >= strength[:-back]
+        onsets: list[int] = []
+        for frame in np.flatnonzero(peak).tolist():
+            if not onsets or frame > onsets[-1] + wait:
+                onsets.append(frame)
+        return signal.times[onsets]
+
+
+class Tempo(TrackFeature):
+    """The tempo in beats per minute.
+
+    The lag, below 320 BPM, that is highest in the mean normalised autocorrelation of 8 s windows
+    of `onset_strength`, under a log-normal prior at 120 BPM that is one octave wide (Ellis 2007;
+    librosa's values). Lags are whole hops, so a shorter hop gives a finer tempo. Silence gives 0,
+    and so does a clip in which nothing recurs.
+    """
+
+    name = "tempo"
+
+    def extract(self, signal: Signal) -> float:
+        length = 8 * signal.rate // signal.hop
+        if length < 2:
+            return 0
+        bpm = 60 * signal.rate / (signal.hop * np.arange(1, length))
+        strength = _mean_autocorrelation(onset_envelope(signal), length)[1:]
+        if not (strength[bpm < 320] > 1e-6).any():
+            return 0
+        score = np.log1p(1e6 * np.maximum(strength, 0)) - 0.5 * np.log2(bpm / 120) ** 2
+        return bpm[np.argmax(np.where(bpm < 320, score, -np.inf))]
+
+
+def _mean_autocorrelation(envelope: Floats, length: int) -> Floats:
+    """The mean over the windows around each frame, each scaled to 1 at lag 0."""
+    padded = np.pad(envelope, length // 2, "linear_ramp")
+    size = scipy.fft.next_fast_len(2 * length - 1, real=True)
+    power = np.zeros(size // 2 + 1)
+    # The transform is linear, so the windows' power spectra share a single inverse.
+    for batch in batches(sliding_window_view(padded, length)[: len(envelope)]):
+        windowed = batch * hann(length)
+        energy = np.vecdot(windowed, windowed)
+        parts = scipy.fft.rfft(windowed, size).view(np.float32)
+        squares = ratio(np.ones_like(energy), energy) @ np.square(parts, out=parts)
+        power += squares[::2] + squares[1::2]
+    return scipy.fft.irfft(power, size)[:length] / len(envelope)
