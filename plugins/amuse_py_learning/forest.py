@@ -1,0 +1,212 @@
+"""A random forest, grown on the ranks of the columns."""
+
+import math
+
+import numpy as np
+from pydantic import Field
+
+from amuse_py.plugin import Floats, Ints, Rows, State, kernel
+from amuse_py_learning import trees
+from amuse_py_learning.arrays import blocks, native, normalised
+from amuse_py_learning.learner import Learner
+from amuse_py_learning.trees import LEAF, Tree
+
+BUCKETS = 64
+"""A node tries cuts between at most this many equal spans of its own range of ranks."""
+MODULUS = 2**31 - 1
+
+
+class RandomForest(Learner):
+    """A random forest (Breiman 2001): Gini trees, each grown in full on a bootstrap sample.
+
+    Each node tries up to 63 cuts in each of a few random columns. The cuts are spread over the
+    ranks of the node's own rows, so they grow finer with depth and ignore a column's scale. The
+    scores are the mean class shares of the leaves.
+    """
+
+    name = "random_forest"
+    scaling = None
+
+    trees: int = Field(100, ge=1, le=10_000)
+    """How many trees vote."""
+    columns_per_split: int | None = Field(None, ge=1)
+    """How many columns a node tries. The default is the square root of their number."""
+    depth: int | None = Field(None, ge=1, le=10_000)
+    """The most tests on the way to a leaf. The default sets no limit."""
+
+    def learn(self, rows: Rows, rng: np.random.Generator) -> State:
+        count, width = rows.x.shape
+        x, ranks, labels = native(rows.x, np.float64), column_ranks(rows.x), rows.labels
+        shape = len(rows.classes), self.columns_per_split or math.isqrt(width), self.depth or count
+        grown = []
+        for _ in range(self.trees):
+            weights = np.bincount(rng.integers(count, size=count), minlength=count) * rows.weights
+            sample = np.flatnonzero(weights).astype(np.uint32)
+            seed = int(rng.integers(1, MODULUS))
+            parts = _grow(x, ranks, labels, native(weights, np.float64), sample, *shape, seed)
+            grown.append(Tree(*(part.copy() for part in parts)))
+        return trees.pack(grown)
+
+    def score(self, state: State, x: Floats) -> Floats:
+        return normalised(trees.evaluate(state, x, int(state["seen"].sum())))
+
+    def verify(self, state: State, width: int, classes: int) -> None:
+        trees.check(state, width, classes)
+
+
+def column_ranks(x: Floats) -> Ints:
+    """How many values of its column lie below each value, shape (columns, rows)."""
+    ranks = np.empty(x.shape[::-1], np.int32)
+    for block in blocks(x.shape[1], 16 * len(x)):
+        values = native(x[:, block].T, np.float64)
+        _rank(values, values.argsort(axis=1), ranks[block])
+    return ranks
+
+
+@kernel
+def _rank(values: Floats, order: Ints, ranks: Ints) -> None:
+    for column in range(len(values)):
+        rank = 0
+        for place, row in enumerate(order[column]):
+            if values[column, row] != values[column, order[column, rank]]:
+                rank = place
+            ranks[column, row] = rank
+
+
+@kernel
+def _grow(
+    x: Floats,
+    ranks: Ints,
+    labels: Ints,
+    weights: Floats,
+    sample: Ints,
+    classes: int,
+    tries: int,
+    depth: int,
+    seed: int,
+) -> tuple[Ints, Floats, Ints, Floats, Ints, Ints, Floats]:
+    """The fields of a `Tree` for the rows in `sample`, which it reorders."""
+    count, width = len(sample), len(ranks)
+    column, left = np.zeros(2 * count, np.int64), np.zeros(2 * count, np.int64)
+    threshold, left_share = np.zeros(2 * count), np.zeros(2 * count)
+    entries, outputs, values = (
+        np.zeros(2 * count, np.int64),
+        np.zeros(count, np.int64),
+        np.zeros(count),
+    )
+    starts, stops, level = np.zeros((3, 2 * count), np.int64)
+    candidates = np.arange(width)
+    # A node numbers only the classes that it holds, so that many classes cost little lower down.
+    slots, present, totals = np.full(classes, -1), np.zeros(classes, np.int64), np.zeros(classes)
+    cells, amounts = np.zeros(count, np.uint32), np.zeros(count)
+    own, histogram = np.zeros(count, np.int32), np.zeros(classes * BUCKETS)
+    sums = np.zeros((3, BUCKETS))
+    stops[0], node, nodes, filled = count, 0, 1, 0
+    while node < nodes:
+        rows = sample[starts[node] : stops[node]]
+        held, total = 0, 0.0
+        for place, row in enumerate(rows):
+            label = labels[row]
+            if slots[label] < 0:
+                slots[label], present[held], totals[held] = held, label, 0.0
+                held += 1
+            cells[place], amounts[place] = slots[label] * BUCKETS, weights[row]
+            totals[slots[label]] += weights[row]
+            total += weights[row]
+        for slot in range(held):
+            slots[present[slot]] = -1
+
+        best, chosen, limit, tried = -1.0, LEAF, 0, 0
+        for drawn in range(width if held > 1 and level[node] < depth else 0):
+            seed = seed * 48271 % MODULUS
+            swap = drawn + (seed * (width - drawn) >> 31)
+            candidates[drawn], candidates[swap] = candidates[swap], candidates[drawn]
+            purity, cut = _best_cut(
+                ranks[candidates[drawn]], rows, cells, amounts, totals[:held], own, histogram, sums
+            )
+            if purity > best:
+                best, chosen, limit = purity, candidates[drawn], cut
+            tried += purity >= 0  # A column that is constant here is not counted.
+            if tried == tries:
+                break
+
+        column[node] = chosen
+        if chosen == LEAF:
+            entries[node] = held
+            for slot in range(held):
+                outputs[filled], values[filled] = present[slot], totals[slot] / total
+                filled += 1
+        else:
+            middle, threshold[node] = _divide(x, ranks, rows, chosen, limit)
+            left[node], left_share[node] = nodes, middle / len(rows)
+            starts[nodes], stops[nodes + 1] = starts[node], stops[node]
+            stops[nodes] = starts[nodes + 1] = starts[node] + middle
+            level[nodes] = level[nodes + 1] = level[node] + 1
+            nodes += 2
+        node += 1
+    tests = column[:nodes], threshold[:nodes], left[:nodes], left_share[:nodes]
+    return (*tests, entries[:nodes], outputs[:filled], values[:filled])
+
+
+@kernel(inline="always")
+def _best_cut(
+    ranks: Ints,
+    rows: Ints,
+    cells: Ints,
+    amounts: Floats,
+    totals: Floats,
+    own: Ints,
+    histogram: Floats,
+    sums: Floats,
+) -> tuple[float, int]:
+    """The greatest Σ class weight² / side weight over both sides, and the first rank to go right.
+
+    A constant column gives -1. The last three arrays are scratch space.
+    """
+    low = high = ranks[rows[0]]
+    for place in range(len(rows)):
+        own[place] = rank = ranks[rows[place]]
+        low, high = min(low, rank), max(high, rank)
+    if low == high:
+        return -1.0, 0
+    span = np.int64(high - low)
+    factor = ((min(BUCKETS, 4 * len(rows)) << 32) - 1) // span
+    for place in range(len(rows)):
+        histogram[cells[place] + np.uint32((own[place] - low) * factor >> 32)] += amounts[place]
+    last = span * factor >> 32
+    for bucket in range(last):
+        sums[0, bucket] = sums[1, bucket] = sums[2, bucket] = 0.0
+    total = 0.0
+    for slot in range(len(totals)):
+        below, first, whole = 0.0, np.uint32(slot * BUCKETS), totals[slot]
+        for bucket in range(last):
+            below += histogram[first + np.uint32(bucket)]
+            histogram[first + np.uint32(bucket)] = 0.0
+            sums[0, bucket] += below
+            sums[1, bucket] += below * below
+            sums[2, bucket] += (whole - below) * (whole - below)
+        histogram[first + last] = 0.0
+        total += whole
+    best, chosen = 0.0, 0
+    for bucket in range(last):
+        below = sums[0, bucket]
+        purity = sums[1, bucket] / below + sums[2, bucket] / max(total - below, 1e-12 * total)
+        chosen, best = (bucket, purity) if purity > best else (chosen, best)
+    return best, low + (((chosen + 1) << 32) + factor - 1) // factor
+
+
+@kernel(fastmath=False)
+def _divide(x: Floats, ranks: Ints, rows: Ints, column: int, limit: int) -> tuple[int, float]:
+    """Move the rows ranked below `limit` to the front. Give their number and the threshold."""
+    middle, under, over, under_rank, over_rank = 0, 0, 0, -1, len(x)
+    for place in range(len(rows)):
+        row = rows[place]
+        rank = ranks[column, row]
+        rows[place], rows[middle] = rows[middle], row
+        middle += rank < limit
+        if under_rank < rank < limit:
+            under, under_rank = row, rank
+        if limit <= rank < over_rank:
+            over, over_rank = row, rank
+    halfway = x[under, column] / 2 + x[over, column] / 2
+    return middle, halfway if halfway < x[over, column] else x[under, column]

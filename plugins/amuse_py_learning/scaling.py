@@ -1,0 +1,101 @@
+"""Transforms that fill in and scale each column by itself."""
+
+from abc import abstractmethod
+
+import numpy as np
+from pydantic import Field
+
+from amuse_py.plugin import Floats, Rows, State, Transform, expect_floats
+from amuse_py_learning.arrays import moments, reciprocal, significant
+
+
+class Scaler(Transform):
+    scales = True
+
+    limit: float | None = Field(10.0, ge=1)
+    """Results are clipped to ± this, so that a column which hardly varied in training cannot
+    outweigh all others later. null clips nothing."""
+
+    @abstractmethod
+    def measure(self, rows: Rows) -> tuple[Floats, Floats]:
+        """Each column's origin and unit."""
+
+    def fit(self, rows: Rows, rng: np.random.Generator) -> State:
+        origin, unit = self.measure(rows)
+        return {"origin": origin, "factor": reciprocal(unit)}
+
+    def apply(self, state: State, x: Floats) -> Floats:
+        scaled = x - state["origin"]
+        scaled *= state["factor"]
+        return scaled if self.limit is None else scaled.clip(-self.limit, self.limit, out=scaled)
+
+    def check(self, state: State, width: int) -> None:
+        expect_floats(state, "origin", width)
+        expect_floats(state, "factor", width)
+
+
+class ZScore(Scaler):
+    """Scales each column to mean 0 and standard deviation 1 over the training rows.
+
+    Rows count by their weight. A column that is constant in training becomes 0.
+    """
+
+    name = "zscore"
+
+    def measure(self, rows: Rows) -> tuple[Floats, Floats]:
+        return moments(rows.x, rows.weights)
+
+
+class MinMax(Scaler):
+    """Scales each column so that the training rows span 0 to 1.
+
+    New rows may fall outside that range. A column that is constant in training becomes 0.
+    """
+
+    name = "minmax"
+
+    def measure(self, rows: Rows) -> tuple[Floats, Floats]:
+        low = rows.x.min(axis=0)
+        return low, significant(rows.x.max(axis=0) - low, low)
+
+
+class Unscaled(Transform):
+    """Leaves the columns as they are, in place of the classifier's usual scaling."""
+
+    name = "unscaled"
+    scales = True
+    takes_missing = True
+
+    def fit(self, rows: Rows, rng: np.random.Generator) -> State:
+        return {}
+
+    def apply(self, state: State, x: Floats) -> Floats:
+        return x
+
+    def check(self, state: State, width: int) -> None:
+        """It has no state."""
+
+
+class Impute(Transform):
+    """Replaces each missing value by its column's mean over the training rows.
+
+    Rows count by their weight. A column with no value in training is filled with 0.
+    """
+
+    name = "impute"
+    takes_missing = True
+
+    def fit(self, rows: Rows, rng: np.random.Generator) -> State:
+        mean = rows.weights @ rows.x / rows.weights.sum()
+        for column in np.flatnonzero(np.isnan(mean)):
+            known = ~np.isnan(rows.x[:, column]) & (rows.weights > 0)
+            values = rows.x[known, column]
+            mean[column] = np.average(values, weights=rows.weights[known]) if known.any() else 0
+        return {"mean": mean}
+
+    def apply(self, state: State, x: Floats) -> Floats:
+        missing = np.isnan(x)
+        return np.where(missing, state["mean"], x) if missing.any() else x
+
+    def check(self, state: State, width: int) -> None:
+        expect_floats(state, "mean", width)
