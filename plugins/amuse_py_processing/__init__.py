@@ -1,12 +1,26 @@
 """Processors, windows and statistics, which turn frames into vectors."""
 
 from amuse_py.plugin import Plugin, hookimpl
-from amuse_py_processing import events, moments, windows
+from amuse_py_processing import (
+    course,
+    derived,
+    events,
+    moments,
+    notes,
+    quantiles,
+    sampling,
+    windows,
+)
 
 
 @hookimpl
 def amuse_plugins() -> list[type[Plugin]]:
     return [
+        course.RawFrames,
+        course.StructuralComplexity,
+        derived.Delta,
+        derived.FillMissing,
+        derived.RunningMean,
         events.AtBeats,
         events.AtOnsets,
         events.AtTatums,
@@ -18,5 +32,13 @@ def amuse_plugins() -> list[type[Plugin]]:
         moments.Skewness,
         moments.Std,
         moments.Variance,
+        notes.AttackOnsetRelease,
+        quantiles.Max,
+        quantiles.Median,
+        quantiles.Min,
+        quantiles.Quantiles,
+        sampling.Interval,
+        sampling.Subsample,
+        windows.Notes,
         windows.Sliding,
     ]

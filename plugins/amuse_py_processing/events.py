@@ -5,19 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from amuse_py.plugin import Floats, Frames, Ints, Mask, Processor, Timeline
-
-
-def nearest(times: Floats, moments: Floats) -> Ints:
-    """The index of the time nearest to each moment; the earlier on a tie."""
-    # Half way between two frames is a common moment, and rounding must not decide the side.
-    return np.searchsorted((times[:-1] + times[1:]) / 2, moments - 1e-9)
-
-
-def covered(times: Floats, moments: Floats) -> Mask:
-    """Which moments lie within a step of the frames, of which only a part may be left."""
-    step = (times[-1] - times[0]) / (len(times) - 1) if len(times) > 1 else np.inf
-    return (moments >= times[0] - step) & (moments <= times[-1] + step)
+from amuse_py.plugin import Floats, Frames, Processor, Timeline
+from amuse_py_processing.times import covered, nearest
 
 
 class AtEvents(Processor):

@@ -5,7 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from amuse_py.plugin import Floats, Frames, Ints, Statistic, kernel
+from amuse_py.plugin import Floats, Frames, Ints, kernel
+from amuse_py_processing.batched import Batched
 
 # A deviation this small beside the mean is the rounding of float32, not a distribution.
 ROUNDING = float(np.finfo(np.float32).eps)
@@ -38,15 +39,12 @@ def _moments(values: Floats, bounds: Ints, order: int) -> Floats:
     return result
 
 
-class Moment(Statistic):
+class Moment(Batched):
     order: ClassVar[int]
 
     @abstractmethod
     def of(self, moments: Floats) -> Floats:
         """The statistic, from the mean and the central moments up to `order`."""
-
-    def summarise(self, frames: Frames) -> Floats:
-        return self.over(frames, np.array([[0, len(frames)]]))[0]
 
     def over(self, frames: Frames, bounds: Ints) -> Floats:
         # Read-only and writable arrays would each be compiled for.

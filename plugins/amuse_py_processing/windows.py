@@ -1,6 +1,7 @@
 """Windows: the stretches of a track that each give one vector."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from pydantic import Field
@@ -34,3 +35,23 @@ class Sliding(Window):
         starts = start + hop * np.arange(count)
         # Rounded, so that a hop of 0.1 s reads as 0.3 in the results.
         return np.minimum(np.column_stack([starts, starts + self.seconds]).round(9), end)
+
+
+class Notes(Window):
+    """One window for each note, from the start of its attack to the end of its release.
+
+    A track without a note gives one window and is flagged.
+    """
+
+    name = "notes"
+
+    def needs(self) -> Sequence[str]:
+        return ["attack_starts", "release_ends"]
+
+    def spans(self, start: float, end: float, timeline: Timeline) -> Floats:
+        spans = np.column_stack([timeline[name].times for name in self.needs()]).clip(start, end)
+        spans = spans[spans[:, 0] < spans[:, 1]]
+        if len(spans):
+            return spans
+        timeline.signal.flags.add("no note found; one window covers the track")
+        return np.array([[start, end]])
