@@ -21,11 +21,22 @@ KEPT_SAMPLES = 1 << 27
 """Frames with more samples than this in all are transformed anew at each use, to save memory."""
 
 
+def framed(signal: Signal, values: Floats) -> Floats:
+    """`values`, one for each sample, cut like `frames`."""
+    padded = np.pad(values, (signal.frame // 2, signal.frame - signal.frame // 2))
+    return sliding_window_view(padded, signal.frame)[:: signal.hop]
+
+
 @shared
 def frames(signal: Signal) -> Floats:
     """Unwindowed, centred frames padded with zeros: a view of shape (count, frame)."""
-    padded = np.pad(signal.samples, (signal.frame // 2, signal.frame - signal.frame // 2))
-    return sliding_window_view(padded, signal.frame)[:: signal.hop]
+    return framed(signal, signal.samples)
+
+
+def frame_bounds(signal: Signal) -> tuple[Ints, Ints]:
+    """The first sample of each frame and the one after its last, within the track."""
+    first = np.arange(signal.count) * signal.hop - signal.frame // 2
+    return np.maximum(first, 0), np.minimum(first + signal.frame, len(signal.samples))
 
 
 @cache
@@ -104,6 +115,12 @@ def _pooled(tile: Floats, bands: Ints, bins: Ints, weights: Floats, count: int) 
     return power
 
 
+def weighted_sums(signal: Signal, weights: Floats, exponent: int = 1) -> Floats:
+    """Σ weight × magnitude ** exponent for a few broad rows of weights: (count, rows)."""
+    bank = np.asarray(weights, np.float32)
+    return over_tiles(signal, lambda tile: bank @ (tile if exponent == 1 else tile**exponent))
+
+
 def decibels(power: Floats, span: float = 80) -> Floats:
     """10 log10 of `power`, no lower than −100 dB nor than `span` dB below its maximum."""
     level = np.maximum(power, max(1e-10, float(power.max()) * 10 ** (-span / 10)))
@@ -145,8 +162,7 @@ def onset_envelope(signal: Signal) -> Floats:
 @shared
 def chroma(signal: Signal) -> Floats:
     """The power in each pitch class from C, unscaled, shape (count, 12)."""
-    bank = chroma_bank(signal.rate, signal.frame)
-    return over_tiles(signal, lambda tile: bank @ np.square(tile))
+    return weighted_sums(signal, chroma_bank(signal.rate, signal.frame), 2)
 
 
 @shared

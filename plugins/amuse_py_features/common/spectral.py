@@ -35,22 +35,21 @@ class Mfcc(FrameFeature):
     """How many coefficients to keep."""
     bands: int = Field(128, ge=2, le=512)
     """The number of mel bands."""
+    skip: int = Field(0, ge=0, le=511)
+    """How many of the lowest coefficients to pass over; 1 leaves out the level."""
 
     @model_validator(mode="after")
     def _enough_bands(self) -> Self:
-        if self.orders().stop > self.bands:
-            raise ValueError(f"{self.bands} bands cannot give {self.coefficients} coefficients")
+        if (needed := self.skip + self.coefficients) > self.bands:
+            raise ValueError(f"{self.bands} bands cannot give {needed} coefficients")
         return self
-
-    def orders(self) -> slice:
-        """The rows of the DCT that are kept."""
-        return slice(0, self.coefficients)
 
     def columns(self) -> Sequence[str]:
         return self.numbered(self.coefficients)
 
     def extract(self, signal: Signal) -> Floats:
-        return log_mel(signal, self.bands) @ cosine_bank(self.bands)[self.orders()].T
+        basis = cosine_bank(self.bands)[self.skip : self.skip + self.coefficients]
+        return log_mel(signal, self.bands) @ basis.T
 
 
 class SpectralCentroid(FrameFeature):

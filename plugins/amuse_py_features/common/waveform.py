@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from amuse_py.plugin import Floats, FrameFeature, Ints, Signal
-from amuse_py_features.representations import rms
+from amuse_py.plugin import Floats, FrameFeature, Ints, Signal, shared
+from amuse_py_features.representations import frame_bounds, rms
 
 
+@shared
 def crossings(signal: Signal) -> tuple[Ints, Ints, Ints]:
     """The samples after which the sign changes, and each frame's first and stop among those."""
     negative = signal.samples < -1e-10
     places = np.flatnonzero(negative[1:] != negative[:-1])
-    starts = np.arange(signal.count) * signal.hop - signal.frame // 2
-    return places, places.searchsorted(starts), places.searchsorted(starts + signal.frame - 1)
+    first, stop = frame_bounds(signal)
+    return places, places.searchsorted(first), places.searchsorted(stop - 1)
 
 
 class ZeroCrossingRate(FrameFeature):

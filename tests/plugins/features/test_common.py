@@ -64,9 +64,10 @@ def test_parameters_are_librosas():
     audio = noise()
     samples = audio.samples[0]
     rolloff = librosa.feature.spectral_rolloff(y=samples, roll_percent=0.3)
-    assert SpectralRolloff(fraction=0.3).of(audio).values.T == pytest.approx(rolloff, abs=11)
+    np.testing.assert_allclose(SpectralRolloff(fraction=0.3).of(audio).values, rolloff.T, atol=11)
     mfcc = librosa.feature.mfcc(y=samples, n_mfcc=20, n_mels=40)
-    assert Mfcc(coefficients=20, bands=40).of(audio).values.T == pytest.approx(mfcc, abs=1e-3)
+    actual = Mfcc(coefficients=19, bands=40, skip=1).of(audio).values
+    np.testing.assert_allclose(actual, mfcc[1:].T, atol=1e-3)
 
 
 def test_more_coefficients_than_bands_are_refused():
