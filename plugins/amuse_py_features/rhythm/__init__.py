@@ -1,5 +1,25 @@
-"""The rhythm features."""
+"""Notes, beats, periodicity and fluctuation."""
 
 from amuse_py.plugin import Plugin
+from amuse_py_features.rhythm import beats, notes, periodicity
 
-PLUGINS: list[type[Plugin]] = []
+PLUGINS: list[type[Plugin]] = [
+    notes.AttackStarts,
+    notes.AttackPeaks,
+    notes.ReleaseEnds,
+    notes.AttackDurations,
+    notes.AttackSlopes,
+    notes.ReleaseDurations,
+    notes.ReleaseSlopes,
+    notes.LatestAttackDuration,
+    notes.LatestAttackSlope,
+    beats.Beats,
+    beats.Tatums,
+    beats.OnsetsPerMinute,
+    beats.BeatsPerMinute,
+    beats.TatumsPerMinute,
+    periodicity.LocalTempo,
+    periodicity.RhythmicClarity,
+    periodicity.PeriodicityPeaks,
+    periodicity.PeriodicitySum,
+]
