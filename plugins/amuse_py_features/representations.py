@@ -13,6 +13,7 @@ import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 
 from amuse_py.plugin import Floats, Ints, Signal, kernel, shared
+from amuse_py_features import fourier
 from amuse_py_features.filters import chroma_bank, constant, mel_bank
 
 TILE_SAMPLES = 1 << 17
@@ -80,17 +81,15 @@ def _kept(signal: Signal) -> list[Floats]:
 
 
 def _transformed(signal: Signal) -> Iterator[Floats]:
-    for batch in batches(frames(signal)):
-        yield _magnitudes(scipy.fft.rfft((batch * hann(signal.frame)).T, axis=0))
-
-
-@kernel
-def _magnitudes(values: Any) -> Floats:
-    result = np.empty(values.shape, np.float32)
-    source, target = values.ravel(), result.ravel()
-    for i in range(len(source)):
-        target[i] = np.sqrt(source[i].real * source[i].real + source[i].imag * source[i].imag)
-    return result
+    window, hop = hann(signal.frame), signal.hop
+    if signal.frame in fourier.LENGTHS:
+        step = max(fourier.LANES, TILE_SAMPLES // signal.frame)
+        for first in range(0, signal.count, step):
+            start, count = first * hop - signal.frame // 2, min(step, signal.count - first)
+            yield fourier.magnitudes(signal.samples, window, start, hop, count)
+    else:
+        for batch in batches(frames(signal)):
+            yield np.abs(scipy.fft.rfft((batch * window).T, axis=0), order="C")
 
 
 @shared

@@ -7,6 +7,8 @@ import numpy as np
 from amuse_py.plugin import Floats, Ints, Signal, kernel, shared
 from amuse_py_features.representations import over_tiles, ratio
 
+_HUGE = 1e38
+
 
 class Moments(NamedTuple):
     """The spectrum as a distribution of magnitude over frequency. Silent frames have zeros."""
@@ -112,7 +114,7 @@ def flatness(tile: Floats) -> Floats:
     return power
 
 
-@kernel
+@kernel(fastmath=True)  # Without NaN to mind, min and max are single instructions.
 def extremes(tile: Floats, bands: Ints) -> Floats:
     """The means of the n lowest and n highest values in each band `(first, stop, n)` of bins.
 
@@ -120,22 +122,21 @@ def extremes(tile: Floats, bands: Ints) -> Floats:
     """
     width = tile.shape[1]
     means = np.zeros((2, len(bands), width), np.float32)
-    small, large = np.empty(width, np.float32), np.empty(width, np.float32)
     for band in range(len(bands)):
         first, stop, n = bands[band, 0], bands[band, 1], bands[band, 2]
-        lowest = np.full((n, width), np.inf, np.float32)
-        highest = np.zeros((n, width), np.float32)
+        # The ranks so far, from the most extreme, after a row that no value can displace.
+        ranks = np.empty((n + 1, 2, width), np.float32)
+        for rank in range(n + 1):
+            for t in range(width):
+                ranks[rank, 0, t], ranks[rank, 1, t] = (_HUGE, 0.0) if rank else (0.0, _HUGE)
         for k in range(first, stop):
-            for t in range(width):
-                small[t] = large[t] = tile[k, t]
-            # An insertion sort without branches: each rank keeps one value and passes one on.
-            for rank in range(n):
+            for step in range(n):  # An insertion sort without branches.
+                own, before, new = ranks[n - step], ranks[n - step - 1], tile[k]
                 for t in range(width):
-                    a, b, c, d = lowest[rank, t], small[t], highest[rank, t], large[t]
-                    lowest[rank, t], small[t] = min(a, b), max(a, b)
-                    highest[rank, t], large[t] = max(c, d), min(c, d)
-        for rank in range(n):
+                    own[0, t] = min(own[0, t], max(before[0, t], new[t]))
+                    own[1, t] = max(own[1, t], min(before[1, t], new[t]))
+        for rank in range(1, n + 1):
             for t in range(width):
-                means[0, band, t] += lowest[rank, t] / np.float32(n)
-                means[1, band, t] += highest[rank, t] / np.float32(n)
+                means[0, band, t] += ranks[rank, 0, t] / np.float32(n)
+                means[1, band, t] += ranks[rank, 1, t] / np.float32(n)
     return means

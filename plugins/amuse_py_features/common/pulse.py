@@ -1,11 +1,11 @@
 """Onsets and tempo, with librosa's values."""
 
+import math
+
 import numpy as np
-import scipy
-from numpy.lib.stride_tricks import sliding_window_view
 
 from amuse_py.plugin import EventFeature, Floats, FrameFeature, Signal, TrackFeature
-from amuse_py_features.representations import batches, hann, onset_envelope, ratio
+from amuse_py_features.representations import hann, onset_envelope, ratio
 
 
 class OnsetStrength(FrameFeature):
@@ -60,27 +60,24 @@ class Tempo(TrackFeature):
     name = "tempo"
 
     def extract(self, signal: Signal) -> float:
-        length = 8 * signal.rate // signal.hop
-        if length < 2:
+        envelope, length = onset_envelope(signal), 8 * signal.rate // signal.hop
+        if length < 2 or not envelope.any():
             return 0
-        bpm = 60 * signal.rate / (signal.hop * np.arange(1, length))
-        strength = _mean_autocorrelation(onset_envelope(signal), length)[1:]
-        if not (strength[bpm < 320] > 1e-6).any():
-            return 0
-        score = np.log1p(1e6 * np.maximum(strength, 0)) - 0.5 * np.log2(bpm / 120) ** 2
-        return bpm[np.argmax(np.where(bpm < 320, score, -np.inf))]
+        padded = np.pad(envelope, length // 2, "linear_ramp")[: signal.count + length - 1]
+        window = hann(length)
+        energy = np.correlate(padded**2, window**2)
+        weights = ratio(np.full_like(energy, 1 / signal.count), energy)
 
-
-def _mean_autocorrelation(envelope: Floats, length: int) -> Floats:
-    """The mean over the windows around each frame, each scaled to 1 at lag 0."""
-    padded = np.pad(envelope, length // 2, "linear_ramp")
-    size = scipy.fft.next_fast_len(2 * length - 1, real=True)
-    power = np.zeros(size // 2 + 1)
-    # The transform is linear, so the windows' power spectra share a single inverse.
-    for batch in batches(sliding_window_view(padded, length)[: len(envelope)]):
-        windowed = batch * hann(length)
-        energy = np.vecdot(windowed, windowed)
-        parts = scipy.fft.rfft(windowed, size).view(np.float32)
-        squares = ratio(np.ones_like(energy), energy) @ np.square(parts, out=parts)
-        power += squares[::2] + squares[1::2]
-    return scipy.fft.irfft(power, size)[:length] / len(envelope)
+        lags = np.arange(int(60 * signal.rate / (320 * signal.hop)) + 1, length)
+        bpm = 60 * signal.rate / (signal.hop * lags)
+        priors = -0.5 * np.log2(bpm / 120) ** 2
+        best, tempo = -math.inf, 0.0
+        for i in np.argsort(-priors, kind="stable").tolist():
+            if math.log1p(1e6) + priors[i] < best:
+                break  # Not even a perfect correlation could make up for the prior from here on.
+            lag = lags[i]
+            products = np.correlate(padded[:-lag] * padded[lag:], weights)
+            strength = products @ (window[:-lag] * window[lag:])
+            if strength > 1e-6 and (score := math.log1p(1e6 * strength) + priors[i]) > best:
+                best, tempo = score, bpm[i]
+        return tempo

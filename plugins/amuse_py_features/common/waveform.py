@@ -2,17 +2,12 @@
 
 import numpy as np
 
-from amuse_py.plugin import Floats, FrameFeature, Ints, Signal, shared
+from amuse_py.plugin import Floats, FrameFeature, Ints, Signal, kernel
 from amuse_py_features.representations import frame_bounds, rms
 
 
-@shared
-def crossings(signal: Signal) -> tuple[Ints, Ints, Ints]:
-    """The samples after which the sign changes, and each frame's first and stop among those."""
-    negative = signal.samples < -1e-10
-    places = np.flatnonzero(negative[1:] != negative[:-1])
-    first, stop = frame_bounds(signal)
-    return places, places.searchsorted(first), places.searchsorted(stop - 1)
+NEGATIVE = -1e-10
+"""Samples below this count as negative."""
 
 
 class ZeroCrossingRate(FrameFeature):
@@ -25,8 +20,21 @@ class ZeroCrossingRate(FrameFeature):
     name = "zero_crossing_rate"
 
     def extract(self, signal: Signal) -> Floats:
-        _, first, stop = crossings(signal)
-        return (stop - first) / signal.frame
+        first, stop = frame_bounds(signal)
+        changes = _changes(signal.samples, stop - 1) - _changes(signal.samples, first)
+        return changes / signal.frame
+
+
+@kernel
+def _changes(samples: Floats, places: Ints) -> Ints:
+    """The number of changes of sign up to each of some rising places."""
+    counts, total, done = np.empty(len(places), np.int64), 0, 0
+    for i in range(len(places)):
+        piece = samples[done : places[i] + 1]
+        for n in range(len(piece) - 1):
+            total += (piece[n] < np.float32(NEGATIVE)) != (piece[n + 1] < np.float32(NEGATIVE))
+        counts[i], done = total, places[i]
+    return counts
 
 
 class Rms(FrameFeature):

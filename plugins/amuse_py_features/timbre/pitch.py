@@ -9,10 +9,12 @@ from pydantic import Field
 
 from amuse_py.plugin import Floats, FrameFeature, Signal, kernel, shared
 from amuse_py_features.peaks import peaks
-from amuse_py_features.representations import batches, hann, ratio, rms, spectrum
+from amuse_py_features.representations import batches, frequencies, hann, ratio, rms, spectrum
 
 HIGHEST_HZ = 4500
 """A little above the top notes of the piano and the piccolo."""
+TILT_HZ = 2500
+"""Above this the spectrum is turned down, which keeps the correlation's peaks broader than a lag."""
 NEARLY = 0.9
 """Every multiple of the period correlates; the shortest lag this near the best is the period."""
 CLEAR = 0.6
@@ -38,12 +40,14 @@ def periodicity(signal: Signal) -> Periodicity:
     plain one up to a third of the frame, which is therefore the longest period.
     """
     lags = signal.frame // 3
-    window = scipy.fft.irfft(np.abs(scipy.fft.rfft(hann(signal.frame))) ** 2, signal.frame)[:lags]
+    window = scipy.fft.irfft(np.abs(scipy.fft.rfft(hann(signal.frame))) ** 1.5, signal.frame)[:lags]
+    tilt = (1 / (1 + (frequencies(signal) / TILT_HZ) ** 2)).astype(np.float32)
+    tilt[:2] = 0  # An offset from zero correlates at every lag.
     found = []
     for batch in batches(spectrum(signal)):
-        power = np.square(batch).astype(np.complex64)
-        power[:, :2] = 0  # An offset from zero correlates at every lag.
-        correlation = scipy.fft.irfft(power, signal.frame, overwrite_x=True)[:, :lags] / window
+        # A power below 2 gives weak harmonics a say, against errors of an octave.
+        weighted = (batch * np.sqrt(batch) * tilt).astype(np.complex64)
+        correlation = scipy.fft.irfft(weighted, signal.frame, overwrite_x=True)[:, :lags] / window
         found.append(_periods(correlation, signal.rate / HIGHEST_HZ))
     period, clarity = np.concatenate(found).T
     return Periodicity(ratio(np.full_like(period, signal.rate), period), clarity)
@@ -63,7 +67,10 @@ def _periods(correlation: Floats, shortest: float) -> Floats:
             if (top > 0.5 * best) & (top > left) & (top >= right):
                 offset = 0.5 * (right - left) / (2 * top - left - right)
                 if lag + offset >= shortest:
-                    places[n], heights[n] = lag + offset, top + 0.25 * (right - left) * offset
+                    # The height is that of the cosine through the three points.
+                    cosine = min(max((left + right) / (2 * top), 0.0), 1 - 1e-7)
+                    rise = 0.25 * (right - left) * (right - left) / (1 - cosine * cosine)
+                    places[n], heights[n] = lag + offset, np.sqrt(top * top + rise)
                     best = max(best, heights[n])
                     n += 1
         for i in range(n):
@@ -85,12 +92,12 @@ class Pitched(FrameFeature):
 class FundamentalFrequency(Pitched):
     """The fundamental frequency in Hz of a single voice, from 32 to 4,500 Hz.
 
-    The period is the shortest lag at which the autocorrelation, corrected for the window (Boersma
-    1993), peaks within 10 % of its highest peak (McLeod and Wyvill 2005). A frame is pitched if
-    that correlation reaches 0.6 and its level is within 34 dB of the track's highest. Pitched
-    frames are smoothed by a median of five. Other frames repeat the nearest pitched one, so that
-    pauses do not pull a mean down. A track without a pitched frame, such as silence or noise,
-    gives 0.
+    The autocorrelation is taken from |X|^1.5 (Tolonen and Karjalainen 2000) and corrected for the
+    window (Boersma 1993). The period is the shortest lag at which it peaks within 10 % of its
+    highest peak (McLeod and Wyvill 2005). A frame is pitched if that correlation reaches 0.6 and
+    its level is within 34 dB of the track's highest. Pitched frames are smoothed by a median of
+    five. Other frames repeat the nearest pitched one, so that pauses do not pull a mean down. A
+    track without a pitched frame, such as silence or white noise, gives 0.
     """
 
     name = "fundamental_frequency"

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from amuse_py.plugin import Floats, FrameFeature, Signal, TrackFeature, kernel
-from amuse_py_features.common.waveform import crossings
+from amuse_py_features.common.waveform import NEGATIVE
 from amuse_py_features.representations import frame_bounds, framed, ratio, rms
 
 
@@ -31,8 +31,11 @@ class ZeroCrossingDistance(FrameFeature):
         return [f"{self.name}_average", f"{self.name}_deviation"]
 
     def extract(self, signal: Signal) -> Floats:
-        places, first, stop = crossings(signal)
-        places = np.append(places, len(signal.samples))  # For frames after the last crossing.
+        negative = signal.samples < NEGATIVE
+        # The added place is for frames that lie after the last crossing.
+        places = np.append(np.flatnonzero(negative[1:] != negative[:-1]), len(negative))
+        start, end = frame_bounds(signal)
+        first, stop = places.searchsorted(start), places.searchsorted(end - 1)
         squares = np.concatenate([[0], np.cumsum(np.diff(places) ** 2)])
         last = np.maximum(stop - 1, first)
         gaps = np.maximum(last - first, 1)
