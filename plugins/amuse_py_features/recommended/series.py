@@ -1,0 +1,89 @@
+"""Statistics of series whose last axis is time."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import product
+
+import numpy as np
+import scipy
+from numpy.lib.stride_tricks import sliding_window_view
+
+from amuse_py.plugin import Floats
+from amuse_py_features.filters import constant, triangles
+
+WINDOWS_AT_ONCE = 8
+
+
+def names(*parts: str | Sequence[object]) -> list[str]:
+    """A column name for each combination of the parts, the last changing fastest."""
+    choices = ([part] if isinstance(part, str) else part for part in parts)
+    return ["_".join(map(str, combination)) for combination in product(*choices)]
+
+
+def upto(count: int) -> range:
+    """1 to `count`."""
+    return range(1, count + 1)
+
+
+def grouped(series: Floats, size: int) -> Floats:
+    """The mean of every `size` neighbours along the first axis."""
+    return series.reshape(-1, size, *series.shape[1:]).mean(axis=1)
+
+
+def slowed(series: Floats, size: int) -> Floats:
+    """The mean of every `size` frames. The last frame is repeated to fill the last group."""
+    padded = np.pad(series, ((0, 0), (0, -series.shape[1] % size)), "edge")
+    return sum((padded[:, i::size] for i in range(1, size)), padded[:, ::size]) / size
+
+
+def lagged(series: Floats, lag: int) -> Floats:
+    """The series `lag` frames earlier; its first frame stands for those before the start."""
+    return np.pad(series, ((0, 0), (lag, 0)), "edge")[:, :-lag]
+
+
+def percentiles(series: Floats, ranks: Sequence[int]) -> Floats:
+    """The values nearest to those ranks from 0 to 100, shape (ranks, series)."""
+    # Several times faster than np.percentile, which partitions once for each rank.
+    places = np.round(np.array(ranks) / 100 * (series.shape[1] - 1)).astype(int)
+    return np.sort(series)[:, places].T
+
+
+def autocorrelation(series: Floats, lags: int, floor: float) -> Floats:
+    """The joint autocorrelation of several series at the lags below `lags`, about their means.
+
+    `floor` is added to the variance, so that series which hardly vary give 0.
+    """
+    count, length = series.shape
+    size = scipy.fft.next_fast_len(length + lags, real=True)
+    spectra = scipy.fft.rfft(series - series.mean(axis=1, keepdims=True), size)
+    sums = scipy.fft.irfft(np.square(np.abs(spectra)).sum(axis=0), size)[:lags]
+    # Few products are an unsure estimate, so lags beyond half the length fade out.
+    means = sums / (count * np.maximum(length - np.arange(lags), length / 2))
+    return means / (means[0] + floor)
+
+
+def window_spectra(series: Floats, size: int) -> Iterator[Floats]:
+    """Complex spectra of tapered windows that cover the series, a few windows at a time.
+
+    Each has shape (series, windows, size // 2 + 1). A series shorter than `size` is one window.
+    The squared magnitudes sum to the window's variance, whatever its length.
+    """
+    length = min(size, series.shape[1])
+    spare = series.shape[1] - length
+    starts = np.linspace(0, spare, 1 + int(np.ceil(spare / (0.75 * size)))).astype(int)
+    edge = np.minimum(np.arange(length), np.arange(length)[::-1]) + 0.5
+    taper = np.sin(np.pi / 2 * np.minimum(edge / (length / 4), 1)) ** 2
+    taper = constant(taper * np.sqrt(2 / (size * taper @ taper)))
+    every = sliding_window_view(series, length, axis=1)
+    for first in range(0, len(starts), WINDOWS_AT_ONCE):
+        windows = every[:, starts[first : first + WINDOWS_AT_ONCE]]
+        windows -= windows.mean(axis=2, keepdims=True)
+        windows *= taper
+        yield scipy.fft.rfft(windows, size)
+
+
+@lru_cache(8)
+def rate_bank(size: int, rate: float, lowest: float, highest: float, count: int) -> Floats:
+    """Triangles over the bins of a transform of `size`, with centres in even ratios, in Hz."""
+    edges = lowest * (highest / lowest) ** (np.arange(-1, count + 1) / (count - 1))
+    return triangles(edges, np.fft.rfftfreq(size, 1 / rate))
