@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 import scipy
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from amuse_py.plugin import Audio, Floats
 
@@ -61,8 +61,8 @@ def convolve(samples: Floats, response: Audio, lead: int = 0) -> Floats:
     efficient = max(4096, 1 << (2 * taps).bit_length())
     size = min(efficient, scipy.fft.next_fast_len(length + taps - 1, real=True))
     step = size - taps + 1
-    spectrum = _spectrum(response, taps, size)
-    result = np.empty((len(samples), -(-length // step), step), np.float32)
+    spectrum = _spectrum(response, taps, size, samples.dtype)
+    result = np.empty((len(samples), -(-length // step), step), samples.dtype)
     for first in range(0, result.shape[1], BLOCKS_AT_ONCE):
         target = result[:, first : first + BLOCKS_AT_ONCE]
         start = lead + first * step
@@ -74,8 +74,8 @@ def convolve(samples: Floats, response: Audio, lead: int = 0) -> Floats:
 
 
 @lru_cache(maxsize=8)
-def _spectrum(response: Audio, taps: int, size: int) -> Floats:
-    return scipy.fft.rfft(response.samples[:, None, :taps], size)
+def _spectrum(response: Audio, taps: int, size: int, precision: DTypeLike) -> Floats:
+    return scipy.fft.rfft(response.samples[:, None, :taps].astype(precision), size)
 
 
 def minimum_phase(log_magnitude: Floats) -> Floats:

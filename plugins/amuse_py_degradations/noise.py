@@ -110,7 +110,11 @@ class Sound(Addition):
     """Your own recording. It is mixed to mono unless it has as many channels as the audio."""
 
     def addend(self, audio: Audio, drawn: Drawn, host: Host) -> Floats:
-        recording = read_recording(self.file, host) if self.file else standins.sound(self.stand_in)
+        recording = (
+            read_recording(self.file, host)
+            if self.file
+            else standins.sound(self.stand_in, audio.rate)
+        )
         sound = suited(recording, audio.rate, audio.channels).samples
         if not sound[:, : audio.length].any():
             sound = sound[:, sound.any(axis=0).argmax() :]
@@ -136,7 +140,10 @@ def _colouring(exponent: float, rate: int) -> tuple[Floats, Floats]:
     terms /= np.sqrt(hertz + 1)[:, None]
     system = np.vstack([terms.real, terms.imag])
     solution = np.linalg.lstsq(system[:, :-1], system[:, -1])[0]
-    return solution[: ZEROS + 1] / solution[0], solution[ZEROS + 1 :]
+    poles = np.roots([1, *solution[ZEROS + 1 :]])
+    # Brown noise's fit is unstable at high rates. A mirrored pole gives the same colour.
+    stable = np.poly(np.where(np.abs(poles) > 1, 1 / poles.conj(), poles)).real
+    return solution[: ZEROS + 1] / solution[0], np.ascontiguousarray(stable[1:])
 
 
 @kernel(fastmath={"contract"})

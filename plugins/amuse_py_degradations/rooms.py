@@ -33,27 +33,32 @@ class ImpulseResponse(Unit):
     `toolbox_2014` cuts that estimate from the start of the audio."""
 
     def degrade(self, audio: Audio, drawn: Drawn, host: Host) -> Floats:
-        recording = self._recording(host)
+        recording = self._recording(audio.rate, host)
         response, main_peak = _prepared(recording, audio.rate, audio.channels)
-        result = convolve(audio.samples, response, main_peak if self.timing == "aligned" else 0)
-        if self.timing != "toolbox_2014":
+        if self.timing == "aligned":
+            return convolve(audio.samples, response, main_peak)
+        # A compressor further on would lift single precision's error above a millionth.
+        result = convolve(audio.samples.astype(np.float64), response)
+        if self.timing == "toolbox":
             return result
-        return result[:, np.clip(math.ceil(self._delay(host, audio.rate)), 1, audio.length) - 1 :]
+        return result[:, np.clip(math.ceil(self._delay(recording)), 1, audio.length) - 1 :]
 
     def shift(self, times: Floats, rate: int, drawn: Drawn, host: Host) -> Floats:
         if self.timing != "toolbox":
             return times
-        own_rate = self._recording(host).rate
-        return times + self._delay(host, own_rate) / own_rate
+        recording = self._recording(rate, host)
+        return times + self._delay(recording) / recording.rate
 
-    def _recording(self, host: Host) -> Audio:
-        return read_recording(self.file, host) if self.file else standins.response(self.stand_in)
+    def _recording(self, rate: int, host: Host) -> Audio:
+        return (
+            read_recording(self.file, host) if self.file else standins.response(self.stand_in, rate)
+        )
 
-    def _delay(self, host: Host, rate: int) -> float:
-        """The toolbox's estimate in samples: a file's own, or those of `rate` for a stand-in."""
+    def _delay(self, recording: Audio) -> float:
+        """The toolbox's estimate, in samples of the recording."""
         if not self.file:
-            return standins.RESPONSES[self.stand_in].delay * rate
-        head = self._recording(host).mono().samples[0, :2048].astype(np.float64)
+            return standins.RESPONSES[self.stand_in].delay * recording.rate
+        head = recording.mono().samples[0, :2048].astype(np.float64)
         plain, ramped = scipy.fft.rfft([head, head * np.arange(len(head))], 2048)[:, :1024]
         usable = np.abs(plain) >= 10 * EPSILON
         return float((ramped[usable] / plain[usable]).real.sum()) / 1024

@@ -14,8 +14,8 @@ from amuse_py_degradations.dsp import excerpt
 
 CROSSINGS = 10
 KAISER_BETA = 5
-LANES = 24
-"""Taps are summed in groups of this many, which the compiler turns into vector instructions."""
+LANES = 32
+"""Filters are padded to a multiple of this many taps, which vector instructions sum at once."""
 
 
 def resample(samples: Floats, up: int, down: int) -> Floats:
@@ -59,7 +59,7 @@ def _phases(up: int, down: int) -> Floats:
 
 @kernel
 def _read(source: Floats, table: Floats, knots: Floats, step: int, target: Floats) -> None:
-    phases, taps = table.shape[0] - 1, table.shape[1]
+    phases, taps = table.shape[0] - 1, np.uint64(table.shape[1])
     weights = table.ravel()
     for first in range(0, len(target), step):
         origin = knots[first // step]
@@ -67,12 +67,10 @@ def _read(source: Floats, table: Floats, knots: Floats, step: int, target: Float
         part = target[first : first + step]
         for index in range(len(part)):
             position = origin + slope * index
-            whole = int(position)
-            row = int((position - whole) * phases + 0.5) * taps
+            # Unsigned indices spare the test for a negative one, which would stop vectorising.
+            whole = np.uint64(position)
+            row = np.uint64((position - whole) * phases + 0.5) * taps
             total = np.float32(0)
-            for group in range(taps // LANES):
-                # Unsigned indices spare the test for a negative one, which would stop vectorising.
-                here, there = np.uint64(whole + group * LANES), np.uint64(row + group * LANES)
-                for lane in range(LANES):
-                    total += source[here + np.uint64(lane)] * weights[there + np.uint64(lane)]
+            for tap in range(taps):
+                total += source[whole + tap] * weights[row + tap]
             part[index] = total

@@ -5,9 +5,9 @@ spectra in dB: a response's mean power in each band, and each band's share of a 
 """
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import scipy
@@ -28,12 +28,10 @@ ResponseName = Literal[
 ]
 SoundName = Literal["old_dusty", "pub", "hum"]
 
-RATE = 48_000
 THIRDS = 1000 * 10 ** (np.arange(-16, 14) / 10)
 OCTAVES = 1000 * 2.0 ** np.arange(-4, 5)
 DIRECT_SECONDS = 0.0025
-GRID = 1 << 15
-"""The number of frequencies on which a correction is worked out."""
+ROUNDS = 12
 
 
 class Response(NamedTuple):
@@ -75,25 +73,26 @@ RESPONSES = {
 }  # fmt: skip
 
 HUM_HERTZ = 50.06
+HUM_PERIODS = 1894
 HUM_HARMONICS = (-1.3, -7.5, -27.5, -14.4, -33.9, -20.9, -28.2, -20.4, -23.6, -24.8, -27.8, -30.6)
 
 
-@cache
-def response(name: ResponseName) -> Audio:
+@lru_cache(maxsize=8)
+def response(name: ResponseName, rate: int) -> Audio:
     measured = RESPONSES[name]
     raw = np.ones((1, 1), np.float32)
     if measured.decays:
-        raw = room(measured.decays, measured.direct, measured.seconds, RATE, _generator(name))
-    length, lead = round(measured.seconds * RATE), round(measured.peak * RATE)
+        raw = room(measured.decays, measured.direct, measured.seconds, rate, _generator(name))
+    length, lead = math.ceil(measured.seconds * rate), round(measured.peak * rate)
     # A response's table gives power per hertz, and the bands widen by 1 dB each.
-    shaped = _shaped(excerpt(raw, 0, length), _table(name) + np.arange(len(THIRDS)))
-    return Audio(excerpt(shaped, -lead, length - lead), RATE)
+    shaped = _shaped(excerpt(raw, 0, length), _table()[name] + np.arange(len(THIRDS)), rate)
+    return Audio(excerpt(shaped, -lead, length - lead), rate)
 
 
-@cache
-def sound(name: SoundName) -> Audio:
-    raw = {"old_dusty": _crackle, "pub": _murmur, "hum": _hum}[name](_generator(name))
-    return Audio(_shaped(raw, _table(name)), RATE)
+@lru_cache(maxsize=4)
+def sound(name: SoundName, rate: int) -> Audio:
+    raw = {"old_dusty": _crackle, "pub": _murmur, "hum": _hum}[name](rate, _generator(name))
+    return Audio(_shaped(raw, _table()[name], rate), rate)
 
 
 def room(
@@ -121,58 +120,61 @@ def impulses(sizes: Floats, length: int, rng: np.random.Generator) -> Floats:
     return train
 
 
-def _crackle(rng: np.random.Generator) -> Floats:
+def _crackle(rate: int, rng: np.random.Generator) -> Floats:
     """119 clicks in ten seconds, which carry 72 % of the energy, over a restless background."""
-    length = 10 * RATE
     quantiles = [0, 0.1, 0.25, 0.5, 0.75, 0.9, 1], [11, 13.2, 15.9, 18.6, 27.9, 30.7, 35.4]
-    sizes = amplitude(np.interp(np.linspace(0, 1, 119), *quantiles))
-    clicks = _shaped(impulses(sizes, length, rng), _table("old_dusty_clicks"))
-    background = _shaped(_wavering(length, 4, 0.01, rng), _table("old_dusty_background"))
-    return math.sqrt(0.72) * clicks + math.sqrt(0.28) * background
+    train = impulses(amplitude(np.interp(np.linspace(0, 1, 119), *quantiles)), 10 * rate, rng)
+    clicks = _shaped(train, _table()["old_dusty_clicks"], rate)
+    hiss = _shaped(_wavering(10 * rate, 1000, 4, rng), _table()["old_dusty_background"], rate)
+    return math.sqrt(0.72) * clicks + math.sqrt(0.28) * hiss
 
 
-def _murmur(rng: np.random.Generator) -> Floats:
-    return _wavering(30 * RATE, 3.4, 0.4, rng)
+def _murmur(rate: int, rng: np.random.Generator) -> Floats:
+    return _wavering(30 * rate, 75, 3.4, rng)
 
 
-def _hum(rng: np.random.Generator) -> Floats:
+def _hum(rate: int, rng: np.random.Generator) -> Floats:
     """Whole periods of mains hum over a noise floor."""
-    periods = 500
-    phase = np.linspace(0, 2 * np.pi, round(RATE / HUM_HERTZ), endpoint=False)
-    harmonics = np.sin(np.outer(np.arange(1, len(HUM_HARMONICS) + 1), phase))
-    tones = np.tile(amplitude(HUM_HARMONICS) @ harmonics, periods).astype(np.float32)
-    floor = _shaped(rng.standard_normal((1, len(tones)), np.float32), np.zeros(len(THIRDS)))
+    phase = np.linspace(0, 2 * np.pi, round(rate / HUM_HERTZ), endpoint=False)
+    numbers = np.arange(1, len(HUM_HARMONICS) + 1)
+    sizes = amplitude(HUM_HARMONICS) * (2 * numbers < len(phase))
+    tones = np.tile((sizes @ np.sin(np.outer(numbers, phase))).astype(np.float32), HUM_PERIODS)
+    floor = _shaped(rng.standard_normal((1, len(tones)), np.float32), np.zeros(len(THIRDS)), rate)
     return tones + floor * float(amplitude(-26))
 
 
-def _wavering(length: int, spread: float, seconds: float, rng: np.random.Generator) -> Floats:
-    """Gaussian noise whose level takes a new value, `spread` dB about the mean, every `seconds`."""
-    step = round(seconds * RATE)
-    levels = amplitude(rng.normal(0, spread, length // step + 1)).astype(np.float32)
-    envelope = np.linspace(levels[:-1], levels[1:], step, endpoint=False, axis=1)
-    return rng.standard_normal((1, length), np.float32) * envelope.ravel()
+def _wavering(length: int, changes: int, spread: float, rng: np.random.Generator) -> Floats:
+    """Gaussian noise whose level glides through random values, `spread` dB about their mean."""
+    levels = amplitude(rng.normal(0, spread, changes + 1)).astype(np.float32)
+    envelope = np.linspace(levels[:-1], levels[1:], -(-length // changes), endpoint=False, axis=1)
+    return rng.standard_normal((1, length), np.float32) * envelope.ravel()[:length]
 
 
-def _shaped(raw: Floats, shares: Floats) -> Floats:
+def _shaped(raw: Floats, shares: Floats, rate: int) -> Floats:
     """One channel, filtered so that its third octaves have these shares in dB, at an RMS of 1."""
-    per_point = math.ceil(raw.shape[1] / (2 * GRID))
-    spectrum = scipy.fft.rfft(raw[0], 2 * GRID * per_point)[:-1]
-    power = energies(np.abs(spectrum).reshape(GRID, per_point))
-    hertz = (np.arange(GRID) + 0.5 - 0.5 / per_point) * (RATE / 2 / GRID)
-    edges = np.searchsorted(hertz, np.append(THIRDS / 10**0.05, THIRDS[-1] * 10**0.05))
+    points = 1 << rate.bit_length()
+    per_point = math.ceil(raw.shape[1] / (2 * points))
+    spectrum = scipy.fft.rfft(raw[0], 2 * points * per_point)[:-1]
+    power = energies(np.abs(spectrum).reshape(points, per_point))
+    hertz = (np.arange(points) + 0.5 - 0.5 / per_point) * (rate / 2 / points)
+    centres = THIRDS[rate / 2 > THIRDS]
+    edges = np.append(centres / 10**0.05, centres[-1] * 10**0.05)
+    # The top band may reach beyond the Nyquist frequency.
+    covered = np.diff(np.minimum(edges, rate / 2)) / np.diff(edges)
+    wanted = shares[: len(centres)] + 10 * np.log10(covered)
+    bands = np.searchsorted(edges, hertz)
     # The gain at a band's centre also reaches its neighbours, so correct it in several rounds.
-    gains = np.zeros(len(THIRDS))
-    for _ in range(12):
-        filtered = power * np.exp(curve_at(hertz, THIRDS, gains * (math.log(10) / 10)))
-        gains += shares - 10 * np.log10(np.add.reduceat(filtered, edges)[:-1])
-    shaped = convolve(raw, equaliser(THIRDS, gains - gains.max(), RATE, seconds=0.3))
+    gains = np.zeros(len(centres))
+    for _ in range(ROUNDS):
+        filtered = power * np.exp(curve_at(hertz, centres, gains * (math.log(10) / 10)))
+        gains += wanted - 10 * np.log10(np.bincount(bands, filtered)[1 : len(edges)])
+    shaped = convolve(raw, equaliser(centres, gains - gains.max(), rate, seconds=1))
     return shaped / math.sqrt(energies(shaped)[0] / shaped.size)
 
 
-def _table(column: str) -> Floats:
-    return np.genfromtxt(Path(__file__).with_name("third_octaves.csv"), delimiter=",", names=True)[
-        column
-    ]
+@cache
+def _table() -> Any:
+    return np.genfromtxt(Path(__file__).with_name("third_octaves.csv"), delimiter=",", names=True)
 
 
 def _generator(name: str) -> np.random.Generator:

@@ -11,6 +11,7 @@ from amuse_py_degradations import sinc
 from amuse_py_degradations.dsp import excerpt, nearest
 from amuse_py_degradations.unit import Ranged, Unit
 
+BLOCK = 1 << 14
 KNOTS_PER_PERIOD = 512
 """Straight lines between so many points follow a sine to within 2e-5 of its height."""
 
@@ -75,8 +76,9 @@ class Wow(Unit):
         whole = nearest(math.floor(audio.length / period) * period)
         if self.toolbox and whole:
             # The toolbox counts from 1, both in the audio and in its oversampled copy.
-            numbers = np.arange(1.0, whole + 2)
-            knots = numbers - self._lag(numbers, period) - 1 / self.oversampling
+            knots = np.arange(1.0, whole + 2)
+            for part in np.array_split(knots, whole // BLOCK + 1):
+                part -= self._lag(part, period) + 1 / self.oversampling
             warped = sinc.read(audio.samples, knots, 1, whole, self.oversampling)
             return np.hstack([warped, audio.samples[:, whole:]])
         step = math.ceil(min(period, audio.length) / KNOTS_PER_PERIOD)
