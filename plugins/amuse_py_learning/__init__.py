@@ -2,24 +2,52 @@
 
 from amuse_py.plugin import Plugin, hookimpl
 from amuse_py_learning.bayes import NaiveBayes
+from amuse_py_learning.boosting import GradientBoosting
+from amuse_py_learning.c45 import C45
+from amuse_py_learning.calibration import Calibrated
+from amuse_py_learning.cfs import Cfs
+from amuse_py_learning.discretise import Discretise
+from amuse_py_learning.estimators import SklearnClassifier
 from amuse_py_learning.forest import RandomForest
 from amuse_py_learning.linear import LinearSvm, LogisticRegression
+from amuse_py_learning.mlp import Mlp
 from amuse_py_learning.neighbours import FuzzyKnn, Knn
+from amuse_py_learning.pca import Pca
+from amuse_py_learning.rankers import GainRatio, InformationGain, ReliefF
 from amuse_py_learning.scaling import Impute, MinMax, Unscaled, ZScore
+from amuse_py_learning.selection import Select
+from amuse_py_learning.semisupervised import CoTraining, SelfTraining
 from amuse_py_learning.svm import RbfSvm, Smo
+from amuse_py_learning.voting import Voting
+
+__all__ = ["PLUGINS", "SklearnClassifier"]
 
 PLUGINS: list[type[Plugin]] = [
+    C45,
+    Calibrated,
+    Cfs,
+    CoTraining,
+    Discretise,
     FuzzyKnn,
+    GainRatio,
+    GradientBoosting,
     Impute,
+    InformationGain,
     Knn,
     LinearSvm,
     LogisticRegression,
     MinMax,
+    Mlp,
     NaiveBayes,
+    Pca,
     RandomForest,
     RbfSvm,
+    ReliefF,
+    Select,
+    SelfTraining,
     Smo,
     Unscaled,
+    Voting,
     ZScore,
 ]
 

@@ -28,7 +28,8 @@ def solve(gram: Gram, x: Floats, limits: Floats) -> tuple[Floats, float]:
     coefficients, errors = np.zeros(len(x)), np.sign(limits)
     if len(x) <= 3 * WORKING_SET:
         _optimise(gram(x, x), coefficients, errors, low, high, TOLERANCE, MOST_STEPS * len(x))
-    chosen, steps = np.zeros(0, np.int64), 0
+    chosen: Ints = np.zeros(0, np.int64)
+    steps = 0
     while True:
         rising = np.where(coefficients < high, errors, -np.inf)
         falling = np.where(coefficients > low, errors, np.inf)
@@ -107,7 +108,7 @@ _FLAT = np.float32(1e-12)
 
 
 @kernel
-def _key(value: float, row: int) -> int:
+def _key(value: float | np.float32, row: int) -> int:
     """An integer that sorts as `value` does in float32 and holds `row` in its lower half."""
     bits = np.int64(np.float32(value).view(np.int32))
     return ((bits ^ ((bits >> 31) & 0x7FFFFFFF)) << 32) | row  # type: ignore[return-value]

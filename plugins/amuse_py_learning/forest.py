@@ -6,17 +6,15 @@ import numpy as np
 from pydantic import Field
 
 from amuse_py.plugin import Floats, Ints, Rows, State, kernel
-from amuse_py_learning import trees
-from amuse_py_learning.arrays import blocks, native, normalised
-from amuse_py_learning.learner import Learner
-from amuse_py_learning.trees import LEAF, Tree
+from amuse_py_learning.arrays import blocks, native
+from amuse_py_learning.trees import LEAF, Tree, Voters, pack
 
 BUCKETS = 64
 """A node tries cuts between at most this many equal spans of its own range of ranks."""
 MODULUS = 2**31 - 1
 
 
-class RandomForest(Learner):
+class RandomForest(Voters):
     """A random forest (Breiman 2001): Gini trees, each grown in full on a bootstrap sample.
 
     Each node tries up to 63 cuts in each of a few random columns. The cuts are spread over the
@@ -25,7 +23,6 @@ class RandomForest(Learner):
     """
 
     name = "random_forest"
-    scaling = None
 
     trees: int = Field(100, ge=1, le=10_000)
     """How many trees vote."""
@@ -44,14 +41,8 @@ class RandomForest(Learner):
             sample = np.flatnonzero(weights).astype(np.uint32)
             seed = int(rng.integers(1, MODULUS))
             parts = _grow(x, ranks, labels, native(weights, np.float64), sample, *shape, seed)
-            grown.append(Tree(*(part.copy() for part in parts)))
-        return trees.pack(grown)
-
-    def score(self, state: State, x: Floats) -> Floats:
-        return normalised(trees.evaluate(state, x, int(state["seen"].sum())))
-
-    def verify(self, state: State, width: int, classes: int) -> None:
-        trees.check(state, width, classes)
+            grown.append(Tree._make(part.copy() for part in parts))
+        return pack(grown)
 
 
 def column_ranks(x: Floats) -> Ints:

@@ -12,8 +12,6 @@ from amuse_py.plugin import (
     Rows,
     State,
     StateError,
-    expect_floats,
-    expect_indices,
 )
 
 
@@ -39,13 +37,12 @@ class Learner(Classifier):
         """As `check`, for the classes that `learn` saw."""
 
     def fit(self, rows: Rows, rng: np.random.Generator) -> State:
-        if not rows.weights.all():
-            rows = rows[rows.weights > 0]
+        rows = weighty(rows)
         y = rows.y if self.fuzzy else rows.labels[:, None] == np.arange(len(rows.classes))
         seen = y.any(axis=0)
         if seen.sum() < 2:
             return {"seen": seen}
-        classes = tuple(name for name, has in zip(rows.classes, seen, strict=True) if has)
+        classes = tuple(rows.classes[index] for index in np.flatnonzero(seen))
         rows = replace(rows, y=y[:, seen].astype(np.float64), classes=classes)
         return {"seen": seen, **self.learn(rows, rng)}
 
@@ -65,16 +62,6 @@ class Learner(Classifier):
             self.verify(state, width, int(seen.sum()))
 
 
-def expect_bounds(state: State, key: str, parts: int, total: int) -> None:
-    """Check that `state[key]` holds the bounds that cut `total` items into `parts` runs."""
-    bounds = expect_indices(state, key, parts + 1, below=total + 1)
-    if bounds[0] != 0 or bounds[-1] != total or (bounds[1:] < bounds[:-1]).any():
-        raise StateError(f"'{key}' does not rise from 0 to {total}")
-
-
-def expect_amounts(state: State, key: str, *shape: int | None) -> Floats:
-    """`state[key]` if it is an array of that shape whose floats are finite and not negative."""
-    array = expect_floats(state, key, *shape)
-    if (array < 0).any():
-        raise StateError(f"'{key}' holds a negative value")
-    return array
+def weighty(rows: Rows) -> Rows:
+    """The rows whose weight is not 0."""
+    return rows if rows.weights.all() else rows[rows.weights > 0]

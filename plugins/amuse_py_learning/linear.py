@@ -42,8 +42,9 @@ class Linear(Learner):
 
     def learn(self, rows: Rows, rng: np.random.Generator) -> State:
         mean, spread = moments(rows.x, rows.weights)
-        # Columns that never vary do not dilute the default.
-        costs = rows.weights * (self.cost or self.usual_cost / max(1, np.count_nonzero(spread)))
+        # Small columns need large weights, so they count as less than one column each.
+        size = np.square(np.minimum(spread, 1)).sum() or 1
+        costs = rows.weights * (self.cost or self.usual_cost / size)
         # Solving in these units evens out the curvature, so that float32 suffices for any data.
         units = 1 / np.sqrt(1 + costs.sum() * np.append(spread, 1) ** 2)
         design = np.full((len(rows.x), len(units)), units[-1], np.float32)
@@ -76,7 +77,8 @@ class LinearSvm(Linear):
     usual_cost = 1.0
 
     cost: float | None = Field(None, ge=1e-9, le=1e6)
-    """C, the price of a margin violation. The default, 1 / columns, suits z-scores."""
+    """C, the price of a margin violation. The default is 1 / columns, where a column with
+    a variance below 1 counts as its variance."""
 
     def loss(self, margins: Floats, targets: Floats) -> Loss:
         signs = 2 * targets - 1
@@ -94,7 +96,8 @@ class LogisticRegression(Linear):
     usual_cost = 10.0
 
     cost: float | None = Field(None, ge=1e-9, le=1e6)
-    """C, the inverse strength of the penalty. The default, 10 / columns, suits z-scores."""
+    """C, the inverse strength of the penalty. The default is 10 / columns, where a column with
+    a variance below 1 counts as its variance."""
 
     def loss(self, margins: Floats, targets: Floats) -> Loss:
         logits = _logits(margins)

@@ -7,7 +7,8 @@ from pydantic import Field
 
 from amuse_py.plugin import Floats, Ints, Rows, State, StateError, expect_floats, kernel
 from amuse_py_learning.arrays import blockwise, normalised
-from amuse_py_learning.learner import Learner, expect_amounts
+from amuse_py_learning.checks import expect_amounts
+from amuse_py_learning.learner import Learner
 
 
 class Neighbours(Learner):

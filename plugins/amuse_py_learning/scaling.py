@@ -13,25 +13,32 @@ class Scaler(Transform):
     scales = True
 
     limit: float | None = Field(10.0, ge=1)
-    """Results are clipped to ± this, so that a column which hardly varied in training cannot
-    outweigh all others later. null clips nothing."""
+    """New values beyond both ± this and the training rows' range are clipped, so that a column
+    which hardly varied in training cannot outweigh all others later. null clips nothing."""
 
     @abstractmethod
-    def measure(self, rows: Rows) -> tuple[Floats, Floats]:
-        """Each column's origin and unit."""
+    def measure(self, rows: Rows, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        """Each column's origin and unit, given its extremes."""
 
     def fit(self, rows: Rows, rng: np.random.Generator) -> State:
-        origin, unit = self.measure(rows)
-        return {"origin": origin, "factor": reciprocal(unit)}
+        extremes = np.stack([rows.x.min(axis=0), rows.x.max(axis=0)])
+        origin, unit = self.measure(rows, *extremes)
+        factor = reciprocal(unit)
+        return {"origin": origin, "factor": factor, "range": (extremes - origin) * factor}
 
     def apply(self, state: State, x: Floats) -> Floats:
         scaled = x - state["origin"]
         scaled *= state["factor"]
-        return scaled if self.limit is None else scaled.clip(-self.limit, self.limit, out=scaled)
+        if self.limit is not None:
+            low, high = state["range"]
+            np.maximum(scaled, np.minimum(low, -self.limit), out=scaled)
+            np.minimum(scaled, np.maximum(high, self.limit), out=scaled)
+        return scaled
 
     def check(self, state: State, width: int) -> None:
         expect_floats(state, "origin", width)
         expect_floats(state, "factor", width)
+        expect_floats(state, "range", 2, width)
 
 
 class ZScore(Scaler):
@@ -42,7 +49,7 @@ class ZScore(Scaler):
 
     name = "zscore"
 
-    def measure(self, rows: Rows) -> tuple[Floats, Floats]:
+    def measure(self, rows: Rows, low: Floats, high: Floats) -> tuple[Floats, Floats]:
         return moments(rows.x, rows.weights)
 
 
@@ -54,9 +61,8 @@ class MinMax(Scaler):
 
     name = "minmax"
 
-    def measure(self, rows: Rows) -> tuple[Floats, Floats]:
-        low = rows.x.min(axis=0)
-        return low, significant(rows.x.max(axis=0) - low, low)
+    def measure(self, rows: Rows, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        return low, significant(high - low, low)
 
 
 class Unscaled(Transform):

@@ -1,5 +1,6 @@
 """Support vector machines with the hinge loss, one for each pair of classes."""
 
+import math
 from abc import abstractmethod
 from itertools import combinations, pairwise
 
@@ -8,8 +9,9 @@ from pydantic import Field
 
 from amuse_py.plugin import Floats, Rows, State, expect_floats
 from amuse_py_learning.arrays import blockwise, moments, softmax
+from amuse_py_learning.checks import expect_bounds
 from amuse_py_learning.duals import solve
-from amuse_py_learning.learner import Learner, expect_bounds
+from amuse_py_learning.learner import Learner
 
 
 class PairwiseSvm(Learner):
@@ -88,7 +90,7 @@ class RbfSvm(PairwiseSvm):
     """The default is 1 / the sum of the columns' variances: for z-scores, 1 / columns."""
 
     def factor(self, spread: Floats) -> float:
-        return np.sqrt(self.gamma or 1 / (spread @ spread or 1))
+        return math.sqrt(self.gamma or 1 / (float(spread @ spread) or 1))
 
     def gram(self, a: Floats, b: Floats) -> Floats:
         exponents = (2 * a) @ b.T

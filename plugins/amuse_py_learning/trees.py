@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from amuse_py.plugin import Floats, Ints, State, StateError, expect_floats, expect_indices, kernel
-from amuse_py_learning.arrays import blockwise, native
-from amuse_py_learning.learner import expect_amounts, expect_bounds
+from amuse_py_learning.arrays import blockwise, native, normalised
+from amuse_py_learning.checks import expect_amounts, expect_bounds
+from amuse_py_learning.learner import Learner
 
 LEAF = -1
 
@@ -29,6 +30,19 @@ class Tree(NamedTuple):
     """The classes to which the leaves add."""
     values: Floats
     """What they add."""
+
+
+class Voters(Learner):
+    """A classifier whose state is trees with class shares in their leaves."""
+
+    scaling = None
+
+    def score(self, state: State, x: Floats) -> Floats:
+        return normalised(evaluate(state, x, int(state["seen"].sum())))
+
+    def verify(self, state: State, width: int, classes: int) -> None:
+        check(state, width, classes)
+        expect_amounts(state, "values", None)
 
 
 def pack(trees: Sequence[Tree]) -> State:
