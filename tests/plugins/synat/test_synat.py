@@ -88,9 +88,21 @@ def test_every_value_follows_its_definition():
 def test_columns_are_in_the_published_order():
     columns = Synat().columns()
     landmarks = {
-        1: "TC", 4: "ASE1", 33: "ASE_M", 63: "ASE_MV", 64: "ASC", 68: "SFM1", 109: "SFM_MV",
-        130: "MFCCV1", 150: "THR_1RMS_TOT", 154: "THR_1RMS_10FR_VAR", 160: "PEAK_RMS10FR_MEAN",
-        162: "ZCD", 163: "1RMS_TCD", 166: "ZCD_10FR_MEAN", 173: "3RMS_TCD_10FR_VAR",
+        1: "TC",
+        4: "ASE1",
+        33: "ASE_M",
+        63: "ASE_MV",
+        64: "ASC",
+        68: "SFM1",
+        109: "SFM_MV",
+        130: "MFCCV1",
+        150: "THR_1RMS_TOT",
+        154: "THR_1RMS_10FR_VAR",
+        160: "PEAK_RMS10FR_MEAN",
+        162: "ZCD",
+        163: "1RMS_TCD",
+        166: "ZCD_10FR_MEAN",
+        173: "3RMS_TCD_10FR_VAR",
     }
     assert len(columns) == len(set(columns)) == 173
     assert {place: columns[place - 1] for place in landmarks} == landmarks
