@@ -44,8 +44,8 @@ class Codec(Unit):
         rate = next((rate for rate in self.rates if rate >= audio.rate), self.rates[-1])
         # Encoders expect no more than full scale, and the result is scaled back.
         headroom = max(peak(audio.samples), 1)
-        # A margin keeps the resampler's ringing, which is most of a very short clip.
-        padded = excerpt(audio.samples, 0, audio.length + TAIL) / headroom
+        padded = excerpt(audio.samples, 0, audio.length + TAIL)
+        padded /= headroom
         source = Audio(padded, audio.rate).resampled(rate).samples
         try:
             pairs = [self._round_trip(source[at : at + 2], rate) for at in range(0, len(source), 2)]

@@ -14,6 +14,7 @@ EPSILON = 2.0**-52
 FULL_SCALE = 0.999
 """Where the toolbox puts the peak."""
 BLOCKS_AT_ONCE = 8
+SUMMED_AT_ONCE = 1 << 14
 
 
 def amplitude(decibels: ArrayLike) -> Floats:
@@ -30,8 +31,11 @@ def peak(samples: Floats) -> float:
 
 
 def energies(samples: Floats) -> Floats:
-    """The sum of squares of each channel, in double precision."""
-    return np.einsum("ij,ij->i", samples, samples, dtype=np.float64)
+    """The sum of squares of each channel. Short sums in single precision are exact enough."""
+    parts = (
+        samples[:, at : at + SUMMED_AT_ONCE] for at in range(0, samples.shape[1], SUMMED_AT_ONCE)
+    )
+    return np.sum([np.vecdot(part, part) for part in parts], axis=0, dtype=np.float64)
 
 
 def at_level_of(model: Floats, samples: Floats) -> Floats:

@@ -125,9 +125,11 @@ class Sound(Addition):
 
 
 def uniform(seed: int, channels: int, length: int) -> Floats:
-    """Uniform noise at an arbitrary level; raw bits cost a third of `Generator.random`."""
-    bits = np.random.SFC64(seed).random_raw((channels * length + 1) // 2)
-    return bits.view(np.int32)[: channels * length].astype(np.float32).reshape(channels, length)
+    """Uniform noise at an arbitrary level; 16 raw bits cost a fraction of `Generator.random`."""
+    bits = np.random.SFC64(seed).random_raw(channels * length // 4 + 1)
+    return np.add(bits.view(np.int16)[: channels * length], np.float32(0.5)).reshape(
+        channels, length
+    )
 
 
 @lru_cache(maxsize=16)
