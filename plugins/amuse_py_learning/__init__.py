@@ -14,6 +14,7 @@ from amuse_py_learning.mlp import Mlp
 from amuse_py_learning.neighbours import FuzzyKnn, Knn
 from amuse_py_learning.pca import Pca
 from amuse_py_learning.rankers import GainRatio, InformationGain, ReliefF
+from amuse_py_learning.recommended import Recommended
 from amuse_py_learning.scaling import Impute, MinMax, Unscaled, ZScore
 from amuse_py_learning.selection import Select
 from amuse_py_learning.semisupervised import CoTraining, SelfTraining
@@ -42,6 +43,7 @@ PLUGINS: list[type[Plugin]] = [
     Pca,
     RandomForest,
     RbfSvm,
+    Recommended,
     ReliefF,
     Select,
     SelfTraining,

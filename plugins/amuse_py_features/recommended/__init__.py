@@ -4,7 +4,12 @@ from collections.abc import Sequence
 
 from amuse_py.plugin import Feature, FeatureSet, Plugin
 from amuse_py_features.common import SpectralContrast
-from amuse_py_features.recommended.envelopes import LevelPercentiles, LevelSlopes, RelativeCepstrum
+from amuse_py_features.recommended.envelopes import (
+    AttackSpectrum,
+    LevelPercentiles,
+    LevelSlopes,
+    RelativeCepstrum,
+)
 from amuse_py_features.recommended.modulation import (
     BandCorrelation,
     CepstralModulation,
@@ -21,7 +26,7 @@ from amuse_py_features.recommended.partials import (
 from amuse_py_features.recommended.pulse import BeatHistogram, PulseProfile, RhythmScale
 
 FEATURES: list[type[Feature]] = [
-    *(RelativeCepstrum, BassLevels, LevelPercentiles, LevelSlopes),
+    *(RelativeCepstrum, AttackSpectrum, BassLevels, LevelPercentiles, LevelSlopes),
     *(ModulationSpectrum, CepstralModulation, RippleSpectrum, BandCorrelation),
     *(PulseProfile, BeatHistogram, RhythmScale),
     *(PartialStability, PitchGlide, MelodicMotion, TonalProfile),

@@ -117,3 +117,21 @@ class LevelSlopes(EnvelopeFeature, TrackFeature):
             inner, outer = p75 - p25 + 0.01, p97 - p3 + 0.01
             rows += [np.log(inner), np.log(outer / inner), (p97 + p3) / outer, p50 / inner]
         return np.array(rows)
+
+
+class AttackSpectrum(EnvelopeFeature, TrackFeature):
+    """The spectrum of what is struck or plucked, without what is held, in 20 bands.
+
+    ln(0.001 + the mean rise in amplitude over 23 ms), where a fall counts as 0. Each band joins two
+    of `relative_cepstrum`'s, whose amplitudes have a mean of 1. Silence gives ln 0.001.
+    """
+
+    name = "attack_spectrum"
+
+    def columns(self) -> Sequence[str]:
+        return self.numbered(BANDS // 2)
+
+    def extract(self, signal: Signal) -> Floats:
+        amplitude = slowed(envelopes(signal), 2)
+        rise = np.maximum(amplitude - lagged(amplitude, 2), 0)
+        return np.log(grouped(rise.mean(axis=1), 2) + FLOOR)

@@ -51,21 +51,25 @@ class ModulationSpectrum(EnvelopeFeature, TrackFeature):
 
     Each of the 40 envelopes of `relative_cepstrum` is divided by its mean. In windows of 6 s, the
     magnitudes of its spectrum are averaged under triangles whose centres lie a factor of 1.6
-    apart. The columns, by band and then rate, are the mean of ln(magnitude + 0.0005) over the
-    windows and over five neighbouring envelopes (after McKinney and Breebaart 2003). Silence
-    gives ln 0.0005.
+    apart (after McKinney and Breebaart 2003). `depth`, by band and then rate, is the mean of
+    ln(magnitude + 0.0005) over the windows and over five neighbouring envelopes. `variety` is
+    ln(0.02 + its standard deviation over the windows), averaged over two bands and two rates.
+    Silence gives ln 0.0005 and ln 0.02.
     """
 
     name = "modulation_spectrum"
 
     def columns(self) -> Sequence[str]:
-        return names(self.name, upto(8), upto(RATES))
+        depth = names(self.name, "depth", upto(8), upto(RATES))
+        return depth + names(self.name, "variety", upto(4), upto(RATES // 2))
 
     def extract(self, signal: Signal) -> Floats:
         amplitude, bank = envelopes(signal), _rates().T / _rates().sum(axis=1)
         batches = window_spectra(amplitude / amplitude.mean(axis=1, keepdims=True), WINDOW)
-        depths = np.concatenate([np.abs(spectra) @ bank for spectra in batches], axis=1)
-        return grouped(np.log(depths + 5e-4).mean(axis=1), 5)
+        sizes = np.concatenate([np.abs(spectra) @ bank for spectra in batches], axis=1)
+        depths = grouped(np.log(sizes + 5e-4), 5)
+        variety = np.log(depths.std(axis=1) + 0.02).reshape(4, 2, -1, 2).mean(axis=(1, 3))
+        return np.append(depths.mean(axis=1), variety)
 
 
 class CepstralModulation(EnvelopeFeature, TrackFeature):
