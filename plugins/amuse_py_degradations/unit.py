@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
+from pydantic import ConfigDict, GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic_core import CoreSchema, core_schema
 
 from amuse_py.plugin import Audio, Degradation, Drawn, Floats, Host
@@ -66,6 +66,9 @@ def extent(value: Any) -> tuple[float, float]:
 
 class Unit(Degradation):
     """A degradation whose `Ranged` fields are plain numbers by the time that it acts."""
+
+    # A default of 20 then equals a given 20.0, in draws and in cache keys.
+    model_config = ConfigDict(validate_default=True)
 
     seeded: ClassVar[bool] = False
     """Whether `degrade` needs `drawn["seed"]`."""

@@ -56,6 +56,7 @@ def test_a_short_clip_is_changed_and_the_record_repeats_it(name, make, host):
     assert result.samples.any()
     assert result.length != audio.length or np.abs(result.samples - audio.samples).max() > 1e-3
     twin = pickle.loads(pickle.dumps(make(**plugin.spec())))
+    assert twin.draw(np.random.default_rng(1)) == drawn
     again = twin.apply(audio, json.loads(json.dumps(drawn)), host)
     np.testing.assert_array_equal(again.samples, result.samples)
 
