@@ -1,7 +1,7 @@
 """Notes, beats, periodicity and fluctuation."""
 
 from amuse_py.plugin import Plugin
-from amuse_py_features.rhythm import beats, notes, periodicity
+from amuse_py_features.rhythm import beats, fluctuation, notes, periodicity
 
 PLUGINS: list[type[Plugin]] = [
     notes.AttackStarts,
@@ -22,4 +22,7 @@ PLUGINS: list[type[Plugin]] = [
     periodicity.RhythmicClarity,
     periodicity.PeriodicityPeaks,
     periodicity.PeriodicitySum,
+    fluctuation.FluctuationPattern,
+    fluctuation.FluctuationSummary,
+    fluctuation.FluctuationPeaks,
 ]

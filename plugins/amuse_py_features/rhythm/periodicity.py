@@ -125,7 +125,7 @@ class PeriodicityPeaks(PeriodicityFeature):
     name = "periodicity_peaks"
 
     def columns(self) -> Sequence[str]:
-        return [f"periodicity_{part}_{rank}" for part in ("bpm", "share") for rank in (1, 2)]
+        return [f"{self.name}_{part}_{rank}" for part in ("bpm", "share") for rank in (1, 2)]
 
     def extract(self, signal: Signal) -> Frames:
         times, _, bpm, peaks = periodicity(signal, self.seconds)
