@@ -5,7 +5,6 @@ import numpy as np
 from amuse_py.plugin import Floats, FrameFeature, Ints, Signal, kernel
 from amuse_py_features.representations import frame_bounds, rms
 
-
 NEGATIVE = -1e-10
 """Samples below this count as negative."""
 

@@ -14,7 +14,7 @@ from amuse_py_features.representations import batches, frequencies, hann, ratio,
 HIGHEST_HZ = 4500
 """A little above the top notes of the piano and the piccolo."""
 TILT_HZ = 2500
-"""Above this the spectrum is turned down, which keeps the correlation's peaks broader than a lag."""
+"""Above this the spectrum is turned down, to keep the correlation's peaks broader than a lag."""
 NEARLY = 0.9
 """Every multiple of the period correlates; the shortest lag this near the best is the period."""
 CLEAR = 0.6
@@ -118,6 +118,14 @@ def _harmonic_numbers(signal: Signal) -> tuple[Floats, Floats]:
     """Each peak's nearest harmonic and its distance from it in fundamentals, at most a half."""
     found = peaks(signal)
     multiple = ratio(found.hz, found.spread(periodicity(signal).hz))
+    # The peaks place the fundamental more finely than the lags do, which high harmonics need.
+    number, distance = _nearest_harmonic(multiple)
+    weight = found.amplitude**2 * (distance < 0.25)
+    correction = ratio(found.sums(weight), found.sums(weight * multiple / number))
+    return _nearest_harmonic(multiple * found.spread(np.where(correction, correction, 1)))
+
+
+def _nearest_harmonic(multiple: Floats) -> tuple[Floats, Floats]:
     number = np.maximum(np.rint(multiple), 1)
     return number, np.minimum(np.abs(multiple - number), 0.5)
 

@@ -120,7 +120,7 @@ class PhaseDomainDistance(FrameFeature):
 class PhaseDomainAngle(FrameFeature):
     """The mean angle in radians at the corners of the path through the points (x[n], x[n + 1]).
 
-    A straight path has π, so a low tone comes near π and noise gives about 1 (Mierswa and Morik
+    A straight path has π, so a low tone comes near π and noise gives about 1.1 (Mierswa and Morik
     2005). A corner with a side of no length counts as 0, and so silence gives 0.
     """
 
