@@ -44,10 +44,10 @@ class Recommended(Learner):
         chosen = _centres(rows.labels, weights, rng)
         x, share = rows.x[chosen] - origin, weights[chosen] / weights[chosen].sum()
         directions = self._directions(x, rows.y[chosen], share).astype(np.float32)
-        x = _whitened(x, directions)
-        factor = reciprocal(np.sqrt([2 * share @ np.vecdot(x, x)]))
+        points = _whitened(x, directions)
+        factor = reciprocal(np.sqrt([2 * share @ np.vecdot(points, points)]))
         prior = weights @ rows.y / weights.sum()
-        centres = (x * factor).astype(np.float32)
+        centres = (points * factor).astype(np.float32)
         state = {"origin": origin, "directions": directions, "factor": factor, "centres": centres}
         gram, targets = _similarities(state, rows.x[chosen]), rows.y - prior
         if len(chosen) == len(targets):

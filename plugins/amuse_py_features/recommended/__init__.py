@@ -16,13 +16,8 @@ from amuse_py_features.recommended.modulation import (
     ModulationSpectrum,
     RippleSpectrum,
 )
-from amuse_py_features.recommended.partials import (
-    BassLevels,
-    MelodicMotion,
-    PartialStability,
-    PitchGlide,
-    TonalProfile,
-)
+from amuse_py_features.recommended.motion import MelodicMotion, PartialStability, PitchGlide
+from amuse_py_features.recommended.partials import BassLevels, TonalProfile
 from amuse_py_features.recommended.pulse import BeatHistogram, PulseProfile, RhythmScale
 
 FEATURES: list[type[Feature]] = [

@@ -8,8 +8,8 @@ import numpy as np
 
 from amuse_py.plugin import Feature, Floats, FrameFeature, Frames, Signal, TrackFeature, shared
 from amuse_py_features.filters import constant, cosine_bank, mel_edges, triangles
-from amuse_py_features.recommended.series import grouped, lagged, names, percentiles, slowed, upto
-from amuse_py_features.representations import band_power, ratio
+from amuse_py_features.recommended.series import change, grouped, names, percentiles, slowed, upto
+from amuse_py_features.representations import band_power
 
 BANDS = 40
 TOP = 8000
@@ -36,21 +36,31 @@ def _bank() -> Floats:
     return constant(bank / bank.sum(axis=1, keepdims=True))
 
 
-def relative(amplitudes: Floats) -> Floats:
-    """`amplitudes` over their overall mean, plus `FLOOR`: the same at any level, and above 0."""
-    return ratio(amplitudes, amplitudes.mean(keepdims=True)) + np.float32(FLOOR)
+def relative(power: Floats) -> Floats:
+    """Amplitudes over their overall mean, plus `FLOOR`, from power of shape (frames, bands).
+
+    They are the same at any level and above 0. The shape is (bands, frames).
+    """
+    amplitudes = np.sqrt(power.T, order="C")
+    amplitudes /= amplitudes.mean() or 1
+    amplitudes += FLOOR
+    return amplitudes
 
 
 @shared
 def envelopes(signal: Signal) -> Floats:
     """The `relative` amplitude of each band, shape (bands, frames)."""
-    return relative(np.sqrt(band_power(signal, _bank()).T, order="C"))
+    return relative(band_power(signal, _bank()))
 
 
 @shared
-def levels(signal: Signal, frames: int, /) -> Floats:
+def _slow_envelopes(signal: Signal, frames: int, /) -> Floats:
+    return slowed(envelopes(signal), frames) if frames > 1 else envelopes(signal)
+
+
+def levels(signal: Signal, frames: int) -> Floats:
     """The natural logarithm of the envelopes, each value the mean of so many frames."""
-    return np.log(slowed(envelopes(signal), frames))
+    return np.log(_slow_envelopes(signal, frames))
 
 
 @shared
@@ -73,7 +83,7 @@ class RelativeCepstrum(EnvelopeFeature, FrameFeature):
         return self.numbered(20)
 
     def extract(self, signal: Signal) -> Frames:
-        times = slowed(signal.times[None], 4)[0]
+        times = np.minimum(signal.times[::4] + 1.5 / FRAME_RATE, signal.times[-1])
         return Frames(levels(signal, 4).T @ cosine_bank(BANDS)[:20].T, times)
 
 
@@ -113,7 +123,7 @@ class LevelSlopes(EnvelopeFeature, TrackFeature):
     def extract(self, signal: Signal) -> Floats:
         level, rows = broad_levels(signal), []
         for lag in (4, 16):
-            p3, p25, p50, p75, p97 = percentiles(level - lagged(level, lag), [3, 25, 50, 75, 97])
+            p3, p25, p50, p75, p97 = percentiles(change(level, lag), [3, 25, 50, 75, 97])
             inner, outer = p75 - p25 + 0.01, p97 - p3 + 0.01
             rows += [np.log(inner), np.log(outer / inner), (p97 + p3) / outer, p50 / inner]
         return np.array(rows)
@@ -132,6 +142,5 @@ class AttackSpectrum(EnvelopeFeature, TrackFeature):
         return self.numbered(BANDS // 2)
 
     def extract(self, signal: Signal) -> Floats:
-        amplitude = slowed(envelopes(signal), 2)
-        rise = np.maximum(amplitude - lagged(amplitude, 2), 0)
+        rise = np.maximum(change(_slow_envelopes(signal, 2), 2), 0)
         return np.log(grouped(rise.mean(axis=1), 2) + FLOOR)

@@ -14,7 +14,14 @@ from amuse_py_features.recommended.envelopes import (
     envelopes,
     levels,
 )
-from amuse_py_features.recommended.series import grouped, names, rate_bank, upto, window_spectra
+from amuse_py_features.recommended.series import (
+    Complexes,
+    grouped,
+    names,
+    rate_bank,
+    upto,
+    window_spectra,
+)
 
 WINDOW = 1024
 """In frames: 5.9 s."""
@@ -28,7 +35,7 @@ def _rates() -> Floats:
 
 
 @shared
-def covariances(signal: Signal) -> Floats:
+def covariances(signal: Signal) -> Complexes:
     """The complex covariance of the bands' levels at each rate, shape (rates, bands, bands)."""
     total, windows = np.zeros((RATES, BANDS, BANDS), np.complex128), 0
     for spectra in window_spectra(levels(signal, 1), WINDOW):
@@ -41,7 +48,7 @@ def covariances(signal: Signal) -> Floats:
     return total / windows
 
 
-def _variances(signal: Signal, patterns: Floats) -> Floats:
+def _variances(signal: Signal, patterns: Floats | Complexes) -> Floats:
     """The variance of each weighted sum of the bands' levels, shape (patterns, rates)."""
     return np.vecdot(patterns, patterns @ covariances(signal)).real.T.clip(0) + STILL
 

@@ -9,8 +9,8 @@ from amuse_py.plugin import Floats, Signal, TrackFeature, shared
 from amuse_py_features.recommended.envelopes import FRAME_RATE, EnvelopeFeature, levels
 from amuse_py_features.recommended.series import (
     autocorrelation,
+    change,
     grouped,
-    lagged,
     names,
     rate_bank,
     upto,
@@ -28,8 +28,7 @@ STEADY = 1e-4
 @shared
 def recurrence(signal: Signal) -> Floats:
     """The autocorrelation of onset strength in each register and in all, shape (5, lags)."""
-    level = levels(signal, 2)
-    rise = np.maximum(level - lagged(level, 2), 0)
+    rise = np.maximum(change(levels(signal, 2), 2), 0)
     strengths = (rise[bands].mean(axis=0) for bands in (*REGISTERS.values(), slice(None)))
     return np.array([autocorrelation(row[None], OCTAVES[-1], STEADY) for row in strengths])
 

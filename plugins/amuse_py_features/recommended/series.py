@@ -3,13 +3,17 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 import scipy
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
-from amuse_py.plugin import Floats
+from amuse_py.plugin import Floats, kernel
 from amuse_py_features.filters import constant, triangles
+
+Complexes = NDArray[np.complexfloating[Any, Any]]
 
 WINDOWS_AT_ONCE = 8
 
@@ -30,15 +34,26 @@ def grouped(series: Floats, size: int) -> Floats:
     return series.reshape(-1, size, *series.shape[1:]).mean(axis=1)
 
 
+@kernel
 def slowed(series: Floats, size: int) -> Floats:
     """The mean of every `size` frames. The last frame is repeated to fill the last group."""
-    padded = np.pad(series, ((0, 0), (0, -series.shape[1] % size)), "edge")
-    return sum((padded[:, i::size] for i in range(1, size)), padded[:, ::size]) / size
+    count, length = series.shape
+    means = np.empty((count, -(-length // size)), np.float32)
+    for row in range(count):
+        for group in range(means.shape[1]):
+            total = np.float32(0)
+            for frame in range(group * size, (group + 1) * size):
+                total += series[row, np.uint64(min(frame, length - 1))]
+            means[row, group] = total / np.float32(size)
+    return means
 
 
-def lagged(series: Floats, lag: int) -> Floats:
-    """The series `lag` frames earlier; its first frame stands for those before the start."""
-    return np.pad(series, ((0, 0), (lag, 0)), "edge")[:, :-lag]
+def change(series: Floats, lag: int) -> Floats:
+    """Each frame less the one `lag` before it, or less the first if there is none."""
+    result = np.empty_like(series)
+    np.subtract(series[:, :lag], series[:, :1], out=result[:, :lag])
+    np.subtract(series[:, lag:], series[:, :-lag], out=result[:, lag:])
+    return result
 
 
 def percentiles(series: Floats, ranks: Sequence[int]) -> Floats:
@@ -62,7 +77,7 @@ def autocorrelation(series: Floats, lags: int, floor: float) -> Floats:
     return means / (means[0] + floor)
 
 
-def window_spectra(series: Floats, size: int) -> Iterator[Floats]:
+def window_spectra(series: Floats, size: int) -> Iterator[Complexes]:
     """Complex spectra of tapered windows that cover the series, a few windows at a time.
 
     Each has shape (series, windows, size // 2 + 1). A series shorter than `size` is one window.
@@ -71,15 +86,20 @@ def window_spectra(series: Floats, size: int) -> Iterator[Floats]:
     length = min(size, series.shape[1])
     spare = series.shape[1] - length
     starts = np.linspace(0, spare, 1 + int(np.ceil(spare / (0.75 * size)))).astype(int)
-    edge = np.minimum(np.arange(length), np.arange(length)[::-1]) + 0.5
-    taper = np.sin(np.pi / 2 * np.minimum(edge / (length / 4), 1)) ** 2
-    taper = constant(taper * np.sqrt(2 / (size * taper @ taper)))
     every = sliding_window_view(series, length, axis=1)
     for first in range(0, len(starts), WINDOWS_AT_ONCE):
         windows = every[:, starts[first : first + WINDOWS_AT_ONCE]]
         windows -= windows.mean(axis=2, keepdims=True)
-        windows *= taper
+        windows *= _taper(length, size)
         yield scipy.fft.rfft(windows, size)
+
+
+@lru_cache(8)
+def _taper(length: int, size: int) -> Floats:
+    """Tukey's window, which is flat in its middle half, scaled for a transform of `size`."""
+    edge = np.minimum(np.arange(length), np.arange(length)[::-1]) + 0.5
+    taper = np.sin(np.pi / 2 * np.minimum(edge / (length / 4), 1)) ** 2
+    return constant(taper * np.sqrt(2 / (size * taper @ taper)))
 
 
 @lru_cache(8)

@@ -1,0 +1,109 @@
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.linalg import fractional_matrix_power
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
+
+from amuse_py.plugin import Classifier, Rows, StateError, read_state, write_state
+from amuse_py_learning import recommended
+from amuse_py_learning.recommended import Recommended
+
+
+def fit(rows, **parameters):
+    return Recommended(**parameters).fit(rows, np.random.default_rng(0))
+
+
+def scores(rows, x, **parameters):
+    return Recommended().predict(fit(rows, **parameters), x)
+
+
+def blobs(count, width=5, classes=3, seed=0):
+    labels = np.arange(count) % classes
+    x = np.random.default_rng(seed).normal(size=(count, width)) + 3 * np.eye(width)[labels]
+    return Rows.of(x, labels)
+
+
+@pytest.mark.parametrize("width", [5, 80])
+def test_scores_follow_the_formula(width):
+    rows, new = blobs(30, width), blobs(9, width, seed=1).x
+    means = np.array([rows.x[rows.labels == label].mean(axis=0) for label in range(3)])
+    within = np.cov((rows.x - means[rows.labels]).T)
+    metric = fractional_matrix_power(np.eye(width) + 60 * within / np.trace(within), -0.5).real
+    between = cdist(rows.x @ metric, rows.x @ metric)
+    unit = np.sqrt(np.mean(between**2))
+    solution = np.linalg.solve(np.exp(-between / unit) + 0.05 * np.eye(30), rows.y - 1 / 3)
+    fitted = np.exp(-cdist(new @ metric, rows.x @ metric) / unit) @ solution
+    assert scores(rows, new) == pytest.approx(softmax(5 * fitted, axis=1), abs=1e-3)
+
+
+def test_repeating_rows_or_scaling_weights_changes_nothing():
+    rows, new = blobs(30), blobs(9, seed=1).x
+    expected = pytest.approx(scores(rows, new, penalty=1), abs=1e-4)
+    assert scores(rows[np.tile(np.arange(30), 5)], new, penalty=1) == expected
+    assert scores(replace(rows, weights=1e6 * rows.weights), new, penalty=1) == expected
+
+
+def test_weights_and_groups_settle_a_conflict():
+    rows = Rows.of(np.zeros((5, 2)), list("aaaab"))
+    here = np.zeros((1, 2))
+    assert scores(rows, here).argmax() == 0
+    heavier = replace(rows, weights=np.array([1, 1, 1, 1, 3.0]))
+    assert scores(heavier, here).argmax() == 0
+    assert scores(replace(heavier, groups=np.array([0, 0, 0, 0, 1])), here).argmax() == 1
+
+
+def test_copies_teach_it_to_ignore_a_channel():
+    rng = np.random.default_rng(0)
+    channel = np.append(1, np.ones(19) * 0.5)
+
+    def degraded(x):
+        return x + rng.normal(0, 6, (len(x), 1)) * channel
+
+    rows, test = blobs(40, 20, 2), blobs(400, 20, 2, seed=1)
+    copies = rows[np.tile(np.arange(40), 5)]
+    copies = replace(copies, x=np.vstack([rows.x, degraded(copies.x[40:])]))
+    x = degraded(test.x)
+    plain, augmented = (np.mean(scores(r, x).argmax(1) != test.labels) for r in (rows, copies))
+    assert augmented < min(0.08, plain / 2)
+
+
+def test_it_learns_a_ring():
+    x = np.random.default_rng(0).normal(size=(600, 2))
+    outside = np.hypot(*x.T) > 1.2
+    assert (
+        np.mean(scores(Rows.of(x[:300], outside[:300]), x[300:]).argmax(1) == outside[300:]) > 0.9
+    )
+
+
+@pytest.mark.parametrize(("classes", "width"), [(2, 1), (40, 3), (5, 500)])
+def test_one_row_for_each_class_is_enough(classes, width):
+    x = np.random.default_rng(0).normal(size=(classes, width))
+    assert list(scores(Rows.of(x, range(classes)), x).argmax(1)) == list(range(classes))
+
+
+def test_many_rows_get_few_centres_and_keep_a_rare_class(monkeypatch):
+    rows = blobs(600)
+    rows = Rows.of(np.vstack([rows.x.round(), np.full((3, 5), -5.0)]), [*rows.labels, 3, 3, 3])
+    exact = scores(rows, rows.x).argmax(1)
+    monkeypatch.setattr(recommended, "MOST_EXACT", 100)
+    monkeypatch.setattr(recommended, "CENTRES", 80)
+    state = fit(rows)
+    found = Recommended().predict(state, rows.x).argmax(1)
+    assert len(state["centres"]) == 80
+    assert np.mean(found == exact) > 0.95
+    assert list(found[-3:]) == [3, 3, 3]
+    assert scores(replace(rows, x=0 * rows.x), rows.x).sum(axis=1) == pytest.approx(1)
+
+
+def test_state_survives_a_file_and_damage_is_noticed(registry):
+    classifier, rows, file = registry.make(Classifier, "recommended"), blobs(30), io.BytesIO()
+    write_state(file, fit(rows))
+    state = read_state(file)
+    classifier.check(state, 5, 3)
+    assert classifier.predict(state, rows.x[:1]) == pytest.approx(scores(rows, rows.x)[:1])
+    for key in state:
+        with pytest.raises(StateError, match=key):
+            classifier.check(state | {key: state[key][..., 1:]}, 5, 3)
