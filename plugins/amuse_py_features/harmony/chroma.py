@@ -101,7 +101,8 @@ class SemitoneSpectrum(HarmonyFeature, FrameFeature):
     The spectrum's peaks are gathered into tuned semitones, the floor of the surrounding octave is
     taken off, and the rest is fitted by non-negative least squares with notes whose partial k has
     amplitude 0.6^(k − 1) (after Mauch and Dixon 2010). A value is roughly the amplitude of the
-    note's fundamental. Columns are numbered by MIDI pitch, 21 (A0) to 108 (C8). Silence gives 0.
+    note's fundamental, and at most four times what is found there. Columns are numbered by MIDI
+    pitch, 21 (A0) to 108 (C8). Silence gives 0.
     """
 
     name = "semitone_spectrum"

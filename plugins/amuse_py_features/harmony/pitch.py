@@ -20,7 +20,7 @@ QUIET = 1e-10
 TREBLE = (36, 54, 84, 104), (0, 1, 1, 0)
 BASS = (21, 28, 48, 60), (0, 1, 1, 0)
 WHOLE = (21, 108), (1, 1)
-Register = tuple[tuple[int, ...], tuple[int, ...]]
+Register = tuple[tuple[int, ...], tuple[float, ...]]
 """The corners of a weighting of the keys: MIDI numbers, and the weights there."""
 
 
@@ -122,10 +122,12 @@ def activations(signal: Signal) -> Floats:
     """The non-negative mix of `overtones` that is nearest to `prominent`, shape (count, 88)."""
     descend, project, momentum = _solver()
     target = prominent(signal) @ project
-    notes = ahead = np.maximum(target, 0)
+    # Unbounded, a silent note below a chord would explain the chord's notes as its overtones.
+    most = 4 * prominent(signal)
+    notes = ahead = prominent(signal)
     # Nesterov's projected descent treats all frames at once, and is within 0.5 % by then.
     for _ in range(24):
-        previous, notes = notes, np.maximum(ahead @ descend + target, 0)
+        previous, notes = notes, np.minimum(np.maximum(ahead @ descend + target, 0), most)
         ahead = notes + momentum * (notes - previous)
     return notes
 

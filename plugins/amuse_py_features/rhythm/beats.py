@@ -8,7 +8,7 @@ from pydantic import Field
 from amuse_py.plugin import EventFeature, Floats, FrameFeature, Frames, Ints, Signal, kernel
 from amuse_py_features.common import Onsets
 from amuse_py_features.representations import onset_envelope, ratio
-from amuse_py_features.rhythm.periodicity import LocalTempo, RhythmFeature, accents
+from amuse_py_features.rhythm.periodicity import LocalTempo, RhythmFeature, accents, alongside
 from amuse_py_features.rhythm.tracking import STEP, best_path, long_windows
 
 TIGHTNESS = 100
@@ -30,7 +30,7 @@ class Beats(RhythmFeature, EventFeature):
     name = "beats"
 
     def extract(self, signal: Signal) -> Floats:
-        tempo = LocalTempo().on_grid(self).of(signal)
+        tempo = alongside(LocalTempo, signal)
         bpm = tempo.values[:, 0]
         pulsing = bpm > 0
         if not pulsing.any():
@@ -81,10 +81,10 @@ class Tatums(RhythmFeature, EventFeature):
     name = "tatums"
 
     def extract(self, signal: Signal) -> Floats:
-        beats = Beats().on_grid(self).of(signal).times
+        beats = alongside(Beats, signal).times
         if len(beats) < 2:
             return beats
-        onsets = Onsets().on_grid(self).of(signal).times
+        onsets = alongside(Onsets, signal).times
         onsets = onsets[(beats[0] <= onsets) & (onsets < beats[-1])]
         numbers = np.arange(len(beats))
         position = np.interp(onsets, beats, numbers)
@@ -107,7 +107,7 @@ class EventRate(RhythmFeature, FrameFeature):
     """The length of the window."""
 
     def extract(self, signal: Signal) -> Frames:
-        events = self.events().on_grid(self).of(signal).times
+        events = alongside(self.events, signal).times
         times, starts, length = long_windows(signal, self.seconds)
         counts = events.searchsorted(starts + length) - events.searchsorted(starts)
         return Frames(counts * (60 / length), times)

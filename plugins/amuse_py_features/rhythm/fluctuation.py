@@ -8,7 +8,7 @@ from pydantic import Field
 from amuse_py.plugin import Floats, FrameFeature, Frames, Signal, TrackFeature, shared
 from amuse_py_features.filters import constant
 from amuse_py_features.representations import ratio
-from amuse_py_features.rhythm.periodicity import RhythmFeature
+from amuse_py_features.rhythm.periodicity import RhythmFeature, alongside
 from amuse_py_features.rhythm.tracking import highest, over_windows, vertices
 from amuse_py_features.timbre.bands import BARK_EDGES, BarkBands
 
@@ -21,7 +21,7 @@ FAINT = 0.005
 
 def loudness(signal: Signal) -> Floats:
     """The loudness of each critical band, up to a factor, shape (count, 23)."""
-    bands = BarkBands(sample_rate=signal.rate, frame=signal.frame, hop=signal.hop).of(signal).values
+    bands = alongside(BarkBands, signal).values
     khz = np.convolve(BARK_EDGES, [0.5, 0.5], "valid") / 1000
     # In dB: the outer ear (Terhardt 1979), and masking by the other bands (Schroeder et al. 1979).
     ear = -3.64 * khz**-0.8 + 6.5 * np.exp(-0.6 * (khz - 3.3) ** 2) - 0.001 * khz**4

@@ -38,10 +38,11 @@ class Notes(NamedTuple):
 
 def envelope(signal: Signal) -> Frames:
     """The RMS amplitude about the track's mean, with a point of silence at either end."""
-    step = round(STEP * signal.rate)
-    blocks = np.zeros((-(-len(signal.samples) // step), step), np.float32)
-    np.subtract(signal.samples, signal.samples.mean(), out=blocks.ravel()[: len(signal.samples)])
-    power = np.einsum("ij,ij->i", blocks, blocks) / step
+    samples, step = signal.samples, round(STEP * signal.rate)
+    mean, size = samples.mean(), 1024 * step
+    pieces = (samples[first : first + size] - mean for first in range(0, len(samples), size))
+    sums = [np.add.reduceat(np.square(part), np.arange(0, len(part), step)) for part in pieces]
+    power = np.concatenate(sums) / step
     reach = len(SMOOTHING) // 2
     level = np.pad(np.sqrt(np.convolve(power, SMOOTHING)[reach:-reach]), 1)
     times = (np.arange(len(level)) - 0.5) * step / signal.rate
@@ -171,7 +172,7 @@ class AttackDurations(PerNote):
 
 
 class AttackSlopes(PerNote):
-    """The steepness of each attack: the envelope's rise over its duration, in full scales a second.
+    """How steeply each note's envelope rises from its start to its peak, in full scales a second.
 
     Silence has no notes.
     """
@@ -195,7 +196,7 @@ class ReleaseDurations(PerNote):
 
 
 class ReleaseSlopes(PerNote):
-    """The steepness of each release: the envelope's fall over its duration, in full scales a second.
+    """How steeply each note's envelope falls from its peak to its end, in full scales a second.
 
     Silence has no notes.
     """

@@ -30,6 +30,11 @@ class RhythmFeature(Feature):
     """The step between frames in samples."""
 
 
+def alongside(feature: type[Feature], signal: Signal) -> Frames:
+    """Another feature on this signal's grid, even if it has a grid of its own."""
+    return feature(sample_rate=signal.rate, frame=signal.frame, hop=signal.hop).of(signal)
+
+
 class Periodicity(NamedTuple):
     """The autocorrelation of long windows. The arrays but `times` have shape (windows, lags)."""
 
@@ -104,7 +109,7 @@ class RhythmicClarity(PeriodicityFeature):
     """How clear the pulse is around each half second, from 0 to nearly 1 for a metronome.
 
     The highest peak of the normalised autocorrelation of `onset_strength` between 40 and 240 BPM
-    (Lartillot et al. 2008). Noise gives about 0.2, and silence 0.
+    (Lartillot et al. 2008). Noise gives about 0.15, and silence 0.
     """
 
     name = "rhythmic_clarity"
