@@ -97,7 +97,9 @@ class SpectralContrast(FrameFeature):
 
     10 log10 of the mean of a band's highest 2 % of magnitudes, less the same for its lowest 2 %;
     either is floored 80 dB below its maximum in the track (Jiang et al. 2002; librosa's values).
-    The last band runs up to half the rate. Silence gives 0, and so does a band without a bin.
+    The last band runs up to half the rate. Where a codec has emptied part of a band, its valley is
+    rounding noise, and single frames differ from librosa's by a few dB. Silence gives 0, and so
+    does a band without a bin.
     """
 
     name = "spectral_contrast"

@@ -11,7 +11,7 @@ from amuse_py_features.representations import frame_bounds, frequencies, ratio, 
 LOWEST_HZ = 50
 # Glasberg and Moore (1990): the equivalent rectangular bandwidth is f / EAR_Q + NARROWEST_HZ.
 EAR_Q, NARROWEST_HZ = 9.26449, 24.7
-_LANES = 16  # The filters run side by side, and a full vector of them is faster than fewer.
+_LANES = 16  # So many filters run side by side in the processor's vectors.
 
 
 def centres(rate: int, bands: int) -> Floats:
@@ -41,33 +41,42 @@ def _frame_sums(signal: Signal, bands: int) -> Floats:
     """Each band's energy and zero crossings in each frame, shape (count, 2, bands)."""
     radius, angle, gain = _design(signal.rate, bands)
     filters = np.array([radius * np.cos(angle), radius * np.sin(angle), gain], np.float32)
-    filters = np.pad(filters, ((0, 0), (0, -bands % _LANES)))
     first, stop = frame_bounds(signal)
     cuts = np.union1d(first, stop)
-    running = np.cumsum(_filtered(signal.samples, filters, cuts)[..., :bands], axis=0, dtype=float)
+    groups = (filters[:, band : band + _LANES].copy() for band in range(0, bands, _LANES))
+    pieces = np.concatenate([_filtered(signal.samples, group, cuts) for group in groups], axis=2)
+    running = np.cumsum(pieces, axis=0, dtype=float)
     return running[cuts.searchsorted(stop)] - running[cuts.searchsorted(first)]
 
 
 @kernel
 def _filtered(samples: Floats, filters: Floats, cuts: Ints) -> Floats:
     """The energy and the crossings of each filter's output between a cut and the one before."""
-    lanes, zero = filters.shape[1], np.float32(0)
-    sums = np.zeros((len(cuts), 2, lanes), np.float32)
-    state = np.zeros((9, lanes), np.float32)
+    bands, zero = filters.shape[1], np.float32(0)
+    sums = np.zeros((len(cuts), 2, bands), np.float32)
+    # One array of a fixed shape holds everything, so the compiler sees that no rows overlap.
+    # The first eight rows are the four stages' real and imaginary states.
+    work = np.zeros((14, _LANES), np.float32)
+    cosine, sine, gain, previous, energy, crossings = 8, 9, 10, 11, 12, 13
+    for c in range(bands):
+        work[cosine, c], work[sine, c], work[gain, c] = filters[0, c], filters[1, c], filters[2, c]
     for piece in range(1, len(cuts)):
         for n in range(cuts[piece - 1], cuts[piece]):
             # The offset keeps a filter that dies away out of the slow, subnormal numbers.
             x = samples[n] + np.float32(1e-15)
-            for c in range(lanes):
-                p, q, real, imaginary = filters[0, c], filters[1, c], filters[2, c] * x, zero
+            for c in range(_LANES):
+                p, q, real, imaginary = work[cosine, c], work[sine, c], work[gain, c] * x, zero
                 for stage in range(0, 8, 2):
-                    u, v = state[stage, c], state[stage + 1, c]
+                    u, v = work[stage, c], work[stage + 1, c]
                     real, imaginary = real + (p * u - q * v), imaginary + (p * v + q * u)
-                    state[stage, c], state[stage + 1, c] = real, imaginary
+                    work[stage, c], work[stage + 1, c] = real, imaginary
                 y = real if abs(real) > np.float32(1e-10) else zero
-                sums[piece, 0, c] += y * y
-                sums[piece, 1, c] += np.float32((y < 0) != (state[8, c] < 0))
-                state[8, c] = y
+                work[energy, c] += y * y
+                work[crossings, c] += np.float32((y < 0) != (work[previous, c] < 0))
+                work[previous, c] = y
+        for c in range(bands):
+            sums[piece, 0, c], sums[piece, 1, c] = work[energy, c], work[crossings, c]
+            work[energy, c] = work[crossings, c] = 0
     return sums
 
 

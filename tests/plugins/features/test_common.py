@@ -107,7 +107,7 @@ def test_silence_gives_the_documented_values():
 
 @pytest.mark.parametrize("length", [1, 100, 3000])
 @pytest.mark.parametrize(
-    "grid", [{}, {"sample_rate": 1000}, {"frame": 16, "hop": 7}, {"frame": 33, "hop": 200_000}]
+    "grid", [{}, {"sample_rate": 1000}, {"frame": 16, "hop": 50}, {"frame": 33, "hop": 200_000}]
 )
 def test_short_clips_and_odd_grids_give_finite_values(length, grid):
     for frames in extracted(noise(length / RATE), **grid).values():

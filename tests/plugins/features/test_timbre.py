@@ -239,6 +239,11 @@ def test_a_tone_passes_its_own_erb_band(middle, band):
     assert middle("erb_centroid", tone(hz))[band] == pytest.approx(hz, abs=1)
 
 
+def test_twice_the_erb_bands_include_the_same_ones(values):
+    finer = values("erb_rms", noise(), bands=20)
+    assert finer[:, ::2] == pytest.approx(values("erb_rms", noise()), rel=1e-4)
+
+
 @pytest.mark.parametrize("band", [3, 6])
 def test_erb_bands_are_scipys_gammatones(values, band):
     taps, _ = scipy.signal.gammatone(centres(RATE, 10)[band], "fir", numtaps=2048, fs=RATE)
