@@ -124,7 +124,8 @@ class AttackPeaks(NoteFeature, EventFeature):
     The envelope is the RMS in a 50 ms Hann window, every 5 ms. A note is a swell of it that
     comes within 40 dB of the track's loudest; its peak is the first crest above 90 % of its
     rise. `attack_starts` and `release_ends` list the same notes. Notes that join without a dip
-    count as one; `onsets` tells those apart. Silence has none.
+    count as one, and `onsets` tells those apart; a note with a strong tremolo or vibrato counts
+    as several unless `contrast` is raised. Silence has none.
     """
 
     name = "attack_peaks"

@@ -39,7 +39,8 @@ class Periodicity(NamedTuple):
     """The autocorrelation of long windows. The arrays but `times` have shape (windows, lags)."""
 
     times: Floats
-    correlation: Floats
+    support: Floats
+    """How well each lag would serve as the beat."""
     bpm: Floats
     """The tempo of each lag, moved towards the nearest summit."""
     peaks: Floats
@@ -58,29 +59,39 @@ def accents(signal: Signal) -> Floats:
 def periodicity(signal: Signal, seconds: float) -> Periodicity:
     """The normalised autocorrelation of `accents` in windows of `seconds`."""
     per_minute = 60 * signal.rate / signal.hop
-    lags = np.arange(max(int(per_minute / FASTEST), 1) - 1, int(per_minute / SLOWEST) + 3)
+    lags = np.arange(max(int(per_minute / FASTEST), 1), int(per_minute / SLOWEST) + 2)
+    longest = 4 * (lags[-1] + 1)
 
     def autocorrelation(windows: Floats) -> Floats:
         length = windows.shape[1]
-        size = scipy.fft.next_fast_len(length + lags[-1], real=True)
+        size = scipy.fft.next_fast_len(length + longest, real=True)
         sums = scipy.fft.irfft(np.abs(scipy.fft.rfft(windows, size)) ** 2, size)
-        return sums[:, lags] / (sums[:, :1] + length * STEADY**2)
+        return sums[:, : longest + 1] / (sums[:, :1] + length * STEADY**2)
 
     curves = over_windows(signal, seconds, accents(signal), autocorrelation)
-    offset, peaks = vertices(curves.values)
-    twice = 2 * lags[1:-1] <= min(signal.count, seconds * per_minute / 60)
-    peaks *= (peaks > FAINT) & twice
-    correlation = np.maximum(curves.values[:, 1:-1], peaks) * twice
-    return Periodicity(curves.times, correlation, per_minute / (lags[1:-1] + offset), peaks)
+    offset, peaks = vertices(curves.values)  # Their first column is lag 1.
+    heights = np.maximum(curves.values[:, 1:-1], peaks)
+    periods = lags + offset[:, lags - 1]
+    once, *multiples = (
+        np.take_along_axis(heights, np.rint(beats * periods).astype(int).clip(1) - 1, 1)
+        for beats in (1, 2, 4)
+    )
+    # A beat recurs after two and four beats as well, unlike a dotted or syncopated figure.
+    support = np.minimum(2 * once, (once + sum(multiples)) / 3)
+    fits_twice = 2 * lags <= min(signal.count, seconds * per_minute / 60)
+    peaks = peaks[:, lags - 1] * fits_twice
+    return Periodicity(
+        curves.times, support * fits_twice, per_minute / periods, peaks * (peaks > FAINT)
+    )
 
 
 @shared
 def tempo_curve(signal: Signal, seconds: float) -> Frames:
     """The tempo in BPM of each long window, and 0 where it has no periodicity."""
-    times, correlation, bpm, peaks = periodicity(signal, seconds)
+    times, support, bpm, peaks = periodicity(signal, seconds)
     octaves = np.log2(bpm.mean(axis=0) / 120)
     jumps = np.abs(octaves[:, None] - octaves)
-    path = best_path(STEP * correlation * np.exp(-0.5 * octaves**2), jumps)
+    path = best_path(STEP * support * np.exp(-0.5 * octaves**2), jumps)
     return Frames(bpm[np.arange(len(path)), path] * peaks.any(axis=1), times)
 
 
@@ -94,9 +105,10 @@ class PeriodicityFeature(RhythmFeature, FrameFeature):
 class LocalTempo(PeriodicityFeature):
     """The tempo in beats per minute around each half second.
 
-    The path through the autocorrelations of `onset_strength`, from 40 to 240 BPM, that is highest
-    under a log-normal prior at 120 BPM and a cost for every change. It is 0 where nothing recurs:
-    in silence, and in clips shorter than two beats.
+    A tempo from 40 to 240 BPM is supported by the autocorrelation of `onset_strength` after one,
+    two and four beats (Percival and Tzanetakis 2014). The result is the path with most support,
+    under a log-normal prior at 120 BPM and a cost for every change. It may be half or twice what
+    a listener taps. It is 0 where nothing recurs: in silence, and in clips shorter than two beats.
     """
 
     name = "local_tempo"

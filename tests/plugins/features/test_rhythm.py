@@ -126,6 +126,15 @@ def test_a_finer_grid_places_beats_more_exactly(of, name):
     assert fine.times == pytest.approx(times, abs=0.012)
 
 
+def test_a_dotted_figure_is_not_taken_for_the_beat(of):
+    # 3 + 3 + 2 eighths at 165 BPM, over soft beats. The dotted quarter would be 110 BPM.
+    eighths = np.array([0, 2, 3, 4, 6])
+    times = (8 * np.arange(10)[:, None] + eighths).ravel() * 30 / 165
+    audio = clicks(times, 15, [1, 0.05, 1, 0.05, 1])
+    found = np.median(of("local_tempo", audio).values)
+    assert found == pytest.approx(165 if found > 120 else 82.5, rel=0.01)
+
+
 def test_beats_follow_a_change_of_tempo(of):
     times = np.append(np.arange(1, 15, 60 / 90), np.arange(15, 29, 60 / 140))
     audio = clicks(times, 30)
