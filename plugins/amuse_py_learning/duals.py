@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from amuse_py.plugin import Floats, Ints, kernel
+from amuse_py.plugin import AmuseError, Floats, Ints, kernel
 from amuse_py_learning.arrays import blockwise
 
 Gram = Callable[[Floats, Floats], Floats]
@@ -17,30 +17,34 @@ Gram = Callable[[Floats, Floats], Floats]
 
 TOLERANCE = 1e-3
 """The largest violation of the optimality conditions that may remain, as in LIBSVM and Weka."""
+ROUGH_TOLERANCE = 0.5
+"""What may remain when the steps run out."""
 WORKING_SET = 1024
-MOST_STEPS = 1000
-"""For each row. Only unscaled columns or an extreme cost come near it."""
 
 
 def solve(gram: Gram, x: Floats, limits: Floats) -> tuple[Floats, float]:
     """Each row's coefficient, and the bias. `limits` are the costs, negative for one class."""
     low, high = np.minimum(limits, 0), np.maximum(limits, 0)
     coefficients, errors = np.zeros(len(x)), np.sign(limits)
-    if len(x) <= 3 * WORKING_SET:
-        _optimise(gram(x, x), coefficients, errors, low, high, TOLERANCE, MOST_STEPS * len(x))
     chosen: Ints = np.zeros(0, np.int64)
-    steps = 0
+    budget = max(2_000_000, 1000 * len(x))  # Only unscaled columns or an extreme cost use it up.
+    if len(x) <= 3 * WORKING_SET:
+        budget -= _optimise(gram(x, x), coefficients, errors, low, high, TOLERANCE, budget)
     while True:
         rising = np.where(coefficients < high, errors, -np.inf)
         falling = np.where(coefficients > low, errors, np.inf)
         gap = rising.max() - falling.min()
-        if gap < TOLERANCE or steps > MOST_STEPS * len(x):
+        if gap < (TOLERANCE if budget > 0 else ROUGH_TOLERANCE):
             return coefficients, float(rising.max() + falling.min()) / 2
+        if budget <= 0:
+            raise AmuseError(
+                "the support vector machine does not converge. Scale the columns, or lower 'cost'."
+            )
         chosen = _working_set(rising, falling, chosen)
         part, after = x[chosen], coefficients[chosen]
         aim = max(TOLERANCE, gap / 10)
         problem = after, errors[chosen], low[chosen], high[chosen]
-        steps += WORKING_SET + _optimise(gram(part, part), *problem, aim, 100 * WORKING_SET)
+        budget -= WORKING_SET + _optimise(gram(part, part), *problem, aim, 100 * WORKING_SET)
         change = after - coefficients[chosen]
         moved = np.flatnonzero(change)
         errors -= blockwise(partial(_effect, gram, part[moved], change[moved]), x, 4 * len(moved))

@@ -9,43 +9,47 @@ from amuse_py_learning.arrays import native
 
 
 def xlogx_table(weights: Floats) -> Floats:
-    """What `xlogx` needs: its values for every count if all weights are 1, else nothing."""
+    """What spares `sweep` its logarithms: `xlogx` of every count if all weights are 1."""
     counts = np.arange(len(weights) + 1.0 if (weights == 1).all() else 0.0)
     return counts * np.log2(np.maximum(counts, 1))
 
 
-@kernel(fastmath=False, inline="always")
-def xlogx(weight: float, table: Floats) -> float:
+@kernel(fastmath=False)
+def xlogx(weight: float) -> float:
     """weight · log₂ weight, and 0 for 0."""
-    whole = int(weight)
-    if whole == weight and 0 <= whole < len(table):
-        return table[whole]
     return weight * math.log2(weight) if weight > 0 else 0.0
 
 
 @kernel(fastmath=False)
 def sweep(
-    order: Ints, labels: Ints, weights: Floats, table: Floats, counts: Floats, out: Floats
+    order: Ints, labels: Ints, weights: Floats, table: Floats, classes: int, out: Floats
 ) -> None:
-    """For each number of leading rows of `order`, put their weight times their entropy in `out`.
-
-    `counts` ends as the weight of each class.
-    """
-    counts[:] = 0.0
-    total = terms = 0.0
-    out[0] = 0.0
-    for place, row in enumerate(order):
-        before = counts[labels[row]]
-        counts[labels[row]] = after = before + weights[row]
-        terms += xlogx(after, table) - xlogx(before, table)
-        total += weights[row]
-        out[place + 1] = xlogx(total, table) - terms
+    """For each number of leading rows of `order`, put their weight times their entropy in `out`."""
+    out[0] = total = terms = 0.0
+    if len(table):
+        seen = np.zeros(classes, np.uint32)
+        for place in range(len(order)):
+            label = labels[order[place]]
+            terms += table[seen[label] + np.uint32(1)] - table[seen[label]]
+            seen[label] += 1
+            out[place + 1] = table[place + 1] - terms
+        return
+    counts, own_terms = np.zeros(classes), np.zeros(classes)
+    for place in range(len(order)):
+        label, weight = labels[order[place]], weights[order[place]]
+        counts[label] += weight
+        total += weight
+        term = xlogx(counts[label])
+        terms += term - own_terms[label]
+        own_terms[label] = term
+        out[place + 1] = xlogx(total) - terms
 
 
 def mdl_cuts(rows: Rows) -> list[Floats]:
     """Each column's cuts by the rule of Fayyad & Irani (1993), as Weka's selectors apply it."""
     weights = native(rows.weights, np.float64)
-    labels, table, classes = rows.labels, xlogx_table(weights), len(rows.classes)
+    labels, classes = native(rows.labels, np.uint32), len(rows.classes)
+    table = xlogx_table(weights)
     cuts = []
     for column in rows.x.T:
         values = native(column, np.float64)
@@ -73,8 +77,8 @@ def _mdl_starts(
     while spans:
         start, stop = spans.pop()
         count = stop - start
-        sweep(order[start:stop][::-1].copy(), labels, weights, table, counts, above)
-        sweep(order[start:stop], labels, weights, table, counts, below)
+        sweep(order[start:stop][::-1].copy(), labels, weights, table, classes, above)
+        sweep(order[start:stop], labels, weights, table, classes, below)
         least, size, candidates = below[count], 0, 0
         for place in range(1, count):
             if values[start + place - 1] < values[start + place]:

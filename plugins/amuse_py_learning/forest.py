@@ -11,6 +11,7 @@ from amuse_py_learning.trees import LEAF, Tree, Voters, pack
 
 BUCKETS = 64
 """A node tries cuts between at most this many equal spans of its own range of ranks."""
+RANKS = 1 << 16
 MODULUS = 2**31 - 1
 
 
@@ -46,8 +47,11 @@ class RandomForest(Voters):
 
 
 def column_ranks(x: Floats) -> Ints:
-    """How many values of its column lie below each value, shape (columns, rows)."""
-    ranks = np.empty(x.shape[::-1], np.int32)
+    """How many values of its column lie below each value, shape (columns, rows).
+
+    Ranks take 16 bits, so that they stay in the cache. Beyond that, neighbours share one.
+    """
+    ranks = np.empty(x.shape[::-1], np.uint16)
     for block in blocks(x.shape[1], 16 * len(x)):
         values = native(x[:, block].T, np.float64)
         _rank(values, values.argsort(axis=1), ranks[block])
@@ -56,12 +60,14 @@ def column_ranks(x: Floats) -> Ints:
 
 @kernel
 def _rank(values: Floats, order: Ints, ranks: Ints) -> None:
+    scale = min(1.0, RANKS / values.shape[1])
     for column in range(len(values)):
         rank = 0
-        for place, row in enumerate(order[column]):
+        for place in range(values.shape[1]):
+            row = order[column, place]
             if values[column, row] != values[column, order[column, rank]]:
                 rank = place
-            ranks[column, row] = rank
+            ranks[column, row] = int(rank * scale)
 
 
 @kernel
@@ -90,7 +96,7 @@ def _grow(
     # A node numbers only the classes that it holds, so that many classes cost little lower down.
     slots, present, totals = np.full(classes, -1), np.zeros(classes, np.int64), np.zeros(classes)
     cells, amounts = np.zeros(count, np.uint32), np.zeros(count)
-    own, histogram = np.zeros(count, np.int32), np.zeros(classes * BUCKETS)
+    own, histogram = np.zeros(count, np.uint16), np.zeros(classes * BUCKETS)
     sums = np.zeros((3, BUCKETS))
     stops[0], node, nodes, filled = count, 0, 1, 0
     while node < nodes:
@@ -139,7 +145,7 @@ def _grow(
     return (*tests, entries[:nodes], outputs[:filled], values[:filled])
 
 
-@kernel(inline="always")
+@kernel
 def _best_cut(
     ranks: Ints,
     rows: Ints,
@@ -154,25 +160,25 @@ def _best_cut(
 
     A constant column gives -1. The last three arrays are scratch space.
     """
-    low = high = ranks[rows[0]]
+    low, high = RANKS, 0
     for place in range(len(rows)):
         own[place] = rank = ranks[rows[place]]
         low, high = min(low, rank), max(high, rank)
     if low == high:
         return -1.0, 0
-    span = np.int64(high - low)
-    factor = ((min(BUCKETS, 4 * len(rows)) << 32) - 1) // span
+    factor = ((min(BUCKETS, 2 * len(rows)) << 32) - 1) // (high - low)
     for place in range(len(rows)):
         histogram[cells[place] + np.uint32((own[place] - low) * factor >> 32)] += amounts[place]
-    last = span * factor >> 32
+    last = (high - low) * factor >> 32
     for bucket in range(last):
         sums[0, bucket] = sums[1, bucket] = sums[2, bucket] = 0.0
     total = 0.0
     for slot in range(len(totals)):
-        below, first, whole = 0.0, np.uint32(slot * BUCKETS), totals[slot]
+        below, first, whole = 0.0, slot * BUCKETS, totals[slot]
         for bucket in range(last):
-            below += histogram[first + np.uint32(bucket)]
-            histogram[first + np.uint32(bucket)] = 0.0
+            cell = np.uint64(first + bucket)
+            below += histogram[cell]
+            histogram[cell] = 0.0
             sums[0, bucket] += below
             sums[1, bucket] += below * below
             sums[2, bucket] += (whole - below) * (whole - below)
@@ -180,8 +186,8 @@ def _best_cut(
         total += whole
     best, chosen = 0.0, 0
     for bucket in range(last):
-        below = sums[0, bucket]
-        purity = sums[1, bucket] / below + sums[2, bucket] / max(total - below, 1e-12 * total)
+        below, above = sums[0, bucket], max(total - sums[0, bucket], 1e-12 * total)
+        purity = (sums[1, bucket] * above + sums[2, bucket] * below) / (below * above)
         chosen, best = (bucket, purity) if purity > best else (chosen, best)
     return best, low + (((chosen + 1) << 32) + factor - 1) // factor
 
@@ -189,7 +195,7 @@ def _best_cut(
 @kernel(fastmath=False)
 def _divide(x: Floats, ranks: Ints, rows: Ints, column: int, limit: int) -> tuple[int, float]:
     """Move the rows ranked below `limit` to the front. Give their number and the threshold."""
-    middle, under, over, under_rank, over_rank = 0, 0, 0, -1, len(x)
+    middle, under, over, under_rank, over_rank = 0, 0, 0, -1, RANKS
     for place in range(len(rows)):
         row = rows[place]
         rank = ranks[column, row]

@@ -11,6 +11,10 @@ from amuse_py_learning.checks import expect_amounts
 from amuse_py_learning.learner import Learner
 
 
+TILE = 256
+"""So many training rows are compared at once, which keeps the products in the cache."""
+
+
 class Neighbours(Learner):
     neighbours: int = Field(5, ge=1, le=10_000)
     """How many training rows vote; all of them if there are fewer."""
@@ -26,22 +30,24 @@ class Neighbours(Learner):
         # Distances from products lose precision far from the origin. A training row as the
         # origin keeps whole numbers whole, and so keeps their ties exact.
         origin = state["x"][0].astype(np.float64)
-        known, votes = state["x"] - origin, state["votes"]
-        halves = np.einsum("ij,ij->i", known, known) / 2
+        known, votes = _with_column(state["x"], origin), state["votes"]
+        # With these last columns a product is a·b − |b|² / 2, which falls as |a − b| grows.
+        known[:, -1] = np.einsum("ij,ij->i", known[:, :-1], known[:, :-1]) / -2
         count, exponent = min(self.neighbours, len(known)), self.exponent()
 
         def poll(block: Floats) -> Floats:
-            block = block - origin
-            chosen = largest(block @ known.T, halves, count)
+            block, nearest = _with_column(block, origin), Nearest(len(block), count)
+            for first in range(0, len(known), TILE):
+                nearest.offer(block @ known[first : first + TILE].T)
+            chosen = nearest.chosen
             say = np.ones(chosen.shape)
             if exponent:
-                distances = np.linalg.norm(known[chosen] - block[:, None], axis=2)
+                distances = np.linalg.norm(known[chosen, :-1] - block[:, None, :-1], axis=2)
                 least = distances.min(axis=1, keepdims=True)
                 say = np.divide(least, distances, out=say, where=distances > 0) ** exponent
             return np.einsum("ij,ijk->ik", say, votes[chosen])
 
-        # Blocks of twice the usual size keep the product efficient against many training rows.
-        width = len(known) // 2 + count * (votes.shape[1] + x.shape[1] * bool(exponent))
+        width = 16 * TILE + count * (votes.shape[1] + x.shape[1] * bool(exponent))
         return normalised(blockwise(poll, x, width))
 
     def verify(self, state: State, width: int, classes: int) -> None:
@@ -85,20 +91,41 @@ class FuzzyKnn(Neighbours):
         return 2 / (self.fuzziness - 1)
 
 
+def _with_column(x: Floats, origin: Floats) -> Floats:
+    """`x - origin`, followed by a column of ones."""
+    wider = np.empty((len(x), len(origin) + 1))
+    np.subtract(x, origin, out=wider[:, :-1])
+    wider[:, -1] = 1
+    return wider
+
+
+class Nearest:
+    """For each of some rows, the nearest candidates seen so far. The earlier wins a tie."""
+
+    def __init__(self, rows: int, count: int) -> None:
+        self.chosen = np.zeros((rows, count), np.int64)
+        """The candidates' numbers, nearest first."""
+        self.nearness = np.full((rows, count), -np.inf)
+        self._seen = 0
+
+    def offer(self, nearness: Floats) -> None:
+        """Consider the next candidates, each of which is a column of `nearness`."""
+        _insert(nearness, self._seen, self.nearness, self.chosen)
+        self._seen += nearness.shape[1]
+
+
 @kernel(fastmath=False)
-def largest(values: Floats, offsets: Floats, count: int) -> Ints:
-    """For each row, the `count` columns with the largest `values - offsets`, largest first."""
-    chosen = np.zeros((len(values), count), np.int64)
-    kept = np.empty(count)
+def _insert(values: Floats, first: int, kept: Floats, chosen: Ints) -> None:
+    last = kept.shape[1] - 1
     for row in range(len(values)):
-        kept[:] = least = -np.inf
-        for column in range(len(offsets)):
-            value = values[row, column] - offsets[column]
+        least = kept[row, last]
+        for column in range(values.shape[1]):
+            value = values[row, column]
             if value > least:
-                place = min(column, count - 1)
-                while place and kept[place - 1] < value:
-                    kept[place], chosen[row, place] = kept[place - 1], chosen[row, place - 1]
+                place = min(first + column, last)
+                while place and kept[row, place - 1] < value:
+                    kept[row, place] = kept[row, place - 1]
+                    chosen[row, place] = chosen[row, place - 1]
                     place -= 1
-                kept[place], chosen[row, place] = value, column
-                least = kept[count - 1]
-    return chosen
+                kept[row, place], chosen[row, place] = value, first + column
+                least = kept[row, last]

@@ -8,7 +8,7 @@ from pydantic import Field
 from amuse_py.plugin import Floats, Ints, Rows, kernel
 from amuse_py_learning.arrays import blocks, native, reciprocal
 from amuse_py_learning.entropy import Binned
-from amuse_py_learning.neighbours import largest
+from amuse_py_learning.neighbours import Nearest
 from amuse_py_learning.scaling import MinMax
 from amuse_py_learning.selection import Selection
 
@@ -84,13 +84,14 @@ class ReliefF(Ranker):
             for block in blocks(len(probes), len(members) + count * x.shape[1]):
                 own = probes[block]
                 nearness = -_manhattan(x[own], others)
-                nearness[rows.tracks[own, None] == rows.tracks[members]] = -1e300
-                nearest = largest(nearness, np.zeros(len(members)), count)
-                usable = rows.tracks[own, None] != rows.tracks[members[nearest]]
+                nearness[rows.tracks[own, None] == rows.tracks[members]] = -np.inf
+                nearest = Nearest(len(own), count)
+                nearest.offer(nearness)
+                usable = np.isfinite(nearest.nearness)
                 rivalry = priors[label] * reciprocal(1 - priors[labels[own]])
                 say = rows.weights[own] * np.where(labels[own] == label, -1, rivalry)
                 say = usable * (say * reciprocal(usable.sum(axis=1)))[:, None]
-                scores += np.tensordot(say, np.abs(others[nearest] - x[own, None]), 2)
+                scores += np.tensordot(say, np.abs(others[nearest.chosen] - x[own, None]), 2)
         return scores / rows.weights[probes].sum()
 
 

@@ -28,14 +28,14 @@ class Splitter:
         low = np.fmin.reduce(self.values, axis=1)
         span = significant(np.fmax.reduce(self.values, axis=1) - low, low)
         self._gaps = RESOLUTION * np.where((span > 0) & (span < SMALL_RANGE), span, 1)
-        self._labels, self._table = rows.labels, xlogx_table(rows.weights)
+        self._labels = native(rows.labels, np.uint32)
         self._limits = len(rows.classes), least_weight
         self._weights = np.zeros(len(rows.x))
 
     def best(self, order: Ints, rows: Ints, weights: Floats) -> tuple[int, float] | None:
         """The column and threshold for `rows`, which `order` sorts; None if no test will do."""
         self._weights[rows] = weights
-        data = self.values, order, self._gaps, self._labels, self._weights, self._table
+        data = self.values, order, self._gaps, self._labels, self._weights, xlogx_table(weights)
         gains, ratios, sizes = _cuts(*data, weights.sum(), *self._limits)
         if not gains.any():
             return None
@@ -61,8 +61,8 @@ class Splitter:
 def _restrict(order: Ints, wanted: Mask, count: int) -> Ints:
     kept, place = np.empty(len(order) * count + 1, np.uint32), 0
     for column in range(len(order)):
-        for row in order[column]:
-            kept[place] = row
+        for index in range(order.shape[1]):
+            kept[place] = row = order[column, index]
             place += wanted[row]
     return kept[:place]
 
@@ -82,7 +82,7 @@ def _cuts(
     """Each column's best cut: its corrected gain (0 if none), gain ratio and rows on the left."""
     width, count = order.shape
     gains, ratios, sizes = np.zeros(width), np.zeros(width), np.zeros(width, np.int64)
-    below, above, counts = np.zeros(count + 1), np.zeros(count + 1), np.zeros(classes)
+    below, above = np.zeros(count + 1), np.zeros(count + 1)
     backwards = np.zeros(count, np.uint32)
     for column in range(width):
         own, known = values[column], count
@@ -91,11 +91,11 @@ def _cuts(
         rows = order[column][:known]
         for place in range(known):
             backwards[place] = rows[known - 1 - place]
-        sweep(backwards[:known], labels, weights, table, counts, above)
-        sweep(rows, labels, weights, table, counts, below)
-        weight = 0.0
-        for part in counts:
-            weight += part
+        sweep(backwards[:known], labels, weights, table, classes, above)
+        sweep(rows, labels, weights, table, classes, below)
+        weight = total
+        for place in range(known, count):
+            weight -= weights[order[column, place]]
         side = 0.1 * weight / classes
         side = (least_weight if side < least_weight + EPSILON else min(side, 25.0)) - EPSILON
         if known < 2 * side:
@@ -111,8 +111,8 @@ def _cuts(
                     best, best_left, sizes[column] = saved, left, place
         best -= math.log2(max(candidates, 1))
         if best > EPSILON * total:
-            information = xlogx(total, table)
+            information = xlogx(total)
             for branch in (best_left, weight - best_left, total - weight):
-                information -= xlogx(branch, table)
+                information -= xlogx(branch)
             gains[column], ratios[column] = best / total, best / information
     return gains, ratios, sizes

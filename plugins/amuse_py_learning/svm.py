@@ -25,6 +25,10 @@ class PairwiseSvm(Learner):
     def factor(self, spread: Floats) -> float:
         """What rows are multiplied by before the kernel, given the columns' deviations."""
 
+    @abstractmethod
+    def logits(self, margins: Floats) -> Floats:
+        """Each class's log score, from its margins against every class (0 against itself)."""
+
     def learn(self, rows: Rows, rng: np.random.Generator) -> State:
         origin, spread = moments(rows.x, rows.weights)
         factor = np.full(len(origin), self.factor(spread))
@@ -54,16 +58,13 @@ class PairwiseSvm(Learner):
     def score(self, state: State, x: Floats) -> Floats:
         support, coefficients = state["support"].astype(np.float64), state["coefficients"]
         runs = [slice(*ends) for ends in pairwise(state["bounds"])]
-        own = np.arange(len(runs))
 
-        def worst_margins(block: Floats) -> Floats:
+        def scores(block: Floats) -> Floats:
             gram = self.gram((block - state["origin"]) * state["factor"], support)
             pulls = np.stack([gram[:, run] @ coefficients[run] for run in runs], 1) + state["bias"]
-            margins = pulls - pulls.transpose(0, 2, 1)
-            margins[:, own, own] = np.inf
-            return margins.min(axis=2)
+            return softmax(self.logits(pulls - pulls.transpose(0, 2, 1)))
 
-        return softmax(blockwise(worst_margins, x, len(support) + len(runs) ** 2))
+        return blockwise(scores, x, len(support) + len(runs) ** 2)
 
     def verify(self, state: State, width: int, classes: int) -> None:
         expect_floats(state, "origin", width)
@@ -77,9 +78,9 @@ class PairwiseSvm(Learner):
 class RbfSvm(PairwiseSvm):
     """A support vector machine with the Gaussian kernel exp(−gamma·|a − b|²).
 
-    There is one machine for each pair of classes, as in LIBSVM. The scores are the softmax of each
-    class's worst margin against another, so a class that wins all its pairs is the prediction.
-    They rank rows, but are not calibrated.
+    There is one machine for each pair of classes, as in LIBSVM. A class's score is proportional to
+    1 / Σ exp(−2·margin) over its margins against all classes (Price et al. 1995), which uses more
+    of the evidence than LIBSVM's votes. The scores rank rows, but are not calibrated.
     """
 
     name = "rbf_svm"
@@ -99,11 +100,16 @@ class RbfSvm(PairwiseSvm):
         # Above 0 is rounding error. Far below it, results are denormal numbers, which are slow.
         return np.exp(exponents.clip(-50, 0, out=exponents), out=exponents)
 
+    def logits(self, margins: Floats) -> Floats:
+        worst = margins.min(axis=2)
+        return 2 * worst - np.log(np.exp(2 * (worst[..., None] - margins)).sum(axis=2))
+
 
 class Smo(PairwiseSvm):
     """Weka's default support vector machine: linear, pairwise, on columns scaled from 0 to 1.
 
-    Its scores are formed as those of `rbf_svm`. On many rows `linear_svm` is faster.
+    A class's score falls with its worst margin, so one that wins all its pairs is the prediction,
+    as in Weka. The scores are not calibrated. On many rows `linear_svm` is faster.
     """
 
     name = "smo"
@@ -117,3 +123,6 @@ class Smo(PairwiseSvm):
 
     def gram(self, a: Floats, b: Floats) -> Floats:
         return a @ b.T
+
+    def logits(self, margins: Floats) -> Floats:
+        return 2 * margins.min(axis=2)

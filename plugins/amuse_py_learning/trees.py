@@ -11,6 +11,8 @@ from amuse_py_learning.checks import expect_amounts, expect_bounds
 from amuse_py_learning.learner import Learner
 
 LEAF = -1
+TILE = 64
+"""How many rows go through a tree together."""
 
 
 class Tree(NamedTuple):
@@ -65,15 +67,15 @@ def pack(trees: Sequence[Tree]) -> State:
 
 def evaluate(state: State, x: Floats, classes: int) -> Floats:
     """For each row, the sum of the leaves that it reaches."""
-    indices = [native(state[key], np.int32) for key in _INDICES]
-    numbers = [native(state[key], np.float64) for key in _NUMBERS]
-    return blockwise(
-        lambda block: _descend(native(block, np.float64), classes, *indices, *numbers), x, classes
-    )
+    column = native(state["column"], np.int32)
+    # Unsigned indices spare numba its check for negative ones.
+    links = [native(state[key], np.uint32) for key in ("roots", "left", "bounds", "outputs")]
+    numbers = [native(state[key], np.float64) for key in ("threshold", "left_share", "values")]
 
+    def sums(block: Floats) -> Floats:
+        return _descend(native(block, np.float64), classes, column, *links, *numbers)
 
-_INDICES = "roots", "column", "left", "bounds", "outputs"
-_NUMBERS = "threshold", "left_share", "values"
+    return blockwise(sums, x, classes)
 
 
 def check(state: State, width: int, classes: int) -> None:
@@ -98,8 +100,8 @@ def check(state: State, width: int, classes: int) -> None:
 def _descend(
     x: Floats,
     classes: int,
-    roots: Ints,
     column: Ints,
+    roots: Ints,
     left: Ints,
     bounds: Ints,
     outputs: Ints,
@@ -108,24 +110,39 @@ def _descend(
     values: Floats,
 ) -> Floats:
     sums = np.zeros((len(x), classes))
+    at, moving = np.empty(TILE, np.uint32), np.empty(TILE, np.uint32)
     # The right branches that a row with missing values has yet to follow.
-    later, later_share = np.empty(len(column), np.int64), np.empty(len(column))
-    # A tile of rows stays in the cache while all trees pass over it.
-    for first in range(0, len(x), 128):
+    later, later_share = np.empty(len(column), np.uint32), np.empty(len(column))
+    for first in range(0, len(x), TILE):
+        tile = x[first : first + TILE]
         for root in roots:
-            for row in range(first, min(first + 128, len(x))):
-                node, share, waiting = np.int64(root), 1.0, 0
+            # Rows descend in step and without branches, so that their waits for memory overlap.
+            # Each stops at a leaf or a missing value.
+            count = len(tile) * (column[root] != LEAF)
+            for row in range(len(tile)):
+                at[row], moving[row] = root, row
+            while count:
+                before, count = count, 0
+                for place in range(before):
+                    mover = moving[place]
+                    node = at[mover]
+                    value = tile[mover, np.uint32(column[node])]
+                    child = np.uint32(left[node] + np.uint32(value > threshold[node]))
+                    at[mover], moving[count] = node if np.isnan(value) else child, mover
+                    count += (column[child] != LEAF) & ~np.isnan(value)
+            for row in range(len(tile)):
+                node, share, waiting = at[row], 1.0, 0
                 while True:
                     while column[node] != LEAF:
-                        value = x[row, column[node]]
+                        value = tile[row, column[node]]
                         if np.isnan(value):
                             later[waiting] = left[node] + 1
                             later_share[waiting] = share * (1 - left_share[node])
                             share *= left_share[node]
                             waiting += 1
-                        node = left[node] + (value > threshold[node])
+                        node = np.uint32(left[node] + np.uint32(value > threshold[node]))
                     for entry in range(bounds[node], bounds[node + 1]):
-                        sums[row, outputs[entry]] += share * values[entry]
+                        sums[first + row, outputs[entry]] += share * values[entry]
                     if not waiting:
                         break
                     waiting -= 1

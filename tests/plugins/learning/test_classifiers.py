@@ -10,7 +10,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC, LinearSVC
 
-from amuse_py.plugin import Rows
+from amuse_py.plugin import AmuseError, Rows
 from amuse_py_learning import duals
 from amuse_py_learning.bayes import NaiveBayes
 from amuse_py_learning.boosting import GradientBoosting, stored
@@ -93,12 +93,15 @@ def test_rbf_svm_has_the_margins_of_libsvm(monkeypatch, working_set):
     assert found == pytest.approx(fitted(SVC(C=3, gamma=0.2), rows).decision_function(x), abs=0.01)
 
 
-def test_rbf_svm_predicts_as_libsvm_where_one_class_wins_all_its_pairs():
+def test_rbf_svm_couples_the_pairwise_margins_of_libsvm():
     rows, x = overlapping(5)
-    oracle = fitted(SVC(C=3, gamma=0.2), rows)
-    clear = oracle.decision_function(x).max(axis=1) > 3.5
-    assert clear.mean() > 0.9
-    assert (predictions(RbfSvm(gamma=0.2), rows, x) == oracle.predict(x))[clear].all()
+    oracle = fitted(SVC(C=3, gamma=0.2, decision_function_shape="ovo"), rows)
+    margins = np.zeros((len(x), 5, 5))
+    margins[:, *np.triu_indices(5, 1)] = oracle.decision_function(x)
+    odds = 1 / np.exp(-2 * (margins - margins.transpose(0, 2, 1))).sum(axis=2)
+    found = scores(RbfSvm(gamma=0.2), rows, x)
+    assert found == pytest.approx(odds / odds.sum(axis=1, keepdims=True), abs=0.005)
+    assert np.mean(found.argmax(axis=1) == oracle.predict(x)) > 0.9
 
 
 @pytest.mark.parametrize("name", COMPLETE_SETS)
@@ -109,9 +112,15 @@ def test_smo_predicts_as_weka(name):
     assert np.mean(found == golden["smo"]["test_predictions"]) >= 0.99
 
 
+def test_an_unfinished_machine_is_an_error_not_a_model():
+    rows = blobs(60, classes=2, apart=0.1)
+    with pytest.raises(AmuseError, match="does not converge"):
+        Smo().fit(replace(rows, x=rows.x * 10.0 ** np.arange(6)), rng())
+
+
 @pytest.mark.parametrize(("votes", "weights"), [("equal", "uniform"), ("by_distance", "distance")])
 def test_knn_agrees_with_scikit_learn(votes, weights):
-    rows = blobs(apart=0.6)
+    rows = blobs(600, apart=0.6)
     x = np.vstack([blobs(seed=1).x, rows.x[:5]])
     expected = KNeighborsClassifier(7, weights=weights).fit(rows.x, rows.labels).predict_proba(x)
     assert scores(Knn(neighbours=7, votes=votes), rows, x) == pytest.approx(expected)

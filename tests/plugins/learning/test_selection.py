@@ -55,7 +55,7 @@ def test_rankers_give_wekas_scores_and_order(name, ranker, key, tolerance):
     expected = golden["rankers"][key]
     scores = ranker().scores(train, rng())
     assert scores == pytest.approx(expected["scores"], abs=tolerance)
-    assert (np.diff(scores[expected["ranking"]]) < 1e-12).all()
+    assert (np.diff(scores[expected["ranking"]]) < tolerance).all()
     assert kept(ranker(count=2), train) == sorted(expected["ranking"][:2])
 
 

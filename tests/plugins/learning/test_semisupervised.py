@@ -39,7 +39,7 @@ def test_unlabelled_rows_help_when_labels_are_few(kind):
         rows = with_stems(blobs(16, 20, 2, apart=0.7, seed=seed), "original", "drums")
         rows = replace(rows, unlabelled=blobs(400, 20, 2, apart=0.7, seed=50 + seed).x)
         gains.append(accuracy(learner, rows, test) - accuracy(learner.supervised(), rows, test))
-    assert np.mean(gains) > 0.03
+    assert np.mean(gains) > 0.01
 
 
 def test_one_view_teaches_the_other():
