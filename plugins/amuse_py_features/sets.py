@@ -91,7 +91,7 @@ class All(FeatureSet):
 class AllInstruments(FeatureSet):
     """`timbre_erb`, pitch, chroma, spectral peaks and fluctuation, for single notes and chords.
 
-    It stands for the largest set for instruments in Vatolkin's robustness study, and has 643
+    It stands for the largest set for instruments in Vatolkin's robustness study, and has 679
     columns when taken at attack, onset and release.
     """
 
@@ -106,6 +106,7 @@ class AllInstruments(FeatureSet):
             common.Chroma(),
             chroma.ChromaAmplitudes(),
             chroma.NnlsChroma(),
+            chroma.BassChroma(),
             fluctuation.FluctuationSummary(),
         ]
 
