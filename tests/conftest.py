@@ -1,7 +1,10 @@
 import pytest
 
+import amuse_py
 from amuse_py.data.host import Files
+from amuse_py.engine.executor import InProcess
 from amuse_py.plugin import Registry
+from tests.support import write_collection
 
 
 @pytest.fixture(scope="session")
@@ -12,3 +15,22 @@ def registry():
 @pytest.fixture(scope="session")
 def host():
     return Files()
+
+
+@pytest.fixture
+def table(tmp_path):
+    """The label table of twelve short tones."""
+    return write_collection(tmp_path / "music")
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Run steps in this process, with the output in `out` and the cache in `cache`."""
+
+    def run(*steps, seed=0, max_failures=0, **options):
+        task = {"seed": seed, "max_failures": max_failures, "steps": steps}
+        folders = {"output": tmp_path / "out", "cache": tmp_path / "cache"}
+        usual = {**folders, "executor": InProcess(), "time_limit": None, "quiet": True}
+        return amuse_py.run(task, **usual | options)
+
+    return run

@@ -1,10 +1,15 @@
 """Signals with known answers, and the way to the reference data."""
 
+import csv
+import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 
 from amuse_py.plugin import Audio
 
@@ -34,3 +39,35 @@ def noise(seconds=1.0, sd=0.1, channels=1, rate=RATE, seed=0):
 
 def silence(seconds=1.0, rate=RATE):
     return Audio(np.zeros(round(seconds * rate)), rate)
+
+
+def write_collection(folder, per_class=6, seconds=0.5):
+    """Noisy tones in the classes `high` and `low`, two tracks to an artist; returns the table."""
+    rows = ["path,label,artist,fold"]
+    for label, hz in (("high", 2000), ("low", 200)):
+        (folder / label).mkdir(parents=True)
+        for number in range(per_class):
+            samples = (
+                tone(hz * (1 + number / 50), seconds).samples
+                + noise(seconds, 0.02, seed=number).samples
+            )
+            soundfile.write(folder / label / f"{number}.wav", samples[0], RATE)
+            rows.append(f"{label}/{number}.wav,{label},{label}_{number // 2},{number // 2 % 3 + 1}")
+    (folder / "labels.csv").write_text("\n".join(rows) + "\n")
+    return folder / "labels.csv"
+
+
+def write_task(path, *steps, **settings):
+    path.write_text(json.dumps({**settings, "steps": steps}, indent=1, default=str))
+    return path
+
+
+def read_rows(path):
+    with open(path, newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def command(*arguments, cwd=None, **options):
+    """Run the real command line in a process of its own."""
+    line = [sys.executable, "-m", "amuse_py", *map(str, arguments)]
+    return subprocess.run(line, cwd=cwd, capture_output=True, text=True, check=False, **options)

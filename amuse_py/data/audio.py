@@ -40,7 +40,7 @@ def decode(path: Path) -> Decoded:
     flags: list[str] = []
     try:
         # A file opened by descriptor has no name, so a wrong extension cannot mislead.
-        with open(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)), "rb") as file:
+        with path.open("rb") as named, os.fdopen(named.fileno(), "rb", closefd=False) as file:
             flags += _missing_bytes(file)
             with av.open(file, options=OPTIONS, metadata_errors="ignore") as container:
                 if not container.streams.audio:

@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from amuse_py.data.audio import AudioError, decode
+from amuse_py.data.dataset import from_table
 from amuse_py.plugin import Audio
 
 
@@ -16,10 +17,12 @@ class Files:
         return _remembered(path, status.st_size, status.st_mtime_ns)
 
     def read_dataset(self, table: Path) -> Sequence[tuple[Path, Mapping[str, str]]]:
-        import csv
-
-        with table.open(newline="") as file:
-            return [(table.parent / row["path"], row) for row in csv.DictReader(file)]
+        dataset = from_table(table)
+        columns = dataset.cells.columns
+        return [
+            (Path(track.files[0]), {name: cells[row] for name, cells in columns.items()})
+            for row, track in enumerate(dataset.tracks)
+        ]
 
 
 @lru_cache(maxsize=8)

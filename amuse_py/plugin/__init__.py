@@ -6,6 +6,7 @@ from amuse_py.plugin.compiled import kernel
 from amuse_py.plugin.errors import AmuseError, InvalidInputError, abridge, suggest
 from amuse_py.plugin.evaluation import (
     Measure,
+    Oracle,
     Outcome,
     Paired,
     Pool,
@@ -61,6 +62,7 @@ __all__ = [
     "Many",
     "Mask",
     "Measure",
+    "Oracle",
     "Outcome",
     "Paired",
     "Parameters",

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeVar, cast
 
 from pydantic import (
-    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -19,6 +18,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
 from amuse_py.plugin.errors import AmuseError, suggest
+from amuse_py.plugin.paths import existing
 
 if TYPE_CHECKING:
     from amuse_py.plugin.registry import Registry
@@ -153,17 +153,14 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-def _existing(path: Path, info: ValidationInfo) -> Path:
-    found = (info.context.folder if info.context else Path()) / path.expanduser()
-    if not found.exists():
-        siblings = [item.name for item in found.parent.glob("*")]
-        hint = f" {suggest(found.name, siblings)}" if siblings else ""
-        raise ValueError(f"{found} does not exist.{hint}")
-    return found.absolute()
+def _existing(value: Any, info: ValidationInfo) -> Path:
+    if not isinstance(value, str | Path) or not value:
+        raise ValueError("a path is given as text")
+    return existing(value, info.context.folder if info.context else Path())
 
 
 Many = Annotated[tuple[T, ...], BeforeValidator(_listed)]
 """A list parameter for which one item will do."""
 
-InputPath = Annotated[Path, AfterValidator(_existing)]
+InputPath = Annotated[Path, BeforeValidator(_existing)]
 """A path relative to the task file. The file's content is part of the cache key."""

@@ -1,7 +1,7 @@
 """Contracts for judging models: validation methods, measures and significance tests."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -36,6 +36,7 @@ class Split:
 
 class ValidationMethod(Plugin):
     kind = "validation"
+    implied = "cross_validation"
 
     @abstractmethod
     def splits(self, pool: Pool, rng: np.random.Generator) -> Sequence[Split]:
@@ -116,6 +117,18 @@ class StemMeasure(Plugin):
     @abstractmethod
     def score(self, stem: Audio, reference: Audio, mixture: Audio) -> float:
         """All three have one rate and length. NaN means undefined, as for a silent reference."""
+
+
+class Oracle(Plugin):
+    """A yardstick for separators: it separates with the true stems in hand."""
+
+    kind = "oracle"
+
+    @abstractmethod
+    def separate(
+        self, audio: Audio, references: Mapping[str, Audio], rng: np.random.Generator
+    ) -> Mapping[str, Audio]:
+        """An estimate of each reference. The rest of the mixture is `audio` less that one."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,8 +1,9 @@
-"""First-party plugins: evaluation."""
+"""Validation methods, measures and significance tests."""
 
 from amuse_py.plugin import Plugin, hookimpl
+from amuse_py_evaluation import measures, methods, significance
 
 
 @hookimpl
 def amuse_plugins() -> list[type[Plugin]]:
-    return []
+    return [*methods.PLUGINS, *measures.PLUGINS, *significance.PLUGINS]

@@ -2,5 +2,6 @@
 
 import os
 
-for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"):
-    os.environ[variable] = "1"
+from amuse_py.environment import ONE_THREAD
+
+os.environ.update(ONE_THREAD)

@@ -1,0 +1,35 @@
+# Everything is installed into .venv from requirements.lock.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode
+
+.PHONY: demo test lint lock
+
+demo: .venv/installed
+	$(BIN)/amuse-py exec tasks/demo.json
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n auto
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lock: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --no-header --no-annotate --python-version 3.11 \
+		--extra cluster --group dev pyproject.toml --output-file requirements.lock
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
+.venv/installed: pyproject.toml requirements.lock | $(BIN)/uv
+	$(INSTALL) --constraint requirements.lock --editable .
+	$(BIN)/python -m compileall -q amuse_py plugins
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(INSTALL) --constraint requirements.lock --editable '.[cluster]' --group dev
+	touch $@

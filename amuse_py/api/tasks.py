@@ -1,0 +1,86 @@
+"""Runs and checks whole tasks."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from amuse_py.api.plugins import PluginSource, load_registry
+from amuse_py.data import export
+from amuse_py.engine.executor import Executor, LocalPool
+from amuse_py.engine.journal import Journal
+from amuse_py.plugin import suggest
+from amuse_py.steps.execution import Execution, Options
+from amuse_py.taskfile.document import Document, read_document
+from amuse_py.taskfile.task import read_task
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Results:
+    """A finished run. `results["validation/scores"]` is that table, as a `pyarrow.Table`."""
+
+    output: Path
+    record: Mapping[str, Any]
+    """The content of `run.json`."""
+    tables: Mapping[str, export.Results]
+
+    def __getitem__(self, name: str) -> export.Results:
+        if name not in self.tables:
+            raise KeyError(f"no table is called '{name}'. {suggest(name, self.tables)}")
+        return self.tables[name]
+
+    @property
+    def ok(self) -> bool:
+        """Whether no more tracks failed than `max_failures` allows."""
+        return self.record["status"] == "done"
+
+
+def run(
+    task: PathLike | Mapping[str, Any],
+    *,
+    output: PathLike | None = None,
+    cache: PathLike = Options.cache,
+    jobs: int | None = None,
+    set: Iterable[str] = (),
+    plugins: Iterable[PluginSource] = (),
+    shard: tuple[int, int] | None = None,
+    time_limit: float | None = Options.time_limit,
+    cache_limit: float = Options.cache_limit,
+    executor: Executor | None = None,
+    quiet: bool = False,
+) -> Results:
+    """Run a task file, or a dict in the same form, as `amuse-py exec` does."""
+    options = Options(output_folder(task, output), Path(cache), shard, time_limit, cache_limit)
+    with planned(
+        task, options, set, plugins, executor or LocalPool(jobs), Journal(quiet=quiet)
+    ) as execution:
+        execution.execute()
+    return Results(options.output, execution.record, execution.run.tables)
+
+
+def output_folder(task: PathLike | Mapping[str, Any], given: PathLike | None) -> Path:
+    return Path(given or Path("results", "task" if isinstance(task, Mapping) else Path(task).stem))
+
+
+@contextmanager
+def planned(
+    task: PathLike | Mapping[str, Any],
+    options: Options,
+    set: Iterable[str],
+    plugins: Iterable[PluginSource],
+    executor: Executor,
+    journal: Journal,
+) -> Iterator[Execution]:
+    """The checked and planned task. Its workers end with the block."""
+    if isinstance(task, Mapping):
+        document = Document(json.loads(json.dumps(task, default=os.fspath)))
+    else:
+        document = read_document(Path(task))
+    with closing(executor):
+        validated = read_task(document, load_registry(plugins, journal), set)
+        yield Execution(validated, options, executor, journal)

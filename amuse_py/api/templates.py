@@ -1,0 +1,57 @@
+"""Writes task files: from a template, or from the other format."""
+
+import re
+from pathlib import Path
+
+import amuse_py
+from amuse_py.plugin import InvalidInputError, suggest
+from amuse_py.taskfile.document import as_text, read_document
+
+REFERENCE_DATA = re.compile(r"\.\./\.\./shared/data/")
+"""In a checkout the templates point at the reference data, which a user does not have."""
+
+
+def templates() -> dict[str, Path]:
+    """The files of `tasks/` by name: inside the installed package, or beside it in a checkout."""
+    package = Path(amuse_py.__file__).parent
+    folder = package / "tasks" if (package / "tasks").is_dir() else package.parent / "tasks"
+    return {
+        path.stem if path.suffix == ".json" else path.name: path
+        for path in sorted(folder.glob("*.*"))
+    }
+
+
+def describe_template(path: Path) -> str:
+    return read_document(path).value.get("description", "")
+
+
+def write_template(name: str, target: Path | None) -> tuple[Path, bool]:
+    """The new file, and whether it still has to be pointed at the user's data."""
+    known = templates()
+    if (template := known.get(name.removesuffix(".json"))) is None:
+        raise InvalidInputError(f"no template is called '{name}'. {suggest(name, known)}")
+    target = target or Path(f"task{template.suffix}")
+    text = template.read_text(encoding="utf-8")
+    if target.suffix.lower() != template.suffix:
+        text = as_text(read_document(template).value, target.suffix.lower())
+    _create(target, REFERENCE_DATA.sub("", text))
+    return target, bool(re.search(r'\b(table|folder|vectors)"?[:=]', text))
+
+
+def convert(source: Path, target: Path) -> None:
+    """Write a task file in the format that the target's extension names."""
+    if target.suffix.lower() not in (".json", ".xml"):
+        raise InvalidInputError(f"{target} should end in .json or .xml")
+    _create(target, as_text(read_document(source).value, target.suffix.lower()))
+
+
+def _create(target: Path, text: str) -> None:
+    try:
+        with target.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        raise InvalidInputError(
+            f"{target} already exists. Remove it, or choose another name."
+        ) from None
+    except OSError as error:
+        raise InvalidInputError(f"{target} cannot be written ({error.strerror})") from None

@@ -1,0 +1,172 @@
+"""`exec`, `check` and `classify`."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from amuse_py.cli.shell import (
+    DEFAULT_CACHE,
+    TRACKS_FAILED,
+    Cache,
+    Plugins,
+    parse_size,
+    reporting,
+    say,
+)
+
+app = typer.Typer()
+
+Task = Annotated[Path, typer.Argument(metavar="TASK", help="A JSON or XML task file.")]
+Output = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="DIR", help="Default: results/<task file's name>."),
+]
+Jobs = Annotated[
+    int | None,
+    typer.Option(
+        "--jobs", "-j", min=1, metavar="N", help="Worker processes. Default: the CPUs granted."
+    ),
+]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="ID.KEY=VALUE", help="Change a key of a step. May be repeated."),
+]
+
+
+def _shard(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if (found := re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)) and 1 <= int(found[1]) <= int(
+        found[2]
+    ):
+        return int(found[1]), int(found[2])
+    raise typer.BadParameter("write I/N with I from 1 to N, as in 3/10", param_hint="--shard")
+
+
+@app.command("exec")
+def execute(
+    task: Task,
+    output: Output = None,
+    jobs: Jobs = None,
+    cache: Cache = DEFAULT_CACHE,
+    set: Set = None,
+    plugin: Plugins = None,
+    shard: Annotated[
+        str | None,
+        typer.Option(
+            metavar="I/N", help="Do only this share of the per-track work, into the cache."
+        ),
+    ] = None,
+    time_limit: Annotated[
+        float,
+        typer.Option(
+            min=0, max=1e7, metavar="SECONDS", help="For all the work on one track; 0 for none."
+        ),
+    ] = 1800,
+    cache_limit: Annotated[
+        str,
+        typer.Option(
+            metavar="SIZE", help="Past it, the least recently used entries of other runs go."
+        ),
+    ] = "50GB",
+) -> None:
+    """Run a task, or resume it."""
+    resume = shlex.join(["amuse-py", *sys.argv[1:]])
+    with reporting(f"Stopped. Finished work is kept; to resume, run again: {resume}"):
+        from amuse_py.api.tasks import run
+        from amuse_py.cli.summary import summary
+
+        results = run(
+            task,
+            output=output,
+            cache=cache,
+            jobs=jobs,
+            set=set or (),
+            plugins=plugin or (),
+            shard=_shard(shard),
+            time_limit=time_limit,
+            cache_limit=parse_size(cache_limit),
+        )
+    say(summary(results))
+    if not results.ok:
+        raise typer.Exit(TRACKS_FAILED)
+
+
+@app.command()
+def check(
+    task: Task,
+    output: Output = None,
+    jobs: Jobs = None,
+    cache: Cache = DEFAULT_CACHE,
+    set: Set = None,
+    plugin: Plugins = None,
+    estimate: Annotated[
+        bool, typer.Option(help="Try three tracks to estimate time and disk.")
+    ] = True,
+) -> None:
+    """Check a task and its tables, and show what it would compute."""
+    with reporting():
+        from amuse_py.api.forecast import forecast
+        from amuse_py.api.tasks import output_folder, planned
+        from amuse_py.cli.summary import plan
+        from amuse_py.engine.executor import LocalPool
+        from amuse_py.engine.journal import Journal, printable
+        from amuse_py.plugin import InvalidInputError
+        from amuse_py.steps.execution import Options
+
+        options = Options(output_folder(task, output), cache)
+        with planned(
+            task, options, set or (), plugin or (), LocalPool(jobs), Journal()
+        ) as execution:
+            if execution.too_many_failures:
+                raise InvalidInputError(
+                    *(f"{f['path']}: {f['reason']}" for f in execution.run.tracks.failed())
+                )
+            print(printable(plan(execution, forecast(execution, sample=estimate))))
+
+
+@app.command()
+def classify(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.amuse file.")],
+    audio: Annotated[
+        list[Path], typer.Argument(metavar="AUDIO...", help="Audio files or folders.")
+    ],
+    jobs: Jobs = None,
+    plugin: Plugins = None,
+    windows: Annotated[bool, typer.Option("--windows", help="Give a row for each window.")] = False,
+    audacity: Annotated[
+        bool, typer.Option("--audacity", help="Give the windows of one file as Audacity labels.")
+    ] = False,
+) -> None:
+    """Predict the classes of audio files, as CSV on standard output."""
+    with reporting():
+        from amuse_py.api.classify import audio_files, classify_files
+        from amuse_py.api.plugins import load_registry
+        from amuse_py.data.export import write_csv
+        from amuse_py.engine.journal import Journal
+        from amuse_py.engine.model import read_model
+
+        files = audio_files(audio)
+        if audacity and len(files) > 1:
+            raise typer.BadParameter(
+                "a label file describes one audio file", param_hint="--audacity"
+            )
+        loaded = read_model(model, load_registry(plugin or ()))
+        predictions = classify_files(loaded, files, jobs, Journal(quiet=len(files) < 100))
+        if audacity:
+            sys.stdout.writelines(text for _, text in predictions.timelines())
+        else:
+            write_csv(
+                sys.stdout.buffer, predictions.of_windows() if windows else predictions.of_tracks()
+            )
+    work = predictions.vectors.work
+    for track in work.flags():
+        say(f"warning: {track['path']}: {'; '.join(track['flags'])}")
+    for failure in work.failed():
+        say(f"failed: {failure['path']}: {failure['reason']}")
+    if work.failures:
+        raise typer.Exit(TRACKS_FAILED)

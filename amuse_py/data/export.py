@@ -1,0 +1,132 @@
+"""Builds result tables and writes them in the formats that `write` offers."""
+
+import csv
+import io
+import zipfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import IO, Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from amuse_py.plugin import Ints
+
+Results: TypeAlias = pa.Table
+Row = dict[str, Any]
+
+FORMULA = r"^'*[=+\-@]"
+NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+
+
+class Picked(NamedTuple):
+    """A text column as indices into its values, which keeps millions of rows small."""
+
+    values: Any
+    indices: Ints
+
+
+def texts(values: Iterable[str]) -> Any:
+    """Text for `Picked`. The bytes of a file name that are not UTF-8 become escapes."""
+    return pa.array([value.encode(errors="backslashreplace") for value in values], pa.string())
+
+
+def block(cells: Mapping[str, Any]) -> Results:
+    """A table from columns. A single text or number fills its column; NaN becomes empty."""
+    sizes = (
+        len(cell.indices if isinstance(cell, Picked) else cell)
+        for cell in cells.values()
+        if not isinstance(cell, str | int | float)
+    )
+    size = next(sizes, 1)
+    return pa.table({name: _column(cell, size) for name, cell in cells.items()})
+
+
+def _column(cell: Any, size: int) -> Any:
+    match cell:
+        case Picked(values, indices):
+            values = values if isinstance(values, pa.Array) else texts(values)
+            return pa.DictionaryArray.from_arrays(np.asarray(indices, np.int32), values)
+        case str():
+            return _column(Picked([cell], np.zeros(size, np.int32)), size)
+        case int() | float():
+            return _column(np.full(size, cell), size)
+        case [str(), *_] | []:
+            return _column(Picked(cell, np.arange(size)), size)
+    return pa.array(np.ascontiguousarray(cell), from_pandas=True)
+
+
+def stack(blocks: Iterable[Results]) -> Results:
+    """The blocks below each other; what a block lacks stays empty."""
+    return pa.concat_tables(list(blocks) or [pa.table({})], promote_options="permissive")
+
+
+def from_rows(rows: Sequence[Mapping[str, Any]]) -> Results:
+    """A small table from one dict a row."""
+    names = dict.fromkeys(name for row in rows for name in row)
+    return pa.table(
+        {name: pa.array([row.get(name) for row in rows], from_pandas=True) for name in names}
+    )
+
+
+def write_csv(file: IO[bytes], table: Results) -> None:
+    """UTF-8 CSV in which text that a spreadsheet would run as a formula begins with a quote."""
+    header = io.StringIO()
+    csv.writer(header, lineterminator="\n").writerow(
+        _guarded(texts(table.column_names)).to_pylist()
+    )
+    file.write(header.getvalue().encode())
+    for batch in table.to_batches(max_chunksize=1 << 16):
+        columns = [_guarded(column) for column in batch.columns]
+        quoting = "needed" if any(map(_needs_quotes, columns)) else "none"
+        options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=quoting)
+        pyarrow.csv.write_csv(pa.record_batch(columns, batch.schema.names), file, options)
+
+
+def _guarded(column: Any) -> Any:
+    if pa.types.is_dictionary(column.type):
+        return pa.DictionaryArray.from_arrays(column.indices, _guarded(column.dictionary))
+    if not pa.types.is_string(column.type):
+        return column
+    risky = pc.match_substring_regex(column, FORMULA)
+    if not pc.any(risky).as_py():
+        return column
+    risky = pc.and_not(risky, pc.match_substring_regex(column, NUMBER))
+    return pc.if_else(risky, pc.binary_join_element_wise("'", column, ""), column)
+
+
+def _needs_quotes(column: Any) -> bool:
+    values = column.dictionary if pa.types.is_dictionary(column.type) else column
+    # Where the list separator is a semicolon or a tab, a spreadsheet splits cells there too.
+    return pa.types.is_string(values.type) and bool(
+        pc.any(pc.match_substring_regex(values, '[",;\t\r\n]')).as_py()
+    )
+
+
+def write_parquet(file: IO[bytes], table: Results) -> None:
+    import pyarrow.parquet
+
+    pyarrow.parquet.write_table(table, file, compression="zstd", store_schema=False)
+
+
+def write_npz(file: IO[bytes], table: Results) -> None:
+    """One array for each column, under the column's name."""
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, column in zip(table.column_names, table.columns, strict=True):
+            numeric = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
+            array = (
+                column.to_numpy()
+                if numeric
+                else np.array([cell or "" for cell in column.to_pylist()], str)
+            )
+            # np.savez would stamp each member with the time.
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+
+
+WRITERS: dict[str, Callable[[IO[bytes], Results], None]] = {
+    "csv": write_csv,
+    "parquet": write_parquet,
+    "npz": write_npz,
+}

@@ -1,0 +1,223 @@
+"""Reads tables as people and programs save them. Every cell is text."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+
+from amuse_py.plugin import Floats, InvalidInputError, suggest
+
+Records = Iterable[tuple[int, Sequence[str]]]
+"""The rows of a file, each with its line number."""
+
+MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a"})
+GUARDED = re.compile(r"'+[=+\-@]")
+"""A cell that we wrote with a leading quote, so that no spreadsheet runs it as a formula."""
+SAMPLE = 50
+"""How many rows decide the delimiter and the header."""
+
+
+def folded(text: str) -> str:
+    """What is left of a name when case, spacing and the composition of accents are set aside."""
+    return "".join(normalize("NFC", text).casefold().split())
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    source: str
+    """What messages call it."""
+    columns: dict[str, list[str]]
+    lines: Sequence[int]
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def find(self, name: str) -> str | None:
+        """The heading that `name` means, in whatever case and spacing."""
+        if name in self.columns:
+            return name
+        return next((heading for heading in self.columns if folded(heading) == folded(name)), None)
+
+    def matching(self, pattern: str) -> list[str]:
+        """The heading that `pattern` means, or else all that it matches with `*` and `?`."""
+        if heading := self.find(pattern):
+            return [heading]
+        return [heading for heading in self.columns if fnmatchcase(heading, pattern)]
+
+    def __contains__(self, name: str) -> bool:
+        return self.find(name) is not None
+
+    def __getitem__(self, name: str) -> list[str]:
+        if (heading := self.find(name)) is None:
+            raise InvalidInputError(
+                f"{self.source} has no column '{name}'. {suggest(name, self.columns)}"
+            )
+        return self.columns[heading]
+
+    def get(self, name: str) -> list[str]:
+        """A column, or blanks if there is none."""
+        return self[name] if name in self else [""] * len(self)
+
+    def take(self, rows: Sequence[int]) -> "Table":
+        columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
+        return Table(self.source, columns, [self.lines[row] for row in rows])
+
+    def place(self, row: int) -> str:
+        return f"{self.source}, row {self.lines[row]}"
+
+    def numbers(self, name: str, parse: Callable[[str], float] | None = None) -> Floats:
+        """A column as float64, NaN where a cell is missing."""
+        cells = self[name]
+        try:
+            values = np.array(cells, np.float64)
+        except ValueError:
+            values = np.empty(len(cells))
+            for row, cell in enumerate(cells):
+                try:
+                    values[row] = (parse or number)(cell)
+                except ValueError:
+                    raise self._not_a_number(row, name) from None
+        if np.isinf(values).any():
+            raise self._not_a_number(int(np.isinf(values).argmax()), name)
+        return values
+
+    def _not_a_number(self, row: int, name: str) -> InvalidInputError:
+        cell = self[name][row]
+        return InvalidInputError(f"{self.place(row)}, column '{name}': '{cell}' is not a number")
+
+
+def number(cell: str) -> float:
+    """A cell's value, with a decimal point or comma; NaN if it is missing."""
+    return np.nan if cell.casefold() in MISSING else float(cell.replace(",", ".").replace("−", "-"))
+
+
+def read_table(path: Path) -> Table:
+    """The table in a CSV, TSV, Excel, Parquet or NPZ file."""
+    try:
+        records = READERS.get(path.suffix.lower(), _delimited)(path)
+        return _table(str(path), [(line, row) for line, row in records if any(map(str.strip, row))])
+    except InvalidInputError:
+        raise
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise InvalidInputError(
+            f"{path}, row {line}: the text is not UTF-8. Save the table as 'CSV UTF-8' or .xlsx."
+        ) from error
+    except Exception as error:  # Each format's library has errors of its own.
+        raise InvalidInputError(f"{path} cannot be read as a table: {error}") from error
+
+
+def _table(source: str, records: list[tuple[int, Sequence[str]]]) -> Table:
+    if len(records) < 2:
+        raise InvalidInputError(f"{source} has no rows below a header")
+    first = _header_row([row for _, row in records[:SAMPLE]])
+    headings = _clean(records[first][1])
+    body = records[first + 1 :]
+    for line, row in body:
+        if len(row) > len(headings) and any(map(str.strip, row[len(headings) :])):
+            raise InvalidInputError(
+                f"{source}, row {line}: it has {len(row)} cells, but the header has "
+                f"{len(headings)}. Put quotes around a cell that contains the delimiter."
+            )
+    for name, count in Counter(filter(None, headings)).items():
+        if count > 1:
+            raise InvalidInputError(f"{source}: the column '{name}' occurs {count} times")
+    # A column without a heading is a row counter or litter, and never a label or a feature.
+    columns = {
+        heading: _clean(row[index] if index < len(row) else "" for _, row in body)
+        for index, heading in enumerate(headings)
+        if heading
+    }
+    return Table(source, columns, [line for line, _ in body])
+
+
+def _header_row(rows: Sequence[Sequence[str]]) -> int:
+    """The first row that has `path`, or else the first that is too full to be a title."""
+    for index, row in enumerate(rows):
+        if "path" in map(folded, row):
+            return index
+    filled = [sum(map(bool, map(str.strip, row))) for row in rows]
+    return next(index for index, count in enumerate(filled) if 2 * count > max(filled))
+
+
+def _clean(cells: Iterable[str]) -> list[str]:
+    return [
+        cell if cell.isascii() and cell[:1] != "'" else _unguarded(normalize("NFC", cell))
+        for cell in map(str.strip, cells)
+    ]
+
+
+def _unguarded(cell: str) -> str:
+    return cell[1:] if GUARDED.match(cell) else cell
+
+
+def _delimited(path: Path) -> Records:
+    text = path.read_bytes().decode("utf-8-sig")
+
+    def reader(delimiter: str) -> Any:
+        lines = io.StringIO(text, newline="")
+        return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+    def regularity(delimiter: str) -> tuple[bool, int]:
+        rows = list(islice(reader(delimiter), SAMPLE))
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        return any("path" in map(folded, row) for row in rows), max(widths.values(), default=0)
+
+    rows = reader(max("\t;,", key=regularity))
+    line = 1
+    for row in rows:
+        # An unclosed quote swallows the following rows, which would vanish unannounced.
+        if rows.line_num > line and any(
+            cell.count(rows.dialect.delimiter) >= len(row) - 1 and "\n" in cell for cell in row
+        ):
+            raise InvalidInputError(f"{path}, row {line}: a quote is opened and not closed")
+        yield line, row
+        line = rows.line_num + 1
+
+
+def _excel(path: Path) -> Records:
+    import openpyxl
+
+    with path.open("rb") as file:
+        sheet = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets[0]
+        sheet.reset_dimensions()
+        return list(enumerate((list(map(_text, row)) for row in sheet.values), 1))
+
+
+def _parquet(path: Path) -> Records:
+    import pyarrow.parquet
+
+    return _by_column(pyarrow.parquet.ParquetFile(path).read().to_pydict())
+
+
+def _npz(path: Path) -> Records:
+    with np.load(path, allow_pickle=False) as arrays:
+        return _by_column({name: arrays[name].tolist() for name in arrays.files})
+
+
+def _by_column(columns: dict[str, list[Any]]) -> Records:
+    rows = zip(*(map(_text, cells) for cells in columns.values()), strict=True)
+    return enumerate([list(columns), *rows], 1)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return "" if value is None else str(value)
+
+
+READERS: dict[str, Callable[[Path], Records]] = {
+    ".xlsx": _excel,
+    ".xlsm": _excel,
+    ".parquet": _parquet,
+    ".npz": _npz,
+}

@@ -1,0 +1,116 @@
+"""The content of files as hashes, remembered by size and times so that audio is read only once."""
+
+import os
+import stat
+from collections.abc import Iterable, Sequence
+from functools import cached_property, partial
+
+from amuse_py.data.dataset import Track
+from amuse_py.engine.dispatch import Died, dispatch
+from amuse_py.engine.executor import Executor
+from amuse_py.engine.journal import Journal
+from amuse_py.engine.keys import code_of, digest, hash_file
+from amuse_py.engine.store import Store, touch
+
+SHARED_OUT = 1 << 30
+"""From this many bytes on, hashing is worth handing to the workers."""
+
+
+def stamp(file: str) -> str:
+    """What changes whenever a file does. A copy can fake the modification time, but not this."""
+    status = os.stat(file)
+    if not stat.S_ISREG(status.st_mode):
+        raise OSError(0, "it is not a file")
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+class Contents:
+    def __init__(self, store: Store, executor: Executor, journal: Journal) -> None:
+        self.store, self.executor, self.journal = store, executor, journal
+        self.stamps: dict[str, str] = {}
+        self.hashes: dict[str, str] = {}
+        self.unreadable: dict[str, str] = {}
+        """Why each file could not be hashed."""
+        self._unsaved: dict[str, str] = {}
+
+    def learn(self, tracks: Iterable[Track]) -> None:
+        """Hash the files of these tracks, unless the index knows them."""
+        files = dict.fromkeys(file for track in tracks for file in track.files)
+        unknown = []
+        for file in (f for f in files if f not in self.stamps and f not in self.unreadable):
+            try:
+                self.stamps[file] = stamp(file)
+            except (OSError, ValueError) as error:
+                self.unreadable[file] = _reason(error)
+                continue
+            if known := self._index.get(f"{self.stamps[file]} {file}"):
+                self.hashes[file] = known
+            else:
+                unknown.append(file)
+        if sum(int(self.stamps[file].split()[0]) for file in unknown) < SHARED_OUT:
+            self._take(unknown, _hash_files(unknown))
+            return
+        job = lambda batch: partial(_hash_files, batch)  # noqa: E731
+        for batch, found in dispatch(self.executor, unknown, job, self.journal, "hashing"):
+            self._take(
+                batch, [("", "reading it kills the worker")] if isinstance(found, Died) else found
+            )
+            if len(self._unsaved) >= 2000:
+                self.save()
+
+    def save(self) -> None:
+        if self._unsaved:
+            self.store.add("index", "files", {"hashes": self._unsaved})
+            self._unsaved = {}
+
+    def identity(self, track: Track) -> str:
+        """What a track's random draws derive from. `learn` must have seen the track."""
+        if track.vectors is not None:
+            return digest(track.vectors)
+        hashes = [self.hashes.get(file) or digest(file) for file in track.files]
+        if not (track.made or track.is_segment):
+            return hashes[0]
+        return digest(hashes, track.start, track.end, track.made and dict(track.made.recipe))
+
+    def key(self, track: Track) -> str:
+        identity = self.identity(track)
+        return digest(identity, code_of(type(track.made.source))) if track.made else identity
+
+    def problem(self, track: Track) -> str | None:
+        """Why a track cannot be read, as far as is known without decoding it."""
+        for file in track.files:
+            if file in self.unreadable:
+                return f"{file}: {self.unreadable[file]}" if track.made else self.unreadable[file]
+        return None
+
+    def _take(self, files: Sequence[str], found: Sequence[tuple[str, str]]) -> None:
+        for file, (hashed, reason) in zip(files, found, strict=True):
+            if hashed:
+                self.hashes[file] = self._unsaved[f"{self.stamps[file]} {file}"] = hashed
+            else:
+                self.unreadable[file] = reason
+
+    @cached_property
+    def _index(self) -> dict[str, str]:
+        index: dict[str, str] = {}
+        for path, pack in self.store.packs("index", "files"):
+            index |= pack["hashes"]
+            touch(path)
+        return index
+
+
+def _hash_files(files: Sequence[str]) -> list[tuple[str, str]]:
+    """Each file's hash, or else the reason why it has none."""
+    found = []
+    for file in files:
+        try:
+            found.append((hash_file(file), ""))
+        except OSError as error:
+            found.append(("", _reason(error)))
+    return found
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, FileNotFoundError):
+        return "the file does not exist"
+    return f"it cannot be read ({getattr(error, 'strerror', error)})"

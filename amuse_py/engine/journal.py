@@ -1,0 +1,94 @@
+"""What a run says: lines and progress on standard error, and a JSON-lines log."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from typing import IO, Any
+
+LINE_SECONDS = 10
+"""How often progress is written where there is no terminal."""
+CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Text in which nothing from a file name or a label can steer the terminal."""
+    return CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+class Journal:
+    def __init__(self, *, quiet: bool = False) -> None:
+        self.quiet = quiet
+        self.log: IO[str] | None = None
+        self.warnings: list[str] = []
+        self.notes: list[str] = []
+
+    def record(self, event: str, **fields: Any) -> None:
+        if self.log:
+            now = datetime.now(UTC).isoformat(timespec="milliseconds")
+            with suppress(OSError):  # A full disk is reported where results are written.
+                print(
+                    json.dumps({"time": now, "event": event, **fields}), file=self.log, flush=True
+                )
+
+    def say(self, text: str, event: str = "message") -> None:
+        self.record(event, text=text)
+        if not self.quiet:
+            print(printable(text), file=sys.stderr, flush=True)
+
+    def note(self, text: str) -> None:
+        """Tell the user something that bears on how to read the results."""
+        if text not in self.notes:
+            self.notes.append(text)
+            self.say(f"note: {text}", "note")
+
+    def warn(self, text: str) -> None:
+        if text not in self.warnings:
+            self.warnings.append(text)
+            self.say(f"warning: {text}", "warning")
+
+    @contextmanager
+    def progress(self, label: str, total: int) -> Iterator[Callable[[int], None]]:
+        """Show the progress of `total` units; the function that it gives counts finished ones."""
+        start = shown = time.monotonic()
+        done = 0
+        with self._bar(label, total) as bar:
+
+            def advance(units: int) -> None:
+                nonlocal done, shown
+                done += units
+                now = time.monotonic()
+                if bar:
+                    bar(units)
+                if done == total or now - shown > LINE_SECONDS:
+                    shown = now
+                    self.record("progress", stage=label, done=done, total=total)
+                    if not (bar or self.quiet):
+                        left = f", about {(now - start) * (total - done) / done:,.0f} s left"
+                        line = f"{label}: {done:,} of {total:,} in {now - start:,.1f} s"
+                        print(line + (left if done < total else ""), file=sys.stderr, flush=True)
+
+            yield advance
+
+    @contextmanager
+    def _bar(self, label: str, total: int) -> Iterator[Callable[[int], None] | None]:
+        if self.quiet or not total or not sys.stderr.isatty():
+            yield None
+            return
+        from rich import progress
+        from rich.console import Console
+
+        columns = (
+            progress.TextColumn("{task.description:<8}"),
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TimeRemainingColumn(elapsed_when_finished=True),
+        )
+        with progress.Progress(
+            *columns, console=Console(stderr=True), refresh_per_second=4
+        ) as bars:
+            task = bars.add_task(label, total=total)
+            yield lambda units: bars.advance(task, units)

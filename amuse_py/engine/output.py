@@ -1,0 +1,76 @@
+"""The output folder. It knows which files it wrote, and touches no others."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from amuse_py.data.atomic import replacing
+from amuse_py.data.dataset import OUTPUT_MARK
+from amuse_py.engine.keys import digest
+from amuse_py.plugin import InvalidInputError, abridge
+
+UNSAFE = re.compile(r"[^\w.+=,@() -]")
+
+
+def file_name(text: str) -> str:
+    """Text as one harmless file name on any system."""
+    safe = UNSAFE.sub("_", text).strip(". ") or "_"
+    return safe if len(safe.encode()) <= 150 else f"{safe[:35]}_{digest(text)[:8]}"
+
+
+def unique_names(names: Iterable[str]) -> list[str]:
+    """The names, with `_2`, `_3` after those that even a case-blind disk has seen before."""
+    taken: set[str] = set()
+    last: dict[str, int] = {}
+    unique = []
+    for name in names:
+        candidate = name
+        while candidate.casefold() in taken:
+            last[name] = last.get(name, 1) + 1
+            candidate = f"{name}_{last[name]}"
+        taken.add(candidate.casefold())
+        unique.append(candidate)
+    return unique
+
+
+@dataclass(frozen=True)
+class Output:
+    """Files go by names relative to the folder, with forward slashes."""
+
+    folder: Path
+
+    def check(self, names: Iterable[str]) -> list[str]:
+        """Refuse to take the place of a file that we did not write; the names that are new."""
+        ours: set[str] = set()
+        for listing in (self.folder / OUTPUT_MARK).glob("*.json"):
+            with suppress(OSError, ValueError):
+                ours.update(json.loads(listing.read_bytes()))
+        new = sorted(set(names) - ours)
+        if foreign := [name for name in new if os.path.lexists(self.folder / name)]:
+            raise InvalidInputError(
+                f"{self.folder} holds files that amuse-py did not write and will not overwrite: "
+                f"{abridge(foreign)}. Move them, or choose another --output."
+            )
+        return new
+
+    def claim(self, names: Iterable[str]) -> None:
+        """Record the names as ours before any is written, so that a killed run can resume."""
+        if new := self.check(names):
+            with self.open(f"{OUTPUT_MARK}/{digest(new)}.json") as file:
+                file.write(json.dumps(new, indent=0).encode())
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[IO[bytes]]:
+        """Write a claimed file."""
+        with replacing(self.folder / name, self.folder / OUTPUT_MARK / "scratch") as file:
+            yield file
+
+    def sweep(self) -> None:
+        """Remove what killed runs left half written."""
+        shutil.rmtree(self.folder / OUTPUT_MARK / "scratch", ignore_errors=True)

@@ -1,0 +1,120 @@
+"""What a model decides, and how the cells of a dataset answer it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import Field
+
+from amuse_py.data.dataset import Dataset
+from amuse_py.data.table import folded, number
+from amuse_py.plugin import Floats, Ints, InvalidInputError, Parameters, abridge, suggest
+
+NO_YES = ("0", "1")
+TRUTH_WORDS = {
+    word: value
+    for pair in (NO_YES, ("0.0", "1.0"), ("false", "true"), ("no", "yes"), ("n", "y"))
+    for value, word in enumerate(pair)
+}
+MOST_CLASSES = 1000
+
+
+class Question(Parameters):
+    """A choice among classes, or a yes-or-no category."""
+
+    category: str = ""
+    """Its name where a model decides several things."""
+    column: str
+    classes: tuple[str, ...] = Field(NO_YES, min_length=2)
+    member: str | None = None
+    """For one class against the rest: the label that means yes."""
+    separator: str | None = None
+    fuzzy: bool = False
+
+    @property
+    def is_yes_or_no(self) -> bool:
+        return [TRUTH_WORDS.get(folded(name)) for name in self.classes] == [0, 1]
+
+    def memberships(self, dataset: Dataset, *, strict: bool = True) -> Floats:
+        """Shape (tracks, classes); all zero for a blank cell, or an unknown class unless strict."""
+        cells = dataset.cells[self.column]
+        distinct = {cell: index for index, cell in enumerate(dict.fromkeys(cells))}
+        known = {folded(name): index for index, name in enumerate(self.classes)}
+        rows = np.zeros((len(distinct), len(self.classes)))
+        for cell, index in distinct.items():
+            if not cell:
+                continue
+            if (yes := self._yes(cell)) is not None:
+                rows[index] = 1 - yes, yes
+            elif folded(cell) in known:
+                rows[index, known[folded(cell)]] = 1
+            elif strict:
+                raise InvalidInputError(
+                    f"{dataset.cells.place(cells.index(cell))}: the model does not know '{cell}' "
+                    f"in the column '{self.column}'. {suggest(cell, self.classes)} "
+                    'To leave such tracks out, use "where".'
+                )
+        return rows[[distinct[cell] for cell in cells]]
+
+    def _yes(self, cell: str) -> float | None:
+        if self.member is not None:
+            return folded(self.member) in map(folded, _labels(cell, self.separator))
+        if self.fuzzy:
+            return _membership(cell)
+        return TRUTH_WORDS.get(folded(cell)) if self.is_yes_or_no else None
+
+
+def strongest(memberships: Floats) -> Ints:
+    """Each track's class, or -1 if it has none. A fuzzy membership of a half counts as yes."""
+    last = memberships.shape[1] - 1 - memberships[:, ::-1].argmax(axis=1)
+    return np.where(memberships.any(axis=1), last, -1)
+
+
+def questions_about(
+    dataset: Dataset,
+    columns: Sequence[str],
+    one_vs_rest: bool,
+    separator: str | None,
+    fuzzy: bool | None,
+) -> list[Question]:
+    """What a model of these target columns has to decide."""
+    questions = []
+    for column in columns:
+        category = column if len(columns) > 1 or one_vs_rest else ""
+        cells = set(filter(None, dataset.labels(column)))
+        if fuzzy or (fuzzy is None and _looks_fuzzy(cells)):
+            questions.append(Question(category=category, column=column, fuzzy=True))
+            continue
+        spellings = sorted({label for cell in cells for label in _labels(cell, separator)})
+        classes = tuple(sorted({folded(label): label for label in spellings}.values()))
+        if not 2 <= len(classes) <= MOST_CLASSES:
+            raise InvalidInputError(
+                f"a target needs from 2 to {MOST_CLASSES:,} classes, but the column '{column}' of "
+                f"{dataset.cells.source} has {len(classes):,}: {abridge(classes)}"
+            )
+        whole = Question(category=category, column=column, classes=classes)
+        if whole.is_yes_or_no or not (one_vs_rest or separator):
+            questions.append(whole)
+            continue
+        prefix = f"{column}=" if len(columns) > 1 else ""
+        questions += [
+            Question(category=prefix + name, column=column, member=name, separator=separator)
+            for name in classes
+        ]
+    return questions
+
+
+def _labels(cell: str, separator: str | None) -> list[str]:
+    return list(filter(None, map(str.strip, cell.split(separator)))) if separator else [cell]
+
+
+def _membership(cell: str) -> float | None:
+    try:
+        value = number(cell)
+    except ValueError:
+        return None
+    return value if 0 <= value <= 1 else None
+
+
+def _looks_fuzzy(cells: set[str]) -> bool:
+    values = set(map(_membership, cells))
+    return None not in values and bool(values - {0, 1})

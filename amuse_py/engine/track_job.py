@@ -1,0 +1,115 @@
+"""What a worker does with a batch of tracks."""
+
+import faulthandler
+import os
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from amuse_py.data.atomic import DiskError
+from amuse_py.data.dataset import Track
+from amuse_py.engine.contents import stamp
+from amuse_py.engine.ear import Ear
+from amuse_py.engine.shelf import Part, Piece, Product, pack
+from amuse_py.engine.store import Store
+from amuse_py.plugin import AmuseError
+
+Order = Sequence[tuple[Product, Sequence[Part]]]
+"""What is missing for a track, sorted so that each of its sounds is made only once."""
+
+SAVE_SECONDS = 2.0
+
+
+class Unit(NamedTuple):
+    track: Track
+    identity: str
+    stamps: Sequence[str]
+    order: Order
+    targets: Sequence[tuple[str, Any]]
+    """The address and the extra of each product in the order."""
+
+
+@dataclass
+class Account:
+    computed: int = 0
+    failures: dict[int, str] = field(default_factory=dict)
+    """Why each unit failed, by its position in the batch."""
+
+
+def cause(error: Exception) -> str:
+    """An exception in a line. Our own errors need no type."""
+    if isinstance(error, MemoryError):
+        return "it ran out of memory"
+    return str(error) if isinstance(error, AmuseError) else f"{type(error).__name__}: {error}"
+
+
+@dataclass(frozen=True)
+class TrackJob:
+    store: Store
+    units: Sequence[Unit]
+    time_limit: float | None
+
+    def __call__(self) -> Account:
+        account = Account()
+        unsaved: dict[tuple[str, ...], list[tuple[str, Piece]]] = defaultdict(list)
+        saved = time.monotonic()
+        for position, unit in enumerate(self.units):
+            with _deadline(self.time_limit):
+                pieces, errors = _process(unit)
+            if errors:
+                account.failures[position] = "; ".join(list(dict.fromkeys(errors))[:3])
+            for shelf, address, piece in pieces:
+                unsaved[shelf, *piece.blocks].append((address, piece))
+                account.computed += len(piece.blocks)
+            if unit is self.units[-1] or time.monotonic() - saved > SAVE_SECONDS:
+                while unsaved:
+                    (shelf, *_), alike = unsaved.popitem()
+                    self.store.add("tracks", shelf, pack(alike))
+                saved = time.monotonic()
+        return account
+
+
+def _process(unit: Unit) -> tuple[list[tuple[str, str, Piece]], list[str]]:
+    """Every piece that can be made of a track, and why the others cannot."""
+    try:
+        ear = Ear(
+            unit.track, unit.identity, (s for product, _ in unit.order for s in product.sounds())
+        )
+        if list(map(stamp, unit.track.files)) != list(unit.stamps):
+            raise AmuseError("the file changed during the run")
+    except Exception as error:
+        return [], [cause(error)]
+    pieces, errors = [], []
+    previous = None
+    for (product, parts), (address, extra) in zip(unit.order, unit.targets, strict=True):
+        if previous and previous.key not in (product.sound.key, product.sound.mixture_key):
+            ear.release(previous)
+        previous = product.sound
+        try:
+            piece = product.make(ear, parts, extra)
+        except DiskError:
+            raise
+        except Exception as error:
+            errors.append(cause(error))
+            continue
+        errors += piece.errors
+        if piece.blocks:
+            pieces.append((product.key, address, piece))
+    return pieces, errors
+
+
+@contextmanager
+def _deadline(seconds: float | None) -> Iterator[None]:
+    """End this process after `seconds`, even if native code holds the interpreter."""
+    if not seconds:
+        yield
+        return
+    with open(os.devnull, "w") as nowhere:
+        faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)
+        try:
+            yield
+        finally:
+            faulthandler.cancel_dump_traceback_later()

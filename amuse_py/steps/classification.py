@@ -1,0 +1,190 @@
+"""The `classification` step."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from amuse_py.data.export import Picked, Results, block, stack
+from amuse_py.engine.fits import Selection
+from amuse_py.engine.model import Model, read_model
+from amuse_py.engine.question import Question, strongest
+from amuse_py.engine.shelf import first_rows
+from amuse_py.engine.vectors import Vectors
+from amuse_py.plugin import Floats
+from amuse_py.steps.base import TRACKS, Reference, Step, blaming
+from amuse_py.steps.run import Run
+from amuse_py.steps.stream import Stream
+from amuse_py.steps.tables import answering, naming
+from amuse_py.steps.track_files import track_names
+from amuse_py.steps.trainer import Trainer
+from amuse_py.steps.training import readable
+from amuse_py.steps.vector_files import row_names
+from amuse_py.taskfile.axes import Labels, PlacedError
+from amuse_py.taskfile.models import ClassificationKeys
+
+
+class Predictions:
+    """What a model says of each item, and of each of their windows."""
+
+    def __init__(self, model: Model, vectors: Vectors, labels: Labels) -> None:
+        self.model, self.vectors, self.labels = model, vectors, labels
+        x = vectors.matrix()
+        self.scores = [
+            (question, model.learner.scores(state, x, len(question.classes)))
+            for question, state in zip(model.questions, model.states, strict=True)
+        ]
+
+    def of_tracks(self) -> Results:
+        names = {**self.labels, **naming(self.vectors, np.arange(len(self.vectors.counts)))}
+        return stack(
+            block(names | self._answers(question, scores)) for question, scores in self.scores
+        )
+
+    def of_windows(self) -> Results:
+        names = row_names(self.labels, self.vectors)
+        return stack(
+            block(names | answering(question, scores.argmax(axis=1), scores, None))
+            for question, scores in self.scores
+        )
+
+    def timelines(self) -> Iterator[tuple[int, str]]:
+        """Each item with its Audacity labels: a region for each run of equal predictions."""
+        spans = self.vectors.spans()
+        for item, (first, count) in enumerate(
+            zip(first_rows(self.vectors.counts), self.vectors.counts, strict=True)
+        ):
+            rows = slice(first, first + count)
+            regions = (
+                r
+                for question, scores in self.scores
+                for r in _regions(question, scores[rows], spans[rows])
+            )
+            yield (
+                item,
+                "".join(
+                    f"{start:.6f}\t{end:.6f}\t{' '.join(text.split())}\n"
+                    for start, end, text in sorted(regions)
+                ),
+            )
+
+    def _answers(self, question: Question, scores: Floats) -> dict[str, Any]:
+        dataset, rows = self.vectors.dataset, self.vectors.track
+        known = question.column in dataset.cells
+        truth = strongest(question.memberships(dataset, strict=False))[rows] if known else None
+        cells = answering(question, *self.model.learner.decide(scores, self.vectors.counts), truth)
+        if known and not question.is_yes_or_no:  # It may be a class that the model has never met.
+            cells["truth"] = Picked(dataset.cells[question.column], rows)
+        return cells
+
+
+def _regions(
+    question: Question, scores: Floats, spans: Floats
+) -> Iterator[tuple[float, float, str]]:
+    # Overlapping windows meet half-way.
+    meetings = (spans[:-1, 1] + spans[1:, 0]) / 2
+    starts = np.maximum(spans[:, 0], np.r_[-np.inf, meetings]).tolist()
+    ends = np.minimum(spans[:, 1], np.r_[meetings, np.inf]).tolist()
+    for answer, run in groupby(enumerate(scores.argmax(axis=1).tolist()), key=lambda pair: pair[1]):
+        rows = [row for row, _ in run]
+        name = question.classes[answer]
+        if not question.category:
+            yield starts[rows[0]], ends[rows[-1]], name
+        elif not question.is_yes_or_no:
+            yield starts[rows[0]], ends[rows[-1]], f"{question.category}={name}"
+        elif answer:
+            yield starts[rows[0]], ends[rows[-1]], question.category
+
+
+class Request(NamedTuple):
+    stream: Stream
+    model: Model | Trainer
+
+    def vectors(self, run: Run) -> Vectors:
+        if isinstance(self.model, Trainer):
+            return self.model.vectors(run, self.stream)
+        return run.vectors(self.stream, self.model.recipe, self.model.columns)
+
+
+class ClassificationStep(Step[ClassificationKeys, Request]):
+    takes = TRACKS
+
+    def references(self, keys: ClassificationKeys) -> Iterable[Reference]:
+        yield from super().references(keys)
+        trainings = [step.id for step in self.earlier if step.text.type == "training"]
+        if keys.model is None and not trainings:
+            raise PlacedError(
+                ("model",), "this key is required. Name a model file or a training step."
+            )
+        if keys.model is None or self.find(keys.model):
+            yield Reference("model", keys.model or trainings[-1], ("training",))
+
+    def make(self, keys: ClassificationKeys, inputs: Mapping[str, Any]) -> Request:
+        with blaming("model"):
+            model = inputs.get("model") or read_model(
+                self.file(keys.model or "", "training"), self.task.registry
+            )
+            trained = model.stream if isinstance(model, Trainer) else model
+            stream = readable(inputs["input"], trained.columns, trained.recipe is not None)
+        if keys.windows and stream.is_ready:
+            raise PlacedError(
+                ("windows",), "a timeline needs audio, but the input is ready vectors"
+            )
+        return Request(stream, model)
+
+    def want_tracks(self, run: Run) -> None:
+        self.timelines: list[list[list[str]]] = []
+        for (_, keys, request), folder in zip(self.instances, self.folders(), strict=True):
+            if isinstance(request.model, Trainer):
+                request.model.want_tracks(run)
+            copies = (
+                [f".{copy}" for copy in range(n)]
+                if (n := request.vectors(run).copies) > 1
+                else [""]
+            )
+            names = track_names(request.stream.dataset) if keys.windows else []
+            self.timelines.append(
+                [
+                    [f"{self.id}/timelines/{folder}{name}{copy}.txt" for copy in copies]
+                    for name in names
+                ]
+            )
+        self.extension = self.instances[0].keys.write or "csv"
+        run.reserved |= {
+            f"{self.id}/{name}.{self.extension}" for name in ("predictions", "windows")
+        }
+        run.reserved.update(
+            name for tracks in self.timelines for copies in tracks for name in copies
+        )
+
+    def want_fits(self, run: Run) -> None:
+        self.fits = []
+        for _, _, request in self.instances:
+            vectors = request.vectors(run)
+            everything = Selection(vectors, np.arange(len(vectors.counts)))
+            self.fits.append(
+                request.model.fit_all(run, everything) if isinstance(request.model, Trainer) else []
+            )
+
+    def write(self, run: Run) -> None:
+        tracks, windows = [], []
+        for (labels, keys, request), fits, files in zip(
+            self.instances, self.fits, self.timelines, strict=True
+        ):
+            model = (
+                request.model.model(run, fits)
+                if isinstance(request.model, Trainer)
+                else request.model
+            )
+            vectors = request.vectors(run)
+            predictions = Predictions(model, vectors, labels)
+            tracks.append(predictions.of_tracks())
+            if keys.windows:
+                windows.append(predictions.of_windows())
+                for item, text in predictions.timelines():
+                    with run.output.open(files[vectors.track[item]][vectors.copy[item]]) as file:
+                        file.write(text.encode())
+        run.write_table(f"{self.id}/predictions.{self.extension}", stack(tracks))
+        if windows:
+            run.write_table(f"{self.id}/windows.{self.extension}", stack(windows))

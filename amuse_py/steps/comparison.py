@@ -1,0 +1,250 @@
+"""The `comparison` step."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from amuse_py.data.export import Row, from_rows
+from amuse_py.plugin import AmuseError, Floats, Paired, SignificanceTest, defined_mean, suggest
+from amuse_py.steps.base import Reference, Step
+from amuse_py.steps.pairing import Contrast, Pair
+from amuse_py.steps.run import Run
+from amuse_py.steps.validation import ValidationStep
+from amuse_py.steps.verdict import OVERALL
+from amuse_py.taskfile.axes import Labels, PlacedError
+from amuse_py.taskfile.models import ComparisonKeys
+from amuse_py.taskfile.task import Choice
+
+Key = tuple[tuple[str, str], ...]
+
+
+class Comparison(NamedTuple):
+    validations: Sequence[ValidationStep]
+    baseline: str
+    across_categories: SignificanceTest | None
+    """For the overall row of several categories."""
+    within: SignificanceTest
+    """For every other row."""
+
+
+class ComparisonStep(Step[ComparisonKeys, Comparison]):
+    takes = ("validation",)
+
+    def inputs(self, choice: Choice) -> list[tuple[Labels, dict[str, Any]]]:
+        """A comparison reads its validations whole, not one combination at a time."""
+        ids = choice.keys.input or [None]
+        steps = [self.resolve(Reference("input", id, self.takes)) for id in ids]
+        return (
+            [(choice.variant.labels, {"input": steps})]
+            if all(step.instances for step in steps)
+            else []
+        )
+
+    def make(self, keys: ComparisonKeys, inputs: Mapping[str, Any]) -> Comparison:
+        for step in inputs["input"]:
+            if not isinstance(step, ValidationStep):
+                raise PlacedError(
+                    ("input",), f"'{step.id}' scores stems; only models can be compared"
+                )
+            axes = {axis for instance in step.instances for axis in instance.labels}
+            if keys.axis not in axes:
+                hint = suggest(keys.axis, axes) if axes else 'Make one with {"each": [...]}.'
+                raise PlacedError(("axis",), f"'{step.id}' has no axis '{keys.axis}'. {hint}")
+            if "test" in axes:
+                raise PlacedError(
+                    ("input",),
+                    "comparisons have a column 'test'. Name that axis otherwise with \"as\".",
+                )
+        labels = self.task.axes.known[keys.axis].labels
+        baseline = labels[0] if keys.baseline is None else keys.baseline
+        if baseline not in labels:
+            raise PlacedError(
+                ("baseline",),
+                f"the axis '{keys.axis}' has no label '{baseline}'. {suggest(baseline, labels)}",
+            )
+        if len(labels) < 2:
+            raise PlacedError(
+                ("axis",),
+                f"the axis '{keys.axis}' has only one label, so there is nothing to compare",
+            )
+        make = self.task.registry.make
+        if keys.test and keys.test.over != "categories":
+            return Comparison(inputs["input"], baseline, None, keys.test)
+        across = keys.test or make(SignificanceTest, "wilcoxon")
+        return Comparison(inputs["input"], baseline, across, make(SignificanceTest, "mcnemar"))
+
+    def want_tracks(self, run: Run) -> None:
+        extension = self.instances[0].keys.write or "csv"
+        self.files = [f"{self.id}/{name}.{extension}" for name in ("comparison", "rankings")]
+        run.reserved.update(self.files)
+
+    def write(self, run: Run) -> None:
+        rows: list[Row] = []
+        rankings: list[Row] = []
+        for labels, keys, comparison in self.instances:
+            own = list(self._rows(labels, keys, comparison))
+            for overall in (True, False):  # Each level is a family of tests of its own.
+                family = [row for row in own if (row["class"] == OVERALL) == overall]
+                for row, p in zip(
+                    family, holm(np.array([row["p_value"] for row in family])), strict=True
+                ):
+                    row["p_holm"] = float(p)
+            rows += own
+            rankings += (
+                {**labels, **row}
+                for row in _rankings(own, [a for a in run.axes if a not in labels], keys)
+            )
+        if flagged := sum(bool(row["flags"]) for row in rows):
+            run.journal.warn(
+                f"{self.id}: {flagged:,} of {len(rows):,} rows have a zero baseline or a constant "
+                "model; see their flags"
+            )
+        for name, table in zip(self.files, (rows, rankings), strict=True):
+            run.write_table(name, from_rows(table))
+
+    def _rows(self, own: Labels, keys: ComparisonKeys, comparison: Comparison) -> Iterator[Row]:
+        pooled: dict[Key, list[tuple[str, Pair]]] = defaultdict(list)
+        for step in comparison.validations:
+            verdicts = {_key(labels): verdict for labels, verdict in step.verdicts}
+            for labels, verdict in step.verdicts:
+                agrees = all(labels.get(axis, label) == label for axis, label in own.items())
+                baseline = verdicts.get(_key({**labels, keys.axis: comparison.baseline}))
+                if agrees and baseline and baseline is not verdict:
+                    pair = Pair(verdict, baseline, keys.measure, comparison.within.over == "folds")
+                    pooled[_key({**own, **labels})].append((step.id, pair))
+        if not pooled:
+            raise AmuseError(
+                f"{self.id}: no combination has a baseline that differs only in '{keys.axis}'"
+            )
+        for key, pairs in pooled.items():
+            for row in _compared(pairs, keys, comparison):
+                yield dict(key) | row
+
+
+def _key(labels: Labels) -> Key:
+    return tuple(sorted(labels.items()))
+
+
+def _compared(
+    pairs: Sequence[tuple[str, Pair]], keys: ComparisonKeys, comparison: Comparison
+) -> Iterator[Row]:
+    """The overall row of one combination, then a row for each of its categories or classes."""
+    contrasts = [(id, pair.contrasts()) for id, pair in pairs]
+    uses = Counter(c.name for _, (_, *parts) in contrasts for c in parts)
+    parts = [
+        c._replace(name=f"{id}/{c.name}") if uses[c.name] > 1 else c
+        for id, (_, *parts) in contrasts
+        for c in parts
+    ]
+    wholes = [whole for _, (whole, *_) in contrasts]
+    rows = [_row(part, keys, comparison.within) for part in parts]
+    whole = wholes[0] if len(wholes) == 1 else _pooled(wholes, parts)
+    overall = _row(whole, keys, comparison.within)
+    categorical = len(pairs) > 1 or (pairs[0][1].system.has_categories and len(parts) > 1)
+    if comparison.across_categories and (categorical or keys.test):
+        sign = 1 if keys.measure.lower_is_better else -1
+        differences = sign * np.array([row["difference"] for row in rows])
+        paired = Paired(differences[~np.isnan(differences)], whole.test_share)
+        overall |= {
+            "test": comparison.across_categories.name,
+            "p_value": comparison.across_categories.p_value(paired),
+        }
+    yield overall | _over_categories(rows)
+    yield from rows
+
+
+def _pooled(wholes: Sequence[Contrast], parts: Sequence[Contrast]) -> Contrast:
+    baseline, value = defined_mean(
+        np.array([(part.baseline, part.value) for part in parts]), 0
+    ).tolist()
+    return Contrast(
+        OVERALL,
+        sum(whole.n for whole in wholes),
+        baseline,
+        value,
+        False,
+        np.concatenate([whole.over_tracks for whole in wholes]),
+        np.concatenate([whole.over_folds for whole in wholes]),
+        max(whole.test_share for whole in wholes),
+    )
+
+
+def _row(contrast: Contrast, keys: ComparisonKeys, test: SignificanceTest) -> Row:
+    differences = contrast.over_folds if test.over == "folds" else contrast.over_tracks
+    flags = {"zero baseline": contrast.baseline == 0, "constant model": contrast.constant}
+    return {
+        "class": contrast.name,
+        "measure": keys.measure.name,
+        "n": contrast.n,
+        "baseline": contrast.baseline,
+        "value": contrast.value,
+        "difference": contrast.value - contrast.baseline,
+        "ratio": contrast.value / contrast.baseline if contrast.baseline else np.nan,
+        "test": test.name,
+        "p_value": test.p_value(Paired(differences, contrast.test_share)),
+        "p_holm": np.nan,
+        "flags": "; ".join(flag for flag, raised in flags.items() if raised),
+    }
+
+
+def _over_categories(rows: Sequence[Row]) -> Row:
+    """Mean and sd over the categories. A ratio to a zero baseline is counted, not averaged."""
+    ratios, differences = (
+        np.array([row[name] for row in rows]) for name in ("ratio", "difference")
+    )
+    counts = Counter(flag for row in rows for flag in row["flags"].split("; ") if flag)
+    flags = "; ".join(f"{flag} in {count} of {len(rows)}" for flag, count in sorted(counts.items()))
+    return {
+        **({"flags": flags} if flags else {}),
+        "categories": len(rows),
+        "mean_ratio": float(defined_mean(ratios, 0)),
+        "sd_ratio": _sd(ratios),
+        "sd_difference": _sd(differences),
+    }
+
+
+def _sd(values: Floats) -> float:
+    defined = values[~np.isnan(values)]
+    return float(defined.std(ddof=1)) if len(defined) > 1 else np.nan
+
+
+def holm(p: Floats) -> Floats:
+    """Holm's step-down correction; NaN stays NaN and is not counted."""
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    corrected = np.full(len(p), np.nan)
+    corrected[order] = np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)))
+    return corrected
+
+
+def _rankings(rows: Sequence[Row], axes: Iterable[str], keys: ComparisonKeys) -> Iterator[Row]:
+    """The labels of each axis, most harmed first; the sum of p-values is Vatolkin's ranking."""
+    overall = [row for row in rows if row["class"] == OVERALL]
+    sign = 1 if keys.measure.lower_is_better else -1
+    for axis in axes:
+        summaries = []
+        for label in dict.fromkeys(row[axis] for row in overall if axis in row):
+            numbers = np.array(
+                [
+                    [row[n] for n in ("difference", "mean_ratio", "p_value")]
+                    for row in overall
+                    if row.get(axis) == label
+                ]
+            )
+            difference, ratio, _ = defined_mean(numbers, 0).tolist()
+            summaries.append(
+                {
+                    "axis": axis,
+                    "label": label,
+                    "comparisons": len(numbers),
+                    "mean_difference": difference,
+                    "mean_ratio": ratio,
+                    "sum_p": float(np.nansum(numbers[:, 2])),
+                }
+            )
+        by_p = sorted(row["sum_p"] for row in summaries)
+        for rank, row in enumerate(
+            sorted(summaries, key=lambda row: -sign * row["mean_difference"]), 1
+        ):
+            yield row | {"rank": rank, "rank_by_p": by_p.index(row["sum_p"]) + 1}

@@ -1,0 +1,119 @@
+"""A system beside its baseline, on the tracks that both have scored."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from amuse_py.data.dataset import Dataset
+from amuse_py.plugin import AmuseError, Floats, Ints, Mask, Measure, defined_mean
+from amuse_py.steps.verdict import OVERALL, Verdict
+
+
+class Contrast(NamedTuple):
+    """One class or category, or the whole, on both sides. Differences are of losses."""
+
+    name: str
+    n: int
+    baseline: float
+    value: float
+    constant: bool
+    """Whether either side gave all its tracks one answer."""
+    over_tracks: Floats
+    over_folds: Floats
+    test_share: float
+
+
+@dataclass(frozen=True)
+class Pair:
+    system: Verdict
+    baseline: Verdict
+    measure: Measure
+    with_folds: bool
+
+    def contrasts(self) -> list[Contrast]:
+        """The whole first, then each class or category that both sides have."""
+        ours, theirs = _shared_ids(self.system.vectors.dataset, self.baseline.vectors.dataset)
+        common = np.intersect1d(ours[self.system.scored()], theirs[self.baseline.scored()])
+        if not len(common):
+            raise AmuseError("the two sides have no track in common")
+        system, baseline = (
+            self.system.of_tracks(np.isin(ours, common)),
+            self.baseline.of_tracks(np.isin(theirs, common)),
+        )
+        (values,), (bases,) = system.scores([self.measure]), baseline.scores([self.measure])
+        size = int(common.max()) + 1
+        wrong, base_wrong = _wrong(system, ours, size), _wrong(baseline, theirs, size)
+        folds, base_folds = self._by_fold(system), self._by_fold(baseline)
+        constant = _constant(system) | _constant(baseline)
+        sign = 1 if self.measure.lower_is_better else -1
+        sizes = system.sizes()
+        return [
+            Contrast(
+                name,
+                int(sizes[name]),
+                float(bases[name][0]),
+                float(values[name][0]),
+                name in constant,
+                _defined(wrong[name] - base_wrong[name]),
+                _defined(
+                    sign
+                    * np.array(
+                        [
+                            folds[f][name][0] - base_folds[f][name][0]
+                            for f in folds
+                            if f in base_folds
+                        ]
+                    )
+                ),
+                system.test_share,
+            )
+            for name in values
+            if name in bases
+        ]
+
+    def _by_fold(self, verdict: Verdict) -> dict[tuple[int, str], dict[str, Floats]]:
+        return {
+            (fold.repeat, fold.name): verdict.of_fold(number).scores([self.measure])[0]
+            for number, fold in enumerate(verdict.folds if self.with_folds else ())
+        }
+
+
+def _defined(values: Floats) -> Floats:
+    return values[~np.isnan(values)]
+
+
+def _shared_ids(first: Dataset, second: Dataset) -> tuple[Ints, Ints]:
+    """A number for each track; a track and a copy written from it get the same."""
+    if first is second:
+        return (np.arange(len(first)),) * 2
+    ids: dict[tuple[str, float], int] = {}
+    ours, theirs = (
+        np.array([ids.setdefault((t.origin or t.name, t.start), len(ids)) for t in dataset.tracks])
+        for dataset in (first, second)
+    )
+    return ours, theirs
+
+
+def _wrong(verdict: Verdict, ids: Ints, size: int) -> dict[str, Floats]:
+    """For each track, the share of its predictions that are wrong; copies and repeats are one."""
+
+    def share(tracks: Ints, wrong: Mask) -> Floats:
+        with np.errstate(invalid="ignore"):
+            return np.bincount(ids[tracks], wrong, size) / np.bincount(ids[tracks], minlength=size)
+
+    shares = {a.question.category: share(a.tracks, a.truth != a.predicted) for a in verdict.answers}
+    if verdict.has_categories:
+        return {OVERALL: defined_mean(np.array(list(shares.values())), axis=0), **shares}
+    (a,) = verdict.answers
+    return shares | {
+        name: share(a.tracks, (a.truth == index) != (a.predicted == index))
+        for index, name in enumerate(a.question.classes)
+    }
+
+
+def _constant(verdict: Verdict) -> set[str]:
+    constant = {a.question.category for a in verdict.answers if a.is_constant}
+    if OVERALL in constant:
+        return {OVERALL, *verdict.answers[0].question.classes}
+    return constant

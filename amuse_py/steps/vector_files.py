@@ -1,0 +1,56 @@
+"""`vectors.csv` and the `labels.csv` beside it."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from amuse_py.data.export import Picked, Results, block, stack
+from amuse_py.data.vectors import LABELS
+from amuse_py.engine.vectors import Vectors
+from amuse_py.steps.run import Run
+from amuse_py.steps.stream import Stream
+from amuse_py.steps.tables import describing, naming
+from amuse_py.taskfile.axes import Labels
+
+
+class VectorFiles:
+    def __init__(self, step: str) -> None:
+        self.step = step
+        self._wanted: dict[str, list[tuple[Labels, Vectors]]] = defaultdict(list)
+
+    def want(self, run: Run, labels: Labels, stream: Stream, format: str) -> None:
+        name = f"{self.step}/vectors.{format}"
+        self._wanted[name].append((labels, run.vectors(stream, stream.recipe, stream.columns)))
+        run.reserved |= {name, f"{self.step}/{LABELS}"}
+
+    def write(self, run: Run) -> None:
+        for name, wanted in self._wanted.items():
+            run.write_table(name, stack(_vectors(*each) for each in wanted))
+        if every := [each for wanted in self._wanted.values() for each in wanted]:
+            run.write_table(f"{self.step}/{LABELS}", stack(_labels(*each) for each in every))
+
+
+def row_names(labels: Labels, vectors: Vectors) -> dict[str, Any]:
+    """The axes, the track and the window of each row."""
+    items = np.arange(len(vectors.counts)).repeat(vectors.counts)
+    start, end = vectors.spans().T
+    return {**labels, **naming(vectors, items), "start": start, "end": end}
+
+
+def _vectors(labels: Labels, vectors: Vectors) -> Results:
+    names = (column.name for column in vectors.columns)
+    return block(row_names(labels, vectors) | dict(zip(names, vectors.matrix().T, strict=True)))
+
+
+def _labels(labels: Labels, vectors: Vectors) -> Results:
+    """A row for each track; for each window where only the times tell segments apart."""
+    dataset = vectors.dataset
+    _, items = np.unique(vectors.track, return_index=True)
+    cells, rows = {**labels, **naming(vectors, items)}, vectors.track[items]
+    cells.pop("copy", None)
+    if "start" in cells:
+        cells, rows = row_names(labels, vectors), vectors.track.repeat(vectors.counts)
+    if "source_path" in dataset.cells:
+        cells["source_path"] = Picked([track.origin for track in dataset.tracks], rows)
+    return block(cells | describing(dataset, rows, {*cells, *(["copy"] * (vectors.copies > 1))}))

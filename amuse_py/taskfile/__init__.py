@@ -1,0 +1,1 @@
+"""From a JSON or XML file to a validated task."""

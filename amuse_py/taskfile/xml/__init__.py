@@ -1,0 +1,6 @@
+"""The XML form of a task. docs/tasks.md describes how it maps to JSON."""
+
+from amuse_py.taskfile.xml.reading import read
+from amuse_py.taskfile.xml.writing import write
+
+__all__ = ["read", "write"]
