@@ -12,8 +12,11 @@ MOST_EXACT = 4096
 CENTRES = 2048
 """How many centres are drawn from more rows than that."""
 MOST_DIRECTIONS = 256
+REWEIGHTINGS = 3
+NEAREST = 0.05
+"""Added to a row's relative squared distance from its track's mean, to bound its weight."""
 SHARPNESS = 5.0
-"""Turns fitted memberships into scores that are close to probabilities."""
+"""Multiplies the fitted memberships before the softmax."""
 
 
 class Recommended(Learner):
@@ -23,11 +26,12 @@ class Recommended(Learner):
     classes (Hatch, Kajarekar and Stolcke 2006). That shrinks whatever many columns repeat, and
     whatever differs among degraded copies. Class memberships are then fitted by least squares with
     the kernel exp(−|a − b| / d), where d is the root mean square distance between training rows.
-    The scores are the softmax of five times the fitted memberships.
+    The scores are the softmax of five times the fitted memberships; they are not calibrated.
 
     Weights are scaled to sum to the number of tracks, so windows and copies do not weaken the
-    penalty, and n tracks of one group and class count as √n. Beyond 4,096 rows, all are fitted
-    with 2,048 of them as centres, so that time grows in proportion.
+    penalty. A track's typical rows count more than its odd ones, and n tracks of one group and
+    class count as √n. Beyond 4,096 rows, all are fitted with 2,048 of them as centres, so that
+    time grows in proportion.
     """
 
     name = "recommended"
@@ -100,10 +104,34 @@ class Recommended(Learner):
 
 def _weights(rows: Rows) -> Floats:
     """The rows' weights, less for prolific groups, scaled to sum to the number of tracks."""
+    _, tracks = np.unique(rows.tracks, return_inverse=True)
     _, cells = np.unique(rows.groups * len(rows.classes) + rows.labels, return_inverse=True)
-    tracks = np.bincount(np.unique([cells, rows.tracks], axis=1)[0])
-    weights = rows.weights / np.sqrt(tracks[cells])
-    return weights * (len(np.unique(rows.tracks)) / weights.sum())
+    sizes = np.bincount(np.unique([cells, tracks], axis=1)[0])
+    weights = _favouring_typical(rows.x, rows.weights / np.sqrt(sizes[cells]), tracks)
+    return weights * ((tracks.max() + 1) / weights.sum())
+
+
+def _favouring_typical(x: Floats, weights: Floats, tracks: Ints) -> Floats:
+    """Move each track's weight towards its most typical rows, by inverse squared distance.
+
+    Otherwise a few ruined copies would shape the model at the expense of clean audio.
+    """
+    totals = np.bincount(tracks, weights)
+    if len(totals) == len(x):
+        return weights
+    order = np.argsort(tracks, kind="stable")
+    starts = np.searchsorted(tracks[order], np.arange(len(totals)))
+    given = shares = weights / totals[tracks]
+    for _ in range(REWEIGHTINGS):
+        squares = np.zeros(len(x))
+        for columns in blocks(x.shape[1], len(x)):
+            means = np.add.reduceat(x[order, columns] * shares[order, None], starts)
+            offsets = x[:, columns] - means[tracks]
+            squares += np.vecdot(offsets, offsets)
+        usual = np.bincount(tracks, given * squares)
+        shares = given / (squares * reciprocal(usual)[tracks] + NEAREST)
+        shares /= np.bincount(tracks, shares)[tracks]
+    return shares * totals[tracks]
 
 
 def _centres(labels: Ints, weights: Floats, rng: np.random.Generator) -> Ints:

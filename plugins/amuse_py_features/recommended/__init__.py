@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from amuse_py.plugin import Feature, FeatureSet, Plugin
-from amuse_py_features.common import SpectralContrast
 from amuse_py_features.recommended.envelopes import (
     AttackSpectrum,
     LevelPercentiles,
@@ -31,14 +30,14 @@ FEATURES: list[type[Feature]] = [
 class Recommended(FeatureSet):
     """A broad description of timbre, dynamics, modulation, rhythm and harmony: the default.
 
-    No member depends on the track's level, and each keeps its own rate, frame and hop.
+    No member depends on the track's level or on anything above 8 kHz, and each keeps its own
+    rate, frame and hop.
     """
 
     name = "recommended"
 
     def members(self) -> Sequence[Feature]:
-        contrast = SpectralContrast(sample_rate=22050, frame=2048, hop=512)
-        return [*(feature() for feature in FEATURES), contrast]
+        return [feature() for feature in FEATURES]
 
 
 PLUGINS: list[type[Plugin]] = [*FEATURES, Recommended]

@@ -70,6 +70,15 @@ def test_copies_teach_it_to_ignore_a_channel():
     assert augmented < min(0.08, plain / 2)
 
 
+def test_a_ruined_copy_counts_for_little():
+    # Four copies of track 0 lie at 0 and one at 1, where track 1 has a tenth of its weight.
+    x = np.array([[0], [0], [0], [0], [1], [1]])
+    weights = np.array([1, 1, 1, 1, 1, 0.5])
+    rows = Rows.of(x, list("aaaaab"), weights=weights)
+    assert scores(rows, x[-1:]).argmax() == 0
+    assert scores(replace(rows, tracks=np.array([0, 0, 0, 0, 0, 1])), x[-1:]).argmax() == 1
+
+
 def test_it_learns_a_ring():
     x = np.random.default_rng(0).normal(size=(600, 2))
     outside = np.hypot(*x.T) > 1.2
