@@ -110,13 +110,15 @@ class TimbreErb(FeatureSet):
     """`timbre` and three features in ten auditory bands: 159 values per frame.
 
     It stands for the timbre set for instruments of Vatolkin's robustness study, and has 477
-    columns when taken at attack, onset and release.
+    columns when taken at attack, onset and release. Its `cmrare` has blocks of 0.25 s, so that
+    those three points of a note differ.
     """
 
     name = "timbre_erb"
 
     def members(self) -> Sequence[FeatureOrSet]:
-        return [Timbre(), *(feature() for feature in ERB)]
+        members = [*Timbre().members(), *(feature() for feature in ERB)]
+        return [Cmrare(seconds=0.25) if isinstance(m, Cmrare) else m for m in members]
 
 
 PLUGINS: list[type[Plugin]] = [*TIMBRE, *ERB, *OTHERS, Timbre, TimbreErb]
