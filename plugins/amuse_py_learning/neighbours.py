@@ -10,7 +10,6 @@ from amuse_py_learning.arrays import blockwise, normalised
 from amuse_py_learning.checks import expect_amounts
 from amuse_py_learning.learner import Learner
 
-
 TILE = 256
 """So many training rows are compared at once, which keeps the products in the cache."""
 
