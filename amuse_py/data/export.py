@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from amuse_py.data import arff
 from amuse_py.plugin import Ints
 
 Results: TypeAlias = pa.Table
@@ -125,7 +126,35 @@ def write_npz(file: IO[bytes], table: Results) -> None:
                 np.save(member, array, allow_pickle=False)
 
 
+def write_arff(file: IO[bytes], table: Results) -> None:
+    """Text is nominal, since most of Weka's classifiers refuse a file with a string attribute."""
+    attributes, columns = [], []
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        numeric = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
+        values = []
+        if not numeric:
+            text = column.cast(pa.string())
+            values = sorted(filter(None, text.unique().to_pylist()))
+            column = texts(map(arff.quoted, values)).take(pc.index_in(text, texts(values)))
+        attributes.append(arff.Attribute(name, numeric, tuple(values)))
+        columns.append(column)
+    file.write(arff.header("amuse-py", attributes).encode())
+    for batch in pa.table(columns, table.column_names).to_batches(max_chunksize=1 << 12):
+        rows = pc.binary_join_element_wise(*map(_arff_cells, batch.columns), ",")
+        file.write("".join(f"{row}\n" for row in rows.to_pylist()).encode())
+
+
+def _arff_cells(column: Any) -> Any:
+    cells = column.cast(pa.string())
+    if pa.types.is_floating(column.type) and pc.any(pc.is_inf(column)).as_py():
+        cells = pc.replace_substring(cells, "inf", "Infinity")
+    if pa.types.is_floating(column.type):
+        cells = pc.if_else(pc.is_nan(column), "?", cells)
+    return cells.fill_null("?")
+
+
 WRITERS: dict[str, Callable[[IO[bytes], Results], None]] = {
+    "arff": write_arff,
     "csv": write_csv,
     "parquet": write_parquet,
     "npz": write_npz,

@@ -14,6 +14,7 @@ from unicodedata import normalize
 
 import numpy as np
 
+from amuse_py.data.arff import read_arff
 from amuse_py.plugin import Floats, InvalidInputError, suggest
 
 Records = Iterable[tuple[int, Sequence[str]]]
@@ -37,6 +38,8 @@ class Table:
     """What messages call it."""
     columns: dict[str, list[str]]
     lines: Sequence[int]
+    textual: frozenset[str] = frozenset()
+    """The columns that are known to be no features, even if they hold digits."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -101,7 +104,9 @@ def number(cell: str) -> float:
 
 
 def read_table(path: Path) -> Table:
-    """The table in a CSV, TSV, Excel, Parquet or NPZ file."""
+    """The table in a CSV, TSV, Excel, Parquet, NPZ or ARFF file."""
+    if path.suffix.lower() == ".arff":
+        return _arff(path)
     try:
         records = READERS.get(path.suffix.lower(), _delimited)(path)
         return _table(str(path), [(line, row) for line, row in records if any(map(str.strip, row))])
@@ -182,6 +187,15 @@ def _delimited(path: Path) -> Records:
             raise InvalidInputError(f"{path}, row {line}: a quote is opened and not closed")
         yield line, row
         line = rows.line_num + 1
+
+
+def _arff(path: Path) -> Table:
+    arff = read_arff(path)
+    if not arff.rows:
+        raise InvalidInputError(f"{path} has no rows below @DATA")
+    columns = {name: _clean(arff.texts(index)) for index, name in enumerate(arff.names)}
+    textual = (name for name, a in zip(columns, arff.attributes, strict=True) if not a.numeric)
+    return Table(str(path), columns, arff.lines, frozenset(textual))
 
 
 def _excel(path: Path) -> Records:
