@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,11 +45,11 @@ class Arff:
     rows: list[list[str]] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return numbered([attribute.name for attribute in self.attributes])
 
-    def numbers(self, column: int) -> Floats:
+    def numbers(self, column: int, *, finite: bool = False) -> Floats:
         """A column as float64, NaN where it is missing."""
         values = np.empty(len(self.rows))
         for index, row in enumerate(self.rows):
@@ -56,6 +57,8 @@ class Arff:
                 values[index] = float(row[column].replace("_", "?") or "nan")
             except ValueError:
                 raise self._refusal(index, column, "is not a number") from None
+        if finite and np.isinf(values).any():
+            raise self._refusal(int(np.isinf(values).argmax()), column, "is not finite")
         return values
 
     def texts(self, column: int) -> list[str]:
@@ -89,7 +92,8 @@ def numbered(names: Sequence[str]) -> list[str]:
     return distinct
 
 
-def read_arff(path: Path) -> Arff:
+def read_arff(path: Path, *, rows: bool = True) -> Arff:
+    """A whole file, or without `rows` only its header."""
     try:
         text = path.read_bytes().decode("utf-8-sig")
     except OSError as error:
@@ -105,6 +109,8 @@ def read_arff(path: Path) -> Arff:
         try:
             if content and not in_data:
                 in_data = _declare(arff, content)
+            elif in_data and not rows:
+                break
             elif content and content[0] != "%":
                 arff.rows.append(_row(content, arff.attributes))
                 arff.lines.append(number)

@@ -4,7 +4,7 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 from unicodedata import normalize
@@ -12,6 +12,7 @@ from unicodedata import normalize
 import numpy as np
 from pydantic import Field
 
+from amuse_py.data import amuse
 from amuse_py.data.audio import SUFFIXES
 from amuse_py.data.table import Table, folded, number, read_table
 from amuse_py.plugin import (
@@ -50,6 +51,8 @@ class Track:
     origin: str = ""
     """The recording that it comes from: its own file, or the table's `source_path`."""
     vectors: Floats | None = None
+    spans: Floats | None = None
+    """The start and end in seconds of each row of `vectors`; NaN where unknown."""
 
     @property
     def is_segment(self) -> bool:
@@ -80,6 +83,8 @@ class Dataset:
     notes: tuple[str, ...] = ()
     whole: "Dataset | None" = None
     """What this is a part of."""
+    processed: Mapping[Track, Track] = field(default_factory=dict)
+    """For ready frames after processing: each track with the rows that now stand for it."""
 
     def __len__(self) -> int:
         return len(self.tracks)
@@ -106,6 +111,15 @@ class Dataset:
             raise InvalidInputError(f"no row of {self.cells.source} meets all the conditions")
         return self.take(np.flatnonzero(keep).tolist())
 
+    def labelled_by(self, patterns: Sequence[str]) -> Self:
+        """With a column `label` that names the highest of these columns, if any is above 0."""
+        names = [name for given in patterns for name in self.cells.matching(given) or [given]]
+        memberships = [np.nan_to_num(self.cells.numbers(name)) for name in names]
+        highest = np.argmax([np.zeros(len(self)), *memberships], axis=0)
+        labels = [names[index - 1] if index else "" for index in highest.tolist()]
+        columns = {**self.cells.columns, self.cells.find("label") or "label": labels}
+        return replace(self, cells=replace(self.cells, columns=columns))
+
     def labels(self, column: str) -> list[str]:
         """A column that holds classes. Two spellings of what looks like one class are an error."""
         cells = self.cells[column]
@@ -124,10 +138,15 @@ class Dataset:
         return cells
 
 
-def from_table(path: Path) -> Dataset:
+def from_table(path: Path, reroot: Mapping[str, Path] | None = None) -> Dataset:
     """A table with a `path` column, and optionally `start` and `end` in seconds."""
-    table = read_table(path)
+    table, notes = amuse.translated(read_table(path))
     names, sources = table["path"], table.get("source_path")
+    if reroot and not any(rerooted(name, reroot) for name in names):
+        raise InvalidInputError(
+            f'no path in {path} begins with {abridge(reroot)}, which "reroot" names. '
+            f"The first is {names[0]}"
+        )
     starts, ends = (
         table.numbers(column, _seconds) if column in table else np.full(len(table), np.nan)
         for column in ("start", "end")
@@ -147,10 +166,20 @@ def from_table(path: Path) -> Dataset:
     for name, source, start, end in zip(
         names, sources, starts.tolist(), ends.tolist(), strict=True
     ):
-        file = locate(name, folder)
-        origin = os.path.normpath(locate(source, folder) if source else file)
+        file = locate(rerooted(name, reroot) or name, folder)
+        origin = locate(rerooted(source, reroot) or source, folder) if source else file
+        origin = os.path.normpath(origin)
         tracks.append(Track(name, (file,), start, end, origin=origin))
-    return Dataset(tracks, table)
+    return Dataset(tracks, table, notes=notes)
+
+
+def rerooted(name: str, roots: Mapping[str, Path] | None) -> str | None:
+    """Where a path lies now, if it begins with one of the old folders. The longest counts."""
+    for old, new in sorted((roots or {}).items(), key=lambda pair: -len(pair[0])):
+        prefix = normalize("NFC", old).replace("\\", "/").rstrip("/") + "/" if old else ""
+        if name.replace("\\", "/").startswith(prefix):
+            return os.path.join(new.absolute(), name[len(prefix) :].lstrip("/\\"))
+    return None
 
 
 def _seconds(cell: str) -> float:

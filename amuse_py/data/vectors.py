@@ -3,33 +3,42 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from amuse_py.data import amuse
+from amuse_py.data.amuse_files import from_amuse_files, holds_one_track
 from amuse_py.data.dataset import Dataset, Track
 from amuse_py.data.table import MISSING, Table, folded, number, read_table
-from amuse_py.plugin import InvalidInputError, abridge
+from amuse_py.plugin import Floats, InvalidInputError, abridge
 
 LABELS = "labels.csv"
 TIMES = ("start", "end")
 BOOKKEEPING = frozenset({"path", "source_path", "id", "row", "copy", *TIMES})
 
 
-def from_vectors(path: Path, used: Collection[str]) -> Dataset:
+def from_vectors(
+    path: Path, used: Collection[str], label_table: Path | None = None, suffixes: Sequence[str] = ()
+) -> Dataset:
     """Ready vectors. The columns in `used`, and those of a `labels.csv` beside it, are no features.
 
     Rows with one `path` and equal labels are the windows of one track.
     """
-    table = read_table(path)
-    labels = _labels_beside(path, table)
+    if path.is_dir() or holds_one_track(path):
+        return from_amuse_files(path, suffixes, label_table)
+    table, _ = amuse.translated(read_table(path))
+    if path.suffix.lower() == ".arff":
+        table = amuse.as_ready_input(table)
+    labels = _labels_beside(path, table, label_table)
     excluded = BOOKKEEPING | set(
         map(folded, [*labels, *(name for pattern in used for name in table.matching(pattern))])
     )
     features = [
         name
         for name, cells in table.columns.items()
-        if folded(name) not in excluded and _numeric(cells)
+        if folded(name) not in excluded and name not in table.textual and _numeric(cells)
     ]
     if not features:
         raise InvalidInputError(f"{path} has no numeric column that could be a feature")
@@ -47,13 +56,26 @@ def from_vectors(path: Path, used: Collection[str]) -> Dataset:
         [rows[0] for rows in members.values()]
     )
     sources = cells_of.get("source_path")
+    spans = _spans(table)
     tracks = [
-        Track(paths[rows[0]] or str(rows[0]), origin=source or paths[rows[0]], vectors=matrix[rows])
+        Track(
+            paths[rows[0]] or str(rows[0]),
+            origin=source or paths[rows[0]],
+            vectors=matrix[rows],
+            spans=None if spans is None else spans[rows],
+        )
         for rows, source in zip(members.values(), sources, strict=True)
     ]
     unused = [name for name in others if folded(name) not in excluded]
-    notes = (f"{path}: these columns hold text and are no features: {abridge(unused)}",)
+    notes = (f"{path}: these columns hold text or labels and are no features: {abridge(unused)}",)
     return Dataset(tracks, cells_of, features=tuple(features), notes=notes if unused else ())
+
+
+def _spans(table: Table) -> Floats | None:
+    """Each row's start and end, if the table gives them as numbers."""
+    with suppress(InvalidInputError):
+        return np.column_stack([table.numbers(name) for name in TIMES])
+    return None
 
 
 def _numeric(cells: Sequence[str]) -> bool:
@@ -68,14 +90,19 @@ def _numeric(cells: Sequence[str]) -> bool:
     return 2 * numbers > len(sample)
 
 
-def _labels_beside(path: Path, table: Table) -> dict[str, list[str]]:
+def _labels_beside(path: Path, table: Table, named: Path | None) -> dict[str, list[str]]:
     """The columns of `labels.csv`, joined to the table's rows on the columns that both have."""
-    beside = path.with_name(LABELS)
-    if "path" not in table or beside == path or not beside.is_file():
+    beside = named or path.with_name(LABELS)
+    if not named and ("path" not in table or beside == path or not beside.is_file()):
         return {}
-    labels = read_table(beside)
+    labels, _ = amuse.translated(read_table(beside))
+    if named and not ("path" in table and "path" in labels):
+        raise InvalidInputError(f"{path} and {named} both need a column 'path' to be joined")
     if "path" not in labels:
         return {}
+    if not any(any(labels.get(name)) for name in TIMES[1:]):  # Whole tracks, whatever the windows.
+        whole = {name: cells for name, cells in labels.columns.items() if folded(name) not in TIMES}
+        labels = replace(labels, columns=whole)
     shared = [name for name in labels.columns if name in table]
     found: dict[tuple[str, ...], int] = {}
     for row, key in enumerate(zip(*(labels[name] for name in shared), strict=True)):

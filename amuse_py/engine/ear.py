@@ -92,10 +92,12 @@ def _sound(audio: Audio, maker: str) -> Audio:
 class Ear:
     """The sounds of one track. Ask for them version by version: only the latest is kept."""
 
-    def __init__(self, track: Track, identity: str, sounds: Iterable[Sound]) -> None:
+    def __init__(
+        self, track: Track, identity: str, sounds: Iterable[Sound], decoded: Decoded | None = None
+    ) -> None:
         self.track, self.identity = track, identity
         self.stems = [sound for sound in sounds if sound.separation]
-        self.decoded, self.file_flags = read_track(track)
+        self.decoded, self.file_flags = decoded or read_track(track)
         hasher = xxhash.xxh3_128(self.decoded.samples.data, seed=self.decoded.rate)
         self.fingerprint = hasher.hexdigest()
         """Equal for equal samples, whatever the container and its tags."""

@@ -80,19 +80,22 @@ class ReadyVectors(Vectors):
         position = {name: index for index, name in enumerate(dataset.features or ())}
         self.columns = tuple(columns)
         self._order = [position[column.name] for column in columns]
-        super().__init__(work, dataset, digest(self._order))
+        self._tracks = [dataset.processed.get(track, track) for track in dataset.tracks]
+        summaries = [track.vectors for track in dataset.processed.values()]
+        super().__init__(work, dataset, digest(self._order, *summaries))
 
     def _blocks(self) -> list[Floats]:
-        return [track.vectors for track in self.dataset.tracks if track.vectors is not None]
+        return [track.vectors for track in self._tracks if track.vectors is not None]
 
     def _counts(self) -> Ints:
-        return np.array([[len(block)] for block in self._blocks()])
+        return np.array([[0 if t.vectors is None else len(t.vectors)] for t in self._tracks])
 
     def matrix(self) -> Floats:
         return np.concatenate(self._blocks()).take(self._order, axis=1)
 
     def spans(self) -> Floats:
-        return np.full((self.counts.sum(), 2), np.nan)
+        known = [track.spans for track in self._tracks if track.spans is not None]
+        return np.concatenate(known).round(6) if known else np.full((self.counts.sum(), 2), np.nan)
 
 
 class AudioVectors(Vectors):

@@ -43,6 +43,8 @@ class DatasetStep(AudioStep[DatasetKeys]):
 
     def make(self, keys: DatasetKeys, inputs: Mapping[str, Any]) -> Stream:
         dataset = inputs["input"].dataset if inputs else self._load(keys)
+        with blaming("label_from"):
+            dataset = dataset.labelled_by(keys.label_from) if keys.label_from else dataset
         with blaming("group"):
             if keys.group:
                 dataset.cells[keys.group]
@@ -59,7 +61,7 @@ class DatasetStep(AudioStep[DatasetKeys]):
 
     def _load(self, keys: DatasetKeys) -> Dataset:
         origin = next(origin for origin in ORIGINS if getattr(keys, origin))
-        given = getattr(keys, origin)
+        given = getattr(keys, origin), keys.reroot, keys.labels, keys.suffix
         key = (origin, repr(given), keys.seed if keys.source else None)
         if key not in self.loaded:
             with blaming(origin):
@@ -70,8 +72,10 @@ class DatasetStep(AudioStep[DatasetKeys]):
         if keys.source:
             return from_listing(keys.source, keys.source.items(HOST, generator(keys.seed)))
         if keys.vectors:
-            return from_vectors(keys.vectors, self._used_columns())
-        return from_table(keys.table) if keys.table else from_folder(keys.folder or Path())
+            return from_vectors(keys.vectors, self._used_columns(), keys.labels, keys.suffix)
+        if keys.table:
+            return from_table(keys.table, keys.reroot)
+        return from_folder(keys.folder or Path())
 
     def _used_columns(self) -> list[str]:
         """Names and patterns of the columns that the task reads for anything but features."""
@@ -79,7 +83,7 @@ class DatasetStep(AudioStep[DatasetKeys]):
         for keys in (choice.keys for step in self.task.steps for choice in step.choices):
             match keys:
                 case DatasetKeys():
-                    used += [*keys.where, *keys.ignore, keys.group or ""]
+                    used += [*keys.where, *keys.ignore, *keys.label_from, keys.group or ""]
                 case TrainingKeys():
                     used += keys.target
                 case ValidationKeys():

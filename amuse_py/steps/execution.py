@@ -174,7 +174,8 @@ class Execution:
                         f"{len(tracks):,} files of "
                         f"{stream.dataset.cells.source} can be read. The first is "
                         f"{tracks[0].files[0]}: "
-                        f"{contents.problem(tracks[0])}. Paths are relative to the table."
+                        f"{contents.problem(tracks[0])}. Paths are relative to the table; "
+                        'if the files have moved, use "reroot".'
                     )
 
     def _warn_of_flags(self) -> None:

@@ -6,8 +6,9 @@ from functools import partial
 from typing import Any
 
 from amuse_py.engine.files import FramesFile
+from amuse_py.engine.ready_frames import processed
 from amuse_py.engine.recipe import Processing, Recipe
-from amuse_py.plugin import Feature, Registry
+from amuse_py.plugin import Feature, InvalidInputError, Registry
 from amuse_py.steps.base import TRACKS, Step, audio_only
 from amuse_py.steps.run import Run
 from amuse_py.steps.stream import Stream
@@ -64,7 +65,16 @@ class ProcessingStep(Step[ProcessingKeys, Stream]):
     takes = (*TRACKS, "separation", "extraction")
 
     def make(self, keys: ProcessingKeys, inputs: Mapping[str, Any]) -> Stream:
-        return as_vectors(audio_only(inputs["input"]), self.task.registry, keys)
+        stream: Stream = inputs["input"]
+        if not stream.is_ready:
+            return as_vectors(stream, self.task.registry, keys)
+        for plugin in (*keys.apply, keys.window):
+            if plugin and plugin.needs():
+                raise InvalidInputError(f"{plugin.name} needs audio, but the input is ready frames")
+        processing = Processing(
+            apply=keys.apply, window=keys.window, statistics=keys.statistics, needed={}
+        )
+        return replace(stream, dataset=processed(stream.dataset, processing))
 
     def want_tracks(self, run: Run) -> None:
         self.vectors = VectorFiles(self.id)

@@ -26,7 +26,8 @@ class VectorFiles:
 
     def write(self, run: Run) -> None:
         for name, wanted in self._wanted.items():
-            run.write_table(name, stack(_vectors(*each) for each in wanted))
+            make = _vectors_with_labels if name.endswith(".arff") else _vectors
+            run.write_table(name, stack(make(*each) for each in wanted))
         if every := [each for wanted in self._wanted.values() for each in wanted]:
             run.write_table(f"{self.step}/{LABELS}", stack(_labels(*each) for each in every))
 
@@ -41,6 +42,17 @@ def row_names(labels: Labels, vectors: Vectors) -> dict[str, Any]:
 def _vectors(labels: Labels, vectors: Vectors) -> Results:
     names = (column.name for column in vectors.columns)
     return block(row_names(labels, vectors) | dict(zip(names, vectors.matrix().T, strict=True)))
+
+
+def _vectors_with_labels(labels: Labels, vectors: Vectors) -> Results:
+    """Weka wants the class in the same file, and takes the last column for it."""
+    table = _vectors(labels, vectors)
+    taken = set(table.column_names)
+    cells = describing(vectors.dataset, vectors.track.repeat(vectors.counts), taken)
+    described = block(cells)
+    for name in sorted(cells, key=lambda name: name == "label"):
+        table = table.append_column(name, described[name])
+    return table
 
 
 def _labels(labels: Labels, vectors: Vectors) -> Results:

@@ -77,9 +77,17 @@ class DatasetKeys(Loading, StepKeys):
     folder: InputPath | None = None
     """A folder of audio. The names of its sub-folders become the column `label`."""
     vectors: InputPath | None = None
-    """A table of ready numeric features."""
+    """A table of ready numeric features, or a folder of Java AMUSE's feature files."""
     source: Source | None = None
     """A plugin that lists or generates tracks."""
+    reroot: dict[str, InputPath] = Field(default_factory=dict)
+    """Where the audio of `table` has moved: `{"/home/old/music": "audio"}`."""
+    labels: InputPath | None = None
+    """A table that labels `vectors` by `path`. Default: a `labels.csv` beside them."""
+    suffix: Many[str] = ()
+    """Which of Java AMUSE's files to read as `vectors`: feature ids, or a processing string."""
+    label_from: Many[str] = ()
+    """Numeric columns, one for each class. The name of the highest becomes the column `label`."""
     where: dict[str, Many[Cell]] = Field(default_factory=dict)
     """Keep the rows that have one of these values in each of these columns."""
     group: str | None = None
@@ -94,6 +102,9 @@ class DatasetKeys(Loading, StepKeys):
         keys = ("table", "folder", "vectors", "source", "input")
         if len(given := [key for key in keys if getattr(self, key) is not None]) > 1:
             raise ValueError(f"give only one of {' and '.join(given)}")
+        for key, origin in (("reroot", "table"), ("labels", "vectors"), ("suffix", "vectors")):
+            if getattr(self, key) and not getattr(self, origin):
+                raise ValueError(f'"{key}" goes only with "{origin}"')
         return self
 
 
