@@ -85,7 +85,7 @@ def ensemble(
 def _phrase(
     sounds: Sequence[Floats], onsets: Floats, length: int, rng: np.random.Generator
 ) -> Floats:
-    track = np.zeros(scipy.fft.next_fast_len(length, real=True), np.float32)
+    track = np.zeros(length, np.float32)
     held = rng.choice([0.8, 1, 1, 3])
     for onset, gap in zip(onsets[onsets < length].astype(int), np.diff(onsets), strict=False):
         size, speed = min(round(gap * held), length - onset), 2 ** (rng.uniform(-2, 2) / 12)
@@ -94,12 +94,21 @@ def _phrase(
         fade = np.minimum(np.arange(len(note), 0, -1, dtype=np.float32) / (0.03 * RATE), 1)
         level = 10 ** (rng.uniform(-6, 0) / 20) / (np.abs(note).max() + 1e-6)
         track[onset : onset + len(note)] += level * fade * note
-    # Another microphone or room colours the sound, and must not change its label.
-    spectrum = scipy.fft.rfft(track)
-    octaves = np.log2(np.arange(1, len(spectrum) + 1, dtype=np.float32) / len(spectrum))
-    spectrum *= np.exp(np.interp(octaves, np.arange(-8, 1), rng.normal(0, 0.35, 9)))
-    track = scipy.fft.irfft(spectrum, len(track))[:length]
+    track = _elsewhere(track, rng)
     return track * np.float32(10 ** (rng.uniform(-4, 4) / 20) / (track.std() + 1e-9))
+
+
+def _elsewhere(track: Floats, rng: np.random.Generator) -> Floats:
+    """As another microphone in another room would hear it, which must not change its label."""
+    decay = round(RATE * rng.uniform(0.1, 1))
+    room = rng.standard_normal(decay, np.float32) * np.geomspace(1, 1e-3, decay, dtype=np.float32)
+    room *= 10 ** (rng.uniform(-30, 0) / 20) / np.linalg.norm(room)
+    room[0] = 1
+    size = scipy.fft.next_fast_len(len(track) + decay, real=True)
+    spectrum = scipy.fft.rfft(track, size) * scipy.fft.rfft(room, size)
+    octaves = np.log2(np.arange(1, len(spectrum) + 1, dtype=np.float32) / len(spectrum))
+    spectrum *= np.exp(np.interp(octaves, np.arange(-8, 1), rng.normal(0, 0.3, 9)))
+    return scipy.fft.irfft(spectrum, size)[: len(track)]
 
 
 def labelled(parts: Sequence[Part], factoriser: Factoriser, rng: np.random.Generator) -> Examples:

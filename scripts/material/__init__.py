@@ -1,0 +1,1 @@
+"""Synthetic multitrack songs, made of redistributable sounds, for training the separators."""
