@@ -1,5 +1,7 @@
 """Commands that help to write tasks and plugins."""
 
+import json
+import shutil
 from pathlib import Path
 from typing import Annotated
 
@@ -9,10 +11,39 @@ from amuse_py.cli.shell import Plugins, aligned, reporting, say
 
 app = typer.Typer()
 
+WIDEST = 100
+
+
+def _templates() -> list[str]:
+    from amuse_py.api.templates import templates
+
+    return list(templates())
+
+
+def _kinds() -> list[str]:
+    from amuse_py.plugin import Registry
+
+    return Registry.installed().kinds()
+
+
+def _names() -> list[str]:
+    from amuse_py.api.authoring.describe import names
+    from amuse_py.plugin import Registry
+
+    return names(Registry.installed())
+
+
+def _skeletons() -> list[str]:
+    from amuse_py.api.authoring.scaffold import kinds
+
+    return kinds()
+
 
 @app.command()
 def init(
-    template: Annotated[str, typer.Argument(help="The template's name.")] = "demo",
+    template: Annotated[
+        str, typer.Argument(help="The template's name.", autocompletion=_templates)
+    ] = "demo",
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: task.json.")
     ] = None,
@@ -48,7 +79,8 @@ def convert(
 @app.command("list")
 def list_plugins(
     kind: Annotated[
-        str | None, typer.Argument(help="Such as feature or classifier. Default: all.")
+        str | None,
+        typer.Argument(help="Such as feature or classifier. Default: all.", autocompletion=_kinds),
     ] = None,
     plugin: Plugins = None,
 ) -> None:
@@ -69,3 +101,55 @@ def list_plugins(
             for p in registry.of_kind(name)
         ]
         print(f"{name}\n{aligned(rows)}\n")
+
+
+@app.command()
+def describe(
+    name: Annotated[
+        str,
+        typer.Argument(
+            metavar="NAME", help="A plugin, a set or a type of step.", autocompletion=_names
+        ),
+    ],
+    plugin: Plugins = None,
+) -> None:
+    """Show what a plugin or a step does, and its parameters."""
+    with reporting():
+        from amuse_py.api.authoring.describe import describe
+        from amuse_py.api.plugins import load_registry
+
+        width = min(max(shutil.get_terminal_size().columns, 40), WIDEST)
+        print(describe(name, load_registry(plugin or ()), width))
+
+
+@app.command()
+def schema(plugin: Plugins = None) -> None:
+    """Print the JSON Schema of task files, for editors.
+
+    Save it with: amuse-py schema > schema.json
+
+    Then begin a task with "$schema": "./schema.json" to have names and parameters completed.
+    """
+    with reporting():
+        from amuse_py.api.authoring.schema import task_schema
+        from amuse_py.api.plugins import load_registry
+
+        print(json.dumps(task_schema(load_registry(plugin or ())), separators=(",", ":")))
+
+
+@app.command()
+def new_plugin(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="What task files will call it.")],
+    kind: Annotated[
+        str, typer.Option(help="Such as classifier or degradation.", autocompletion=_skeletons)
+    ] = "feature",
+) -> None:
+    """Write a package with a working plugin and its tests into a new folder."""
+    with reporting():
+        from amuse_py.api.authoring import scaffold
+        from amuse_py.api.plugins import load_registry
+
+        code, *others = scaffold.new_plugin(name, kind, load_registry())
+    commands = [f'pip install -e "./{name}[test]"', f"pytest {name}"]
+    commands += [f"amuse-py exec {path}" for path in others if path.suffix == ".json"]
+    say("\n  ".join([f"Wrote {name}/. The {kind} is in {code}. Next:", *commands]))

@@ -1,0 +1,11 @@
+from amuse_py.plugin import Floats, Measure, Outcome
+
+
+class Skeleton(Measure):
+    """The Jaccard index, TP / (TP + FP + FN)."""
+
+    name = "skeleton"
+
+    def per_class(self, outcome: Outcome) -> Floats:
+        hits, false_alarms, misses, _ = outcome.counts
+        return hits / (hits + false_alarms + misses)

@@ -1,0 +1,48 @@
+"""Checks that a plugin keeps the contract of its kind. Authors call them by `amuse_py.testing`."""
+
+from collections.abc import Collection
+from typing import Any
+
+from amuse_py.plugin import AmuseError, Plugin, suggest
+from amuse_py.plugin.checks import evaluation, frames, learning, treatment
+from amuse_py.plugin.checks.contract import Bench, Contract
+
+__all__ = ["CONTRACTS", "Bench", "ContractError", "faults"]
+
+CONTRACTS: dict[type[Plugin], type[Contract[Any]]] = (
+    evaluation.CONTRACTS | frames.CONTRACTS | learning.CONTRACTS | treatment.CONTRACTS
+)
+
+
+class ContractError(AssertionError):
+    """A plugin failed checks. `faults` holds the error of each, by the check's name."""
+
+    def __init__(self, plugin: str, faults: dict[str, Exception]) -> None:
+        lines = (f"  {check}: {_cause(error)}" for check, error in faults.items())
+        super().__init__("\n".join([f"'{plugin}' breaks its contract:", *lines]))
+        self.faults = faults
+
+
+def _cause(error: Exception) -> str:
+    kind = [] if isinstance(error, AssertionError | AmuseError) else [f"{type(error).__name__}:"]
+    return " ".join([*kind, str(error), *getattr(error, "__notes__", ())])
+
+
+def faults(plugin: Plugin, bench: Bench, skip: Collection[str] = ()) -> dict[str, Exception]:
+    """Run every check of the plugin's kind. The error of each that failed, by its name."""
+    if not isinstance(plugin, Plugin):
+        raise TypeError("give a plugin with its parameters, such as Rolloff(), not its class")
+    base = next((base for base in type(plugin).__mro__ if base in CONTRACTS), None)
+    if base is None:
+        raise AmuseError(f"there are no checks for the kind '{plugin.kind}'")
+    contract = CONTRACTS[base](plugin, bench)
+    checks = contract.checks()
+    for name in set(skip) - set(checks):
+        raise AmuseError(f"a {plugin.kind} has no check '{name}'. {suggest(name, checks)}")
+    found = {}
+    for name in (name for name in checks if name not in skip):
+        try:
+            getattr(contract, f"check_{name}")()
+        except Exception as error:
+            found[name] = error
+    return found

@@ -1,0 +1,163 @@
+"""The contracts of features, and of what turns their frames into vectors."""
+
+from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from amuse_py.plugin import (
+    Audio,
+    Feature,
+    FeatureOrSet,
+    Floats,
+    Frames,
+    Plugin,
+    Processor,
+    Signal,
+    Statistic,
+    Timeline,
+    Window,
+    abridge,
+)
+from amuse_py.plugin.checks.contract import (
+    RATE,
+    AudioContract,
+    Contract,
+    melody,
+    require,
+    require_shape,
+)
+from amuse_py.plugin.processing import Timed
+
+P = TypeVar("P", bound=Plugin)
+
+NAMES = ("a", "b", "c")
+"""The columns of the frames that processors and statistics are given."""
+
+
+class FeatureContract(AudioContract[FeatureOrSet]):
+    def run(self, given: Audio) -> list[Frames]:
+        return _extracted(self.plugin, given)
+
+    def check_distinct_columns(self) -> None:
+        for feature in self.plugin.expanded():
+            _require_distinct(feature.columns())
+
+    def check_other_grid(self) -> None:
+        """A step's rate, frame and hop reach every feature that does not declare its own."""
+        grid = SimpleNamespace(sample_rate=16_000, frame=1001, hop=333)
+        _extracted(self.plugin.on_grid(grid), melody(0.5))
+
+
+def _extracted(plugin: FeatureOrSet, audio: Audio) -> list[Frames]:
+    signal = Signal(audio, plugin.sample_rate, plugin.frame, plugin.hop)
+    results = [feature.of(signal) for feature in plugin.expanded()]
+    require(results, "the set has no members")
+    for frames in results:
+        _require_rising(frames.times)
+    return results
+
+
+class FramesContract(AudioContract[P]):
+    """A kind that is given some feature's frames, with the track that they come from."""
+
+    def made_of(self, audio: Audio) -> tuple[Frames, Audio]:
+        signal = Signal(audio, RATE, 2048, 512)
+        values = np.resize(signal.samples[::97], (signal.count, len(NAMES)))
+        return Frames(values, signal.times), audio
+
+    def timeline(self, plugin: Timed, audio: Audio) -> Timeline:
+        needed = {name: self.bench.registry.make(Feature, name) for name in plugin.needs()}
+        return Timeline(Signal(audio, RATE, 2048, 512), needed)
+
+    def with_gaps(self) -> tuple[Frames, Audio]:
+        frames, audio = self.made_of(melody(1))
+        frames.values[::3, 0] = frames.values[:, 1] = np.nan
+        return frames, audio
+
+
+class ProcessorContract(FramesContract[Processor]):
+    def run(self, given: tuple[Frames, Audio]) -> Any:
+        frames, audio = given
+        timeline = self.timeline(self.plugin, audio)
+        result = self.plugin.apply(frames, timeline)
+        require_shape("its values", result.values, len(result), len(self.plugin.columns(NAMES)))
+        require(
+            len(result) or result.values.shape[1] == len(NAMES),
+            "it changed the columns and left no frame",
+        )
+        _require_rising(result.times)
+        _require_finite(result.values, frames)
+        span = self.plugin.span(0, audio.seconds, timeline)
+        _require_spans(np.array([span]), audio)
+        return result, span
+
+    def check_distinct_columns(self) -> None:
+        _require_distinct(self.plugin.columns(NAMES))
+
+    def check_missing_values(self) -> None:
+        self.run(self.with_gaps())
+
+
+class WindowContract(FramesContract[Window]):
+    def run(self, given: tuple[Frames, Audio]) -> Floats:
+        _, audio = given
+        spans = self.plugin.spans(0, audio.seconds, self.timeline(self.plugin, audio))
+        require(len(spans), "it gave no window")
+        _require_spans(np.asarray(spans), audio)
+        return spans
+
+
+class StatisticContract(FramesContract[Statistic]):
+    def run(self, given: tuple[Frames, Audio]) -> Floats:
+        frames, _ = given
+        values = self.plugin.summarise(frames)
+        require_shape("its values", values, len(self.plugin.columns(NAMES)))
+        _require_finite(values, frames)
+        return values
+
+    def check_distinct_columns(self) -> None:
+        _require_distinct(self.plugin.columns(NAMES))
+
+    def check_missing_values(self) -> None:
+        self.run(self.with_gaps())
+
+    def check_windows_independent(self) -> None:
+        frames, _ = self.ordinary(0)
+        bounds = np.array([[0, 20], [10, 11], [10, len(frames)]])
+        alone = [self.plugin.summarise(frames[first:stop]) for first, stop in bounds]
+        together = self.plugin.over(frames, bounds)
+        require_shape("the values of `over`", together, *np.shape(alone))
+        require(
+            np.allclose(together, alone, rtol=1e-4, atol=1e-6),
+            "`over` differs from `summarise` on each window",
+        )
+
+
+def _require_distinct(columns: Sequence[str]) -> None:
+    require(len(set(columns)) == len(columns), f"it repeats a column among {abridge(columns)}")
+
+
+def _require_rising(times: Floats) -> None:
+    require((times >= 0).all() and (np.diff(times) >= 0).all(), "its times do not rise from 0")
+
+
+def _require_finite(values: Floats, source: Frames) -> None:
+    """NaN may come out only where NaN went in."""
+    faulty = np.isinf(values) if np.isnan(source.values).any() else ~np.isfinite(values)
+    require(not faulty.any(), "it gave a value that is not finite")
+
+
+def _require_spans(spans: Floats, audio: Audio) -> None:
+    require_shape("its spans", spans, len(spans), 2)
+    edges = np.column_stack([np.zeros(len(spans)), spans, np.full(len(spans), audio.seconds)])
+    require((np.diff(edges) > -1e-6).all(), "a span runs backwards or lies outside the track")
+
+
+CONTRACTS: dict[type[Plugin], type[Contract[Any]]] = {
+    FeatureOrSet: FeatureContract,
+    Processor: ProcessorContract,
+    Window: WindowContract,
+    Statistic: StatisticContract,
+}

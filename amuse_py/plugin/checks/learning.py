@@ -1,0 +1,135 @@
+"""The contracts of transforms and classifiers."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from amuse_py.plugin import Classifier, Floats, Plugin, Rows, State, Transform
+from amuse_py.plugin.checks.contract import (
+    Contract,
+    content,
+    noting,
+    require,
+    require_damage_refused,
+    require_shape,
+    rng,
+    saved,
+)
+
+P = TypeVar("P", Classifier, Transform)
+
+CLASSES = ("a", "b", "c")
+
+
+class FittedContract(Contract[P]):
+    """A kind that learns state from rows."""
+
+    @abstractmethod
+    def verify(self, state: State, rows: Rows) -> None:
+        """Call the plugin's `check`."""
+
+    @abstractmethod
+    def use(self, state: State, rows: Rows) -> Floats:
+        """Apply the state to the rows. Raise unless the result has its declared form."""
+
+    def ordinary(self, seed: int) -> Rows:
+        """Three classes that lie well apart, in groups of two rows."""
+        columns, labels = tuple(self.bench.columns), np.arange(60) // 2 % 3
+        centres = 4.0 * (np.arange(len(columns)) % 3 == labels[:, None])
+        x = centres + rng(seed).normal(size=centres.shape)
+        rows = Rows.of(x, [CLASSES[i] for i in labels], columns=columns, groups=np.arange(60) // 2)
+        return replace(rows, unlabelled=x[::3] + 0.1)
+
+    def run(self, given: Rows) -> Floats:
+        state = self.plugin.fit(given, rng())
+        return self.use(state, given)
+
+    @cached_property
+    def state(self) -> State:
+        return self.plugin.fit(self.ordinary(0), rng())
+
+    def check_few_rows(self) -> None:
+        with noting("one row for each class"):
+            self.run(self.ordinary(0)[[0, 2, 4]])
+
+    def check_constant_columns(self) -> None:
+        rows = self.ordinary(0)
+        rows.x[:, 0] = 0.5
+        self.run_each({"one": rows, "all": replace(rows, x=np.zeros_like(rows.x))})
+
+    def check_absent_class(self) -> None:
+        rows = self.ordinary(0)
+        self.run(rows[rows.labels != 1])
+
+    def check_missing_values(self) -> None:
+        """Only if it says that it takes them."""
+        if self.plugin.takes_missing:
+            rows = self.ordinary(0)
+            rows.x[::7, 0] = rows.x[:, -1] = np.nan
+            self.run(rows)
+
+    def check_rows_independent(self) -> None:
+        rows = self.ordinary(1)
+        whole = self.use(self.state, rows)
+        for some in (np.array([7]), rng().permutation(len(whole))[:20]):
+            require(
+                np.allclose(self.use(self.state, rows[some]), whole[some], rtol=1e-4, atol=1e-6),
+                "a row's result depends on the rows that come with it",
+            )
+
+    def check_saved_state(self) -> None:
+        rows, loaded = self.ordinary(1), saved(self.state)
+        self.verify(loaded, rows)
+        require(
+            content(self.use(loaded, rows)) == content(self.use(self.state, rows)),
+            "its results change when its state is saved and read again",
+        )
+
+    def check_damaged_state(self) -> None:
+        rows = self.ordinary(1)
+        require_damage_refused(
+            saved(self.state),
+            lambda state: self.verify(state, rows),
+            lambda state: self.use(state, rows),
+        )
+
+
+class TransformContract(FittedContract[Transform]):
+    def verify(self, state: State, rows: Rows) -> None:
+        self.plugin.check(state, len(rows.columns))
+
+    def use(self, state: State, rows: Rows) -> Floats:
+        result, columns = self.plugin.apply(state, rows.x), self.plugin.columns(state, rows.columns)
+        require_shape("its rows", result, len(rows.x), len(columns))
+        require(columns, "it left no column")
+        faulty = np.isinf(result) if np.isnan(rows.x).any() else ~np.isfinite(result)
+        require(not faulty.any(), "it gave a value that is not finite")
+        return result
+
+
+class ClassifierContract(FittedContract[Classifier]):
+    def verify(self, state: State, rows: Rows) -> None:
+        self.plugin.check(state, len(rows.columns), len(rows.classes))
+
+    def use(self, state: State, rows: Rows) -> Floats:
+        scores = self.plugin.predict(state, rows.x)
+        require_shape("its scores", scores, len(rows.x), len(rows.classes))
+        require(
+            (scores >= 0).all() and np.allclose(scores.sum(axis=1), 1),
+            "the scores of a row are not shares that sum to 1",
+        )
+        return scores
+
+    def check_learns(self) -> None:
+        rows = self.ordinary(1)
+        right = np.mean(self.use(self.state, rows).argmax(axis=1) == rows.labels)
+        require(right > 0.8, f"it gets {right:.0%} of three well-parted classes right")
+
+
+CONTRACTS: dict[type[Plugin], type[Contract[Any]]] = {
+    Transform: TransformContract,
+    Classifier: ClassifierContract,
+}

@@ -1,0 +1,25 @@
+"""For the tests of a plugin package. docs/plugins.md lists the checks."""
+
+from collections.abc import Collection, Sequence
+
+from amuse_py.data.host import Files
+from amuse_py.plugin import Column, Plugin, Registry
+from amuse_py.plugin.checks import Bench, ContractError, faults
+
+__all__ = ["ContractError", "check_plugin"]
+
+
+def check_plugin(
+    plugin: Plugin,
+    *,
+    skip: Collection[str] = (),
+    columns: Sequence[Column] = Bench.columns,
+    registry: Registry | None = None,
+) -> None:
+    """Raise `ContractError` with every check that a plugin of any kind fails.
+
+    `skip` names checks to leave out. `columns` are those that a transform or classifier is fitted
+    on. `registry` has the plugins that this one refers to by name; by default those installed.
+    """
+    if found := faults(plugin, Bench(Files(), registry or Registry.installed(), columns), skip):
+        raise ContractError(plugin.name, found) from next(iter(found.values()))
