@@ -1,6 +1,7 @@
 """Decodes and writes audio files."""
 
 import os
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -21,7 +22,10 @@ SUFFIXES = frozenset(
 
 # With no protocol allowed, a playlist can reach neither the network nor other files.
 OPTIONS = {"protocol_whitelist": "none", "max_probe_packets": "1"}
-BLOCK = 1 << 20
+BLOCK = 1 << 15
+PADDING = 4096
+"""The most samples by which a codec rounds up the end."""
+OGG_PAGE = 1 << 16
 
 
 class AudioError(AmuseError):
@@ -46,8 +50,8 @@ def decode(path: Path) -> Decoded:
                 if not container.streams.audio:
                     raise AudioError("it has no audio stream")
                 stream = container.streams.audio[0]
-                audio = _joined(list(_blocks(_frames(container, stream, flags))))
-                flags += _missing_time(container, stream, audio)
+                audio = _joined(_limited(_blocks(container, stream, flags)))
+                audio = _against_header(container, stream, audio, flags)
     except av.FFmpegError as error:
         raise AudioError(f"it is not audio in a known format ({error.strerror})") from error
     except OSError as error:
@@ -58,11 +62,12 @@ def decode(path: Path) -> Decoded:
     return Decoded(audio, tuple(flags))
 
 
-def _frames(container: Any, stream: Any, flags: list[str]) -> Iterator[Any]:
+def _blocks(container: Any, stream: Any, flags: list[str]) -> Iterator[Audio]:
+    """Large blocks of samples: converting each small frame on its own is slow."""
     import av
 
     stream.thread_count = 1
-    damaged = total = 0
+    queue, damaged = av.AudioFifo(), 0
     for packet in container.demux(stream):
         try:
             frames = packet.decode()
@@ -70,29 +75,30 @@ def _frames(container: Any, stream: Any, flags: list[str]) -> Iterator[Any]:
             damaged += 1
             continue
         for frame in frames:
-            total += frame.samples * len(
-                frame.planes if frame.format.is_planar else frame.layout.channels
-            )
-            if total > MOST_SAMPLES:
-                raise AudioError(f"it is longer than the limit of {MOST_SAMPLES:,} samples")
-            yield frame
+            frame.pts = None
+            if queue.samples >= BLOCK:
+                yield _as_audio(queue.read())
+            try:
+                queue.write(frame)
+            except ValueError:  # The format has changed.
+                if queue.samples:
+                    yield _as_audio(queue.read())
+                queue = av.AudioFifo()
+                queue.write(frame)
+    if queue.samples:
+        yield _as_audio(queue.read())
     if damaged:
         flags.append(f"{damaged} damaged packets were skipped")
 
 
-def _blocks(frames: Iterator[Any]) -> Iterator[Audio]:
-    """Large blocks of samples: converting each small frame on its own is slow."""
-    import av
-
-    for _, alike in groupby(frames, lambda f: (f.format.name, f.layout.name, f.sample_rate)):
-        queue = av.AudioFifo()
-        for frame in alike:
-            frame.pts = None
-            queue.write(frame)
-            if queue.samples >= BLOCK:
-                yield _as_audio(queue.read())
-        if queue.samples:
-            yield _as_audio(queue.read())
+def _limited(blocks: Iterator[Audio]) -> list[Audio]:
+    kept, total = [], 0
+    for block in blocks:
+        total += block.samples.size
+        if total > MOST_SAMPLES:
+            raise AudioError(f"it is longer than the limit of {MOST_SAMPLES:,} samples")
+        kept.append(block)
+    return kept
 
 
 def _as_audio(frame: Any) -> Audio:
@@ -120,28 +126,36 @@ def _joined(blocks: list[Audio]) -> Audio:
 
 
 def _missing_bytes(file: IO[bytes]) -> list[str]:
-    """FFmpeg reads a WAV file that was cut short without a word, so ask its header."""
+    """FFmpeg reads a WAV or Ogg file that was cut short without a word, so look at its bytes."""
     size = os.fstat(file.fileno()).st_size
     if not size:
         raise AudioError("the file is empty")
     header = file.read(8)
-    file.seek(0)
     declared = int.from_bytes(header[4:], "little") + 8
+    flags = []
     # Programs that write to a pipe put a huge placeholder here.
     if header.startswith(b"RIFF") and size + 64 < declared < 0x7FFF0000:
-        return [f"truncated: {size:,} of the declared {declared:,} bytes"]
-    return []
+        flags.append(f"truncated: {size:,} of the declared {declared:,} bytes")
+    if header.startswith(b"OggS"):
+        file.seek(max(0, size - OGG_PAGE))
+        if not re.search(b"OggS\0[\4-\7]", file.read()):
+            flags.append("truncated: the page that ends the stream is missing")
+    file.seek(0)
+    return flags
 
 
-def _missing_time(container: Any, stream: Any, audio: Audio) -> list[str]:
+def _against_header(container: Any, stream: Any, audio: Audio, flags: list[str]) -> Audio:
+    """The audio without a codec's padding. Flags it if it is shorter than declared."""
     # Raw MPEG streams only estimate their length, unless an MP3 header gave a start time too.
     estimated = container.format.name in {"mp3", "aac", "mpeg"} and not stream.start_time
     if estimated or not stream.duration:
-        return []
+        return audio
     declared = float(stream.duration * stream.time_base)
     if declared - audio.seconds > 0.25 + 0.01 * declared:
-        return [f"truncated: {audio.seconds:.1f} s of the declared {declared:.1f} s"]
-    return []
+        flags.append(f"truncated: {audio.seconds:.1f} s of the declared {declared:.1f} s")
+    exact = container.format.name == "ogg" or "m4a" in container.format.name
+    padded = exact and 1 < declared * audio.rate < audio.length < declared * audio.rate + PADDING
+    return audio.cut(0, declared) if padded else audio
 
 
 def write_audio(file: IO[bytes], audio: Audio, format: str) -> float:

@@ -23,6 +23,7 @@ Records = Iterable[tuple[int, Sequence[str]]]
 MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a"})
 GUARDED = re.compile(r"'+[=+\-@]")
 """A cell that we wrote with a leading quote, so that no spreadsheet runs it as a formula."""
+THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 SAMPLE = 50
 """How many rows decide the delimiter and the header."""
 
@@ -83,6 +84,7 @@ class Table:
         try:
             values = np.array(cells, np.float64)
         except ValueError:
+            self._refuse_mixed_marks(name)
             values = np.empty(len(cells))
             for row, cell in enumerate(cells):
                 try:
@@ -92,6 +94,18 @@ class Table:
         if np.isinf(values).any():
             raise self._not_a_number(int(np.isinf(values).argmax()), name)
         return values
+
+    def _refuse_mixed_marks(self, name: str) -> None:
+        """Beside `0.5`, the comma in `1,234` may separate thousands; and the other way round."""
+        cells = self[name]
+        rows = [next((n for n, c in enumerate(cells) if mark in c), None) for mark in ".,"]
+        doubtful = [row for row, cell in enumerate(cells) if THOUSANDS.fullmatch(cell)]
+        if None not in rows and doubtful:
+            raise InvalidInputError(
+                f"{self.place(doubtful[0])}, column '{name}': '{cells[doubtful[0]]}' is ambiguous, "
+                "as the column has both points and commas. Use one decimal mark and no separator "
+                "of thousands."
+            )
 
     def _not_a_number(self, row: int, name: str) -> InvalidInputError:
         cell = self[name][row]
@@ -105,6 +119,8 @@ def number(cell: str) -> float:
 
 def read_table(path: Path) -> Table:
     """The table in a CSV, TSV, Excel, Parquet, NPZ or ARFF file."""
+    if path.is_dir():
+        raise InvalidInputError(f'{path} is a folder and no table. For audio in it, use "folder".')
     if path.suffix.lower() == ".arff":
         return _arff(path)
     try:
@@ -122,11 +138,12 @@ def read_table(path: Path) -> Table:
 
 
 def _table(source: str, records: list[tuple[int, Sequence[str]]]) -> Table:
-    if len(records) < 2:
-        raise InvalidInputError(f"{source} has no rows below a header")
+    if not records:
+        raise InvalidInputError(f"{source} is empty")
     first = _header_row([row for _, row in records[:SAMPLE]])
     headings = _clean(records[first][1])
-    body = records[first + 1 :]
+    if not (body := records[first + 1 :]):
+        raise InvalidInputError(f"{source} has no rows below a header")
     for line, row in body:
         if len(row) > len(headings) and any(map(str.strip, row[len(headings) :])):
             raise InvalidInputError(
@@ -155,14 +172,7 @@ def _header_row(rows: Sequence[Sequence[str]]) -> int:
 
 
 def _clean(cells: Iterable[str]) -> list[str]:
-    return [
-        cell if cell.isascii() and cell[:1] != "'" else _unguarded(normalize("NFC", cell))
-        for cell in map(str.strip, cells)
-    ]
-
-
-def _unguarded(cell: str) -> str:
-    return cell[1:] if GUARDED.match(cell) else cell
+    return [cell if cell.isascii() else normalize("NFC", cell) for cell in map(str.strip, cells)]
 
 
 def _delimited(path: Path) -> Records:
@@ -178,14 +188,14 @@ def _delimited(path: Path) -> Records:
         return any("path" in map(folded, row) for row in rows), max(widths.values(), default=0)
 
     rows = reader(max("\t;,", key=regularity))
-    line = 1
+    line, guarded = 1, bool(GUARDED.search(text))
     for row in rows:
         # An unclosed quote swallows the following rows, which would vanish unannounced.
         if rows.line_num > line and any(
             cell.count(rows.dialect.delimiter) >= len(row) - 1 and "\n" in cell for cell in row
         ):
             raise InvalidInputError(f"{path}, row {line}: a quote is opened and not closed")
-        yield line, row
+        yield line, [cell[1:] if GUARDED.match(cell) else cell for cell in row] if guarded else row
         line = rows.line_num + 1
 
 

@@ -113,6 +113,8 @@ class Plugin(Parameters):
             return super().read(value, handler, scope)
         parameters = {"name": value} if isinstance(value, str) else value
         name = parameters.get("name", cls.implied) if isinstance(parameters, Mapping) else None
+        if isinstance(value, list):
+            raise ValueError(f'give one {cls.kind}. To try several, write {{"each": [...]}}.')
         if not isinstance(name, str):
             raise ValueError(f'a {cls.kind} is given as "name" or {{"name": "name", ...}}')
         try:

@@ -76,8 +76,10 @@ class Registry:
                     f" The plugin package {package} could not be loaded ({reason})."
                     for package, reason in self.broken.items()
                 )
+                kinds = [kind for kind, others in self._plugins.items() if name in others]
+                hint = f"'{name}' is a {kinds[0]}. " if kinds else ""
                 raise AmuseError(
-                    f"no {base.kind} is called '{name}'. {suggest(name, plugins)}{broken}"
+                    f"no {base.kind} is called '{name}'. {hint}{suggest(name, plugins)}{broken}"
                 )
             case [plugin]:
                 if reason := plugin.unavailable():

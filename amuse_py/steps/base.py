@@ -79,6 +79,9 @@ class Step(Generic[K, V]):
         """What the step passes on, given the value of each step that it refers to."""
         raise NotImplementedError
 
+    def faults(self, keys: K, value: V) -> None:
+        """Raise any problem that need not keep later steps from showing theirs."""
+
     def branch(self, value: V) -> Iterable[tuple[Labels, V]]:
         """The value itself, or several on an axis that the step adds."""
         return [({}, value)]
@@ -103,7 +106,10 @@ class Step(Generic[K, V]):
                     with self.reporting(choice):
                         keys = cast(K, choice.keys)
                         for more, value in self.branch(self.make(keys, inputs)):
-                            self.instances.append(Instance({**labels, **more}, keys, value))
+                            every = {**labels, **more}
+                            ordered = {a: every[a] for a in self.task.axes.known if a in every}
+                            self.instances.append(Instance(ordered, keys, value))
+                            self.faults(keys, value)
             if len(self.instances) > MOST_COMBINATIONS:
                 self.task.problems.append((self.text.place, TOO_MANY))
                 self.instances.clear()

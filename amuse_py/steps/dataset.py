@@ -45,9 +45,6 @@ class DatasetStep(AudioStep[DatasetKeys]):
         dataset = inputs["input"].dataset if inputs else self._load(keys)
         with blaming("label_from"):
             dataset = dataset.labelled_by(keys.label_from) if keys.label_from else dataset
-        with blaming("group"):
-            if keys.group:
-                dataset.cells[keys.group]
         with blaming("where"):
             part = dataset.where(keys.where) if keys.where else dataset
         if dataset.features is not None and keys.write in get_args(AudioFormat):
@@ -58,6 +55,11 @@ class DatasetStep(AudioStep[DatasetKeys]):
         loading = dataset.loading.model_copy(update=given)
         part = replace(part, loading=loading, group=keys.group or dataset.group)
         return Stream(part, (Version(loading),))
+
+    def faults(self, keys: DatasetKeys, value: Stream) -> None:
+        with blaming("group"):
+            if keys.group:
+                value.dataset.cells[keys.group]
 
     def _load(self, keys: DatasetKeys) -> Dataset:
         origin = next(origin for origin in ORIGINS if getattr(keys, origin))

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,10 +20,10 @@ from amuse_py.taskfile.overrides import override
 
 K = TypeVar("K", bound=StepKeys)
 
-# A step whose fault lies in one of these can still show whether its columns exist.
-DISPENSABLE = frozenset(
-    {"features", "apply", "window", "statistics", "classifier", "prepare", "balance", "method"}
-    | {"measures", "write", "copies", "frame", "hop", "sample_rate", "one_vs_rest", "combine"}
+# A step whose fault lies elsewhere can still show whether its inputs and columns exist.
+ESSENTIAL = frozenset(
+    {"id", "input", "table", "folder", "vectors", "source", "reroot", "labels", "suffix", "target"}
+    | {"label_from", "list_separator", "sources", "examples", "unlabelled", "test", "model", None}
 )
 
 
@@ -156,7 +157,7 @@ def _keys(task: Task, model: type[StepKeys], variant: Variant, place: Place) -> 
     try:
         keys = model.model_validate(variant.value, context=scope)
     except ValidationError as error:
-        problems = error.errors()
+        problems = _distinct(error)
     else:
         # pydantic turns text from `--set` into plain text, and so forgets its folder.
         files = {key: variant.value[key] for key in ("model", "examples") if variant.value.get(key)}
@@ -166,12 +167,20 @@ def _keys(task: Task, model: type[StepKeys], variant: Variant, place: Place) -> 
     sound = {key: value for key, value in variant.value.items() if key not in faulty}
     if "apply" in faulty:
         sound["apply"] = []
-    if not faulty <= DISPENSABLE:
+    misspelt = (get_close_matches(str(key), model.model_fields, 1) for key in faulty)
+    if ESSENTIAL & faulty.union(*misspelt):
         return None
     try:
         return model.model_validate(sound, context=scope)
     except ValidationError:
         return None
+
+
+def _distinct(error: ValidationError) -> list[ErrorDetails]:
+    """pydantic also calls a list too short when its items were refused."""
+    problems = error.errors()
+    refused = {p["loc"][:depth] for p in problems for depth in range(len(p["loc"]))}
+    return [p for p in problems if p["type"] != "too_short" or p["loc"] not in refused]
 
 
 def explain(problem: ErrorDetails) -> str:

@@ -1,0 +1,143 @@
+import io
+import os
+import unicodedata
+
+import numpy as np
+import openpyxl
+import pytest
+
+from amuse_py.data.dataset import from_folder, from_table
+from amuse_py.data.export import WRITERS, block
+from amuse_py.data.table import read_table
+from amuse_py.data.vectors import from_vectors
+from amuse_py.plugin import InvalidInputError
+
+CLEAN = 'path,id,artist,start\na.wav,000002,None,1.5\nb.wav,10,"Crosby, Stills",0\n'
+SEMICOLONS = "path;id;artist;start\na.wav;000002;None;1,5\nb.wav;10;Crosby, Stills;0\n"
+
+
+def saved(tmp_path, text, name="table.csv"):
+    (tmp_path / name).write_bytes(text.encode() if isinstance(text, str) else text)
+    return tmp_path / name
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        SEMICOLONS,
+        SEMICOLONS.replace(";", "\t"),
+        "sep=;\n" + SEMICOLONS,
+        "My collection, 2026;;;\n;;;\n" + SEMICOLONS + ";;;\n",
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\n\n"),
+        CLEAN.replace("path,id,artist,start", " Path , ID, Artist ,START"),
+        CLEAN.replace("None,", " None ,").replace(',"', ', "'),
+        CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("1.5", "0:01.5"),
+    ],
+)
+def test_a_table_as_people_save_it_reads_like_a_clean_one(tmp_path, text):
+    dataset = from_table(saved(tmp_path, text))
+    assert [(track.name, track.start) for track in dataset.tracks] == [("a.wav", 1.5), ("b.wav", 0)]
+    assert dataset.cells["id"] == ["000002", "10"]
+    assert dataset.cells["artist"] == ["None", "Crosby, Stills"]
+
+
+def test_an_excel_sheet_with_a_title(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["Labels"], [], ["Path", "fold", "start"], ["a.wav", 1, 1.5], ["b.wav", 2.0, None]):
+        book.active.append(row)
+    book.save(tmp_path / "labels.xlsx")
+    dataset = from_table(tmp_path / "labels.xlsx")
+    assert dataset.cells["fold"] == ["1", "2"]
+    assert [track.start for track in dataset.tracks] == [1.5, 0]
+    assert dataset.cells.lines == [4, 5]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("path,artist\na.wav,Crosby, Stills\n", "row 2: it has 3 cells, but the header has 2"),
+        ('path,title\na.wav,"12 inch\nb.wav,x\nc.wav,y\n', "row 2: a quote is opened"),
+        ("path,a,a\nx,1,2\n", "'a' occurs 2 times"),
+        ('path,start\nx,0.5\ny,"1,234"\n', "row 3, column 'start': '1,234' is ambiguous"),
+        ("file,genre\nx,rock\n", "no column 'path'"),
+        ("path,genre\n", "no rows"),
+        ("My labels\npath,genre\n", "no rows"),
+        ("path,genre\n,rock\n", "row 2: the path is empty"),
+        ("path,start,end\nx,5,2\n", "row 2: a segment cannot run from 5 s to 2 s"),
+        ("path,start\nx,0\ny,soon\n", "row 3, column 'start': 'soon' is not a number"),
+        ("path,artist\nx,Björk\n".encode("cp1252"), "row 2: the text is not UTF-8"),
+    ],
+)
+def test_a_faulty_table_names_the_row_and_the_cause(tmp_path, text, message):
+    with pytest.raises(InvalidInputError, match=f"table.csv.*{message}"):
+        from_table(saved(tmp_path, text))
+
+
+def test_labels_that_differ_only_by_case_or_spacing_are_named_with_their_rows(tmp_path):
+    dataset = from_table(saved(tmp_path, "path,genre\na,hip hop\nb,rock\nc,HipHop\n"))
+    with pytest.raises(InvalidInputError, match=r"'hip hop' \(row 2\) and 'HipHop' \(row 4\)"):
+        dataset.labels("genre")
+
+
+def test_backslashes_and_accents_find_the_file(tmp_path):
+    file = tmp_path / unicodedata.normalize("NFD", "Björk") / "Jóga.wav"
+    file.parent.mkdir()
+    file.touch()
+    (track,) = from_table(saved(tmp_path, "path\nBjörk\\Jóga.wav\n")).tracks
+    assert os.path.samefile(track.files[0], file)
+
+
+def test_a_scan_skips_litter_and_survives_a_loop(tmp_path):
+    for name in (
+        "rock/a.WAV",
+        "rock/._a.wav",
+        "rock/cd1/b.mp3",
+        "__MACOSX/rock/a.wav",
+        "pop/c.ogg",
+        "pop/cover.jpg",
+        "loose.wav",
+    ):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "rock" / "up").symlink_to(tmp_path)
+    dataset = from_folder(tmp_path)
+    assert dataset.cells["path"] == ["loose.wav", "pop/c.ogg", "rock/a.WAV", "rock/cd1/b.mp3"]
+    assert dataset.cells["label"] == ["", "pop", "rock", "rock"]
+    assert "left out 2 files" in dataset.notes[0]
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet", "npz"])
+def test_written_tables_read_back_unchanged(tmp_path, format):
+    texts = ["=1+1", "@home", "'=quoted", "-1", "-x", 'say "a,b"', "line\nbreak", "'tis"]
+    numbers = [0.1, -2.5, np.nan, 1e-30, 3, 4, 5, 6]
+    with (tmp_path / f"t.{format}").open("wb") as file:
+        WRITERS[format](file, block({"=name": texts, "x": np.array(numbers)}))
+    table = read_table(tmp_path / f"t.{format}")
+    assert table["=name"] == texts
+    np.testing.assert_array_equal(table.numbers("x"), numbers)
+
+
+def test_no_cell_of_a_written_csv_is_a_formula():
+    file = io.BytesIO()
+    WRITERS["csv"](file, block({"+a": ["=cmd()", "-2+3", "-2"], "b": np.array([-1.0, 2, 3])}))
+    assert file.getvalue().decode() == "'+a,b\n'=cmd(),-1\n'-2+3,2\n-2,3\n"
+
+
+def test_bookkeeping_columns_are_never_features(tmp_path):
+    text = """,id,path,start,end,fold,y,x1,x2,note
+        0,7,a,0,4,1,0,0.5,?,hi
+        1,7,a,2,6,1,0,0.7,2,hi
+        2,8,b,0,4,2,1,9,3,ho"""
+    dataset = from_vectors(saved(tmp_path, text), ["Fold", "y"])
+    assert dataset.features == ("x1", "x2")
+    np.testing.assert_array_equal(dataset.tracks[0].vectors, [[0.5, np.nan], [0.7, 2]])
+    assert dataset.cells["y"] == ["0", "1"]
+
+
+def test_a_stray_word_among_numbers_is_an_error_and_not_a_dropped_feature(tmp_path):
+    with pytest.raises(InvalidInputError, match="row 3, column 'x': '#DIV/0!'"):
+        from_vectors(saved(tmp_path, "x,y\n1,a\n#DIV/0!,b\n3,a\n"), ["y"])
