@@ -12,8 +12,10 @@ from amuse_py.api.plugins import PluginSource, load_registry
 from amuse_py.data import export
 from amuse_py.engine.executor import Executor, LocalPool
 from amuse_py.engine.journal import Journal
-from amuse_py.plugin import suggest
+from amuse_py.plugin import InvalidInputError, suggest
+from amuse_py.plugin.compiled import compiled_folder
 from amuse_py.steps.execution import Execution, Options
+from amuse_py.taskfile.cluster_file import read_cluster_file
 from amuse_py.taskfile.document import Document, read_document
 from amuse_py.taskfile.task import read_task
 
@@ -49,6 +51,8 @@ def run(
     set: Iterable[str] = (),
     plugins: Iterable[PluginSource] = (),
     shard: tuple[int, int] | None = None,
+    scheduler: str | None = None,
+    cluster: PathLike | None = None,
     time_limit: float | None = Options.time_limit,
     cache_limit: float = Options.cache_limit,
     executor: Executor | None = None,
@@ -56,11 +60,23 @@ def run(
 ) -> Results:
     """Run a task file, or a dict in the same form, as `amuse-py exec` does."""
     options = Options(output_folder(task, output), Path(cache), shard, time_limit, cache_limit)
-    with planned(
-        task, options, set, plugins, executor or LocalPool(jobs), Journal(quiet=quiet)
-    ) as execution:
+    executor = executor or _executor(jobs, scheduler, cluster)
+    with planned(task, options, set, plugins, executor, Journal(quiet=quiet)) as execution:
         execution.execute()
     return Results(options.output, execution.record, execution.run.tables)
+
+
+def _executor(jobs: int | None, scheduler: str | None, cluster: PathLike | None) -> Executor:
+    if scheduler is None and cluster is None:
+        return LocalPool(jobs)
+    from amuse_py.engine.cluster import OwnCluster, RunningCluster
+    from amuse_py.engine.dask_pool import DaskPool
+
+    if cluster is None:
+        return DaskPool(RunningCluster(str(scheduler)), jobs)
+    if scheduler is None:
+        return DaskPool(OwnCluster(read_cluster_file(Path(cluster))), jobs)
+    raise InvalidInputError("give --scheduler or --cluster, not both")
 
 
 def output_folder(task: PathLike | Mapping[str, Any], given: PathLike | None) -> Path:
@@ -81,6 +97,8 @@ def planned(
         document = Document(json.loads(json.dumps(task, default=os.fspath)))
     else:
         document = read_document(Path(task))
+    # A plugin may import librosa, which fails unless numba has a folder that it can write.
+    os.environ.setdefault("NUMBA_CACHE_DIR", str(compiled_folder()))
     with closing(executor):
         validated = read_task(document, load_registry(plugins, journal), set)
         yield Execution(validated, options, executor, journal)

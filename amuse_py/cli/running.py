@@ -61,6 +61,14 @@ def execute(
             metavar="I/N", help="Do only this share of the per-track work, into the cache."
         ),
     ] = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Compute on this running Dask cluster."),
+    ] = None,
+    cluster: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Compute on a cluster started as this file says."),
+    ] = None,
     time_limit: Annotated[
         float,
         typer.Option(
@@ -88,6 +96,8 @@ def execute(
             set=set or (),
             plugins=plugin or (),
             shard=_shard(shard),
+            scheduler=scheduler,
+            cluster=cluster,
             time_limit=time_limit,
             cache_limit=parse_size(cache_limit),
         )

@@ -20,12 +20,23 @@ def replacing(path: Path, scratch: Path) -> Iterator[IO[bytes]]:
     temporary = scratch / f"{uuid.uuid4().hex}.tmp"
     try:
         scratch.mkdir(parents=True, exist_ok=True)
-        path.parent.mkdir(parents=True, exist_ok=True)
         with temporary.open("wb") as file:
             yield file
-        os.replace(temporary, path)
+        try:
+            os.replace(temporary, path)
+        except FileNotFoundError:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            os.replace(temporary, path)
     except OSError as error:
         raise DiskError(f"{path} cannot be written: {error.strerror or error}") from error
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def revalidate(path: Path) -> None:
+    """Look afresh at the way to `path`. NFS goes on denying a file that another host has since
+    made, for up to a minute or until its folder is opened."""
+    for folder in reversed(path.parents[:3]):
+        with suppress(OSError):
+            os.scandir(folder).close()

@@ -2,8 +2,10 @@
 
 import os
 import stat
+import time
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
+from pathlib import Path
 
 from amuse_py.data.dataset import Track
 from amuse_py.engine.dispatch import Died, dispatch
@@ -14,6 +16,7 @@ from amuse_py.engine.store import Store, touch
 
 SHARED_OUT = 1 << 30
 """From this many bytes on, hashing is worth handing to the workers."""
+SAVE_SECONDS = 5
 
 
 def stamp(file: str) -> str:
@@ -36,7 +39,7 @@ class Contents:
     def learn(self, tracks: Iterable[Track]) -> None:
         """Hash the files of these tracks, unless the index knows them."""
         files = dict.fromkeys(file for track in tracks for file in track.files)
-        unknown = []
+        unknown, useful = [], set()
         for file in (f for f in files if f not in self.stamps and f not in self.unreadable):
             try:
                 self.stamps[file] = stamp(file)
@@ -44,19 +47,24 @@ class Contents:
                 self.unreadable[file] = _reason(error)
                 continue
             if known := self._index.get(f"{self.stamps[file]} {file}"):
-                self.hashes[file] = known
+                self.hashes[file], pack = known
+                useful.add(pack)
             else:
                 unknown.append(file)
+        for pack in useful:  # The others age, and are pruned in their turn.
+            touch(pack)
         if sum(int(self.stamps[file].split()[0]) for file in unknown) < SHARED_OUT:
             self._take(unknown, _hash_files(unknown))
             return
+        saved = time.monotonic()
         job = lambda batch: partial(_hash_files, batch)  # noqa: E731
         for batch, found in dispatch(self.executor, unknown, job, self.journal, "hashing"):
             self._take(
                 batch, [("", "reading it kills the worker")] if isinstance(found, Died) else found
             )
-            if len(self._unsaved) >= 2000:
+            if time.monotonic() - saved > SAVE_SECONDS:
                 self.save()
+                saved = time.monotonic()
 
     def save(self) -> None:
         if self._unsaved:
@@ -91,12 +99,13 @@ class Contents:
                 self.unreadable[file] = reason
 
     @cached_property
-    def _index(self) -> dict[str, str]:
-        index: dict[str, str] = {}
-        for path, pack in self.store.packs("index", "files"):
-            index |= pack["hashes"]
-            touch(path)
-        return index
+    def _index(self) -> dict[str, tuple[str, Path]]:
+        """The hash of each stamp and file, and the pack that holds it."""
+        return {
+            entry: (hashed, path)
+            for path, pack in self.store.packs("index", "files")
+            for entry, hashed in pack["hashes"].items()
+        }
 
 
 def _hash_files(files: Sequence[str]) -> list[tuple[str, str]]:

@@ -1,32 +1,48 @@
 """Where jobs run: worker processes on this machine, or the calling process."""
 
 import os
-import signal
-import threading
+import pickle
+import re
 import time
 import warnings
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+from amuse_py.engine.worker import perform, serve
 from amuse_py.environment import WORKER_ENVIRONMENT
+from amuse_py.plugin.compiled import private_numba_cache
+
+if TYPE_CHECKING:
+    from amuse_py.engine.preflight import Preflight
 
 R = TypeVar("R")
 
 WORKER_LIFE = 1800
 """Seconds after which a worker is replaced, so that no native leak grows without end."""
+TRUSTED_SECONDS = 60
+"""A local worker that starts this early in a run is taken to have the run's code."""
+MANY = 1 << 30
 
 
 class WorkerDiedError(Exception):
-    """The process that ran a job crashed, was killed or passed the time limit."""
+    """The process that ran a job ended. The text is the signal that ended it, if one did."""
+
+
+class WorkerLostError(WorkerDiedError):
+    """A cluster lost the worker, as at the end of its walltime; the job is seldom at fault."""
 
 
 class Executor(Protocol):
     """Runs picklable jobs. Jobs put results in the store and return only a short account."""
 
-    def slots(self) -> int:
-        """How many jobs can run at this moment. The dispatcher never submits more."""
+    def prepare(self, preflight: "Preflight") -> None:
+        """Learn what the run needs of a worker. Nothing may start before `slots` is called."""
+
+    def slots(self, wanted: int = MANY) -> int:
+        """How many jobs can run at this moment; more than `wanted` would be of no use."""
 
     def submit(self, job: Callable[[], R]) -> "Future[R]":
         """Start a job. Its future raises `WorkerDiedError` if the worker is lost."""
@@ -40,16 +56,27 @@ def granted_cpus() -> int:
     import loky
 
     slurm = os.environ.get("SLURM_CPUS_PER_TASK", "")
-    return max(1, min(loky.cpu_count(), int(slurm) if slurm.isdecimal() else 1 << 30))
+    return max(1, min(loky.cpu_count(), int(slurm) if slurm.isdecimal() else MANY))
+
+
+def pickled(job: Callable[[], Any]) -> bytes:
+    """A job as bytes, even if its plugins were typed into a notebook."""
+    from loky.backend.reduction import dumps
+
+    return bytes(dumps(job))
 
 
 class InProcess:
     """Runs each job at once in the calling process: quick to start, but a crash ends the run."""
 
-    def slots(self) -> int:
+    def prepare(self, preflight: "Preflight") -> None:
+        pass
+
+    def slots(self, wanted: int = MANY) -> int:
         return 1
 
     def submit(self, job: Callable[[], R]) -> "Future[R]":
+        private_numba_cache()
         future: Future[R] = Future()
         future.set_result(job())
         return future
@@ -71,22 +98,38 @@ class LocalPool:
     def __init__(self, jobs: int | None = None) -> None:
         self.jobs = jobs
         self.workers: list[_Worker] = []
+        self.preflight: Preflight | None = None
+        self.check = b""
 
-    def slots(self) -> int:
+    def prepare(self, preflight: "Preflight") -> None:
+        self.preflight, self.check = preflight, b""
+
+    def slots(self, wanted: int = MANY) -> int:
         self.jobs = self.jobs or granted_cpus()
         return self.jobs
 
     def submit(self, job: Callable[[], R]) -> "Future[R]":
+        if self.preflight and not self.check:
+            # Code edited during a run would put its results under the old code's keys.
+            check = partial(self.preflight.code.enforce, after=time.time() + TRUSTED_SECONDS)
+            self.check = pickle.dumps(check)
+        return self.start(partial(perform, self.check, pickled(job)))
+
+    def start(self, job: Callable[[], R]) -> "Future[R]":
+        """Give a job to an idle worker or a new one, without any check."""
         from loky import BrokenProcessPool
 
         future: Future[R] = Future()
 
+        def fail(error: BaseException) -> None:
+            if isinstance(error, BrokenProcessPool | SystemExit):
+                signal = re.search(r"\{(SIG\w+)\(", str(error))
+                error = WorkerDiedError(signal[1] if signal else "")
+            future.set_exception(error)
+
         def relay(inner: Future[R]) -> None:
-            error = inner.exception()
-            if isinstance(error, BrokenProcessPool):
-                future.set_exception(WorkerDiedError(str(error)))
-            elif error:
-                future.set_exception(error)
+            if error := inner.exception():
+                fail(error)
             else:
                 future.set_result(inner.result())
 
@@ -95,8 +138,12 @@ class LocalPool:
         try:
             worker.pool.submit(job).add_done_callback(relay)
         except BrokenProcessPool as error:
-            future.set_exception(WorkerDiedError(str(error)))
+            fail(error)
         return future
+
+    @property
+    def busy(self) -> bool:
+        return any(worker.job and not worker.job.done() for worker in self.workers)
 
     def close(self) -> None:
         while self.workers:
@@ -113,7 +160,7 @@ class LocalPool:
         # loky restarts a worker whose memory has grown, which needs no word to the user.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
         pool = loky.ProcessPoolExecutor(
-            1, initializer=_serve, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
+            1, initializer=serve, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
         )
         self.workers.append(_Worker(pool, time.monotonic()))
         return self.workers[-1]
@@ -121,16 +168,3 @@ class LocalPool:
     def _retire(self, worker: _Worker) -> None:
         self.workers.remove(worker)
         worker.pool.shutdown(kill_workers=True)
-
-
-def _serve(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and never outlive it."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from amuse_py.data.atomic import replacing
+from amuse_py.data.atomic import replacing, revalidate
 from amuse_py.data.dataset import OUTPUT_MARK
 from amuse_py.engine.keys import digest
 from amuse_py.plugin import InvalidInputError, abridge
@@ -45,14 +45,16 @@ class Output:
 
     folder: Path
 
+    @property
+    def scratch(self) -> Path:
+        return self.folder / OUTPUT_MARK / "scratch"
+
     def check(self, names: Iterable[str]) -> list[str]:
         """Refuse to take the place of a file that we did not write; the names that are new."""
-        ours: set[str] = set()
-        for listing in (self.folder / OUTPUT_MARK).glob("*.json"):
-            with suppress(OSError, ValueError):
-                ours.update(json.loads(listing.read_bytes()))
-        new = sorted(set(names) - ours)
-        if foreign := [name for name in new if os.path.lexists(self.folder / name)]:
+        new = sorted(set(names) - self._claimed())
+        present = {name for name in new if os.path.lexists(self.folder / name)}
+        # Another shard may have claimed and written some of them in the meantime.
+        if present and (foreign := sorted(present - self._claimed())):
             raise InvalidInputError(
                 f"{self.folder} holds files that amuse-py did not write and will not overwrite: "
                 f"{abridge(foreign)}. Move them, or choose another --output."
@@ -68,9 +70,17 @@ class Output:
     @contextmanager
     def open(self, name: str) -> Iterator[IO[bytes]]:
         """Write a claimed file."""
-        with replacing(self.folder / name, self.folder / OUTPUT_MARK / "scratch") as file:
+        with replacing(self.folder / name, self.scratch) as file:
             yield file
 
     def sweep(self) -> None:
         """Remove what killed runs left half written."""
-        shutil.rmtree(self.folder / OUTPUT_MARK / "scratch", ignore_errors=True)
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def _claimed(self) -> set[str]:
+        ours: set[str] = set()
+        revalidate(self.scratch)
+        for listing in (self.folder / OUTPUT_MARK).glob("*.json"):
+            with suppress(OSError, ValueError):
+                ours.update(json.loads(listing.read_bytes()))
+        return ours

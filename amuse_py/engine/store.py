@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from amuse_py.data.atomic import replacing
+from amuse_py.data.atomic import replacing, revalidate
 from amuse_py.plugin import AmuseError, Floats, State, StateError, read_state, write_state
 
 KINDS = ("index", "tracks", "fits", "predictions", "scratch")
@@ -35,6 +35,10 @@ class Entry(NamedTuple):
 class Store:
     folder: Path
 
+    @property
+    def scratch(self) -> Path:
+        return self.folder / "scratch"
+
     def put(self, kind: str, key: str, state: Mapping[str, Any]) -> None:
         self._write(self._path(kind, key), state)
 
@@ -45,6 +49,7 @@ class Store:
 
     def need(self, kind: str, key: str) -> State:
         """An entry that this run has just seen or written."""
+        revalidate(self._path(kind, key))
         if (state := self.get(kind, key)) is None:
             raise AmuseError(f"a result vanished from {self.folder} during the run. Run it again.")
         return state
@@ -55,13 +60,14 @@ class Store:
 
     def packs(self, kind: str, shelf: str) -> Iterator[tuple[Path, State]]:
         """Every readable pack on a shelf."""
+        revalidate(self.folder / kind / shelf)
         for path in sorted((self.folder / kind / shelf).glob("*.pack")):
             if (state := _read(path)) is not None:
                 yield path, state
 
     def lend(self, matrix: Floats) -> Path:
         """A scratch file from which workers can map `matrix`; the caller removes it."""
-        path = self.folder / "scratch" / f"{uuid.uuid4().hex}.npy"
+        path = self.scratch / f"{uuid.uuid4().hex}.npy"
         with replacing(path, path.parent) as file:
             np.save(file, matrix)
         return path
@@ -90,16 +96,20 @@ class Store:
             age = (now - entry.used) / DAY
             spare = age < 2 if entry.kind == "scratch" else age <= days and total <= size
             if not spare and entry.used < spare_since:
-                entry.path.unlink(missing_ok=True)
+                with suppress(OSError):  # Gone already, or another user's.
+                    entry.path.unlink()
+                    removed.append(entry)
                 total -= entry.size
-                removed.append(entry)
+        for folder in {entry.path.parent for entry in removed} - {self.scratch}:
+            with suppress(OSError):
+                folder.rmdir()
         return removed
 
     def _path(self, kind: str, key: str) -> Path:
         return self.folder / kind / key[:2] / f"{key}.pack"
 
     def _write(self, path: Path, state: Mapping[str, Any]) -> None:
-        with replacing(path, self.folder / "scratch") as file:
+        with replacing(path, self.scratch) as file:
             write_state(file, state, compress=False)
 
 

@@ -16,9 +16,11 @@ from amuse_py.engine.shelf import Extra, Part, Product, Shelf
 from amuse_py.engine.sound import Version
 from amuse_py.engine.store import Store
 from amuse_py.engine.track_job import Order, TrackJob, Unit
-from amuse_py.plugin import ORIGINAL, Ints
+from amuse_py.plugin import ORIGINAL, AmuseError, Ints
 
 FAILURES_SHOWN = 10
+HOPELESS = 12
+"""When so many more tracks than workers kill them before any succeeds, no track is to blame."""
 
 
 class TrackWork:
@@ -82,9 +84,14 @@ class TrackWork:
         units = self.units()
         job = partial(TrackJob, self.store, time_limit=time_limit)
         reasons: dict[str, str] = {}
+        deaths = 0
         for batch, account in dispatch(self.executor, units, job, self.journal, "tracks"):
             if isinstance(account, Died):
-                failures = {0: _death(account, time_limit)}
+                failures, deaths = {0: _death(account, time_limit)}, deaths + 1
+                # A rerun is left with just the tracks that kill workers, and must get past them.
+                fresh = not self.computed and 2 * len(units) > self.chosen.sum()
+                if fresh and deaths >= HOPELESS + self.executor.slots(len(units)):
+                    raise AmuseError(f"none of the first {deaths} tracks survived: {failures[0]}")
             else:
                 failures = account.failures
                 self.computed += account.computed
@@ -165,6 +172,10 @@ def _by_sound(shelf: Shelf) -> tuple[str, str, bool, str]:
 
 
 def _death(died: Died, time_limit: float | None) -> str:
-    if time_limit and died.seconds >= time_limit:
+    if died.lost:
+        return "the cluster lost its worker each time, as when a job runs out of memory or walltime"
+    if died.signal == "SIGKILL":
+        return "its worker was killed twice (SIGKILL), as when memory runs out"
+    if not died.signal and time_limit and died.seconds >= time_limit:
         return f"it passed the time limit of {time_limit:g} s (--time-limit)"
-    return "it crashed its worker or ran out of memory, twice"
+    return "it crashed its worker twice" + (f" ({died.signal})" if died.signal else "")

@@ -1,12 +1,13 @@
 """numba kernels that cost nothing until they are called."""
 
-import atexit
 import os
 import platform
-import shutil
+import stat
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, cached_property, partial, update_wrapper
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
@@ -16,6 +17,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Lets sums vectorise, yet keeps NaN and infinity meaningful.
 REORDER = {"reassoc", "contract", "arcp", "nsz"}
+ROOM = 1 << 20
+"""Bytes that must fit into a folder for compiled code; home quotas are often used up."""
+PRIVATE = stat.S_IFDIR | 0o700
 
 
 @overload
@@ -50,8 +54,10 @@ class _Kernel:
         import filelock
         import numba
 
-        numba.config.CACHE_DIR = os.environ["NUMBA_CACHE_DIR"] = str(compiled_folder())
+        foreign = private_numba_cache().lock_file
+        numba.config.CACHE_DIR = str(compiled_folder())
         dispatcher = numba.njit(cache=True, nogil=True, **self.targetoptions)(self.py_func)
+        numba.config.CACHE_DIR = os.path.dirname(foreign)
         # Two processes that fill numba's cache at once can corrupt it for good.
         name = f"{self.py_func.__module__}.{self.py_func.__name__}.lock"
         lock = filelock.FileLock(compiled_folder() / name)
@@ -67,13 +73,40 @@ class _Kernel:
 
 @cache
 def compiled_folder() -> Path:
-    """Where compiled code is kept: per user and host, or in a temporary folder without a home."""
-    usual = platformdirs.user_cache_path("amuse-py") / "compiled" / platform.node()
-    folder = Path(os.environ.get("NUMBA_CACHE_DIR") or usual)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        folder = Path(tempfile.mkdtemp(prefix="amuse-py-"))
-        atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
+    """Where compiled code is kept: per user and host, so that no lock has to cross a network.
+
+    Without a home that has room, it is a temporary folder.
+    """
+    usual = platformdirs.user_cache_path("amuse-py") / "compiled"
+    # Child processes inherit this choice, and a NUMBA_CACHE_DIR that is no longer the user's.
+    base = os.environ.setdefault("AMUSE_COMPILED", os.environ.get("NUMBA_CACHE_DIR") or str(usual))
+    with suppress(OSError):
+        (folder := Path(base, platform.node())).mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder) as trial:
+            trial.write(bytes(ROOM))
+        return folder
+    user = os.getuid()
+    with suppress(OSError):
+        (folder := Path(tempfile.gettempdir(), f"amuse-py-{user}")).mkdir(0o700, exist_ok=True)
+        # Whoever else could write there could make us run their code.
+        if (folder.lstat().st_uid, folder.lstat().st_mode & ~stat.S_ISGID) == (user, PRIVATE):
+            return folder
+    return Path(tempfile.mkdtemp(prefix="amuse-py-"))
+
+
+@cache
+def private_numba_cache() -> Any:
+    """Give code that uses numba directly, such as librosa, a cache that no other process fills.
+
+    The result is the lock that reserves it for as long as this process lives.
+    """
+    import filelock
+
+    for number in count(1):
+        folder = compiled_folder() / f"process-{number}"
+        lock = filelock.FileLock(folder / "lock", thread_local=False)
+        with suppress(filelock.Timeout):
+            lock.acquire(blocking=False)
+            break
+    os.environ["NUMBA_CACHE_DIR"] = str(folder)
+    return lock

@@ -18,6 +18,7 @@ from amuse_py.engine.executor import Executor
 from amuse_py.engine.journal import Journal
 from amuse_py.engine.keys import plugin_versions, versions
 from amuse_py.engine.output import Output
+from amuse_py.engine.preflight import Preflight
 from amuse_py.engine.store import Store
 from amuse_py.plugin import AmuseError, InvalidInputError, abridge
 from amuse_py.steps.dataset import DatasetStep
@@ -50,6 +51,7 @@ class Execution:
             self.steps = build_steps(task)
             store, output = Store(options.cache.absolute()), Output(options.output.absolute())
             self.run = run = Run(store, output, executor, journal, list(task.axes.known))
+            executor.prepare(Preflight(task.registry, run.tracks))
             tag = "-{}-of-{}".format(*options.shard) if options.shard else ""
             self.log, self.records = (
                 f"log{tag}.jsonl",

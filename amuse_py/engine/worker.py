@@ -1,0 +1,48 @@
+"""What happens inside a worker process, on this machine or behind a Dask worker."""
+
+import ctypes
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from amuse_py.plugin.compiled import private_numba_cache
+
+PR_SET_PDEATHSIG = 1
+
+
+def serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, never outlive it, and go before it when memory runs out."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
+    if sys.platform == "linux":
+        # Unlike the thread, this also ends native code that holds the interpreter.
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+        with suppress(OSError):
+            Path("/proc/self/oom_score_adj").write_text("1000")
+    private_numba_cache()
+
+
+def perform(check: bytes, job: bytes) -> Any:
+    """Run a pickled job. The check comes first, as it may show where the job's plugins are."""
+    _pass(check)
+    return pickle.loads(job)()
+
+
+@cache
+def _pass(check: bytes) -> None:
+    if check:
+        pickle.loads(check)()
