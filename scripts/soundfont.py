@@ -37,7 +37,7 @@ class SoundFont:
         self._synth = c_void_p(library.new_fluid_synth(settings))
         self._font = self._call("sfload", c_char_p(bytes(path)), 1)
         if self._font < 0:
-            raise SystemExit(f"cannot load {path}; install fluid-soundfont-gm")
+            raise SystemExit(f"cannot load {path}; install the Debian package that holds it")
 
     def play(self, program: int, notes: Iterable[Note], seconds: float, bank: int = 0) -> Floats:
         """Mono samples of `notes` on a General MIDI program, counted from 0."""

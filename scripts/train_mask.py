@@ -140,11 +140,11 @@ def train(songs: list[State], steps: int, output: Path) -> None:
         losses.append(value.item())
         if step % 100 == 0 or step == steps:
             print(f"step {step}: {np.mean(losses[-100:]):.2f}", flush=True)
-            write_state(output, weights.state())
 
     in_torch = network.logits(torch.from_numpy(probe)[None], weights.run)[0].detach().numpy()
     in_numpy = network.logits(probe, partial(network.evaluate, weights.state()))
     np.testing.assert_allclose(in_numpy, in_torch, atol=0.05, rtol=0.01)
+    write_state(output, weights.state())
 
 
 if __name__ == "__main__":

@@ -85,7 +85,7 @@ def _colour(spectra: Floats) -> list[Floats]:
 
 @cache
 def _combs() -> Floats:
-    """For each candidate pitch, a template that is positive on its partials and negative between."""
+    """For each candidate pitch, a template: positive on its partials and negative between."""
     order = HERTZ[:, None] / PITCHES
     combs = np.cos(2 * np.pi * order) * np.where(order > 0.25, 1 / np.sqrt(order + 0.5), 0)
     combs[order < 0.75] = np.minimum(combs[order < 0.75], 0)

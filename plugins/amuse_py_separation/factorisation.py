@@ -101,7 +101,7 @@ class Factoriser(Parameters):
         return Factors(gains + LEAST, spectra + LEAST)
 
     def improved(self, magnitudes: Floats, start: Factors, fixed: int = 0) -> Factors:
-        """A model of the magnitudes, scaled to a mean of 1, that keeps the first `fixed` spectra."""
+        """A model of the magnitudes, scaled to a mean of 1. The first `fixed` spectra stay."""
         target = magnitudes / np.float32(max(magnitudes.mean(dtype=np.float64), 1e-37)) + QUIETEST
         gains, spectra = start.gains.copy(), start.spectra.copy()
         step = max(TILE // target.shape[1], 16)

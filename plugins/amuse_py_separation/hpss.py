@@ -64,7 +64,7 @@ class Hpss(Separator):
 
 
 def _mirrored(count: int, size: int) -> Ints:
-    """The indices under a centred window as it slides over `count` values, reflected at the ends."""
+    """The indices under a centred window that slides over `count` values, with mirrored ends."""
     return np.pad(np.arange(count), (size // 2, (size - 1) // 2), "symmetric")
 
 

@@ -78,6 +78,9 @@ def trumpet_phrases() -> list[Floats]:
 @cache
 def drums() -> dict[str, list[Drum]]:
     """The drums that can play each role."""
+    for folder, package in ((HYDROGEN, "hydrogen-drumkits"), (SONIC_PI, "sonic-pi-samples")):
+        if not folder.is_dir():
+            raise SystemExit(f"cannot find {folder}; install {package}")
     found = defaultdict(list)
     for name, strokes in _named_drums():
         roles = (role for role, pattern in ROLES.items() if re.search(pattern, name.lower()))
