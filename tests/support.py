@@ -71,3 +71,18 @@ def command(*arguments, cwd=None, **options):
     """Run the real command line in a process of its own."""
     line = [sys.executable, "-m", "amuse_py", *map(str, arguments)]
     return subprocess.run(line, cwd=cwd, capture_output=True, text=True, check=False, **options)
+
+
+def write_vectors(path, x, **columns):
+    """A table of ready vectors, with the given columns before them."""
+    with open(path, "w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow([*columns, *(f"x{number}" for number in range(x.shape[1]))])
+        writer.writerows(zip(*columns.values(), *x.T, strict=True))
+    return path
+
+
+def overall(results, measure="accuracy", step="validation"):
+    """The overall row of a measure for each combination."""
+    rows = results[f"{step}/scores"].to_pylist()
+    return [row for row in rows if row["measure"] == measure and not row["class"]]
