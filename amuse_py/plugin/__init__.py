@@ -26,6 +26,7 @@ from amuse_py.plugin.features import (
     TrackFeature,
 )
 from amuse_py.plugin.learning import ORIGINAL, Classifier, Column, Rows, Transform
+from amuse_py.plugin.optimization import Candidate, Optimizer, Proposals, Setting, Space
 from amuse_py.plugin.processing import Processor, Statistic, Timeline, Window
 from amuse_py.plugin.registry import Registry, hookimpl
 from amuse_py.plugin.state import (
@@ -42,6 +43,7 @@ __all__ = [
     "ORIGINAL",
     "AmuseError",
     "Audio",
+    "Candidate",
     "Classifier",
     "Column",
     "Degradation",
@@ -62,6 +64,7 @@ __all__ = [
     "Many",
     "Mask",
     "Measure",
+    "Optimizer",
     "Oracle",
     "Outcome",
     "Paired",
@@ -69,13 +72,16 @@ __all__ = [
     "Plugin",
     "Pool",
     "Processor",
+    "Proposals",
     "Registry",
     "Rows",
     "Scope",
     "Separator",
+    "Setting",
     "Signal",
     "SignificanceTest",
     "Source",
+    "Space",
     "Split",
     "State",
     "StateError",
