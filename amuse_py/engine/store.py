@@ -45,7 +45,7 @@ class Store:
     def get(self, kind: str, key: str) -> State | None:
         path = self._path(kind, key)
         touch(path)
-        return _read(path)
+        return read(path)
 
     def need(self, kind: str, key: str) -> State:
         """An entry that this run has just seen or written."""
@@ -58,12 +58,22 @@ class Store:
         """Put one more pack on a shelf."""
         self._write(self.folder / kind / shelf / f"{uuid.uuid4().hex}.pack", state)
 
-    def packs(self, kind: str, shelf: str) -> Iterator[tuple[Path, State]]:
-        """Every readable pack on a shelf."""
+    def shelved(self, kind: str, shelf: str) -> set[Path]:
         revalidate(self.folder / kind / shelf)
-        for path in sorted((self.folder / kind / shelf).glob("*.pack")):
-            if (state := _read(path)) is not None:
-                yield path, state
+        return set((self.folder / kind / shelf).glob("*.pack"))
+
+    def packs(self, kind: str, shelf: str) -> Iterator[tuple[Path, State]]:
+        """Every readable pack on a shelf, even while another run merges them."""
+        seen: set[Path] = set()
+        looks = 2  # A listing can miss both a pack that goes and the one that takes its place.
+        while looks:
+            looks -= 1
+            for path in sorted(self.shelved(kind, shelf) - seen):
+                seen.add(path)
+                if (state := read(path)) is not None:
+                    yield path, state
+                elif not os.path.lexists(path):
+                    looks = 2
 
     def lend(self, matrix: Floats) -> Path:
         """A scratch file from which workers can map `matrix`; the caller removes it."""
@@ -119,7 +129,7 @@ def touch(path: Path) -> None:
         os.utime(path)
 
 
-def _read(path: Path) -> State | None:
+def read(path: Path) -> State | None:
     try:
         return read_state(path)
     except (OSError, StateError):

@@ -1,11 +1,8 @@
 """What a worker does with a batch of tracks."""
 
-import faulthandler
-import os
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -16,6 +13,7 @@ from amuse_py.engine.ear import Ear
 from amuse_py.engine.shelf import Part, Piece, Product, pack
 from amuse_py.engine.store import Store
 from amuse_py.plugin import AmuseError
+from amuse_py.plugin.deadline import DEADLINE
 
 Order = Sequence[tuple[Product, Sequence[Part]]]
 """What is missing for a track, sorted so that each of its sounds is made only once."""
@@ -52,19 +50,21 @@ class TrackJob:
     units: Sequence[Unit]
     time_limit: float | None
 
+    @DEADLINE.lifted()
     def __call__(self) -> Account:
         account = Account()
         unsaved: dict[tuple[str, ...], list[tuple[str, Piece]]] = defaultdict(list)
         saved = time.monotonic()
         for position, unit in enumerate(self.units):
-            with _deadline(self.time_limit):
-                pieces, errors = _process(unit)
+            DEADLINE.set(self.time_limit)
+            pieces, errors = _process(unit)
             if errors:
                 account.failures[position] = "; ".join(list(dict.fromkeys(errors))[:3])
             for shelf, address, piece in pieces:
                 unsaved[shelf, *piece.blocks].append((address, piece))
                 account.computed += len(piece.blocks)
             if unit is self.units[-1] or time.monotonic() - saved > SAVE_SECONDS:
+                DEADLINE.set(None)
                 while unsaved:
                     (shelf, *_), alike = unsaved.popitem()
                     self.store.add("tracks", shelf, pack(alike))
@@ -99,17 +99,3 @@ def _process(unit: Unit) -> tuple[list[tuple[str, str, Piece]], list[str]]:
         if piece.blocks:
             pieces.append((product.key, address, piece))
     return pieces, errors
-
-
-@contextmanager
-def _deadline(seconds: float | None) -> Iterator[None]:
-    """End this process after `seconds`, even if native code holds the interpreter."""
-    if not seconds:
-        yield
-        return
-    with open(os.devnull, "w") as nowhere:
-        faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)
-        try:
-            yield
-        finally:
-            faulthandler.cancel_dump_traceback_later()

@@ -13,6 +13,8 @@ from typing import Any, TypeVar, overload
 
 import platformdirs
 
+from amuse_py.plugin.deadline import DEADLINE
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Lets sums vectorise, yet keeps NaN and infinity meaningful.
@@ -50,6 +52,7 @@ class _Kernel:
         return self._dispatcher._numba_type_
 
     @cached_property
+    @DEADLINE.lifted()
     def _dispatcher(self) -> Any:
         import filelock
         import numba
@@ -64,7 +67,7 @@ class _Kernel:
         compile_signature = dispatcher.compile
 
         def compile_alone(signature: Any) -> Any:
-            with lock:
+            with DEADLINE.lifted(), lock:
                 return compile_signature(signature)
 
         dispatcher.compile = compile_alone

@@ -18,6 +18,7 @@ from amuse_py.engine.executor import Executor
 from amuse_py.engine.journal import Journal
 from amuse_py.engine.keys import plugin_versions, versions
 from amuse_py.engine.output import Output
+from amuse_py.engine.packs import merge_packs
 from amuse_py.engine.preflight import Preflight
 from amuse_py.engine.store import Store
 from amuse_py.plugin import AmuseError, InvalidInputError, abridge
@@ -97,9 +98,16 @@ class Execution:
         with self._timed("writing"):
             for step in self.steps:
                 step.write(run)
-            run.output.sweep()
-            if self.work["computed"]:
-                run.store.prune(self.options.cache_limit, math.inf, spare_since=self.started - 60)
+        with self._timed("tidying"):
+            self._tidy()
+
+    def _tidy(self) -> None:
+        run = self.run
+        run.output.sweep()
+        with suppress(DiskError):  # A read-only or full store stays as it is.
+            for shelf in run.tracks.shelves:
+                merge_packs(run.store, shelf)
+        run.store.prune(self.options.cache_limit, math.inf, spare_since=self.started - 60)
 
     @property
     def work(self) -> dict[str, int]:
