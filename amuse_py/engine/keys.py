@@ -32,6 +32,8 @@ LIBRARIES = (
     "scipy",
     "soundfile",
     "soxr",
+    "torch",
+    "transformers",
 )
 """Those whose versions can change a number."""
 COMPUTING_LAYERS = ("data", "engine", "plugin")

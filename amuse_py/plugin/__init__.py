@@ -27,6 +27,7 @@ from amuse_py.plugin.features import (
 )
 from amuse_py.plugin.learning import ORIGINAL, Classifier, Column, Rows, Transform
 from amuse_py.plugin.optimization import Candidate, Optimizer, Proposals, Setting, Space
+from amuse_py.plugin.paths import existing
 from amuse_py.plugin.processing import Processor, Statistic, Timeline, Window
 from amuse_py.plugin.registry import Registry, hookimpl
 from amuse_py.plugin.state import (
@@ -94,6 +95,7 @@ __all__ = [
     "Window",
     "abridge",
     "defined_mean",
+    "existing",
     "expect_floats",
     "expect_indices",
     "hookimpl",
