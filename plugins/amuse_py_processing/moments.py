@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from amuse_py.plugin import Floats, Frames, Ints, kernel
-from amuse_py_processing.batched import Batched
+from amuse_py_processing.batched import Batched, for_kernel
 
 # A deviation this small beside the mean is the rounding of float32, not a distribution.
 ROUNDING = float(np.finfo(np.float32).eps)
@@ -47,10 +47,7 @@ class Moment(Batched):
         """The statistic, from the mean and the central moments up to `order`."""
 
     def over(self, frames: Frames, bounds: Ints) -> Floats:
-        # Read-only and writable arrays would each be compiled for.
-        values = np.ascontiguousarray(frames.values).view()
-        values.flags.writeable = False
-        return self.of(_moments(values, np.array(bounds, np.intp, order="C"), self.order))
+        return self.of(_moments(*for_kernel(frames, bounds), self.order))
 
 
 class Mean(Moment):

@@ -44,18 +44,6 @@ class Ranked(Batched):
         return np.concatenate(batches).reshape(len(bounds), -1)
 
 
-class Min(Ranked):
-    """The lowest value of each column.
-
-    Missing values are skipped.
-    """
-
-    name = "min"
-
-    def shares(self) -> Sequence[float]:
-        return [0]
-
-
 class Median(Ranked):
     """The middle value of each column, or the mean of the two in the middle.
 
@@ -66,18 +54,6 @@ class Median(Ranked):
 
     def shares(self) -> Sequence[float]:
         return [0.5]
-
-
-class Max(Ranked):
-    """The highest value of each column.
-
-    Missing values are skipped.
-    """
-
-    name = "max"
-
-    def shares(self) -> Sequence[float]:
-        return [1]
 
 
 class Quantiles(Ranked):

@@ -11,6 +11,7 @@ PEERS = {
     "mean": partial(np.nanmean, axis=0, dtype=np.float64),
     "std": partial(np.nanstd, axis=0, dtype=np.float64),
     "min": partial(np.nanmin, axis=0),
+    "max": partial(np.nanmax, axis=0),
     "median": partial(np.nanmedian, axis=0),
     "quantiles": partial(np.nanquantile, q=[0, 0.25, 0.5, 0.75, 1], axis=0),
 }
