@@ -73,7 +73,7 @@ def command(*arguments, cwd=None, **options):
     return subprocess.run(line, cwd=cwd, capture_output=True, text=True, check=False, **options)
 
 
-def write_vectors(path, x, **columns):
+def write_vectors(path, x, /, **columns):
     """A table of ready vectors, with the given columns before them."""
     with open(path, "w", newline="") as file:
         writer = csv.writer(file)
