@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -29,6 +30,7 @@ from amuse_py.plugin.paths import locate
 
 OUTPUT_MARK = ".amuse"
 """A folder that holds this one holds results, which a scan must not take for a class."""
+JOINER = re.compile(r"(?<=[^\W\d_])[-_](?=[^\W\d_])")
 
 
 class Made(NamedTuple):
@@ -125,11 +127,11 @@ class Dataset:
         cells = self.cells[column]
         spellings: dict[str, list[str]] = defaultdict(list)
         for cell in dict.fromkeys(cells):
-            spellings[folded(cell)].append(cell)
+            spellings[folded(JOINER.sub("", cell))].append(cell)
         problems = [
             f"{self.cells.source}, column '{column}': "
             + " and ".join(f"'{cell}' (row {self.cells.lines[cells.index(cell)]})" for cell in same)
-            + " differ only by case or spacing. Spell them alike, or clearly differently."
+            + " differ only by case, spacing or a hyphen. Spell them alike, or clearly apart."
             for same in spellings.values()
             if len(same) > 1
         ]
@@ -170,7 +172,18 @@ def from_table(path: Path, reroot: Mapping[str, Path] | None = None) -> Dataset:
         origin = locate(rerooted(source, reroot) or source, folder) if source else file
         origin = os.path.normpath(origin)
         tracks.append(Track(name, (file,), start, end, origin=origin))
-    return Dataset(tracks, table, notes=notes)
+    return Dataset(tracks, table, notes=(*notes, *_repeats(tracks, table)))
+
+
+def _repeats(tracks: Sequence[Track], table: Table) -> Iterator[str]:
+    first: dict[object, int] = {}
+    repeated = [
+        f"row {line} repeats row {earlier}"
+        for track, line in zip(tracks, table.lines, strict=True)
+        if (earlier := first.setdefault((track.files, track.start, track.end), line)) != line
+    ]
+    if repeated:
+        yield f"{table.source} lists audio twice, and each row counts: {abridge(repeated, 3)}"
 
 
 def rerooted(name: str, roots: Mapping[str, Path] | None) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from functools import wraps
+from functools import cached_property, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import numpy as np
@@ -51,11 +51,18 @@ class Audio:
         """The mean of the channels; the loudest channel where they cancel each other."""
         if self.channels == 1:
             return self
+        mix, cancelled = self._mix
+        return Audio(max(self.samples, key=_energy) if cancelled else mix, self.rate)
+
+    @property
+    def cancels(self) -> bool:
+        """Whether the channels cancel each other, as when one is wired the wrong way round."""
+        return self.channels > 1 and self._mix[1]
+
+    @cached_property
+    def _mix(self) -> tuple[Floats, bool]:
         mix = np.full(self.channels, 1 / self.channels, np.float32) @ self.samples
-        energies = [channel @ channel for channel in self.samples]
-        if mix @ mix < CANCELLED * np.mean(energies):
-            mix = self.samples[np.argmax(energies)]
-        return Audio(mix, self.rate)
+        return mix, _energy(mix) < CANCELLED * sum(map(_energy, self.samples)) / self.channels
 
     def resampled(self, rate: int) -> "Audio":
         """The audio at `rate`, by soxr's high quality, and never shorter than one sample."""
@@ -72,6 +79,10 @@ class Audio:
         """The part between two times in seconds."""
         first, last = (max(round(time * self.rate), 0) for time in (start, min(end, self.seconds)))
         return Audio(self.samples[:, first:last], self.rate)
+
+
+def _energy(samples: Floats) -> float:
+    return float(samples @ samples)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +110,8 @@ class Signal:
     def samples(self) -> Floats:
         """Read-only float32 samples of shape (length,), at least one."""
         if self.rate not in self.memory:
+            if self.audio.cancels:
+                self.flags.add("the channels cancel each other, so the loudest stands for all")
             self.memory[self.rate] = self.audio.mono().resampled(self.rate).samples[0]
         return self.memory[self.rate]
 

@@ -77,10 +77,20 @@ def test_a_faulty_table_names_the_row_and_the_cause(tmp_path, text, message):
         from_table(saved(tmp_path, text))
 
 
-def test_labels_that_differ_only_by_case_or_spacing_are_named_with_their_rows(tmp_path):
-    dataset = from_table(saved(tmp_path, "path,genre\na,hip hop\nb,rock\nc,HipHop\n"))
-    with pytest.raises(InvalidInputError, match=r"'hip hop' \(row 2\) and 'HipHop' \(row 4\)"):
+@pytest.mark.parametrize("other", ["HipHop", "hip-hop", "hip_hop"])
+def test_two_spellings_of_a_label_are_named_with_their_rows(tmp_path, other):
+    dataset = from_table(
+        saved(tmp_path, f"path,genre\na,hip hop\nb,rock\nc,{other}\nd,1-2\ne,12\n")
+    )
+    with pytest.raises(
+        InvalidInputError, match=rf"^[^\n]*'hip hop' \(row 2\) and '{other}' \(row 4[^\n]*$"
+    ):
         dataset.labels("genre")
+
+
+def test_a_repeated_row_is_pointed_out(tmp_path):
+    (note,) = from_table(saved(tmp_path, "path,start\na,0\na,5\nb,0\na,0\n")).notes
+    assert note.endswith(": row 5 repeats row 2")
 
 
 def test_backslashes_and_accents_find_the_file(tmp_path):

@@ -52,8 +52,11 @@ def test_a_mended_file_is_tried_again(run, messy, table):
     assert overall(run(messy, *STEPS))[0]["n"] == 13
 
 
-def test_silent_tiny_and_truncated_tracks_give_vectors_and_are_flagged(run, table):
+def test_odd_tracks_give_vectors_and_are_flagged(run, table):
     soundfile.write(table.parent / "silent.wav", np.zeros(RATE), RATE)
+    soundfile.write(
+        table.parent / "phase.wav", np.sin(np.arange(RATE))[:, None] * [0.5, -0.5], RATE
+    )
     soundfile.write(table.parent / "tiny.wav", [0.5], RATE)
     (table.parent / "cut.wav").write_bytes((table.parent / "high/0.wav").read_bytes()[:9000])
     results = run({"type": "dataset", "folder": table.parent}, STEPS[0])
@@ -61,4 +64,5 @@ def test_silent_tiny_and_truncated_tracks_give_vectors_and_are_flagged(run, tabl
     assert np.isfinite(np.array(vectors.columns)).all()
     flags = {track["path"]: track["flags"][0] for track in results.record["flags"]}
     assert flags["silent.wav"] == "silent"
+    assert "cancel" in flags["phase.wav"]
     assert flags["cut.wav"].startswith("truncated")

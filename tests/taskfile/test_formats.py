@@ -90,7 +90,8 @@ def test_xml_as_people_write_it(tmp_path):
           <processing>
             <window hop_seconds="2"><seconds><each as="w"><value>4</value></each></seconds></window></processing>
           <training target="genre" one_vs_rest="true">
-            <classifier><each><c45/><knn neighbours="3"/></each></classifier></training>
+            <classifier><each><c45/><knn neighbours="3"/></each></classifier>
+          </training>
           <validation><method name="cross_validation" folds="fold"/></validation>
         </task>""",
     )
