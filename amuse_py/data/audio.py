@@ -1,5 +1,6 @@
 """Decodes and writes audio files."""
 
+import io
 import os
 import re
 from collections.abc import Iterator
@@ -170,5 +171,8 @@ def write_audio(file: IO[bytes], audio: Audio, format: str) -> float:
 
         wavfile.write(file, audio.rate, audio.samples.T)
     else:
-        soundfile.write(file, audio.samples.T * gain, audio.rate, "PCM_24", format="FLAC")
+        # libsndfile would swallow the error of a full disk.
+        encoded = io.BytesIO()
+        soundfile.write(encoded, audio.samples.T * gain, audio.rate, "PCM_24", format="FLAC")
+        file.write(encoded.getbuffer())
     return gain

@@ -1,5 +1,6 @@
 """Learned state: JSON values and arrays, stored without pickle."""
 
+import io
 import json
 import math
 import zipfile
@@ -76,7 +77,7 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, Typ
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
-    with archive.open(name) as stream:
+    with io.BytesIO(archive.read(name)) as stream:  # The checksum, before any parsing.
         np.lib.format.read_magic(stream)
         shape, fortran, dtype = np.lib.format.read_array_header_1_0(stream)
         # The size comes from the bytes that are there, never from the header alone.
