@@ -4,14 +4,43 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from amuse_py.api import Results, run
+    from amuse_py.api.arrays import degrade, extract, extract_frames, read_audio, separate
+    from amuse_py.api.models import Model, load_model
+    from amuse_py.api.tasks import Results, run
+    from amuse_py.api.vectorizer import Vectorizer
     from amuse_py.plugin import AmuseError, InvalidInputError
 
-__all__ = ["AmuseError", "InvalidInputError", "Results", "run"]
+__all__ = [
+    "AmuseError",
+    "InvalidInputError",
+    "Model",
+    "Results",
+    "Vectorizer",
+    "degrade",
+    "extract",
+    "extract_frames",
+    "load_model",
+    "read_audio",
+    "run",
+    "separate",
+]
+
+_HOMES = {
+    "api.arrays": ("degrade", "extract", "extract_frames", "read_audio", "separate"),
+    "api.models": ("Model", "load_model"),
+    "api.tasks": ("Results", "run"),
+    "api.vectorizer": ("Vectorizer",),
+    "plugin": ("AmuseError", "InvalidInputError"),
+}
 
 
 def __getattr__(name: str) -> Any:
-    """Load the interface on first use, so that the command line starts at once."""
-    if name not in __all__:
-        raise AttributeError(f"module 'amuse_py' has no attribute '{name}'")
-    return getattr(import_module("amuse_py.api"), name)
+    """Load each part on first use, so that the command line starts at once."""
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"amuse_py.{module}"), name)
+    raise AttributeError(f"module 'amuse_py' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

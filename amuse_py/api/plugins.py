@@ -2,53 +2,112 @@
 
 import os
 import sys
+import traceback
 from collections.abc import Iterable
-from importlib import import_module
+from functools import cache
+from importlib import import_module, invalidate_caches, metadata
+from importlib.util import cache_from_source
 from pathlib import Path
 from types import ModuleType
 
+from amuse_py.engine.contents import stamp
 from amuse_py.engine.journal import Journal
-from amuse_py.engine.track_job import cause
-from amuse_py.plugin import InvalidInputError, Plugin, Registry
+from amuse_py.engine.keys import forget_code, with_neighbours
+from amuse_py.plugin import InvalidInputError, Plugin, Registry, abridge
+from amuse_py.plugin.registry import GROUP
 
 PluginSource = str | os.PathLike[str] | type[Plugin]
+
+_stamps: dict[str, str] = {}
+"""Of the source files of plugins, as this process loaded them."""
+
+
+@cache
+def installed() -> Registry:
+    """For functions that are called too often to look for packages each time. Add nothing to it."""
+    return load_registry()
 
 
 def load_registry(plugins: Iterable[PluginSource] = (), journal: Journal | None = None) -> Registry:
     registry = Registry.installed()
     for package, reason in registry.broken.items():
         (journal or Journal()).warn(f"the plugin package {package} could not be loaded: {reason}")
-    for source in plugins:
-        if isinstance(source, type):
-            registry.add(source)
-            continue
-        module = _imported(Path(source))
-        own = (
-            v
-            for v in vars(module).values()
-            if isinstance(v, type) and v.__module__ == module.__name__
-        )
-        classes = [
-            plugin for plugin in own if issubclass(plugin, Plugin) and "name" in vars(plugin)
-        ]
-        if not classes:
-            raise InvalidInputError(
-                f"{source} defines no plugin: a class with a kind as its base, and a name"
+    for source in [plugins] if isinstance(plugins, str | os.PathLike | type) else plugins:
+        try:
+            registry.add(
+                *_classes(Path(source)) if isinstance(source, str | os.PathLike) else [source]
             )
-        registry.add(*classes)
+        except TypeError as error:
+            raise InvalidInputError(f"{source}: {error}") from None
+    _refuse_edited(registry)
     return registry
+
+
+def _refuse_edited(registry: Registry) -> None:
+    """Workers would run the new code, and store its results under the keys of the old."""
+    ours = {
+        entry.module for entry in metadata.distribution("amuse-py").entry_points.select(group=GROUP)
+    }
+    plugins = (plugin for kind in registry.kinds() for plugin in registry.of_kind(kind))
+    packages = {plugin.__module__.partition(".")[0] for plugin in plugins} - ours - {"__main__"}
+    modules = (m for name, m in list(sys.modules.items()) if name.partition(".")[0] in packages)
+    if edited := _edited(getattr(module, "__file__", None) or "" for module in modules):
+        raise InvalidInputError(
+            f"{abridge(edited)} changed after Python loaded it. Restart Python."
+        )
+
+
+def _edited(files: Iterable[str]) -> list[str]:
+    now = {file: stamp(file) for file in files if os.path.isfile(file)}
+    return [file for file in now if _stamps.setdefault(file, now[file]) != now[file]]
+
+
+def _classes(path: Path) -> list[type[Plugin]]:
+    """The plugins that a file defines. A class without a name of its own is taken for a base."""
+    module = _imported(path)
+    classes = [
+        value
+        for value in vars(module).values()
+        if isinstance(value, type) and issubclass(value, Plugin)
+        if value.__module__ == module.__name__ and "name" in vars(value)
+    ]
+    if not classes:
+        raise InvalidInputError(
+            f"{path} defines no plugin: a class with a kind such as FrameFeature as its base, "
+            'and a line name = "..." without an annotation'
+        )
+    return classes
 
 
 def _imported(path: Path) -> ModuleType:
     """Import a file by its name, so that worker processes can do the same."""
     if path.suffix != ".py" or not path.is_file():
         raise InvalidInputError(f"{path} is not a Python file")
-    if (folder := str(path.resolve().parent)) not in sys.path:
-        sys.path.append(folder)
+    file = path.resolve()
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))
+    _unload_if_edited([str(source) for source in with_neighbours({file})])
+    invalidate_caches()
     try:
-        module = import_module(path.stem)
-    except Exception as error:
-        raise InvalidInputError(f"{path} cannot be imported: {cause(error)}") from error
-    if not path.samefile(getattr(module, "__file__", None) or folder):
-        raise InvalidInputError(f"{path} has the name of an installed module. Rename it.")
+        module = import_module(file.stem)
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        place = "".join([f":{f.lineno}" for f in frames if Path(f.filename).resolve() == file][-1:])
+        raise InvalidInputError(
+            f"{path}{place} cannot be imported: {type(error).__name__}: {error}"
+        ) from error
+    if file != Path(other := getattr(module, "__file__", None) or module.__name__).resolve():
+        raise InvalidInputError(f"{path} has the name of another module ({other}). Rename it.")
     return module
+
+
+def _unload_if_edited(files: list[str]) -> None:
+    if not _edited(files):
+        return
+    for file in files:
+        _stamps[file] = stamp(file)
+        # Python takes bytecode for current if the size and the second of the last change agree.
+        Path(cache_from_source(file)).unlink(missing_ok=True)
+        if getattr(sys.modules.get(name := Path(file).stem), "__file__", None) == file:
+            del sys.modules[name]
+    forget_code()

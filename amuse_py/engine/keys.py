@@ -145,7 +145,26 @@ def _package_code(package: str) -> str | None:
     if (place := _location(package)) is None:
         return None
     owners = (entry.dist for entry in _entries() if entry.module.partition(".")[0] == package)
-    return digest(place, sorted(_release(owner) for owner in owners if owner))
+    files = [place] if place.is_dir() else sorted(with_neighbours({place}))
+    return digest(files, sorted(_release(owner) for owner in owners if owner))
+
+
+def with_neighbours(files: set[Path]) -> set[Path]:
+    """Python files that are in no package, and those beside them that they import."""
+    more = files | {
+        neighbour
+        for file in files
+        for line in re.findall(rb"^\s*(?:from|import) (.+)", file.read_bytes(), re.MULTILINE)
+        for word in re.findall(rb"\w+", line)
+        if (neighbour := file.with_name(f"{word.decode()}.py")).is_file()
+    }
+    return files if more == files else with_neighbours(more)
+
+
+def forget_code() -> None:
+    """Take the fingerprints of plugins anew, after some were imported again."""
+    for remembered in (code_of, _imported_siblings, _package_code):
+        remembered.cache_clear()
 
 
 @cache

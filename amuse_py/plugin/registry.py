@@ -1,8 +1,9 @@
 """Finds the installed plugins and looks them up by kind and name."""
 
+import inspect
 import sys
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -23,6 +24,11 @@ class Hooks:
         """The plugin classes that a package offers, of any kinds."""
         return ()
 
+    @pluggy.HookspecMarker(GROUP)
+    def amuse_java_features(self) -> Mapping[str, Sequence[Any]]:
+        """For `import-amuse`: the features, as tasks name them, behind each id of Java AMUSE."""
+        return {}
+
 
 class Registry:
     """The plugins of one run."""
@@ -31,6 +37,7 @@ class Registry:
         self._plugins: dict[str, dict[str, list[type[Plugin]]]] = defaultdict(dict)
         self.broken: dict[str, str] = {}
         """Why each package that could not be loaded failed."""
+        self._hooks: list[Any] = []
 
     @classmethod
     def installed(cls) -> Self:
@@ -49,14 +56,22 @@ class Registry:
         manager.add_hookspecs(Hooks)
         manager.register(module)
         manager.check_pending()
-        self.add(*(plugin for offer in manager.hook.amuse_plugins() for plugin in offer))
+        if not (offers := manager.hook.amuse_plugins()):
+            raise TypeError("it needs a function amuse_plugins, under @hookimpl, that gives a list")
+        self.add(*(plugin for offer in offers for plugin in offer))
+        self._hooks.append(manager.hook)
 
     def add(self, *plugins: type[Plugin]) -> None:
+        """Add all of these, or none if one is faulty."""
         for plugin in plugins:
             if not (isinstance(plugin, type) and issubclass(plugin, Plugin)):
                 raise TypeError(f"{plugin!r} is not a plugin class")
             if not (hasattr(plugin, "name") and hasattr(plugin, "kind")):
                 raise TypeError(f"{plugin.__qualname__} needs a `name` and a kind as its base")
+            if inspect.isabstract(plugin):
+                lacking = " and ".join(sorted(plugin.__abstractmethods__))
+                raise TypeError(f"{plugin.__qualname__} needs to define {lacking}")
+        for plugin in plugins:
             namesakes = self._plugins[plugin.kind].setdefault(plugin.name, [])
             if plugin not in namesakes:
                 namesakes.append(plugin)
@@ -90,6 +105,11 @@ class Registry:
             case namesakes:
                 both = " and ".join(_origin(plugin) for plugin in namesakes)
                 raise AmuseError(f"{both} are both called '{name}'. Uninstall or rename one.")
+
+    def java_features(self) -> dict[str, Sequence[Any]]:
+        """The counterparts of Java AMUSE's feature ids that any package knows."""
+        offers = (offer for hooks in self._hooks for offer in hooks.amuse_java_features())
+        return {id: specs for offer in offers for id, specs in offer.items()}
 
     def make(self, base: type[P], spec: Any, folder: Path = Path()) -> P:
         """The plugin that a task file means by `spec`: `"name"` or `{"name": ..., ...}`."""

@@ -1,5 +1,9 @@
 """Audio features and their named sets."""
 
+import json
+from pathlib import Path
+from typing import Any
+
 from amuse_py.plugin import Plugin, hookimpl
 from amuse_py_features import common, harmony, recommended, rhythm, sets, synat, timbre
 
@@ -8,3 +12,8 @@ from amuse_py_features import common, harmony, recommended, rhythm, sets, synat,
 def amuse_plugins() -> list[type[Plugin]]:
     families = (common, harmony, recommended, rhythm, sets, synat, timbre)
     return [plugin for family in families for plugin in family.PLUGINS]
+
+
+@hookimpl
+def amuse_java_features() -> dict[str, list[Any]]:
+    return json.loads(Path(__file__).with_name("amuse_ids.json").read_text("utf-8"))

@@ -1,0 +1,81 @@
+"""Model files, for use from Python."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from amuse_py.api.arrays import as_audio, vectors_of_audio
+from amuse_py.api.classify import audio_files, audio_recipe, classify_files, refuse_failures
+from amuse_py.api.plugins import PluginSource, load_registry
+from amuse_py.data.export import Results, block, stack
+from amuse_py.engine import model
+from amuse_py.plugin import Floats, Ints, InvalidInputError
+from amuse_py.steps.tables import answering
+
+PathLike = str | os.PathLike[str]
+
+
+class Model:
+    """A trained model. Its predictions are `pyarrow.Table`s with the columns of predictions.csv."""
+
+    def __init__(self, trained: model.Model) -> None:
+        self._trained = trained
+
+    @property
+    def columns(self) -> Sequence[str]:
+        """The names of the values in the vectors that it reads."""
+        return [column.name for column in self._trained.columns]
+
+    @property
+    def classes(self) -> Sequence[str]:
+        """What it chooses among; or its categories, if it decides several things."""
+        first, *_ = questions = self._trained.questions
+        return [question.category for question in questions] if first.category else first.classes
+
+    def predict(
+        self,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        windows: bool = False,
+        jobs: int | None = None,
+    ) -> Results:
+        """A row for each audio file, or for each of its windows. A folder stands for its audio."""
+        listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+        if not all(isinstance(path, str | os.PathLike) for path in listed):
+            raise InvalidInputError("predict takes paths. For an array, use predict_samples.")
+        predictions = classify_files(self._trained, audio_files(list(map(Path, listed))), jobs)
+        refuse_failures(predictions.vectors)
+        return predictions.of_windows() if windows else predictions.of_tracks()
+
+    def predict_samples(self, samples: ArrayLike, rate: float, *, windows: bool = False) -> Results:
+        """A row for the audio in an array, or for each of its windows."""
+        vectors = vectors_of_audio(audio_recipe(self._trained), as_audio(samples, rate))
+        if not windows:
+            return self._answers(vectors.values, np.array([len(vectors.values)]))
+        start, end = vectors.spans.round(6).T
+        return self._answers(vectors.values, np.ones(len(start), np.intp), start=start, end=end)
+
+    def predict_vectors(self, values: ArrayLike) -> Results:
+        """A row for each row of a matrix whose columns are `columns`. NaN means missing."""
+        x = np.atleast_2d(np.asarray(values, np.float64))
+        if x.shape[1:] != (len(self._trained.columns),) or np.isinf(x).any():
+            raise InvalidInputError(
+                f"the model reads rows of {len(self._trained.columns)} finite values, but was "
+                f"given {'an infinite one' if np.isinf(x).any() else f'the shape {x.shape}'}"
+            )
+        return self._answers(x, np.ones(len(x), np.intp), row=np.arange(len(x)))
+
+    def _answers(self, x: Floats, counts: Ints, **names: Floats | Ints) -> Results:
+        learner, blocks = self._trained.learner, []
+        for question, state in zip(self._trained.questions, self._trained.states, strict=True):
+            decided = learner.decide(learner.scores(state, x, len(question.classes)), counts)
+            blocks.append(block(names | answering(question, *decided, None)))
+        return stack(blocks)
+
+
+def load_model(path: PathLike, *, plugins: Iterable[PluginSource] = ()) -> Model:
+    """Open a `model.amuse` file. `plugins` are those that it needs and that are not installed."""
+    return Model(model.read_model(Path(path), load_registry(plugins)))

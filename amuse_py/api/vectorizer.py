@@ -1,0 +1,91 @@
+"""A scikit-learn transformer from paths to vectors."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from amuse_py.api.arrays import Spec, Specs, recipe_of, separation_of
+from amuse_py.api.classify import refuse_failures, vectors_of
+from amuse_py.engine.recipe import Recipe
+from amuse_py.plugin import Floats, InvalidInputError
+from amuse_py.steps.execution import Options
+
+
+class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Turns each path of an audio file into one vector. It learns nothing.
+
+    The parameters are the keys of the `extraction`, `processing` and `separation` steps;
+    `separator` is that step's `method`. Vectors are kept in `cache`, which tasks share, so a
+    search computes each only once. With `cache=None` nothing is kept.
+    """
+
+    def __init__(
+        self,
+        features: Specs = "recommended",
+        *,
+        sample_rate: int | None = None,
+        frame: int | None = None,
+        hop: int | None = None,
+        apply: Specs | None = None,
+        statistics: Specs | None = None,
+        sources: str | Sequence[str] | None = None,
+        separator: Spec | None = None,
+        cache: str | os.PathLike[str] | None = str(Options.cache),
+        jobs: int | None = None,
+    ) -> None:
+        self.features = features
+        self.sample_rate = sample_rate
+        self.frame = frame
+        self.hop = hop
+        self.apply = apply
+        self.statistics = statistics
+        self.sources = sources
+        self.separator = separator
+        self.cache = cache
+        self.jobs = jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:  # noqa: N803
+        """Only checks the parameters."""
+        self._recipe()
+        return self
+
+    def transform(self, X: Any) -> Floats:  # noqa: N803
+        """Shape (paths, columns), from a sequence of paths or a table with one column of them."""
+        cache = None if self.cache is None else Path(self.cache)
+        vectors = vectors_of(self._recipe(), _paths(X), self.jobs, cache)
+        refuse_failures(vectors)
+        return vectors.matrix()
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        return np.array([column.name for column in self._recipe().columns], object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = tags.input_tags.two_d_array = False
+        tags.input_tags.one_d_array = tags.input_tags.string = True
+        return tags
+
+    def _recipe(self) -> Recipe:
+        stems = {"sources": self.sources, "method": self.separator}
+        return recipe_of(
+            {key: getattr(self, key) for key in ("features", "sample_rate", "frame", "hop")},
+            {"apply": self.apply, "statistics": self.statistics},
+            separation_of(stems) if any(stems.values()) else None,
+        )
+
+
+def _paths(given: Any) -> list[str]:
+    cells = np.asarray(given, object)
+    paths = cells[:, 0] if cells.shape[1:] == (1,) else cells
+    if (
+        paths.ndim != 1
+        or not len(paths)
+        or not all(isinstance(p, str | os.PathLike) for p in paths)
+    ):
+        raise InvalidInputError("a Vectorizer takes a sequence of one or more paths of audio files")
+    return list(map(os.fspath, paths))
