@@ -1,6 +1,8 @@
 import pytest
+from typer.testing import CliRunner
 
 import amuse_py
+from amuse_py.cli import app
 from amuse_py.data.host import Files
 from amuse_py.engine.executor import InProcess
 from amuse_py.plugin import Registry
@@ -34,3 +36,10 @@ def run(tmp_path):
         return amuse_py.run(task, **usual | options)
 
     return run
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Run a command in this process, in `tmp_path`."""
+    monkeypatch.chdir(tmp_path)
+    return lambda *words: CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
