@@ -4,7 +4,6 @@ import io
 import json
 import math
 import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
@@ -66,14 +65,13 @@ def read_state(file: Path | IO[bytes]) -> State:
                 return _read_array(archive, value[ARRAY])
 
             state = json.loads(archive.read(DOCUMENT), object_hook=fetch)
-    except _DAMAGE as error:
+    except (OSError, MemoryError, StateError):
+        raise
+    except Exception as error:  # Zip, each compression, JSON and numpy have errors of their own.
         raise StateError(f"it is damaged or of another kind ({error})") from error
     if not isinstance(state, dict):
         raise StateError(f"its {DOCUMENT} is not a JSON object")
     return state
-
-
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, TypeError, ValueError)
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:

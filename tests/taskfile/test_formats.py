@@ -88,7 +88,8 @@ def test_xml_as_people_write_it(tmp_path):
             <where><split>train</split><id><value>007</value><value>8</value></id></where></dataset>
           <extraction><features><mfcc/><spectral_rolloff fraction="0.9"/></features></extraction>
           <processing>
-            <window hop_seconds="2"><seconds><each as="w"><value>4</value></each></seconds></window></processing>
+            <window hop_seconds="2"><seconds><each as="w"><value>4</value></each></seconds></window>
+          </processing>
           <training target="genre" one_vs_rest="true">
             <classifier><each><c45/><knn neighbours="3"/></each></classifier>
           </training>

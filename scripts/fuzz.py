@@ -1,0 +1,118 @@
+"""Feeds damaged files to our own parsers: `python -m scripts.fuzz [SECONDS]`.
+
+Any outcome but a value or an `AmuseError` is a fault. Its input is saved in the current folder.
+"""
+
+import contextlib
+import io
+import random
+import sys
+import tempfile
+import time
+import traceback
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from amuse_py.api.templates import templates
+from amuse_py.data.dataset import from_table
+from amuse_py.data.vectors import from_vectors
+from amuse_py.engine.model import read_model
+from amuse_py.plugin import AmuseError, Registry
+from amuse_py.taskfile.document import as_text, read_document
+from amuse_py.taskfile.task import read_task
+
+REGISTRY = Registry.installed()
+TOKENS = (
+    b"""< > / " ' , ; { } [ ] ? % @ \\ \0 \xff - 0 -1 1e999 nan 99999999999 null true [] {}
+    <each> </each> <list/> <entry/> <option/> "each": @DATA &#0;""".split()
+    + [b"\n", b" ", b""]
+)
+ARFF = b"""@RELATION 'a b'
+%rows=2
+%columns=3
+%sample_rate=22050
+%window_size=512
+@ATTRIBUTE 'x 1' NUMERIC
+@ATTRIBUTE path STRING
+@ATTRIBUTE label {a,'b c'}
+@ATTRIBUTE WindowNumber NUMERIC
+@DATA
+1.5,'it\\'s',a,1 % a comment
+?,"two",'b c',2,{3}
+{0 4, 2 a}
+"""
+CSV = b'Title\npath;start;end;x;label\n"a;b.wav";0;1:30;1,5;rock\nc.wav;2;;?;pop\n'
+
+
+def mutated(data: bytes, rng: random.Random) -> bytes:
+    for _ in range(rng.choice([1, 1, 2, 5])):
+        at, other = rng.randrange(len(data) + 1), rng.randrange(len(data) + 1)
+        new = rng.choice([rng.choice(TOKENS), rng.randbytes(1), data[other : other + 30]])
+        data = data[:at] + new + data[at + rng.choice([0, 1, 1, 3, 20]) :]
+    return data
+
+
+def mutated_member(data: bytes, rng: random.Random) -> bytes:
+    """A zip with one member changed, so that the checksums hold and the damage gets further."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(buffer, "w") as new:
+        chosen = rng.choice(["state.json", rng.choice(old.namelist())])
+        for name in old.namelist():
+            new.writestr(name, mutated(old.read(name), rng) if name == chosen else old.read(name))
+    return buffer.getvalue()
+
+
+def task(path: Path) -> None:
+    document = read_document(path)
+    as_text(document.value, ".xml")
+    read_task(document, REGISTRY)
+
+
+def table(path: Path) -> None:
+    with contextlib.suppress(AmuseError):
+        from_table(path)
+    from_vectors(path, ["label"])
+
+
+def model(path: Path) -> None:
+    loaded = read_model(path, REGISTRY)
+    for question, state in zip(loaded.questions, loaded.states, strict=True):
+        loaded.learner.scores(state, np.ones((2, len(loaded.columns))), len(question.classes))
+
+
+def main(seconds: float = 60) -> int:
+    tasks = [read_document(path).value for path in templates().values()]
+    models = [path.read_bytes() for path in Path("tests/fixtures").glob("*.amuse")]
+    targets: list[tuple[str, list[bytes], Callable[..., bytes], Callable[[Path], None]]] = [
+        (".xml", [as_text(value, ".xml").encode() for value in tasks], mutated, task),
+        (".json", [as_text(value, ".json").encode() for value in tasks], mutated, task),
+        (".arff", [ARFF, ARFF.replace(b"%", b"% ")], mutated, table),
+        (".csv", [CSV], mutated, table),
+        (".amuse", models, mutated, model),
+        (".amuse", models, mutated_member, model),
+    ]
+    faults: set[tuple[str, int | None]] = set()
+    rng, count = random.Random(), 0
+    with tempfile.TemporaryDirectory() as folder:
+        while time.process_time() < seconds:
+            suffix, samples, mutate, parse = rng.choice(targets)
+            path, count = Path(folder, f"input{suffix}"), count + 1
+            path.write_bytes(mutate(rng.choice(samples), rng))
+            try:
+                with contextlib.suppress(AmuseError):
+                    parse(path)
+            except Exception as error:
+                last = traceback.extract_tb(error.__traceback__)[-1]
+                if (last.filename, last.lineno) not in faults:
+                    faults.add((last.filename, last.lineno))
+                    Path(f"fault{len(faults)}{suffix}").write_bytes(path.read_bytes())
+                    traceback.print_exception(error, limit=-4)
+    print(f"{count:,} inputs, {len(faults)} faults")
+    return bool(faults)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(float, sys.argv[1:])))
