@@ -25,11 +25,8 @@ from amuse_py.taskfile.document import as_text, read_document
 from amuse_py.taskfile.task import read_task
 
 REGISTRY = Registry.installed()
-TOKENS = (
-    b"""< > / " ' , ; { } [ ] ? % @ \\ \0 \xff - 0 -1 1e999 nan 99999999999 null true [] {}
-    <each> </each> <list/> <entry/> <option/> "each": @DATA &#0;""".split()
-    + [b"\n", b" ", b""]
-)
+TOKENS = rb"""<|>|/|"|'|,|;|{|}|[|]|?|%|@|\| |-|0|-1|1e999|nan|99999999999|null|true|[]|{}|
+|<each>|</each>|<list/>|<entry/>|<option/>|"each":|@DATA|&#0;|""".split(b"|")
 ARFF = b"""@RELATION 'a b'
 %rows=2
 %columns=3
