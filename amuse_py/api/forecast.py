@@ -26,7 +26,7 @@ class Forecast:
     tracks: int
     """How many tracks lack any result."""
     fits: tuple[int, int] | None
-    """Cached and to compute; known only once every vector is."""
+    """Cached and to compute; known only once every vector is, and not before a search."""
     cpu_seconds: float | None = None
     disk_bytes: float | None = None
 
@@ -37,7 +37,8 @@ def forecast(execution: Execution, *, sample: bool = True) -> Forecast:
     units = run.tracks.units()
     counts = run.tracks.cached, run.tracks.missing(), len(units)
     if not units:
-        return Forecast(*counts, None if run.tracks.failures else _fits(execution))
+        searches = any(step.text.type == "optimization" for step in execution.steps)
+        return Forecast(*counts, None if run.tracks.failures or searches else _fits(execution))
     if not sample or run.teaching.lessons:
         return Forecast(*counts, None)
     tried = units[len(units) // (2 * SAMPLES) :: -(-len(units) // SAMPLES)]

@@ -1,5 +1,6 @@
 """A classifier with the transforms before it: fitted, applied and checked as one."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple, Self
 
@@ -28,6 +29,8 @@ class Prediction(NamedTuple):
 
     predicted: Ints
     scores: Floats
+    columns: int
+    """How many of the vectors' columns the model uses."""
 
 
 class Learner(Parameters):
@@ -35,6 +38,7 @@ class Learner(Parameters):
     classifier: Classifier
     combine: Literal["vote", "mean"] = "vote"
     class_weights: Literal["balanced"] | None = None
+    joint: bool = False
 
     def completed(self, registry: Registry) -> Self:
         """With the scaling and the filling in of missing values that its parts need."""
@@ -48,23 +52,56 @@ class Learner(Parameters):
                 prepare.insert(before, registry.make(Transform, "impute"))
         return self.model_copy(update={"prepare": tuple(prepare)})
 
-    def fit(self, rows: Rows, rng: np.random.Generator) -> State:
-        totals = rows.weights @ rows.y
-        if np.count_nonzero(totals) < 2:
-            return {"constant": int(totals.argmax())}
-        if self.class_weights:
-            shares = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
-            rows = replace(rows, weights=rows.weights * (rows.y @ shares))
+    def foresee(self, columns: tuple[Column, ...]) -> tuple[int, tuple[Column, ...]]:
+        """How many transforms lead to columns that are known before fitting, and those columns."""
+        for count, step in enumerate(self.prepare):
+            if (following := step.foresee(columns)) is None:
+                return count, columns
+            columns = following
+        return len(self.prepare), columns
+
+    def after(self, count: int) -> Self:
+        """What is left to do with the rows that `prepared` gives for this `count`."""
+        return self.model_copy(update={"prepare": self.prepare[count:], "class_weights": None})
+
+    def prepared(
+        self, rows: Rows, rng: np.random.Generator, count: int | None = None
+    ) -> tuple[list[State], Rows]:
+        """Weigh the rows and fit the first `count` transforms: their states, and the new rows."""
+        rows = _balanced(rows) if self.class_weights else rows
         states = []
-        for step in self.prepare:
+        for step in self.prepare[:count]:
             state = step.fit(rows, rng)
+            rows = step.spare(state, rows)
             unlabelled = None if rows.unlabelled is None else step.apply(state, rows.unlabelled)
             columns = step.columns(state, rows.columns)
             rows = replace(
                 rows, x=step.apply(state, rows.x), columns=columns, unlabelled=unlabelled
             )
             states.append(state)
+        return states, rows
+
+    def applied(self, states: Sequence[State], x: Floats) -> Floats:
+        """`x` after the transforms that these states are of."""
+        x = x.astype(np.float64, copy=False)
+        for step, fitted in zip(self.prepare, states, strict=False):
+            x = step.apply(fitted, x)
+        return x
+
+    def fit(self, rows: Rows, rng: np.random.Generator) -> State:
+        totals = rows.weights @ rows.y
+        if np.count_nonzero(totals) < 2:
+            return {"constant": int(totals.argmax())}
+        states, rows = self.prepared(rows, rng)
         return {"prepare": states, "classifier": self.classifier.fit(rows, rng)}
+
+    def used(self, state: State, columns: tuple[Column, ...]) -> int:
+        """How many of the columns it reads. A projection needs all that go into it."""
+        for step, fitted in zip(self.prepare, state.get("prepare", ()), strict=False):
+            if not set(following := step.columns(fitted, columns)) <= set(columns):
+                break
+            columns = following
+        return len(columns)
 
     def check(self, state: State, columns: tuple[Column, ...], classes: int) -> None:
         """Raise `StateError` unless state from a file fits these columns and classes."""
@@ -77,15 +114,20 @@ class Learner(Parameters):
             columns = step.columns(fitted, columns)
         self.classifier.check(state["classifier"], len(columns), classes)
 
-    def scores(self, state: State, x: Floats, classes: int) -> Floats:
-        """The score of each class for each row."""
+    def scores(self, state: State, x: Floats, sizes: Sequence[int]) -> list[Floats]:
+        """For each question, which has so many classes: the score of each class for each row."""
+        scores = self._scores(state, x, sum(sizes))
+        if len(sizes) == 1:
+            return [scores]
+        parts = np.split(scores + np.finfo(float).tiny, np.cumsum(sizes[:-1]), axis=1)
+        return [part / part.sum(axis=1, keepdims=True) for part in parts]
+
+    def _scores(self, state: State, x: Floats, classes: int) -> Floats:
         if "constant" in state:
             return np.eye(classes)[np.full(len(x), state["constant"])]
         scores = np.empty((len(x), classes))
         for first in range(0, len(x), ROWS_AT_ONCE):
-            part: Floats = x[first : first + ROWS_AT_ONCE].astype(np.float64)
-            for step, fitted in zip(self.prepare, state["prepare"], strict=True):
-                part = step.apply(fitted, part)
+            part = self.applied(state["prepare"], x[first : first + ROWS_AT_ONCE])
             given = np.asarray(self.classifier.predict(state["classifier"], part))
             if given.shape != (len(part), classes) or not np.isfinite(given).all():
                 raise AmuseError(
@@ -94,19 +136,29 @@ class Learner(Parameters):
             scores[first : first + ROWS_AT_ONCE] = given
         return scores
 
-    def decide(self, scores: Floats, counts: Ints) -> Prediction:
+    def decide(self, scores: Floats, counts: Ints) -> tuple[Ints, Floats]:
         """One prediction for each item, from the scores of its `counts` windows.
 
         A tied vote between two classes goes to the first, which is "no" for a yes-or-no question.
         Among more classes the mean score breaks it.
         """
-        if not len(counts):
-            return Prediction(np.zeros(0, np.intp), scores)
+        if len(counts) == len(scores):
+            return scores.argmax(axis=1), scores
         starts, classes = first_rows(counts), scores.shape[1]
         mean = np.add.reduceat(scores, starts) / counts[:, None]
         if self.combine == "mean":
-            return Prediction(mean.argmax(axis=1), mean)
+            return mean.argmax(axis=1), mean
         votes = np.add.reduceat(np.eye(classes)[scores.argmax(axis=1)], starts)
         leading = votes == votes.max(axis=1, keepdims=True)
         predicted = np.where(leading, mean if classes > 2 else 1, -np.inf).argmax(axis=1)
-        return Prediction(predicted, np.where(counts[:, None] > 1, votes / counts[:, None], mean))
+        return predicted, np.where(counts[:, None] > 1, votes / counts[:, None], mean)
+
+
+def _balanced(rows: Rows) -> Rows:
+    """The rows with the same total weight in every class."""
+    totals = rows.weights @ rows.y
+    shares = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
+    factors = rows.y @ shares
+    # A row is in a class of every category, so its weight alone cannot even them all out.
+    y = rows.y * shares / factors[:, None] if rows.joint else rows.y
+    return replace(rows, y=y, weights=rows.weights * factors)

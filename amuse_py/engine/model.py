@@ -10,13 +10,14 @@ from pydantic import Field, ValidationError
 from amuse_py.data.dataset import Loading
 from amuse_py.engine.keys import digest, versions
 from amuse_py.engine.learner import Learner
-from amuse_py.engine.question import Question
+from amuse_py.engine.question import Question, fitted_together, sizes
 from amuse_py.engine.recipe import Processing, Recipe
 from amuse_py.engine.sound import Learned, Separation
 from amuse_py.plugin import (
     AmuseError,
     Column,
     Feature,
+    Floats,
     InvalidInputError,
     Parameters,
     Registry,
@@ -60,6 +61,12 @@ class Model:
     learner: Learner
     questions: Sequence[Question]
     states: Sequence[State]
+    """One for each question, or one for all if the learner is joint."""
+
+    def scores(self, x: Floats) -> list[Floats]:
+        """For each question, the score of each class for each row."""
+        fits = zip(fitted_together(self.questions, self.learner.joint), self.states, strict=True)
+        return [s for asked, state in fits for s in self.learner.scores(state, x, sizes(asked))]
 
     def write(self, file: IO[bytes]) -> None:
         separation = self.recipe and self.recipe.separation
@@ -123,8 +130,9 @@ def _checked(content: State, scope: Scope) -> Model:
         recipe = Recipe(given.loading, separation, given.features, given.processing)
         if recipe.columns != columns:
             raise StateError("the installed features give other columns than it was trained on")
-    for question, state in zip(spec.questions, content["states"], strict=True):
-        spec.learner.check(state, columns, len(question.classes))
+    fits = fitted_together(spec.questions, spec.learner.joint)
+    for questions, state in zip(fits, content["states"], strict=True):
+        spec.learner.check(state, columns, sum(sizes(questions)))
     return Model(recipe, columns, spec.learner, spec.questions, content["states"])
 
 

@@ -63,6 +63,15 @@ class Question(Parameters):
         return TRUTH_WORDS.get(folded(cell)) if self.is_yes_or_no else None
 
 
+def fitted_together(questions: Sequence[Question], joint: bool) -> list[tuple[Question, ...]]:
+    """The questions that each fit answers."""
+    return [tuple(questions)] if joint else [(question,) for question in questions]
+
+
+def sizes(questions: Sequence[Question]) -> list[int]:
+    return [len(question.classes) for question in questions]
+
+
 def strongest(memberships: Floats) -> Ints:
     """Each track's class, or -1 if it has none. A fuzzy membership of a half counts as yes."""
     last = memberships.shape[1] - 1 - memberships[:, ::-1].argmax(axis=1)

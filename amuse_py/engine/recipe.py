@@ -63,6 +63,12 @@ class Processing(Parameters):
             return frames.values.repeat(len(spans), axis=0)
         if isinstance(feature, EventFeature):
             return self._of_events(feature, frames, spans, signal.seconds)
+        frames = self.processed(frames, signal)
+        whole = np.array([[0, len(frames)]])
+        return self._summary(frames, _bounds(frames.times, spans) if self.window else whole)
+
+    def processed(self, frames: Frames, signal: Signal) -> Frames:
+        """A frame feature's frames after the processors."""
         timeline = Timeline(signal, self.needed)
         for processor in self.apply:
             if len(kept := processor.apply(frames, timeline)):
@@ -71,8 +77,7 @@ class Processing(Parameters):
                 raise AmuseError(f"{processor.name} changed the columns and left no frame")
             else:
                 signal.flags.add(f"{processor.name} left no frame, so all were kept")
-        whole = np.array([[0, len(frames)]])
-        return self._summary(frames, _bounds(frames.times, spans) if self.window else whole)
+        return frames
 
     def _of_events(self, feature: Feature, events: Frames, spans: Floats, seconds: float) -> Floats:
         # The last frame, and so the last event, may lie at the very end of the track.

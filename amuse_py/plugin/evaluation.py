@@ -2,9 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -67,6 +67,9 @@ class Outcome:
     blocks: Ints
     weights: Floats
     """Shape (weightings, blocks)."""
+    degrees: Floats | None = None
+    """The true memberships, if the labels are fuzzy."""
+    facts: Mapping[str, Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, truth: Ints, predicted: Ints, scores: Floats) -> "Outcome":
@@ -76,6 +79,20 @@ class Outcome:
     @property
     def classes(self) -> int:
         return self.scores.shape[1]
+
+    @property
+    def memberships(self) -> Floats:
+        """How far each item truly belongs to each class, shape (items, classes)."""
+        return np.eye(self.classes)[self.truth] if self.degrees is None else self.degrees
+
+    def fact(self, name: str) -> Floats:
+        """For each item, a fact that the measure lists in `needs`; NaN where it is unknown.
+
+        `recording` numbers the audio that items are cut from; `start` and `track_end` are seconds
+        in it. The model uses `columns` of `all_columns` in each of the track's `windows`.
+        Extraction gave `frames` and `values`; processing left `kept_frames` and `kept_values`.
+        """
+        return self.facts.get(name, np.full(len(self.truth), np.nan))
 
     def total(self, values: Floats) -> Floats:
         """The weighted sums of `values` (items, any), shape (weightings, any)."""
@@ -99,6 +116,18 @@ class Measure(Plugin):
     kind = "measure"
 
     lower_is_better: ClassVar[bool] = False
+    needs: ClassVar[tuple[str, ...]] = ()
+    """The names that it asks `Outcome.fact` for."""
+
+    level: Literal["track", "window"] = "track"
+    """What is scored: each track's prediction, or that of each of its windows."""
+
+    @property
+    def label(self) -> str:
+        """What results call it: `f1`, `window_f1`, `event_f1(tolerance=3.0)`."""
+        fields = type(self).model_fields
+        own = " ".join(f"{k}={v}" for k, v in self if k != "level" and v != fields[k].default)
+        return "window_" * (self.level == "window") + self.name + (f"({own})" if own else "")
 
     @abstractmethod
     def per_class(self, outcome: Outcome) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 
 from amuse_py.plugin.audio import Floats, Ints
 from amuse_py.plugin.base import Plugin
+from amuse_py.plugin.errors import AmuseError
 from amuse_py.plugin.state import State
 
 ORIGINAL = "original"
@@ -39,6 +40,8 @@ class Rows:
     """Each row's group. An inner split must keep a group on one side."""
     unlabelled: Floats | None = None
     """Rows without labels, shape (any, columns)."""
+    joint: bool = False
+    """Whether `y` holds the classes of several categories side by side."""
 
     @classmethod
     def of(cls, x: Any, labels: Sequence[Any], **others: Any) -> Self:
@@ -56,8 +59,10 @@ class Rows:
 
     @property
     def labels(self) -> Ints:
-        """The index of each row's strongest class."""
-        return self.y.argmax(axis=1)
+        """The index of each row's strongest class. A fuzzy membership of a half is a yes."""
+        if self.joint:
+            raise AmuseError('a part of it needs one class for each row, so remove "joint"')
+        return self.y.shape[1] - 1 - self.y[:, ::-1].argmax(axis=1)
 
     def __getitem__(self, index: Any) -> Self:
         """Some of the rows, by mask or indices."""
@@ -90,6 +95,17 @@ class Transform(Plugin):
         """The columns that come out when `columns` go in."""
         return columns
 
+    def foresee(self, columns: tuple[Column, ...]) -> tuple[Column, ...] | None:
+        """As `columns`, before any row is known; None if the rows decide.
+
+        Raise `AmuseError` for columns that will not do, and the task is refused before it runs.
+        """
+        return None
+
+    def spare(self, state: State, rows: Rows) -> Rows:
+        """Those of the rows it was fitted on that later steps learn from."""
+        return rows
+
 
 class Classifier(Plugin):
     """Learns state from rows, and scores new rows with it.
@@ -105,6 +121,8 @@ class Classifier(Plugin):
     """Whether it accepts NaN. If not, missing values are filled in before it."""
     takes_unlabelled: ClassVar[bool] = False
     """Whether it learns from `Rows.unlabelled`, which a task must then provide."""
+    takes_joint: ClassVar[bool] = False
+    """Whether its scores follow `Rows.y` as shares, so that one fit serves several categories."""
 
     @abstractmethod
     def fit(self, rows: Rows, rng: np.random.Generator) -> State: ...

@@ -32,7 +32,7 @@ class Space:
     """The columns of each setting."""
     objectives: int
     rows: Callable[[int], Sequence[Rows]]
-    """A setting's training rows, once for each category. They may hold NaN."""
+    """A setting's training rows, once for each of the model's fits. They may hold NaN."""
 
 
 Proposals = Generator[Sequence[Candidate], Floats, None]

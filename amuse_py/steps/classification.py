@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from amuse_py.data.export import Picked, Results, block, stack
-from amuse_py.engine.fits import Selection
 from amuse_py.engine.model import Model, read_model
 from amuse_py.engine.question import Question, strongest
 from amuse_py.engine.shelf import first_rows
@@ -19,7 +18,8 @@ from amuse_py.steps.stream import Stream
 from amuse_py.steps.tables import answering, naming
 from amuse_py.steps.track_files import track_names
 from amuse_py.steps.trainer import Trainer
-from amuse_py.steps.training import readable
+from amuse_py.steps.training import MODELS, readable, readable_by
+from amuse_py.steps.tuning import Fitting
 from amuse_py.steps.vector_files import row_names
 from amuse_py.taskfile.axes import Labels, PlacedError
 from amuse_py.taskfile.models import ClassificationKeys
@@ -30,11 +30,7 @@ class Predictions:
 
     def __init__(self, model: Model, vectors: Vectors, labels: Labels) -> None:
         self.model, self.vectors, self.labels = model, vectors, labels
-        x = vectors.matrix()
-        self.scores = [
-            (question, model.learner.scores(state, x, len(question.classes)))
-            for question, state in zip(model.questions, model.states, strict=True)
-        ]
+        self.scores = list(zip(model.questions, model.scores(vectors.matrix()), strict=True))
 
     def of_tracks(self) -> Results:
         names = {**self.labels, **naming(self.vectors, np.arange(len(self.vectors.counts)))}
@@ -101,10 +97,8 @@ class Request(NamedTuple):
     stream: Stream
     model: Model | Trainer
 
-    def vectors(self, run: Run) -> Vectors:
-        if isinstance(self.model, Trainer):
-            return self.model.vectors(run, self.stream)
-        return run.vectors(self.stream, self.model.recipe, self.model.columns)
+    def vectors(self, run: Run, model: Model) -> Vectors:
+        return run.vectors(self.stream, model.recipe, model.columns)
 
 
 class ClassificationStep(Step[ClassificationKeys, Request]):
@@ -112,21 +106,23 @@ class ClassificationStep(Step[ClassificationKeys, Request]):
 
     def references(self, keys: ClassificationKeys) -> Iterable[Reference]:
         yield from super().references(keys)
-        trainings = [step.id for step in self.earlier if step.text.type == "training"]
+        trainings = [step.id for step in self.earlier if step.text.type in MODELS]
         if keys.model is None and not trainings:
             raise PlacedError(
                 ("model",), "this key is required. Name a model file or a training step."
             )
         if keys.model is None or self.find(keys.model):
-            yield Reference("model", keys.model or trainings[-1], ("training",))
+            yield Reference("model", keys.model or trainings[-1], MODELS)
 
     def make(self, keys: ClassificationKeys, inputs: Mapping[str, Any]) -> Request:
         with blaming("model"):
             model = inputs.get("model") or read_model(
                 self.file(keys.model or "", "training"), self.task.registry
             )
-            trained = model.stream if isinstance(model, Trainer) else model
-            stream = readable(inputs["input"], trained.columns, trained.recipe is not None)
+            if isinstance(model, Trainer):
+                stream = readable_by(inputs["input"], model)
+            else:
+                stream = readable(inputs["input"], model.columns, model.recipe is not None)
         if keys.windows and stream.is_ready:
             raise PlacedError(
                 ("windows",), "a timeline needs audio, but the input is ready vectors"
@@ -138,11 +134,11 @@ class ClassificationStep(Step[ClassificationKeys, Request]):
         for (_, keys, request), folder in zip(self.instances, self.folders(), strict=True):
             if isinstance(request.model, Trainer):
                 request.model.want_tracks(run)
-            copies = (
-                [f".{copy}" for copy in range(n)]
-                if (n := request.vectors(run).copies) > 1
-                else [""]
-            )
+                request.model.want_test(run, request.stream)
+            else:
+                request.vectors(run, request.model)
+            count = len(request.stream.versions)
+            copies = [f".{copy}" for copy in range(count)] if count > 1 else [""]
             names = track_names(request.stream.dataset) if keys.windows else []
             self.timelines.append(
                 [
@@ -159,25 +155,18 @@ class ClassificationStep(Step[ClassificationKeys, Request]):
         )
 
     def want_fits(self, run: Run) -> None:
-        self.fits = []
-        for _, _, request in self.instances:
-            vectors = request.vectors(run)
-            everything = Selection(vectors, np.arange(len(vectors.counts)))
-            self.fits.append(
-                request.model.fit_all(run, everything) if isinstance(request.model, Trainer) else []
-            )
+        self.models = [
+            Fitting(run, model, stream) if isinstance(model, Trainer) else model
+            for _, _, (stream, model) in self.instances
+        ]
 
     def write(self, run: Run) -> None:
         tracks, windows = [], []
-        for (labels, keys, request), fits, files in zip(
-            self.instances, self.fits, self.timelines, strict=True
+        for (labels, keys, request), given, files in zip(
+            self.instances, self.models, self.timelines, strict=True
         ):
-            model = (
-                request.model.model(run, fits)
-                if isinstance(request.model, Trainer)
-                else request.model
-            )
-            vectors = request.vectors(run)
+            model = given.model() if isinstance(given, Fitting) else given
+            vectors = request.vectors(run, model)
             predictions = Predictions(model, vectors, labels)
             tracks.append(predictions.of_tracks())
             if keys.windows:

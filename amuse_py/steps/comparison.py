@@ -69,6 +69,8 @@ class ComparisonStep(Step[ComparisonKeys, Comparison]):
                 ("axis",),
                 f"the axis '{keys.axis}' has only one label, so there is nothing to compare",
             )
+        for step in inputs["input"]:
+            step.compared.append(keys.measure)
         make = self.task.registry.make
         if keys.test and keys.test.over != "categories":
             return Comparison(inputs["input"], baseline, None, keys.test)
@@ -176,7 +178,7 @@ def _row(contrast: Contrast, keys: ComparisonKeys, test: SignificanceTest) -> Ro
     flags = {"zero baseline": contrast.baseline == 0, "constant model": contrast.constant}
     return {
         "class": contrast.name,
-        "measure": keys.measure.name,
+        "measure": keys.measure.label,
         "n": contrast.n,
         "baseline": contrast.baseline,
         "value": contrast.value,

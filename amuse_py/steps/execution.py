@@ -112,7 +112,8 @@ class Execution:
     @property
     def work(self) -> dict[str, int]:
         tracks, fits = self.run.tracks, self.run.fits
-        return {"computed": tracks.computed + fits.computed, "cached": tracks.cached + fits.cached}
+        kinds = tracks, fits, self.run.searches
+        return {"computed": sum(k.computed for k in kinds), "cached": sum(k.cached for k in kinds)}
 
     @property
     def tracks(self) -> dict[str, int]:
@@ -144,7 +145,7 @@ class Execution:
 
     def summary(self, status: str) -> dict[str, Any]:
         """The content of `run.json`."""
-        tracks, fits = self.run.tracks, self.run.fits
+        tracks, fits, searches = self.run.tracks, self.run.fits, self.run.searches
         finished = status not in ("interrupted", "failed")
         return {
             "status": status,
@@ -160,6 +161,7 @@ class Execution:
             "work_by_kind": {
                 "tracks": {"computed": tracks.computed, "cached": tracks.cached},
                 "fits": {"computed": fits.computed, "cached": fits.cached},
+                "candidates": {"computed": searches.computed, "cached": searches.cached},
             },
             "timings": {**self.timings, "total": round(time.time() - self.started, 3)},
             "versions": {"python": platform.python_version(), **versions(), **plugin_versions()},

@@ -8,6 +8,7 @@ from amuse_py.steps.comparison import ComparisonStep
 from amuse_py.steps.dataset import DatasetStep
 from amuse_py.steps.degradation import DegradationStep
 from amuse_py.steps.extraction import ExtractionStep, ProcessingStep
+from amuse_py.steps.optimization import OptimizationStep
 from amuse_py.steps.separation import SeparationStep
 from amuse_py.steps.stem_validation import StemValidationStep
 from amuse_py.steps.training import TrainingStep
@@ -22,6 +23,7 @@ STEPS: dict[type[models.StepKeys], type[Step[Any, Any]]] = {
     models.ExtractionKeys: ExtractionStep,
     models.ProcessingKeys: ProcessingStep,
     models.TrainingKeys: TrainingStep,
+    models.OptimizationKeys: OptimizationStep,
     models.ValidationKeys: ValidationStep,
     models.StemValidationKeys: StemValidationStep,
     models.ComparisonKeys: ComparisonStep,

@@ -6,10 +6,12 @@ from functools import partial
 
 from amuse_py.data.export import WRITERS, Results
 from amuse_py.engine.executor import Executor
+from amuse_py.engine.facts import Facts
 from amuse_py.engine.fits import FitWork
 from amuse_py.engine.journal import Journal
 from amuse_py.engine.output import Output
 from amuse_py.engine.recipe import Recipe
+from amuse_py.engine.searches import SearchWork
 from amuse_py.engine.store import Store
 from amuse_py.engine.teaching import Teaching
 from amuse_py.engine.tracks import TrackWork
@@ -35,6 +37,8 @@ class Run:
         self.tracks = TrackWork(self.store, self.executor, self.journal)
         self.teaching = Teaching(self.tracks)
         self.fits = FitWork(self.store, self.executor, self.journal)
+        self.searches = SearchWork(self.fits)
+        self.facts = Facts(self.tracks)
         self._vectors: dict[Hashable, Vectors] = {}
 
     def vectors(self, stream: Stream, recipe: Recipe | None, columns: Sequence[Column]) -> Vectors:

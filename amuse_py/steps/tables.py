@@ -18,12 +18,16 @@ PLACE_COLUMNS = frozenset({"path", "source_path", "start", "end"})
 
 def naming(vectors: Vectors, items: Ints) -> dict[str, Any]:
     """`path` or `row`, the times of segments, and `copy` if there are several."""
-    dataset, rows = vectors.dataset, vectors.track[items]
+    return naming_copies(vectors, vectors.track[items], vectors.copy[items])
+
+
+def naming_copies(vectors: Vectors, rows: Ints, copies: Ints) -> dict[str, Any]:
+    dataset = vectors.dataset
     names, segments = _names(dataset)
     cells: dict[str, Any] = {"path" if "path" in dataset.cells else "row": Picked(names, rows)}
     if segments is not None:
         cells |= {"start": segments[rows, 0], "end": segments[rows, 1]}
-    return cells | ({"copy": vectors.copy[items]} if vectors.copies > 1 else {})
+    return cells | ({"copy": copies} if vectors.copies > 1 else {})
 
 
 @lru_cache(maxsize=16)

@@ -1,24 +1,38 @@
 """A model that is yet to be fitted, on whichever tracks a later step chooses."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
 from amuse_py.data.dataset import Dataset
-from amuse_py.engine.fits import Fit, Lesson, Selection
+from amuse_py.engine.answers import Sheet
 from amuse_py.engine.groups import Groups
 from amuse_py.engine.keys import generator
 from amuse_py.engine.learner import Learner
-from amuse_py.engine.model import Model
-from amuse_py.engine.question import Question, strongest
+from amuse_py.engine.lesson import Course, Lesson, Selection
+from amuse_py.engine.question import Question, fitted_together, strongest
+from amuse_py.engine.sound import Version
 from amuse_py.engine.vectors import Vectors
-from amuse_py.plugin import AmuseError, Column, Floats, InvalidInputError, Mask, abridge
+from amuse_py.plugin import (
+    AmuseError,
+    Column,
+    Floats,
+    InvalidInputError,
+    Mask,
+    Measure,
+    Registry,
+    Setting,
+    Transform,
+    abridge,
+)
 from amuse_py.steps.run import Run
+from amuse_py.steps.settings import Adjuster
 from amuse_py.steps.stream import Stream
-from amuse_py.taskfile.models import Balance
+from amuse_py.taskfile.models import OptimizationKeys, TrainingKeys
 
 
 @lru_cache(maxsize=256)
@@ -42,65 +56,151 @@ def _labelled(dataset: Dataset, columns: tuple[str, ...]) -> Dataset:
     return dataset if len(rows) == len(dataset) else dataset.take(rows)
 
 
+def needs(measures: Sequence[Measure]) -> set[str]:
+    return {name for measure in measures for name in measure.needs}
+
+
+def sheet(
+    run: Run, questions: Sequence[Question], test: Selection, fold: int, facts: Collection[str]
+) -> Sheet:
+    truth = [memberships(test.vectors.dataset, question)[test.track] for question in questions]
+    copies = test.vectors.copy[test.owners]
+    return Sheet(questions, truth, test.track, copies, fold, run.facts.of(facts, test, fold))
+
+
+class Objective(NamedTuple):
+    label: str
+    measure: Measure
+    test: Stream
+
+
+class Quest(NamedTuple):
+    """An optimization that is to be run on whichever tracks a model is given."""
+
+    keys: OptimizationKeys
+    settings: Sequence[Setting]
+    objectives: Sequence[Objective]
+
+
 @dataclass(frozen=True, eq=False)
 class Trainer:
+    """One with `quests` has to be settled before it can be fitted; see `tuning`."""
+
     stream: Stream
     questions: Sequence[Question]
-    learner: Learner
-    balance: Balance | None
-    seed: int
+    keys: TrainingKeys
+    registry: Registry
     unlabelled: Stream | None = None
     transductive: bool = False
     """Whether the tracks to be predicted serve as the unlabelled ones."""
+    kept: tuple[str, ...] = ()
+    """The columns that a search has selected."""
+    quests: tuple[Quest, ...] = ()
+
+    @cached_property
+    def learner(self) -> Learner:
+        keys, fuzzy = self.keys, any(question.fuzzy for question in self.questions)
+        learner = Learner(
+            prepare=keys.prepare,
+            classifier=keys.classifier,
+            combine=keys.combine or ("mean" if fuzzy else "vote"),
+            class_weights=keys.class_weights,
+            joint=keys.joint,
+        ).completed(self.registry)
+        if not self.kept:
+            return learner
+        count, _ = learner.foresee(self.columns)
+        select = self.registry.make(Transform, {"name": "select", "keep": self.kept})
+        prepare = (*learner.prepare[:count], select, *learner.prepare[count:])
+        return learner.model_copy(update={"prepare": prepare})
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        return self.stream.columns
 
     @property
     def targets(self) -> list[str]:
         return list(dict.fromkeys(question.column for question in self.questions))
 
     @property
+    def together(self) -> list[tuple[Question, ...]]:
+        """The questions of each fit."""
+        return fitted_together(self.questions, self.keys.joint)
+
+    @property
+    def clean(self) -> Stream:
+        """The training tracks, undegraded."""
+        return Stream(self.stream.dataset, (Version(self.stream.dataset.loading),))
+
+    @property
     def datasets(self) -> list[Dataset]:
-        return [stream.dataset for stream in (self.stream, self.unlabelled) if stream]
+        tests = (objective.test for quest in self.quests for objective in quest.objectives)
+        return [stream.dataset for stream in (self.stream, self.unlabelled, *tests) if stream]
+
+    @cached_property
+    def options(self) -> list["Trainer"]:
+        """This model under each setting of its first quest."""
+        adjuster = Adjuster(self.keys, self.stream, self.registry)
+        return [
+            replace(self, keys=keys, stream=stream, quests=self.quests[1:])
+            for keys, stream in map(adjuster.adjusted, self.quests[0].settings)
+        ]
+
+    @cached_property
+    def forms(self) -> list["Trainer"]:
+        """Every model that its quests may end in, selections aside."""
+        return [form for option in self.options for form in option.forms] if self.quests else [self]
 
     def vectors(self, run: Run, stream: Stream | None = None) -> Vectors:
         """The training tracks, or any others, as this model reads them."""
-        return run.vectors(stream or self.stream, self.stream.recipe, self._columns)
-
-    @cached_property
-    def _columns(self) -> tuple[Column, ...]:
-        return self.stream.columns
+        return run.vectors(stream or self.stream, self.stream.recipe, self.columns)
 
     def want_tracks(self, run: Run) -> None:
-        self.vectors(run)
-        if self.unlabelled:
-            self.vectors(run, self.unlabelled)
+        """Ask for whatever it learns from."""
+        for stream in filter(None, (self.stream, self.unlabelled)):
+            self.want_test(run, stream)
+        if self.quests:
+            for _, measure, test in self.quests[0].objectives:
+                for option in self.options:
+                    replace(option, quests=()).want_test(run, test, measure.needs)
+            for option in self.options:
+                option.want_tracks(run)
 
-    def fit(
+    def want_test(self, run: Run, stream: Stream, facts: Collection[str] = ()) -> None:
+        """Ask for these tracks in every way that it may come to read them."""
+        for form in {form.stream: form for form in self.forms}.values():
+            vectors = form.vectors(run, stream)
+            if form.stream.recipe and not stream.is_ready:
+                run.facts.want(facts, vectors, stream.versions, form.stream.recipe)
+
+    def course(
         self,
         run: Run,
-        question: Question,
+        questions: Sequence[Question],
         groups: Groups,
         allowed: Mask | None = None,
         test: Selection | None = None,
-    ) -> Fit:
-        """Ask for a model of the tracks whose groups are `allowed`; by default of all."""
+    ) -> Course:
+        """A fit on the tracks whose groups are `allowed`; by default on all."""
         dataset, vectors = self.stream.dataset, self.vectors(run)
-        members, group = memberships(dataset, question), groups.of(dataset)
+        members = np.hstack([memberships(dataset, question) for question in questions])
+        group = groups.of(dataset)
         usable = members.any(axis=1) & np.isin(np.arange(len(dataset)), vectors.track)
         if allowed is not None:
             usable &= allowed[group]
+        subject = abridge((question.category or question.column for question in questions), 3)
         if not usable.any():
-            raise AmuseError(
-                f"no track is left to train '{question.category or question.column}' on"
-            )
-        if self.balance:
-            usable = self._balanced(run, question, usable)
+            raise AmuseError(f"no track is left to train '{subject}' on")
+        if self.keys.balance:
+            usable = self._balanced(run, questions[0], usable)
         train = Selection(vectors, np.flatnonzero(usable[vectors.track]))
-        title = f"{self.learner.classifier.name} for '{question.category or question.column}'"
-        if absent := [
-            name
-            for name, total in zip(question.classes, members[usable].sum(axis=0), strict=True)
-            if not total
-        ]:
+        title = f"{self.keys.classifier.name} for '{subject}'"
+        names = [
+            f"{q.category}={name}" if questions[1:] else name
+            for q in questions
+            for name in q.classes
+        ]
+        if absent := [names[index] for index in np.flatnonzero(~members[usable].any(axis=0))]:
             run.journal.warn(f"{title}: a training set has no track of the class {abridge(absent)}")
         tracks, inner_groups = (
             np.unique(a, return_inverse=True)[1] for a in (train.track, group[train.track])
@@ -109,26 +209,22 @@ class Trainer:
             title,
             self.learner,
             vectors.columns,
-            question.classes,
+            tuple(question.classes for question in questions),
             members[train.track],
             tracks,
             inner_groups,
-            self.seed,
+            self.keys.seed,
         )
         pool = test if self.transductive else self._unlabelled(run, groups, allowed)
-        return run.fits.want(lesson, train, pool)
+        return Course(lesson, train, pool)
 
-    def fit_all(self, run: Run, test: Selection | None = None) -> list[Fit]:
-        """Ask for a model of each question on all the tracks, to be read by `model`."""
-        groups = Groups(run.tracks, self.datasets, run.tracks.sounds)
-        fits = [self.fit(run, question, groups, test=test) for question in self.questions]
-        for fit in fits:
-            fit.state_wanted = True
-        return fits
-
-    def model(self, run: Run, fits: Sequence[Fit]) -> Model:
-        states = [run.fits.state(fit) for fit in fits]
-        return Model(self.stream.recipe, self._columns, self.learner, self.questions, states)
+    def held_out(
+        self, run: Run, questions: Sequence[Question], stream: Stream, tracks: Mask
+    ) -> Selection:
+        """The items of those tracks of a stream that have a label."""
+        vectors = self.vectors(run, stream)
+        known = np.any([memberships(stream.dataset, q).any(axis=1) for q in questions], axis=0)
+        return Selection(vectors, np.flatnonzero((tracks & known)[vectors.track]))
 
     def _unlabelled(self, run: Run, groups: Groups, allowed: Mask | None) -> Selection | None:
         """Even without its label, a track of a held-out group must not be learned from."""
@@ -146,7 +242,7 @@ class Trainer:
         classes = strongest(memberships(dataset, question))
         present = np.unique(classes[usable]).tolist()
         most = int(np.bincount(classes[usable])[present].min())
-        asked = self.balance.tracks if self.balance else None
+        asked = self.keys.balance.tracks if self.keys.balance else None
         each = min(most, max(1, asked // len(present))) if asked else most
         if asked and each < asked // len(present):
             run.journal.warn(
@@ -154,7 +250,7 @@ class Trainer:
                 f"{asked}, "
                 f"so a training set has {each * len(present)}"
             )
-        shuffled = generator(self.seed, question).permutation(len(dataset))
+        shuffled = generator(self.keys.seed, question).permutation(len(dataset))
         cells = dataset.cells[question.column]
         chosen = np.zeros(len(dataset), bool)
         for index in present:

@@ -1,21 +1,25 @@
 """The `training` step."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from amuse_py.data.export import from_rows
-from amuse_py.engine.learner import Learner
 from amuse_py.engine.question import questions_about
-from amuse_py.plugin import Column, InvalidInputError, abridge, suggest
+from amuse_py.plugin import AmuseError, Classifier, Column, InvalidInputError, abridge, suggest
 from amuse_py.steps.base import TRACKS, Reference, Step, blaming
 from amuse_py.steps.extraction import as_vectors
 from amuse_py.steps.run import Run
 from amuse_py.steps.stream import Stream
 from amuse_py.steps.trainer import Trainer, labelled, memberships
+from amuse_py.steps.tuning import Fitting
 from amuse_py.taskfile.axes import Labels, PlacedError
-from amuse_py.taskfile.models import TrainingKeys
+from amuse_py.taskfile.models import OptimizationKeys, TrainingKeys
 
+K = TypeVar("K", TrainingKeys, OptimizationKeys)
+
+MODELS = ("training", "optimization")
 TRANSDUCTIVE = "test"
 LEARNING_AXIS = "learning"
 
@@ -36,7 +40,87 @@ def readable(stream: Stream, columns: Sequence[Column], from_audio: bool) -> Str
     return stream
 
 
-class TrainingStep(Step[TrainingKeys, Trainer]):
+def readable_by(stream: Stream, trainer: Trainer) -> Stream:
+    """Refuse tracks that the model, in any form that it may take, cannot read."""
+    if stream.is_ready and len({form.stream for form in trainer.forms}) > 1:
+        raise InvalidInputError("the model searches among ways of processing, so it needs audio")
+    return readable(stream, trainer.forms[0].columns, not trainer.stream.is_ready)
+
+
+def scorable(stream: Stream, trainer: Trainer) -> Stream:
+    """The labelled tracks of a test set. Refuse classes that the model does not know."""
+    stream = labelled(readable_by(stream, trainer), trainer.targets)
+    for question in trainer.questions:
+        memberships(stream.dataset, question)
+    return stream
+
+
+@contextmanager
+def located(step: Step[Any, Any]) -> Iterator[None]:
+    """Put an error that shows only after planning at this step."""
+    try:
+        yield
+    except AmuseError as error:
+        place = step.task.document.locate(step.text.place)
+        raise InvalidInputError(*(f"{place}: {cause}" for cause in error.args)) from error
+
+
+def refuse_misfits(trainer: Trainer) -> None:
+    """Raise what can be known of a model before it is fitted."""
+    keys = trainer.keys
+    with blaming("prepare"):
+        trainer.learner.foresee(trainer.columns)
+    if keys.classifier.takes_unlabelled and keys.unlabelled is None:
+        cause = (
+            f'{keys.classifier.name} learns from unlabelled tracks. Add "unlabelled" with the '
+            'id of a dataset, or "test".'
+        )
+        raise PlacedError(("classifier",), cause)
+    if keys.joint and keys.balance:
+        cause = 'it draws tracks for one category at a time. With "joint", use "class_weights".'
+        raise PlacedError(("balance",), cause)
+    if keys.joint and not keys.classifier.takes_joint:
+        able = (
+            plugin.name
+            for plugin in trainer.registry.of_kind(Classifier.kind)
+            if getattr(plugin, "takes_joint", False)
+        )
+        cause = f"{keys.classifier.name} learns one category at a time. Use {abridge(able)}."
+        raise PlacedError(("joint",), cause)
+
+
+class ModelStep(Step[K, Trainer]):
+    """A step that makes a model, and writes its file."""
+
+    def want_tracks(self, run: Run) -> None:
+        # A transductive model exists only for the tracks that it predicts, so it has no file.
+        self.saved = {
+            f"{self.id}/{folder}model.amuse": instance
+            for instance, folder in zip(self.instances, self.folders(), strict=True)
+            if (self.format(instance.keys, "amuse") or not instance.labels)
+            and not instance.value.transductive
+        }
+        for _, _, trainer in self.saved.values():
+            trainer.want_tracks(run)
+        run.reserved |= {*self.saved, f"{self.id}/models.csv"}
+
+    def want_fits(self, run: Run) -> None:
+        self.fittings = {name: Fitting(run, i.value) for name, i in self.saved.items()}
+
+    def write(self, run: Run) -> None:
+        for name, fitting in self.fittings.items():
+            with run.output.open(name) as file:
+                fitting.model().write(file)
+        listed = [
+            {**i.labels, "file": name.removeprefix(f"{self.id}/")}
+            for name, i in self.saved.items()
+            if i.labels
+        ]
+        if listed:
+            run.write_table(f"{self.id}/models.csv", from_rows(listed))
+
+
+class TrainingStep(ModelStep[TrainingKeys]):
     takes = (*TRACKS, "separation", "extraction", "processing")
 
     def __post_init__(self) -> None:
@@ -60,39 +144,24 @@ class TrainingStep(Step[TrainingKeys, Trainer]):
             )
             for question in questions:
                 memberships(stream.dataset, question)
-        learner = Learner(
-            prepare=keys.prepare,
-            classifier=keys.classifier,
-            combine=keys.combine,
-            class_weights=keys.class_weights,
-        )
-        trainer = Trainer(
-            stream, questions, learner.completed(self.task.registry), keys.balance, keys.seed
-        )
-        if not keys.classifier.takes_unlabelled:
-            return trainer
-        if keys.unlabelled is None:
-            cause = (
-                f'{keys.classifier.name} learns from unlabelled tracks. Add "unlabelled" with the '
-                'id of a dataset, or "test".'
-            )
-            raise PlacedError(("classifier",), cause)
-        if keys.unlabelled == TRANSDUCTIVE:
-            return replace(trainer, transductive=True)
+        trainer = Trainer(stream, questions, keys, self.task.registry)
+        if keys.unlabelled in (None, TRANSDUCTIVE) or not keys.classifier.takes_unlabelled:
+            transductive = keys.classifier.takes_unlabelled and keys.unlabelled == TRANSDUCTIVE
+            return replace(trainer, transductive=transductive)
         with blaming("unlabelled"):
-            return replace(
-                trainer,
-                unlabelled=readable(inputs["unlabelled"], stream.columns, not stream.is_ready),
-            )
+            return replace(trainer, unlabelled=readable_by(inputs["unlabelled"], trainer))
+
+    def faults(self, keys: TrainingKeys, value: Trainer) -> None:
+        refuse_misfits(value)
 
     def branch(self, value: Trainer) -> Iterable[tuple[Labels, Trainer]]:
         """A transductive score always has the plain classifier's beside it."""
         if not value.transductive:
             return super().branch(value)
         branches = {"transductive": value}
-        if plain := value.learner.classifier.supervised():
-            learner = value.learner.model_copy(update={"classifier": plain})
-            branches = {"plain": replace(value, learner=learner, transductive=False), **branches}
+        if plain := value.keys.classifier.supervised():
+            keys = value.keys.model_copy(update={"classifier": plain})
+            branches = {"plain": replace(value, keys=keys, transductive=False), **branches}
         self.task.axes.add(LEARNING_AXIS, ("plain", "transductive"), self.text.place)
         return [({LEARNING_AXIS: label}, trainer) for label, trainer in branches.items()]
 
@@ -106,16 +175,7 @@ class TrainingStep(Step[TrainingKeys, Trainer]):
             self.task.problems.append(((*self.text.place, "unlabelled"), cause))
 
     def want_tracks(self, run: Run) -> None:
-        # A transductive model exists only for the tracks that it predicts, so it has no file.
-        self.saved = {
-            f"{self.id}/{folder}model.amuse": instance
-            for instance, folder in zip(self.instances, self.folders(), strict=True)
-            if (self.format(instance.keys, "amuse") or not instance.labels)
-            and not instance.value.transductive
-        }
-        for _, _, trainer in self.saved.values():
-            trainer.want_tracks(run)
-        run.reserved |= {*self.saved, f"{self.id}/models.csv"}
+        super().want_tracks(run)
         for _, keys, trainer in self.instances:
             for question in trainer.questions:
                 if question.fuzzy and not keys.fuzzy:
@@ -123,21 +183,6 @@ class TrainingStep(Step[TrainingKeys, Trainer]):
                         f"'{question.column}' is read as memberships from 0 to 1; \"fuzzy\": false "
                         "makes them classes"
                     )
-
-    def want_fits(self, run: Run) -> None:
-        self.fits = {name: instance.value.fit_all(run) for name, instance in self.saved.items()}
-
-    def write(self, run: Run) -> None:
-        for name, (_, _, trainer) in self.saved.items():
-            with run.output.open(name) as file:
-                trainer.model(run, self.fits[name]).write(file)
-        listed = [
-            {**i.labels, "file": name.removeprefix(f"{self.id}/")}
-            for name, i in self.saved.items()
-            if i.labels
-        ]
-        if listed:
-            run.write_table(f"{self.id}/models.csv", from_rows(listed))
 
 
 def _targets(keys: TrainingKeys, stream: Stream) -> list[str]:

@@ -1,40 +1,44 @@
 """The `validation` step."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import product
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from amuse_py.data.dataset import Dataset
-from amuse_py.data.export import Picked, Results, Row, block, from_rows, stack
-from amuse_py.engine.fits import Selection
-from amuse_py.engine.question import Question, strongest
-from amuse_py.engine.sound import Version
-from amuse_py.plugin import AmuseError, InvalidInputError, abridge
+from amuse_py.data.export import Row, from_rows, stack
+from amuse_py.engine.answers import Answers, Sheet
+from amuse_py.engine.question import Question
+from amuse_py.plugin import AmuseError, Measure, abridge
 from amuse_py.steps.base import TRACKS, Reference, Step, blaming
 from amuse_py.steps.run import Run
+from amuse_py.steps.score_tables import confusion_rows, fold_cells, prediction_rows, score_rows
 from amuse_py.steps.splits import Splitter, Trial
-from amuse_py.steps.stream import Stream
-from amuse_py.steps.tables import answering, naming
-from amuse_py.steps.trainer import Trainer, labelled, memberships
-from amuse_py.steps.training import readable
-from amuse_py.steps.verdict import Answers, Resampling, Verdict, interval
-from amuse_py.taskfile.axes import Labels
+from amuse_py.steps.trainer import Trainer, needs, sheet
+from amuse_py.steps.training import MODELS, located, scorable
+from amuse_py.steps.tuning import Settled, inner_folds, settle
+from amuse_py.steps.verdict import Resampling, Verdict
 from amuse_py.taskfile.models import ValidationKeys
 
 
 class _Asked(NamedTuple):
-    """The predictions of one fold's model."""
+    """The predictions of one fit, for tracks or for windows."""
 
-    fold: int
-    test: Selection
+    sheet: Sheet
+    by_window: bool
     key: str
     trained: int
 
 
 class ValidationStep(Step[ValidationKeys, Trial]):
-    takes = ("training", "separation")
+    takes = (*MODELS, "separation")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.compared: list[Measure] = []
+        """The measures that later steps take from its verdicts."""
 
     def references(self, keys: ValidationKeys) -> Iterable[Reference]:
         yield from super().references(keys)
@@ -43,17 +47,11 @@ class ValidationStep(Step[ValidationKeys, Trial]):
 
     def make(self, keys: ValidationKeys, inputs: Mapping[str, Any]) -> Trial:
         trainer: Trainer = inputs["input"]
-        dataset = trainer.stream.dataset
-        test = Stream(dataset, (Version(dataset.loading),))
-        if keys.test:
-            with blaming("test"):
-                test = readable(inputs["test"], trainer.stream.columns, not trainer.stream.is_ready)
-                test = labelled(test, trainer.targets)
-                for question in trainer.questions:
-                    memberships(test.dataset, question)
+        with blaming("test"):
+            test = scorable(inputs["test"], trainer) if keys.test else trainer.clean
         with blaming("method"):
             for column in keys.method.columns():
-                dataset.cells[column]
+                trainer.stream.dataset.cells[column]
         return Trial(
             trainer,
             test,
@@ -70,7 +68,7 @@ class ValidationStep(Step[ValidationKeys, Trial]):
     def want_tracks(self, run: Run) -> None:
         for trial in self.trials:
             trial.trainer.want_tracks(run)
-            trial.trainer.vectors(run, trial.test)
+            trial.trainer.want_test(run, trial.test, needs([*trial.measures, *self.compared]))
             if (
                 trial.divides
                 and not trial.trainer.stream.dataset.group
@@ -89,41 +87,58 @@ class ValidationStep(Step[ValidationKeys, Trial]):
             f"{self.id}/{name}"
             for name in (self.predictions, "scores.csv", "folds.csv", "confusion.csv")
         }
+        if any(trial.trainer.quests for trial in self.trials):
+            run.reserved.add(f"{self.id}/choices.csv")
 
     def check(self, run: Run) -> None:
         self._split(run, {})
 
     def _split(self, run: Run, sounds: Mapping[int, str]) -> None:
         self.splitter = Splitter(run.tracks, self.trials, sounds)
-        try:
+        with located(self):
             for trial in self.trials:
-                self.splitter.folds(trial)
-        except AmuseError as error:
-            place = self.task.document.locate(self.text.place)
-            raise InvalidInputError(*(f"{place}: {cause}" for cause in error.args)) from error
+                for fold in self.splitter.folds(trial):
+                    for quest in trial.trainer.quests:
+                        inner_folds(self.splitter, trial.trainer, quest, fold.allowed)
 
     def want_fits(self, run: Run) -> None:
         # Decoding may have shown that different files hold the same audio.
         self._split(run, run.tracks.sounds)
+        folds = [self.splitter.folds(trial) for trial in self.trials]
+        sides = [
+            (t.trainer, f.allowed) for t, own in zip(self.trials, folds, strict=True) for f in own
+        ]
+        settled = iter(settle(run, self.splitter.groups, sides))
+        self._settled = [[next(settled) for _ in own] for own in folds]
         self._asked = [
-            [list(self._ask(run, trial, q)) for q in trial.trainer.questions]
-            for trial in self.trials
+            list(self._ask(run, trial, own))
+            for trial, own in zip(self.trials, self._settled, strict=True)
         ]
 
-    def _ask(self, run: Run, trial: Trial, question: Question) -> Iterator[_Asked]:
-        groups, vectors = self.splitter.groups, trial.trainer.vectors(run, trial.test)
-        known = memberships(trial.test.dataset, question)[vectors.track].any(axis=1)
-        group = groups.of(trial.test.dataset)[vectors.track]
-        for number, fold in enumerate(self.splitter.folds(trial)):
-            test = Selection(vectors, np.flatnonzero(known & fold.held_out[group]))
-            if len(test.items):
-                fit = trial.trainer.fit(run, question, groups, fold.allowed, test)
-                yield _Asked(number, test, fit.test(test), int(fit.lesson.tracks.max()) + 1)
+    def _ask(self, run: Run, trial: Trial, settled: Sequence[Settled]) -> Iterator[_Asked]:
+        groups, measures = self.splitter.groups, [*trial.measures, *self.compared]
+        levels = {False} | {measure.level == "window" for measure in measures}
+        for questions in trial.trainer.together:
+            for number, fold in enumerate(self.splitter.folds(trial)):
+                trainer, held_out = (
+                    settled[number].trainer,
+                    fold.held_out[groups.of(trial.test.dataset)],
+                )
+                test = trainer.held_out(run, questions, trial.test, held_out)
+                if not len(test.items):
+                    continue
+                fit = run.fits.want(trainer.course(run, questions, groups, fold.allowed, test))
+                trained = int(fit.course.lesson.tracks.max()) + 1
+                for units in (replace(test, by_window=level) for level in levels):
+                    asked = sheet(run, questions, units, number, needs(measures))
+                    yield _Asked(asked, units.by_window, fit.test(units), trained)
 
     def write(self, run: Run) -> None:
         self.verdicts = [
-            (labels, self._verdict(run, trial, asked))
-            for (labels, _, trial), asked in zip(self.instances, self._asked, strict=True)
+            (labels, self._verdict(run, trial, own[0].trainer, asked))
+            for (labels, _, trial), own, asked in zip(
+                self.instances, self._settled, self._asked, strict=True
+            )
         ]
         resamplings: dict[tuple[Dataset, int], Resampling] = {}
         scores: list[Row] = []
@@ -133,16 +148,11 @@ class ValidationStep(Step[ValidationKeys, Trial]):
             key = trial.test.dataset, trial.seed
             if key not in resamplings:
                 resamplings[key] = Resampling.of(self.splitter.groups.of(key[0]), trial.seed)
-            scores += _scores(labels, verdict, trial, resamplings[key])
-            confusion += _confusion(labels, verdict)
+            scores += score_rows(labels, verdict, trial, resamplings[key])
+            confusion += confusion_rows(labels, verdict)
             for number in np.unique(np.concatenate([a.folds for a in verdict.answers])).tolist():
-                fold = verdict.folds[number]
-                where = {
-                    **labels,
-                    **({"repeat": fold.repeat} if verdict.folds[-1].repeat > 1 else {}),
-                    "fold": fold.name,
-                }
-                folds += _scores(where, verdict.of_fold(number), trial, None)
+                where = {**labels, **fold_cells(verdict, verdict.folds[number])}
+                folds += score_rows(where, verdict.of_fold(number), trial, None)
         if undefined := [
             f"{row['measure']} of {row['class'] or 'all'}"
             for row in scores
@@ -155,75 +165,45 @@ class ValidationStep(Step[ValidationKeys, Trial]):
         for name, rows in (("scores", scores), ("folds", folds), ("confusion", confusion)):
             run.write_table(f"{self.id}/{name}.csv", from_rows(rows))
         blocks = (
-            _predictions(labels, verdict, a)
+            prediction_rows(labels, verdict, a)
             for labels, verdict in self.verdicts
             for a in verdict.answers
         )
         run.write_table(f"{self.id}/{self.predictions}", stack(blocks))
+        if choices := list(self._choices()):
+            run.write_table(f"{self.id}/choices.csv", from_rows(choices))
 
-    def _verdict(self, run: Run, trial: Trial, asked: Sequence[Sequence[_Asked]]) -> Verdict:
-        vectors, folds = trial.trainer.vectors(run, trial.test), self.splitter.folds(trial)
-        answers = []
-        for question, parts in zip(trial.trainer.questions, asked, strict=True):
-            if not parts:
+    def _choices(self) -> Iterator[Row]:
+        """What the searches chose in each fold."""
+        for (labels, verdict), settled in zip(self.verdicts, self._settled, strict=True):
+            for fold, (_, fronts) in zip(verdict.folds, settled, strict=True):
+                for front in fronts:
+                    where = {**labels, **fold_cells(verdict, fold), "step": front.quest.keys.id}
+                    yield where | front.scores(front.chosen) | front.description(front.chosen)
+
+    def _verdict(
+        self, run: Run, trial: Trial, trainer: Trainer, asked: Sequence[_Asked]
+    ) -> Verdict:
+        folds = self.splitter.folds(trial)
+        repeats = np.array([fold.repeat for fold in folds])
+        parts: dict[tuple[bool, Question], list[Answers]] = defaultdict(list)
+        for part in asked:
+            for answers in part.sheet.answers(run.fits.predictions[part.key]):
+                if len(answers.tracks):
+                    parts[part.by_window, answers.question].append(answers)
+        for question in trainer.questions:
+            if (False, question) not in parts:
                 raise AmuseError(
                     f"{self.id}: no track is left to score "
                     f"'{question.category or question.column}' on"
                 )
-            items = np.concatenate([part.test.items for part in parts])
-            fold = np.concatenate([np.full(len(part.test.items), part.fold) for part in parts])
-            predicted, scores = map(
-                np.concatenate,
-                zip(*(run.fits.predictions[part.key] for part in parts), strict=True),
-            )
-            tracks = vectors.track[items]
-            truth = strongest(memberships(trial.test.dataset, question))[tracks]
-            order = np.lexsort((items, np.array([f.repeat for f in folds])[fold]))
-            answers.append(
-                Answers(question, items, tracks, fold, truth, predicted, scores).only(order)
-            )
-        share = np.mean([len(np.unique(part.test.track)) / part.trained for part in asked[0]])
-        return Verdict(vectors, folds, answers, float(share))
 
+        def pooled(by_window: bool) -> list[Answers]:
+            found = (parts.get((by_window, question)) for question in trainer.questions)
+            joined = map(Answers.joined, filter(None, found))
+            return [a.only(np.lexsort((a.copies, a.tracks, repeats[a.folds]))) for a in joined]
 
-def _scores(
-    where: Mapping[str, Any], verdict: Verdict, trial: Trial, resampling: Resampling | None
-) -> Iterator[Row]:
-    sizes = verdict.sizes()
-    for measure, by_class in zip(
-        trial.measures, verdict.scores(trial.measures, resampling), strict=True
-    ):
-        for name, values in by_class.items():
-            value, low, high = interval(values)
-            bounds = {"low": low, "high": high} if resampling else {}
-            yield {
-                **where,
-                "measure": measure.name,
-                "class": name,
-                "value": value,
-                **bounds,
-                "n": int(sizes[name]),
-            }
-
-
-def _confusion(labels: Labels, verdict: Verdict) -> Iterator[Row]:
-    for answers in verdict.answers:
-        classes = answers.question.classes
-        counts = np.bincount(
-            answers.truth * len(classes) + answers.predicted, minlength=len(classes) ** 2
-        )
-        category = {"class": answers.question.category} if verdict.has_categories else {}
-        for (truth, predicted), count in zip(
-            product(classes, classes), counts.tolist(), strict=True
-        ):
-            yield {**labels, **category, "truth": truth, "predicted": predicted, "count": count}
-
-
-def _predictions(labels: Labels, verdict: Verdict, answers: Answers) -> Results:
-    cells = {**labels, **naming(verdict.vectors, answers.items)}
-    if verdict.folds[-1].repeat > 1:
-        cells["repeat"] = np.array([fold.repeat for fold in verdict.folds])[answers.folds]
-    cells["fold"] = Picked([fold.name for fold in verdict.folds], answers.folds)
-    return block(
-        cells | answering(answers.question, answers.predicted, answers.scores, answers.truth)
-    )
+        first = (p for p in asked if p.sheet.questions == trainer.together[0] and not p.by_window)
+        share = np.mean([len(np.unique(part.sheet.tracks)) / part.trained for part in first])
+        vectors = trainer.vectors(run, trial.test)
+        return Verdict(vectors, folds, pooled(False), pooled(True), float(share))

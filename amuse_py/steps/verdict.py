@@ -1,18 +1,19 @@
 """The predictions of one combination beside the truth, and the scores that follow from them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from amuse_py.engine.answers import OVERALL, Answers, by_class
 from amuse_py.engine.keys import generator
-from amuse_py.engine.question import Question
 from amuse_py.engine.vectors import Vectors
-from amuse_py.plugin import Floats, Ints, Mask, Measure, Outcome, defined_mean
-from amuse_py.steps.splits import Fold
+from amuse_py.plugin import Floats, Ints, Mask, Measure
+from amuse_py.steps.folds import Fold
 
-OVERALL = ""
+__all__ = ["OVERALL", "RESAMPLES", "Answers", "Resampling", "Verdict", "interval"]
+
 RESAMPLES = 1000
 MOST_BLOCKS = 500
 
@@ -44,34 +45,12 @@ def interval(values: Floats) -> tuple[float, float, float]:
 
 
 @dataclass(frozen=True, eq=False)
-class Answers:
-    """To one question: an entry for each time that an item was scored."""
-
-    question: Question
-    items: Ints
-    tracks: Ints
-    """Rows of the test dataset."""
-    folds: Ints
-    truth: Ints
-    predicted: Ints
-    scores: Floats
-
-    def only(self, keep: Mask | Ints) -> Self:
-        arrays = ("items", "tracks", "folds", "truth", "predicted", "scores")
-        return replace(self, **{name: getattr(self, name)[keep] for name in arrays})
-
-    @property
-    def is_constant(self) -> bool:
-        """Whether every model gave one answer to all its tracks."""
-        pairs = np.unique(self.folds * len(self.question.classes) + self.predicted)
-        return len(pairs) == len(np.unique(self.folds)) < len(self.items)
-
-
-@dataclass(frozen=True, eq=False)
 class Verdict:
     vectors: Vectors
     folds: Sequence[Fold]
     answers: Sequence[Answers]
+    windows: Sequence[Answers]
+    """The same for each window, if a measure asks for that."""
     test_share: float
     """Test tracks over training tracks in a fold, on average."""
 
@@ -80,10 +59,16 @@ class Verdict:
         return bool(self.answers[0].question.category)
 
     def of_fold(self, fold: int) -> Self:
-        return replace(self, answers=[a.only(a.folds == fold) for a in self.answers])
+        return self._only(lambda answers: answers.folds == fold)
 
     def of_tracks(self, keep: Mask) -> Self:
-        return replace(self, answers=[a.only(keep[a.tracks]) for a in self.answers])
+        return self._only(lambda answers: keep[answers.tracks])
+
+    def _only(self, keep: Callable[[Answers], Mask]) -> Self:
+        answers, windows = (
+            [a.only(keep(a)) for a in side] for side in (self.answers, self.windows)
+        )
+        return replace(self, answers=answers, windows=windows)
 
     def scored(self) -> Mask:
         """Which tracks of the test dataset have any prediction."""
@@ -106,26 +91,9 @@ class Verdict:
         self, measures: Sequence[Measure], resampling: Resampling | None = None
     ) -> list[dict[str, Floats]]:
         """For each measure: overall and by class or category, a value for each weighting."""
-        blocks, weights = resampling or (
-            np.zeros(len(self.vectors.dataset), np.intp),
-            np.ones((1, 1)),
-        )
-        outcomes = [
-            Outcome(a.truth, a.predicted, a.scores, blocks[a.tracks], weights) for a in self.answers
-        ]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return [self._by_class(measure, outcomes) for measure in measures]
-
-    def _by_class(self, measure: Measure, outcomes: Sequence[Outcome]) -> dict[str, Floats]:
-        if not self.has_categories:
-            classes = zip(
-                self.answers[0].question.classes, measure.per_class(outcomes[0]).T, strict=True
-            )
-            return {OVERALL: measure.overall(outcomes[0]), **dict(classes)}
-        categories = {
-            a.question.category: measure.per_class(outcome)[:, 1]
-            if a.question.is_yes_or_no
-            else measure.overall(outcome)
-            for a, outcome in zip(self.answers, outcomes, strict=True)
+        outcomes = {
+            level: [answers.outcome(*resampling or ()) for answers in side]
+            for level, side in (("track", self.answers), ("window", self.windows))
         }
-        return {OVERALL: defined_mean(np.array(list(categories.values())), axis=0), **categories}
+        questions = [answers.question for answers in self.answers]
+        return [by_class(measure, questions, outcomes[measure.level]) for measure in measures]

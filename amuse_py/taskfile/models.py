@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo, model_validator
 
 from amuse_py.data.dataset import Loading
 from amuse_py.plugin import (
@@ -13,6 +13,7 @@ from amuse_py.plugin import (
     InputPath,
     Many,
     Measure,
+    Optimizer,
     Oracle,
     Parameters,
     Processor,
@@ -192,6 +193,8 @@ class TrainingKeys(StepKeys):
     """Scaling, selection and projection, fitted on the training rows of each fold."""
     one_vs_rest: bool = False
     """Train a yes-or-no model for each class."""
+    joint: bool = False
+    """Fit one classifier to all the categories at once, instead of one to each."""
     list_separator: str | None = Field(None, min_length=1)
     """What parts several labels in one cell, as `;` does in `calm;sad`. Each is a category."""
     fuzzy: bool | None = None
@@ -200,10 +203,55 @@ class TrainingKeys(StepKeys):
     """Such as `{"tracks": 30}`."""
     class_weights: Literal["balanced"] | None = None
     """`balanced` gives every class the same total weight."""
-    combine: Literal["vote", "mean"] = "vote"
-    """How the windows of a track decide: by majority, or by their mean score."""
+    combine: Literal["vote", "mean"] | None = None
+    """How a track's windows decide. Default: by majority, or for fuzzy targets by mean score."""
     unlabelled: str | None = None
     """A dataset's id, or `test` for the tracks being scored, which is transductive."""
+    write: Literal["amuse"] | None = None
+    """Write a model for each combination. Without axes the model is always written."""
+
+
+class Robustness(Parameters):
+    """An objective that is measured on other versions of the held-out tracks."""
+
+    test: str
+    """The id of a degradation of the training tracks."""
+    measure: Measure = named("balanced_error")
+    """What to measure there."""
+
+
+def _objective(value: Any, info: ValidationInfo) -> Measure | Robustness:
+    model = Robustness if isinstance(value, dict) and "name" not in value else Measure
+    return model.model_validate(value, context=info.context)
+
+
+class Budget(Parameters):
+    """When each search stops at the latest."""
+
+    evaluations: int | None = Field(None, ge=1)
+    """How many candidates to try."""
+    seconds: float | None = Field(None, gt=0)
+    """How long to spend on them, summed over the workers."""
+
+
+class OptimizationKeys(StepKeys):
+    """A model that first searches for its own best form. A validation repeats that in each fold."""
+
+    type = "optimization"
+
+    method: Optimizer = named("evolutionary_selection")
+    """What proposes the candidates."""
+    objectives: Many[Annotated[Measure | Robustness, PlainValidator(_objective)]] = Field(
+        (), max_length=4
+    )
+    """Measures, or `{"measure": ..., "test": id}` for one on degraded copies. The first leads the
+    choice. Default: `balanced_error`, and for a selection also `features`."""
+    validation: ValidationMethod = named("cross_validation")
+    """How the training tracks are divided to score a candidate."""
+    tolerance: float = Field(0, ge=0)
+    """How much of the first objective may be given up for the sake of the second."""
+    budget: Budget = Budget()
+    """Such as `{"evaluations": 500}` or `{"seconds": 60}`. Default: the method's."""
     write: Literal["amuse"] | None = None
     """Write a model for each combination. Without axes the model is always written."""
 
@@ -263,7 +311,7 @@ class ClassificationKeys(StepKeys):
     type = "classification"
 
     model: str | None = None
-    """A training step's id, or a model file. Default: the latest training step."""
+    """The id of a training or optimization step, or a model file. Default: the latest step."""
     windows: bool = False
     """Also predict each window, and write an Audacity label file for each track."""
     write: TableFormat | None = None
@@ -277,6 +325,7 @@ STEP_KEYS: Sequence[type[StepKeys]] = (
     ExtractionKeys,
     ProcessingKeys,
     TrainingKeys,
+    OptimizationKeys,
     ValidationKeys,
     ComparisonKeys,
     ClassificationKeys,

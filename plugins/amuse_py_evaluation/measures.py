@@ -3,6 +3,8 @@
 Unless a measure says otherwise, its overall value is the mean over the classes.
 """
 
+from abc import abstractmethod
+
 import numpy as np
 
 from amuse_py.plugin import Floats, Measure, Outcome, Plugin, defined_mean
@@ -80,4 +82,102 @@ class F1(Measure):
         return 2 * hits / (2 * hits + false_alarms + misses)
 
 
-PLUGINS: list[type[Plugin]] = [Accuracy, BalancedError, Precision, Recall, F1]
+class Specificity(Measure):
+    """TN / (TN + FP): the share of the other classes' tracks that are not given this one."""
+
+    name = "specificity"
+
+    def per_class(self, outcome: Outcome) -> Floats:
+        return specificity(outcome)
+
+
+class OfRates(Measure):
+    """A formula in the recall R and the specificity S. Where it is infinite, it is undefined."""
+
+    @abstractmethod
+    def formula(self, r: Floats, s: Floats) -> Floats: ...
+
+    def per_class(self, outcome: Outcome) -> Floats:
+        return _finite(self.formula(recall(outcome), specificity(outcome)))
+
+
+class Youden(OfRates):
+    """Youden's index, recall + specificity − 1: 0 for a guess and 1 if all is right."""
+
+    name = "youden"
+
+    def formula(self, r: Floats, s: Floats) -> Floats:
+        return r + s - 1
+
+
+class GeometricMean(OfRates):
+    """√(recall · specificity), which is 0 for a constant answer."""
+
+    name = "geometric_mean"
+
+    def formula(self, r: Floats, s: Floats) -> Floats:
+        return np.sqrt(r * s)
+
+
+class Unbounded(OfRates):
+    """A mean over the classes would leave out the best ones, so the rates are averaged first."""
+
+    def overall(self, outcome: Outcome) -> Floats:
+        r, s = defined_mean(recall(outcome), 1), defined_mean(specificity(outcome), 1)
+        return _finite(self.formula(r, s))
+
+
+class PositiveLikelihoodRatio(Unbounded):
+    """Recall / (1 − specificity); undefined without a false positive.
+
+    The overall value is that of the mean recall and the mean specificity.
+    """
+
+    name = "positive_likelihood_ratio"
+
+    def formula(self, r: Floats, s: Floats) -> Floats:
+        return r / (1 - s)
+
+
+class NegativeLikelihoodRatio(Unbounded):
+    """(1 − recall) / specificity; undefined without a true negative.
+
+    The overall value is that of the mean recall and the mean specificity.
+    """
+
+    name = "negative_likelihood_ratio"
+    lower_is_better = True
+
+    def formula(self, r: Floats, s: Floats) -> Floats:
+        return (1 - r) / s
+
+
+class DiscriminantPower(Unbounded):
+    """√3 / π · (log₁₀ (R / (1 − R)) + log₁₀ (S / (1 − S))) for the recall R and the specificity S.
+
+    It is undefined if either is 0 or 1. The overall value is that of the mean R and the mean S.
+    """
+
+    name = "discriminant_power"
+
+    def formula(self, r: Floats, s: Floats) -> Floats:
+        return np.sqrt(3) / np.pi * (np.log10(r / (1 - r)) + np.log10(s / (1 - s)))
+
+
+def _finite(values: Floats) -> Floats:
+    return np.where(np.isinf(values), np.nan, values)
+
+
+PLUGINS: list[type[Plugin]] = [
+    Accuracy,
+    BalancedError,
+    Precision,
+    Recall,
+    F1,
+    Specificity,
+    Youden,
+    GeometricMean,
+    PositiveLikelihoodRatio,
+    NegativeLikelihoodRatio,
+    DiscriminantPower,
+]

@@ -12,6 +12,7 @@ from amuse_py_learning.forest import RandomForest
 from amuse_py_learning.linear import LinearSvm, LogisticRegression
 from amuse_py_learning.mlp import Mlp
 from amuse_py_learning.neighbours import FuzzyKnn, Knn
+from amuse_py_learning.outliers import RemoveOutliers
 from amuse_py_learning.pca import Pca
 from amuse_py_learning.rankers import GainRatio, InformationGain, ReliefF
 from amuse_py_learning.recommended import Recommended
@@ -45,6 +46,7 @@ PLUGINS: list[type[Plugin]] = [
     RbfSvm,
     Recommended,
     ReliefF,
+    RemoveOutliers,
     Select,
     SelfTraining,
     Smo,

@@ -6,14 +6,15 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from amuse_py.plugin import Floats, Rows, State, Transform, expect_floats
+from amuse_py.plugin import Floats, Rows, State, expect_floats
 from amuse_py_learning.arrays import significant
 from amuse_py_learning.checks import expect_bounds
 from amuse_py_learning.entropy import between, mdl_cuts
 from amuse_py_learning.learner import weighty
+from amuse_py_learning.scaling import Columnwise
 
 
-class Discretise(Transform):
+class Discretise(Columnwise):
     """Replaces each value by the number of its bin, from 0.
 
     A value equal to a cut belongs to the lower bin, and values beyond the training range to the

@@ -25,6 +25,7 @@ class Mlp(Learner):
 
     name = "mlp"
     fuzzy = True
+    takes_joint = True
 
     hidden: Many[Annotated[int, Field(ge=1, le=8192)]] = Field((128,), min_length=1, max_length=16)
     """The number of units in each hidden layer."""

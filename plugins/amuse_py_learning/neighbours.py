@@ -82,6 +82,7 @@ class FuzzyKnn(Neighbours):
 
     name = "fuzzy_knn"
     fuzzy = True
+    takes_joint = True
 
     fuzziness: float = Field(2.0, ge=1.01, le=100)
     """Near 1 the nearest neighbour decides; at large values all count alike."""

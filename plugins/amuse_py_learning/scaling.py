@@ -5,11 +5,18 @@ from abc import abstractmethod
 import numpy as np
 from pydantic import Field
 
-from amuse_py.plugin import Floats, Rows, State, Transform, expect_floats
+from amuse_py.plugin import Column, Floats, Rows, State, Transform, expect_floats
 from amuse_py_learning.arrays import moments, reciprocal, significant
 
 
-class Scaler(Transform):
+class Columnwise(Transform):
+    """A transform after which the columns are the same."""
+
+    def foresee(self, columns: tuple[Column, ...]) -> tuple[Column, ...]:
+        return columns
+
+
+class Scaler(Columnwise):
     scales = True
 
     limit: float | None = Field(10.0, ge=1)
@@ -65,7 +72,7 @@ class MinMax(Scaler):
         return low, significant(high - low, low)
 
 
-class Unscaled(Transform):
+class Unscaled(Columnwise):
     """Leaves the columns as they are, in place of the classifier's usual scaling."""
 
     name = "unscaled"
@@ -82,7 +89,7 @@ class Unscaled(Transform):
         """It has no state."""
 
 
-class Impute(Transform):
+class Impute(Columnwise):
     """Replaces each missing value by its column's mean over the training rows.
 
     Rows count by their weight. A column with no value in training is filled with 0.

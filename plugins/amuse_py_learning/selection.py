@@ -1,6 +1,8 @@
 """Transforms that keep some columns and drop the rest."""
 
 from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -23,19 +25,11 @@ from amuse_py_learning.learner import weighty
 from amuse_py_learning.stems import ByStem, narrowed
 
 
-class Selection(ByStem):
+class Keeping(ByStem):
     """Kept columns stay in their order."""
 
-    @abstractmethod
-    def choose(self, rows: Rows, rng: np.random.Generator) -> Ints:
-        """The columns to keep. Every row has weight."""
-
-    def fit(self, rows: Rows, rng: np.random.Generator) -> State:
-        parts, passing = self.divide(rows.columns)
-        rows = weighty(rows)
-        chosen = [part[self.choose(narrowed(rows, part), rng)] for part in parts]
-        kept = np.sort(np.concatenate([passing, *chosen]))
-        if not len(kept):
+    def state(self, parts: Sequence[Ints]) -> State:
+        if not len(kept := np.sort(np.concatenate(parts))):
             raise AmuseError(f"{self.name}: no column is left.")
         return {"kept": kept}
 
@@ -51,7 +45,20 @@ class Selection(ByStem):
         return tuple(columns[index] for index in state["kept"])
 
 
-class Select(Selection):
+class Selection(Keeping):
+    """Chooses columns by looking at the rows."""
+
+    @abstractmethod
+    def choose(self, rows: Rows, rng: np.random.Generator) -> Ints:
+        """The columns to keep. Every row has weight."""
+
+    def fit(self, rows: Rows, rng: np.random.Generator) -> State:
+        parts, passing = self.divide(rows.columns)
+        rows = weighty(rows)
+        return self.state([passing, *(p[self.choose(narrowed(rows, p), rng)] for p in parts)])
+
+
+class Select(Keeping):
     """Keeps the columns on a fixed list.
 
     An entry is a name or a pattern with `*`, `?` and `[...]`, such as `mfcc_*_mean`. Without a
@@ -66,26 +73,28 @@ class Select(Selection):
     drop: Many[str] = ()
     """The columns to leave out, even if `keep` matches them."""
 
+    def foresee(self, columns: tuple[Column, ...]) -> tuple[Column, ...]:
+        return self.columns(self._listed(columns), columns)
+
     def fit(self, rows: Rows, rng: np.random.Generator) -> State:
-        parts, _ = self.divide(rows.columns)
-        columns = tuple(rows.columns[index] for part in parts for index in part)
-        names = [name for column in columns for name in _names(column)]
-        unknown = [entry for entry in self.keep + self.drop if not _matches(entry, columns)]
-        if unknown and columns:
+        return self._listed(rows.columns)
+
+    def _listed(self, columns: tuple[Column, ...]) -> State:
+        parts, passing = self.divide(columns)
+        own = {int(index): columns[index] for part in parts for index in part}
+        found = _matches(self.keep + self.drop, own)
+        if own and (unknown := [entry for entry, indices in found.items() if not indices]):
+            names = [name for column in own.values() for name in _names(column)]
             raise InvalidInputError(
                 *(
                     f"select: no column matches '{entry}'. {suggest(entry, names)}"
                     for entry in unknown
                 )
             )
-        return super().fit(rows, rng)
-
-    def choose(self, rows: Rows, rng: np.random.Generator) -> Ints:
         keep, drop = (
-            {index for entry in entries for index in _matches(entry, rows.columns)}
-            for entries in (self.keep, self.drop)
+            {i for entry in side for i in found[entry]} for side in (self.keep, self.drop)
         )
-        return np.array(sorted(keep - drop), np.int64)
+        return self.state([passing, np.array([*keep - drop], np.int64)])
 
 
 def _names(column: Column) -> tuple[str, str]:
@@ -94,11 +103,19 @@ def _names(column: Column) -> tuple[str, str]:
     return bare, f"{column.stem}.{bare}"
 
 
-def _matches(entry: str, columns: tuple[Column, ...]) -> list[int]:
-    names = [_names(column) for column in columns]
+def _matches(entries: Sequence[str], columns: Mapping[int, Column]) -> dict[str, list[int]]:
+    names = {index: _names(column) for index, column in columns.items()}
+    exact = defaultdict(list)
+    for index, both in names.items():
+        for name in both:
+            exact[name].append(index)
     # A table's own column may be called `energy[2]`, which as a pattern means `energy2`.
-    return [index for index, both in enumerate(names) if entry in both] or [
-        index
-        for index, (bare, full) in enumerate(names)
-        if fnmatchcase(bare, entry) or ("." in entry and fnmatchcase(full, entry))
-    ]
+    return {
+        entry: exact[entry]
+        or [
+            index
+            for index, (bare, full) in names.items()
+            if fnmatchcase(bare, entry) or ("." in entry and fnmatchcase(full, entry))
+        ]
+        for entry in entries
+    }

@@ -17,6 +17,10 @@ class ByStem(Transform):
     per_stem: bool = False
     """Whether it works on each stem alone, instead of on their joined columns."""
 
+    def foresee(self, columns: tuple[Column, ...]) -> tuple[Column, ...] | None:
+        self.divide(columns)
+        return None
+
     def divide(self, columns: Sequence[Column]) -> tuple[list[Ints], Ints]:
         """The sets of columns to work on, and the columns that pass through."""
         chosen = of_stems(self.name, columns, self.stems)

@@ -43,7 +43,13 @@ class SynatSubset(Transform):
         return subset
 
     def fit(self, rows: Rows, rng: np.random.Generator) -> State:
-        places = {_full_name(column): place for place, column in enumerate(rows.columns)}
+        return self._listed(rows.columns)
+
+    def foresee(self, columns: tuple[Column, ...]) -> tuple[Column, ...]:
+        return self.columns(self._listed(columns), columns)
+
+    def _listed(self, columns: tuple[Column, ...]) -> State:
+        places = {_full_name(column): place for place, column in enumerate(columns)}
         split = (name.rpartition(".") for name in places)
         stems = list(dict.fromkeys(stem for stem, _, name in split if name in NAMES))
         if not stems:

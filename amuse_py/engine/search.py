@@ -1,0 +1,189 @@
+"""One search on one training set: asks its optimizer, keeps its budget, and chooses."""
+
+import math
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import groupby, islice
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from amuse_py.engine.answers import Sheet
+from amuse_py.engine.contest import Contest, InnerFit, foreseen
+from amuse_py.engine.keys import digest, generator, key_of
+from amuse_py.engine.lesson import Course, Loans, Selection
+from amuse_py.plugin import (
+    AmuseError,
+    Candidate,
+    Column,
+    Floats,
+    Ints,
+    Measure,
+    Optimizer,
+    Rows,
+    Space,
+    State,
+)
+from amuse_py.taskfile.models import Budget
+
+ENTRANTS = 8
+"""Candidates in one unit of work. It is fixed, so that any run finds another's results."""
+PATIENCE = 50
+"""A search ends when so many batches in a row hold nothing new."""
+
+
+class Exam(NamedTuple):
+    """One fit of one inner fold, and what it is scored on."""
+
+    course: Course
+    tests: Sequence[tuple[Selection, Sheet]]
+
+    def key(self) -> str:
+        return digest(self.course.key(), [(test.key, sheet) for test, sheet in self.tests])
+
+    def lent(self, loans: Loans) -> InnerFit:
+        return InnerFit(*self.course.lent(loans), [(loans.mapped(t), s) for t, s in self.tests])
+
+
+class Found(NamedTuple):
+    """The candidates that a search tried, in order."""
+
+    candidates: Sequence[Candidate]
+    values: Floats
+    """Shape (candidates, objectives)."""
+    errors: Sequence[str]
+    """Why candidates were refused."""
+
+    def state(self) -> State:
+        kept = [candidate.kept or () for candidate in self.candidates]
+        return {
+            "settings": np.array([candidate.setting for candidate in self.candidates]),
+            "counts": np.array([len(columns) for columns in kept]),
+            "kept": np.array([column for columns in kept for column in columns], np.int32),
+            "values": self.values,
+            "errors": self.errors,
+        }
+
+    @classmethod
+    def of(cls, state: State) -> Self:
+        kept = np.split(state["kept"], state["counts"].cumsum()[:-1])
+        pairs = zip(state["settings"].tolist(), kept, strict=True)
+        candidates = [Candidate(setting, tuple(part.tolist()) or None) for setting, part in pairs]
+        return cls(candidates, state["values"], state["errors"])
+
+
+@dataclass(eq=False)
+class Search:
+    method: Optimizer
+    budget: Budget
+    seed: int
+    objectives: Sequence[tuple[Measure, int]]
+    """Each measure, with the index of the test that it is taken on."""
+    exams: Sequence[Sequence[Exam]]
+    """For each setting."""
+    whole: Sequence[Sequence[Course]]
+    """For each setting, the fits of the whole training set."""
+
+    @cached_property
+    def _setting_keys(self) -> list[str]:
+        objectives = key_of(self.objectives)
+        return [digest(objectives, [exam.key() for exam in exams]) for exams in self.exams]
+
+    @cached_property
+    def key(self) -> str:
+        whole = [[course.key() for course in courses] for courses in self.whole]
+        return key_of(self.method, self.budget, self.seed, self._setting_keys, whole)
+
+    @cached_property
+    def columns(self) -> list[tuple[Column, ...]]:
+        """For each setting, those that a candidate may keep."""
+        lessons = (courses[0].lesson for courses in self.whole)
+        return [lesson.learner.foresee(lesson.columns)[1] for lesson in lessons]
+
+    @property
+    def evaluations(self) -> int | None:
+        """A limit in seconds takes the place of the method's own."""
+        return self.budget.evaluations or (None if self.budget.seconds else self.method.evaluations)
+
+    def losses(self, values: Floats) -> Floats:
+        signs = [1 if measure.lower_is_better else -1 for measure, _ in self.objectives]
+        # Rounding keeps floating-point noise from telling equal scores apart.
+        return np.where(np.isnan(values), np.inf, (values * signs).round(12))
+
+    def rounds(self, loans: Loans, width: int) -> Generator[list[Contest], list[State], Found]:
+        """Yield up to `width` contests at a time, and take their results."""
+        space = Space(self.columns, len(self.objectives), partial(self._rows, loans))
+        rng = generator(self.seed, self.whole[0][0].lesson.memberships)
+        proposals = self.method.propose(space, rng)
+        tried: dict[Candidate, Floats] = {}
+        errors: list[str] = []
+        seconds, idle = self.budget.seconds or math.inf, 0
+        batch = next(proposals, None)
+        while batch is not None and idle < PATIENCE:
+            batch = [self._checked(candidate, space) for candidate in batch]
+            new = [candidate for candidate in dict.fromkeys(batch) if candidate not in tried]
+            new = new[: self.evaluations and self.evaluations - len(tried)]
+            idle = 0 if new else idle + 1
+            waiting = _by_setting(new)
+            while seconds > 0 and (groups := list(islice(waiting, width))):
+                results = yield [self._contest(group, loans) for group in groups]
+                for group, result in zip(groups, results, strict=True):
+                    if seconds > 0:  # So the number of workers has no say in where it ends.
+                        tried.update(zip(group, result["values"], strict=True))
+                        errors += filter(None, result["errors"])
+                        seconds -= result["seconds"]
+            if seconds <= 0 or len(tried) == self.evaluations:
+                break
+            values = np.array([tried[c] for c in batch]).reshape(-1, len(self.objectives))
+            try:
+                batch = proposals.send(self.losses(values))
+            except StopIteration:
+                break
+        if not tried:
+            raise AmuseError(f"{self.method.name} proposed no candidate")
+        return Found(list(tried), np.array(list(tried.values())), errors)
+
+    def _rows(self, loans: Loans, setting: int) -> list[Rows]:
+        found = []
+        for lesson, train, unlabelled in (course.lent(loans) for course in self.whole[setting]):
+            with lesson.blamed():
+                found.append(foreseen(lesson, lesson.rows(train, unlabelled))[1])
+        return found
+
+    def _checked(self, candidate: Candidate, space: Space) -> Candidate:
+        setting = int(candidate.setting)
+        kept = None if candidate.kept is None else tuple(sorted(set(map(int, candidate.kept))))
+        if not 0 <= setting < len(space.columns) or not (
+            kept is None or (kept and kept[0] >= 0 and kept[-1] < len(space.columns[setting]))
+        ):
+            raise AmuseError(f"{self.method.name} proposed a setting or columns that do not exist")
+        return Candidate(setting, kept)
+
+    def _contest(self, group: Sequence[Candidate], loans: Loans) -> Contest:
+        setting, entrants = group[0].setting, [candidate.kept for candidate in group]
+        fits = [exam.lent(loans) for exam in self.exams[setting]]
+        key = digest(self._setting_keys[setting], entrants)
+        return Contest(key, fits, self.objectives, entrants)
+
+
+def _by_setting(candidates: Sequence[Candidate]) -> Iterator[list[Candidate]]:
+    for _, alike in groupby(candidates, key=lambda candidate: candidate.setting):
+        while group := list(islice(alike, ENTRANTS)):
+            yield group
+
+
+def front(losses: Floats) -> Ints:
+    """The rows that no other beats or, coming earlier, equals; the best first objective first."""
+    order = np.lexsort(losses.T[::-1])
+    best: list[int] = []
+    for row in order[np.isfinite(losses[order]).all(axis=1)].tolist():
+        if not (losses[best] <= losses[row]).all(axis=1).any():
+            best.append(row)
+    return np.array(best, np.intp)
+
+
+def choice(losses: Floats, tolerance: float) -> int:
+    """Of the rows within `tolerance` of the best first objective, the best in the others."""
+    near = np.flatnonzero(losses[:, 0] <= losses[:, 0].min() + tolerance + 1e-12)
+    return int(near[np.lexsort(np.roll(losses[near], -1, axis=1).T[::-1])[0]])
