@@ -1,6 +1,8 @@
 """Writes task files: from a template, or from the other format."""
 
+import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import amuse_py
@@ -34,7 +36,7 @@ def write_template(name: str, target: Path | None) -> tuple[Path, bool]:
     text = template.read_text(encoding="utf-8")
     if target.suffix.lower() != template.suffix:
         text = as_text(read_document(template).value, target.suffix.lower())
-    _create(target, REFERENCE_DATA.sub("", text))
+    create({target: REFERENCE_DATA.sub("", text)})
     return target, bool(re.search(r'\b(table|folder|vectors)"?[:=]', text))
 
 
@@ -42,16 +44,19 @@ def convert(source: Path, target: Path) -> None:
     """Write a task file in the format that the target's extension names."""
     if target.suffix.lower() not in (".json", ".xml"):
         raise InvalidInputError(f"{target} should end in .json or .xml")
-    _create(target, as_text(read_document(source).value, target.suffix.lower()))
+    create({target: as_text(read_document(source).value, target.suffix.lower())})
 
 
-def _create(target: Path, text: str) -> None:
-    try:
-        with target.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except FileExistsError:
+def create(texts: Mapping[Path, str]) -> None:
+    """Write new files; none if any of them exists."""
+    if taken := [target for target in texts if os.path.lexists(target)]:
         raise InvalidInputError(
-            f"{target} already exists. Remove it, or choose another name."
-        ) from None
-    except OSError as error:
-        raise InvalidInputError(f"{target} cannot be written ({error.strerror})") from None
+            *(f"{target} already exists. Remove it, or choose another name." for target in taken)
+        )
+    for target, text in texts.items():
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with target.open("x", encoding="utf-8") as file:
+                file.write(text)
+        except OSError as error:
+            raise InvalidInputError(f"{target} cannot be written ({error.strerror})") from None

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from amuse_py.cli.shell import Plugins, aligned, reporting, say
+from amuse_py.cli.shell import INVALID, Plugins, aligned, reporting, say
 
 app = typer.Typer()
 
@@ -153,3 +153,45 @@ def new_plugin(
     commands = [f'pip install -e "./{name}[test]"', f"pytest {name}"]
     commands += [f"amuse-py exec {path}" for path in others if path.suffix == ".json"]
     say("\n  ".join([f"Wrote {name}/. The {kind} is in {code}. Next:", *commands]))
+
+
+def _roots(options: list[str]) -> dict[str, Path]:
+    pairs = [option.partition("=") for option in options]
+    for old, _, new in pairs:
+        if not (new and Path(new).expanduser().is_dir()):
+            raise typer.BadParameter(
+                f"write {old}=NEW, where NEW is a folder here", param_hint="--reroot"
+            )
+    return {old: Path(new).expanduser() for old, _, new in pairs}
+
+
+@app.command()
+def import_amuse(
+    path: Annotated[
+        Path, typer.Argument(metavar="PATH", help="A task file of Java AMUSE, or a folder of them.")
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="Where the task files go.")
+    ] = Path(),
+    reroot: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OLD=NEW", help="Where a folder has moved. May be repeated."),
+    ] = None,
+    categories: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="AMUSE's multipleTracksAnnotationTable.arff."),
+    ] = None,
+) -> None:
+    """Turn Java AMUSE's task files into ours, and name whatever has no counterpart."""
+    with reporting():
+        from amuse_py.api.java.tasks import import_tasks
+        from amuse_py.api.plugins import load_registry
+
+        imported = import_tasks(path, load_registry(), output, _roots(reroot or []), categories)
+    for source, target, remarks in imported:
+        say(f"Wrote {target} from {source}." if target else f"Wrote nothing from {source}.")
+        for kind, texts in (("warning", remarks.gaps), ("note", remarks.notes)):
+            for text in texts:
+                say(f"  {kind}: {text}")
+    if not any(task.target for task in imported):
+        raise typer.Exit(INVALID)

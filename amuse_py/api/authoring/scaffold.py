@@ -7,6 +7,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from amuse_py.api.templates import create
 from amuse_py.plugin import InvalidInputError, Registry, suggest
 from amuse_py.taskfile.document import as_text
 
@@ -84,13 +85,7 @@ def new_plugin(name: str, kind: str, registry: Registry, parent: Path = Path()) 
     if find_spec(package):
         raise InvalidInputError(f"a package {package} is installed. Choose another name.")
     files = _files(name, kind, package, "".join(word[0].upper() + word[1:] for word in words))
-    try:
-        folder.mkdir()
-        for path, text in files.items():
-            (folder / path).parent.mkdir(exist_ok=True)
-            (folder / path).write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InvalidInputError(f"{folder} cannot be written ({error.strerror})") from None
+    create({folder / path: text for path, text in files.items()})
     return [folder / path for path in files]
 
 

@@ -1,0 +1,1 @@
+"""`amuse-py import-amuse`: the task files of Java AMUSE as ours."""
