@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import shlex
+import signal
 import sys
 import time
 import uuid
@@ -16,6 +17,7 @@ from contextlib import (
     suppress,
 )
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -40,10 +42,6 @@ RETRY_SECONDS = 60
 
 
 class Cluster(Protocol):
-    @property
-    def needs(self) -> tuple[str, ...]:
-        """The modules that must be installed."""
-
     def client(self, store: Store) -> AbstractAsyncContextManager[Any]:
         """An asynchronous `distributed.Client`. What was started for it ends with it."""
 
@@ -54,11 +52,10 @@ class Cluster(Protocol):
 class RunningCluster:
     """Somebody else's. TLS credentials come from Dask's own configuration."""
 
-    needs = ("distributed",)
-
     def __init__(self, address: str) -> None:
         if not re.fullmatch(r"(\w+://)?\S+:\d{1,5}/?", address):
             raise InvalidInputError(f"'{address}' is no scheduler's address like tls://node:8786")
+        _require("distributed")
         self.address = address
 
     def __str__(self) -> str:
@@ -85,9 +82,15 @@ class RunningCluster:
 class OwnCluster:
     """A scheduler in this process and a worker for each job, all behind temporary credentials."""
 
-    needs = ("distributed", "dask_jobqueue", "cryptography")
-
     def __init__(self, file: ClusterFile) -> None:
+        _require("distributed", "dask_jobqueue", "cryptography")
+        if file.type != "local":
+            # On import, dask-jobqueue makes Ctrl-C exit with status 0 and without a word.
+            interrupt = signal.getsignal(signal.SIGINT)
+            module = import_module(f"dask_jobqueue.{file.type}")
+            if signal.getsignal(signal.SIGINT) is not interrupt:
+                signal.signal(signal.SIGINT, interrupt)
+            self.kind = getattr(module, f"{file.type.upper()}Job")
         self.file = file
         self.cores = file.cores or max(1, granted_cpus() // file.jobs)
         self.jobs: dict[str, Any] = {}
@@ -172,9 +175,8 @@ class OwnCluster:
                 *file.worker_arguments,
             ],
         }
-        kind = getattr(import_module(f"dask_jobqueue.{file.type}"), f"{file.type.upper()}Job")
         try:
-            return kind(self.scheduler.address, name, **options | file.options, **fixed)
+            return self.kind(self.scheduler.address, name, **options | file.options, **fixed)
         except (TypeError, ValueError) as error:
             raise InvalidInputError(f"dask-jobqueue refuses the cluster file: {error}") from error
 
@@ -198,6 +200,14 @@ class OwnCluster:
     async def _cancel_jobs(self) -> None:
         jobs, self.jobs, self.joined = self.jobs, {}, set()
         await asyncio.gather(*(job.close() for job in jobs.values()), return_exceptions=True)
+
+
+def _require(*modules: str) -> None:
+    if missing := [name for name in modules if not find_spec(name)]:
+        raise InvalidInputError(
+            f"a cluster needs {', '.join(missing)}. Install amuse-py with its extra 'cluster', "
+            "as in: pip install '.[cluster]'"
+        )
 
 
 def _client(address: str, security: Any = None) -> Any:

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from concurrent import futures
 from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from amuse_py.engine.cluster import Cluster
@@ -17,7 +16,7 @@ from amuse_py.engine.executor import MANY, WorkerDiedError, WorkerLostError, pic
 from amuse_py.engine.preflight import Preflight, UnfitWorkerError
 from amuse_py.engine.relay import relay, release
 from amuse_py.engine.track_job import cause
-from amuse_py.plugin import AmuseError, InvalidInputError
+from amuse_py.plugin import AmuseError
 
 R = TypeVar("R")
 
@@ -30,11 +29,6 @@ class DaskPool:
     """Runs at most `jobs` jobs at once on a cluster, which starts only when there is work."""
 
     def __init__(self, cluster: Cluster, jobs: int | None = None) -> None:
-        if missing := [name for name in cluster.needs if not find_spec(name)]:
-            raise InvalidInputError(
-                f"a cluster needs {', '.join(missing)}. Install amuse-py with its extra 'cluster', "
-                "as in: pip install '.[cluster]'"
-            )
         self.cluster, self.jobs = cluster, jobs or MANY
         self.session: _Session | None = None
 
@@ -141,6 +135,7 @@ class _Session:
 
     async def _survey(self) -> None:
         """Check the workers that have joined, and take the jobs from those that have left."""
+        self._need_scheduler()
         threads = await self.client.nthreads()
         for address in threads.keys() - self.workers.keys():
             self.workers[address] = _Worker(address, threads[address])
@@ -176,6 +171,8 @@ class _Session:
                 await self._on(worker, pickled(probe))
             except UnfitWorkerError as error:
                 return str(error)
+            except WorkerLostError:
+                worker.gone = True
             except WorkerDiedError:
                 return "a worker ended while it was being checked"
             except Exception as error:
@@ -195,14 +192,22 @@ class _Session:
 
         call = pickle.dumps(_Call(relay, self.name, self.check, job))
         key = f"amuse_py-{uuid.uuid4().hex}"
+        self._need_scheduler()
         task = self.client.submit(pickle.loads, call, key=key, workers=[worker.address])
         worker.tasks.add(task)
         try:
             result, error = pickle.loads(await task)
         except (KilledWorker, futures.CancelledError) as lost:
+            self._need_scheduler()
             raise WorkerLostError from lost
         finally:
             worker.tasks.remove(task)
+        if isinstance(error, WorkerDiedError) and str(error) == "SIGTERM":
+            raise WorkerLostError  # A queue ends a job by sending this to all its processes.
         if error:
             raise error
         return result
+
+    def _need_scheduler(self) -> None:
+        if self.client.status != "running":
+            raise AmuseError(f"{self.cluster} has gone. Finished work is kept; run the task again.")

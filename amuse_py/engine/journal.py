@@ -27,12 +27,11 @@ class Journal:
         self.notes: list[str] = []
 
     def record(self, event: str, **fields: Any) -> None:
-        if self.log:
+        if log := self.log:
             now = datetime.now(UTC).isoformat(timespec="milliseconds")
             with suppress(OSError):  # A full disk is reported where results are written.
-                print(
-                    json.dumps({"time": now, "event": event, **fields}), file=self.log, flush=True
-                )
+                log.write(json.dumps({"time": now, "event": event, **fields}) + "\n")
+                log.flush()
 
     def say(self, text: str, event: str = "message") -> None:
         self.record(event, text=text)

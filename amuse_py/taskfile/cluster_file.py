@@ -48,6 +48,8 @@ class ClusterFile(Parameters):
                 raise ValueError(f"a local cluster takes no {', '.join(useless)}")
         elif not (self.cores and self.memory):
             raise ValueError('give the "cores" and the "memory" of one job')
+        elif self.type == "sge" and self.cores > 1 and "-pe " not in " ".join(self.directives):
+            raise ValueError(f'SGE grants cores only by "directives" like "-pe smp {self.cores}"')
         return self
 
 
