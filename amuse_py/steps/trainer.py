@@ -119,6 +119,10 @@ class Trainer:
         return self.stream.columns
 
     @property
+    def seed(self) -> int:
+        return self.keys.seed
+
+    @property
     def targets(self) -> list[str]:
         return list(dict.fromkeys(question.column for question in self.questions))
 
@@ -213,7 +217,7 @@ class Trainer:
             members[train.track],
             tracks,
             inner_groups,
-            self.keys.seed,
+            self.seed,
         )
         pool = test if self.transductive else self._unlabelled(run, groups, allowed)
         return Course(lesson, train, pool)
@@ -250,7 +254,7 @@ class Trainer:
                 f"{asked}, "
                 f"so a training set has {each * len(present)}"
             )
-        shuffled = generator(self.keys.seed, question).permutation(len(dataset))
+        shuffled = generator(self.seed, question).permutation(len(dataset))
         cells = dataset.cells[question.column]
         chosen = np.zeros(len(dataset), bool)
         for index in present:
