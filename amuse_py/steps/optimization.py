@@ -1,5 +1,6 @@
 """The `optimization` step."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -25,7 +26,7 @@ from amuse_py.steps.tuning import all_groups, inner_folds, settle
 from amuse_py.taskfile.axes import PlacedError
 from amuse_py.taskfile.models import OptimizationKeys, Robustness
 
-MOST_FORMS = 2000
+MOST_SETTINGS = 2000
 
 
 class OptimizationStep(ModelStep[OptimizationKeys]):
@@ -56,8 +57,9 @@ class OptimizationStep(ModelStep[OptimizationKeys]):
             raise PlacedError(("objectives",), f"{label} is listed twice. Remove one.")
         with blaming("method"):
             settings = keys.method.settings(generator(keys.seed))
-            if not 0 < (count := len(settings) * len(given.forms)) <= MOST_FORMS:
-                raise AmuseError(f"it has {count:,} settings, but the limit is {MOST_FORMS:,}")
+            earlier = math.prod(len(quest.settings) for quest in given.quests)
+            if not 0 < (count := len(settings) * earlier) <= MOST_SETTINGS:
+                raise AmuseError(f"it has {count:,} settings, but the limit is {MOST_SETTINGS:,}")
             trainer = replace(given, quests=(*given.quests, Quest(keys, settings, objectives)))
             _refuse_misfits(trainer, given)
         return trainer

@@ -152,8 +152,9 @@ class Trainer:
 
     @cached_property
     def forms(self) -> list["Trainer"]:
-        """Every model that its quests may end in, selections aside."""
-        return [form for option in self.options for form in option.forms] if self.quests else [self]
+        """This model and every one that its quests may try, selections aside."""
+        options = self.options if self.quests else ()
+        return [self, *(form for option in options for form in option.forms)]
 
     def vectors(self, run: Run, stream: Stream | None = None) -> Vectors:
         """The training tracks, or any others, as this model reads them."""
@@ -163,12 +164,9 @@ class Trainer:
         """Ask for whatever it learns from."""
         for stream in filter(None, (self.stream, self.unlabelled)):
             self.want_test(run, stream)
-        if self.quests:
-            for _, measure, test in self.quests[0].objectives:
-                for option in self.options:
-                    replace(option, quests=()).want_test(run, test, measure.needs)
-            for option in self.options:
-                option.want_tracks(run)
+        for quest in self.quests:
+            for _, measure, test in quest.objectives:
+                self.want_test(run, test, measure.needs)
 
     def want_test(self, run: Run, stream: Stream, facts: Collection[str] = ()) -> None:
         """Ask for these tracks in every way that it may come to read them."""

@@ -44,7 +44,7 @@ def readable_by(stream: Stream, trainer: Trainer) -> Stream:
     """Refuse tracks that the model, in any form that it may take, cannot read."""
     if stream.is_ready and len({form.stream for form in trainer.forms}) > 1:
         raise InvalidInputError("the model searches among ways of processing, so it needs audio")
-    return readable(stream, trainer.forms[0].columns, not trainer.stream.is_ready)
+    return readable(stream, trainer.columns, not trainer.stream.is_ready)
 
 
 def scorable(stream: Stream, trainer: Trainer) -> Stream:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from pymoo.algorithms.moo.sms import SMSEMOA
+from pymoo.core.duplicate import DuplicateElimination
 from pymoo.core.mutation import Mutation
 from pymoo.core.problem import Problem
 from pymoo.core.termination import NoTermination
@@ -56,6 +57,17 @@ class _Asymmetric(Mutation):  # type: ignore[misc]
         return masks
 
 
+class _Distinct(DuplicateElimination):  # type: ignore[misc]
+    """pymoo's own way computes every distance between masks."""
+
+    def _do(self, members: Any, others: Any, is_duplicate: Mask) -> Mask:
+        seen = set() if others is None else {other.X.tobytes() for other in others}
+        for index, member in enumerate(members):
+            is_duplicate[index] = member.X.tobytes() in seen
+            seen.add(member.X.tobytes())
+        return is_duplicate
+
+
 def evolve(
     breeder: Breeder, population: int, crossover: float, objectives: int, rng: np.random.Generator
 ) -> Generator[Mask | None, Floats, None]:
@@ -65,6 +77,7 @@ def evolve(
         sampling=breeder.sparse(population, rng),
         crossover=UniformCrossover(prob=crossover),
         mutation=_Asymmetric(breeder),
+        eliminate_duplicates=_Distinct(),
     )
     # A hypervolume needs two dimensions, so the number of columns is the second if none is given.
     problem = Problem(n_var=len(breeder.chances), n_obj=max(objectives, 2), vtype=bool)

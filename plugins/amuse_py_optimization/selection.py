@@ -61,7 +61,7 @@ def relevance(categories: Sequence[Rows]) -> Floats:
         x, y = _standardised(rows.x, rows.weights), _standardised(rows.y, rows.weights)
         total += np.square(y.T @ x).sum(axis=0)
     # The floor leaves a chance to columns that help only together with others.
-    return total + 0.05 * (total.mean() or 1)
+    return total**2 + 0.05 * (np.mean(total**2) or 1)
 
 
 def _standardised(values: Floats, weights: Floats) -> Floats:
