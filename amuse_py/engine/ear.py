@@ -37,9 +37,8 @@ def read_track(track: Track) -> Decoded:
     """A track's audio at its own rate and channels."""
     if track.made:
         parts = [HOST.read_audio(Path(file)) for file in track.files]
-        return Decoded(
-            _sound(track.made.source.render(track.made.recipe, parts), track.made.source.name)
-        )
+        source, recipe = track.made
+        return Decoded(_sound(source.render(recipe, parts), source.name))
     file = track.files[0]
     if not track.is_segment:
         return decode(Path(file))
@@ -116,9 +115,8 @@ class Ear:
             return mixture
         alike = (s for s in self.stems if s.separation and s.separation.key == separation.key)
         key = (sound.mixture_key, separation.key)
-        return self._once(key, lambda: separate(mixture, separation, (s.stem for s in alike)))[
-            sound.stem
-        ]
+        stems = self._once(key, lambda: separate(mixture, separation, (s.stem for s in alike)))
+        return stems[sound.stem]
 
     def signal(self, sound: Sound) -> Signal:
         audio = self.audio(sound)

@@ -108,25 +108,21 @@ def distinct_columns(
 ) -> list[list[str]]:
     """Each feature's columns. Where two share one, their differing parameters are added."""
     uses = Counter(name for names in columns for name in names)
-    clashing = [any(uses[name] > 1 for name in names) for names in columns]
     distinct = []
-    for feature, names, clashes in zip(features, columns, clashing, strict=True):
-        rivals = [
-            f.spec()
-            for f, c in zip(features, columns, strict=True)
-            if clashes and set(c) & set(names)
-        ]
-        spec = feature.spec() if clashes else {}
-        own = [
-            f"{key}={value}"
-            for key, value in spec.items()
-            if any(r.get(key) != value for r in rivals)
-        ]
+    for feature, names in zip(features, columns, strict=True):
+        own = []
+        if any(uses[name] > 1 for name in names):
+            pairs = zip(features, columns, strict=True)
+            rivals = [rival.spec() for rival, theirs in pairs if set(theirs) & set(names)]
+            own = [
+                f"{key}={value}"
+                for key, value in feature.spec().items()
+                if any(rival.get(key) != value for rival in rivals)
+            ]
         distinct.append([f"{name}[{' '.join(own)}]" if own else name for name in names])
-    if repeated := [
-        name for name, count in Counter(n for names in distinct for n in names).items() if count > 1
-    ]:
-        raise AmuseError(f"the column {repeated[0]} would occur twice. Remove the repeated item.")
+    for name, count in Counter(name for names in distinct for name in names).items():
+        if count > 1:
+            raise AmuseError(f"the column {name} would occur twice. Remove the repeated item.")
     return distinct
 
 

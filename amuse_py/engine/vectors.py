@@ -11,7 +11,7 @@ from amuse_py.data.dataset import Dataset
 from amuse_py.engine.ear import Ear
 from amuse_py.engine.keys import digest
 from amuse_py.engine.recipe import Processing, Recipe
-from amuse_py.engine.shelf import Part, Piece, Product, first_rows, spread
+from amuse_py.engine.shelf import Part, Piece, Product, Shelf, first_rows, spread
 from amuse_py.engine.sound import Sound, Version
 from amuse_py.engine.track_job import cause
 from amuse_py.engine.tracks import TrackWork
@@ -106,15 +106,12 @@ class AudioVectors(Vectors):
         self.columns, self.copies = recipe.columns, len(versions)
         widths = map(len, recipe.feature_columns)
         self._parts = list(map(Part, recipe.feature_keys, widths, recipe.features))
-        self._shelves = [
-            [
-                work.want(
-                    dataset, Processed(sound, recipe.processing, recipe.processing_key), self._parts
-                )
-                for sound in recipe.sounds(version)
-            ]
-            for version in versions
-        ]
+
+        def shelf(sound: Sound) -> Shelf:
+            product = Processed(sound, recipe.processing, recipe.processing_key)
+            return work.want(dataset, product, self._parts)
+
+        self._shelves = [list(map(shelf, recipe.sounds(version))) for version in versions]
 
     def _counts(self) -> Ints:
         counts = np.zeros((len(self.numbers), self.copies), np.intp)

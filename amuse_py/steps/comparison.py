@@ -1,13 +1,21 @@
 """The `comparison` step."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from amuse_py.data.export import Row, from_rows
-from amuse_py.plugin import AmuseError, Floats, Paired, SignificanceTest, defined_mean, suggest
+from amuse_py.plugin import (
+    AmuseError,
+    Floats,
+    Measure,
+    Paired,
+    SignificanceTest,
+    defined_mean,
+    suggest,
+)
 from amuse_py.steps.base import Reference, Step
 from amuse_py.steps.pairing import Contrast, Pair
 from amuse_py.steps.run import Run
@@ -36,11 +44,9 @@ class ComparisonStep(Step[ComparisonKeys, Comparison]):
         """A comparison reads its validations whole, not one combination at a time."""
         ids = choice.keys.input or [None]
         steps = [self.resolve(Reference("input", id, self.takes)) for id in ids]
-        return (
-            [(choice.variant.labels, {"input": steps})]
-            if all(step.instances for step in steps)
-            else []
-        )
+        if not all(step.instances for step in steps):
+            return []
+        return [(choice.variant.labels, {"input": steps})]
 
     def make(self, keys: ComparisonKeys, inputs: Mapping[str, Any]) -> Comparison:
         for step in inputs["input"]:
@@ -89,15 +95,12 @@ class ComparisonStep(Step[ComparisonKeys, Comparison]):
             own = list(self._rows(labels, keys, comparison))
             for overall in (True, False):  # Each level is a family of tests of its own.
                 family = [row for row in own if (row["class"] == OVERALL) == overall]
-                for row, p in zip(
-                    family, holm(np.array([row["p_value"] for row in family])), strict=True
-                ):
-                    row["p_holm"] = float(p)
+                corrected = holm(np.array([row["p_value"] for row in family]))
+                for row, p in zip(family, corrected.tolist(), strict=True):
+                    row["p_holm"] = p
             rows += own
-            rankings += (
-                {**labels, **row}
-                for row in _rankings(own, [a for a in run.axes if a not in labels], keys)
-            )
+            for axis in (axis for axis in run.axes if axis not in labels):
+                rankings += ({**labels, **row} for row in _ranking(own, axis, keys.measure))
         if flagged := sum(bool(row["flags"]) for row in rows):
             run.journal.warn(
                 f"{self.id}: {flagged:,} of {len(rows):,} rows have a zero baseline or a constant "
@@ -158,9 +161,8 @@ def _compared(
 
 
 def _pooled(wholes: Sequence[Contrast], parts: Sequence[Contrast]) -> Contrast:
-    baseline, value = defined_mean(
-        np.array([(part.baseline, part.value) for part in parts]), 0
-    ).tolist()
+    pairs = np.array([(part.baseline, part.value) for part in parts])
+    baseline, value = defined_mean(pairs, 0).tolist()
     return Contrast(
         OVERALL,
         sum(whole.n for whole in wholes),
@@ -220,33 +222,26 @@ def holm(p: Floats) -> Floats:
     return corrected
 
 
-def _rankings(rows: Sequence[Row], axes: Iterable[str], keys: ComparisonKeys) -> Iterator[Row]:
-    """The labels of each axis, most harmed first; the sum of p-values is Vatolkin's ranking."""
-    overall = [row for row in rows if row["class"] == OVERALL]
-    sign = 1 if keys.measure.lower_is_better else -1
-    for axis in axes:
-        summaries = []
-        for label in dict.fromkeys(row[axis] for row in overall if axis in row):
-            numbers = np.array(
-                [
-                    [row[n] for n in ("difference", "mean_ratio", "p_value")]
-                    for row in overall
-                    if row.get(axis) == label
-                ]
-            )
-            difference, ratio, _ = defined_mean(numbers, 0).tolist()
-            summaries.append(
-                {
-                    "axis": axis,
-                    "label": label,
-                    "comparisons": len(numbers),
-                    "mean_difference": difference,
-                    "mean_ratio": ratio,
-                    "sum_p": float(np.nansum(numbers[:, 2])),
-                }
-            )
-        by_p = sorted(row["sum_p"] for row in summaries)
-        for rank, row in enumerate(
-            sorted(summaries, key=lambda row: -sign * row["mean_difference"]), 1
-        ):
-            yield row | {"rank": rank, "rank_by_p": by_p.index(row["sum_p"]) + 1}
+def _ranking(rows: Sequence[Row], axis: str, measure: Measure) -> Iterator[Row]:
+    """The labels of an axis, most harmed first; the sum of p-values is Vatolkin's ranking."""
+    by_label: dict[str, list[list[float]]] = defaultdict(list)
+    for row in rows:
+        if row["class"] == OVERALL and axis in row:
+            by_label[row[axis]].append([row["difference"], row["mean_ratio"], row["p_value"]])
+    summaries: list[Row] = []
+    for label, numbers in by_label.items():
+        differences, ratios, p_values = np.array(numbers).T
+        summaries.append(
+            {
+                "axis": axis,
+                "label": label,
+                "comparisons": len(numbers),
+                "mean_difference": float(defined_mean(differences, 0)),
+                "mean_ratio": float(defined_mean(ratios, 0)),
+                "sum_p": float(np.nansum(p_values)),
+            }
+        )
+    summaries.sort(key=lambda row: row["mean_difference"], reverse=measure.lower_is_better)
+    by_p = sorted(row["sum_p"] for row in summaries)
+    for rank, row in enumerate(summaries, 1):
+        yield row | {"rank": rank, "rank_by_p": by_p.index(row["sum_p"]) + 1}

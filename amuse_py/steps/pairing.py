@@ -37,10 +37,8 @@ class Pair:
         common = np.intersect1d(ours[self.system.scored()], theirs[self.baseline.scored()])
         if not len(common):
             raise AmuseError("the two sides have no track in common")
-        system, baseline = (
-            self.system.of_tracks(np.isin(ours, common)),
-            self.baseline.of_tracks(np.isin(theirs, common)),
-        )
+        system = self.system.of_tracks(np.isin(ours, common))
+        baseline = self.baseline.of_tracks(np.isin(theirs, common))
         (values,), (bases,) = system.scores([self.measure]), baseline.scores([self.measure])
         size = int(common.max()) + 1
         wrong, base_wrong = _wrong(system, ours, size), _wrong(baseline, theirs, size)
@@ -48,25 +46,21 @@ class Pair:
         constant = _constant(system) | _constant(baseline)
         sign = 1 if self.measure.lower_is_better else -1
         sizes = system.sizes()
+
+        def over_folds(name: str) -> Floats:
+            both = (fold for fold in folds if fold in base_folds)
+            return sign * np.array([folds[f][name][0] - base_folds[f][name][0] for f in both])
+
         return [
             Contrast(
                 name,
-                int(sizes[name]),
-                float(bases[name][0]),
-                float(values[name][0]),
-                name in constant,
-                _defined(wrong[name] - base_wrong[name]),
-                _defined(
-                    sign
-                    * np.array(
-                        [
-                            folds[f][name][0] - base_folds[f][name][0]
-                            for f in folds
-                            if f in base_folds
-                        ]
-                    )
-                ),
-                system.test_share,
+                n=int(sizes[name]),
+                baseline=float(bases[name][0]),
+                value=float(values[name][0]),
+                constant=name in constant,
+                over_tracks=_defined(wrong[name] - base_wrong[name]),
+                over_folds=_defined(over_folds(name)),
+                test_share=system.test_share,
             )
             for name in values
             if name in bases

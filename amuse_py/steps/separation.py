@@ -7,7 +7,7 @@ from typing import Any
 from amuse_py.data.dataset import Dataset, from_folder, from_table
 from amuse_py.engine.sound import Learned, Separation
 from amuse_py.engine.teaching import Examples
-from amuse_py.plugin import ORIGINAL, Separator, suggest
+from amuse_py.plugin import ORIGINAL, AmuseError, Separator, suggest
 from amuse_py.steps.audio import AudioStep
 from amuse_py.steps.base import TRACKS, Reference, audio_only, blaming
 from amuse_py.steps.run import Run
@@ -21,6 +21,7 @@ class SeparationStep(AudioStep[SeparationKeys]):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self.read: dict[str, Dataset] = {}
         self.lessons: dict[Any, tuple[Separation, Examples]] = {}
 
     def references(self, keys: SeparationKeys) -> Iterable[Reference]:
@@ -34,38 +35,14 @@ class SeparationStep(AudioStep[SeparationKeys]):
         offered = [ORIGINAL, *keys.method.sources(None)]
         dataset = None
         if keys.examples:
-            if type(keys.method).learn is Separator.learn:
-                raise PlacedError(
-                    ("examples",),
-                    f"{keys.method.name} cannot learn from examples. Choose another method.",
-                )
             with blaming("examples"):
                 dataset = (
                     inputs["examples"].dataset
                     if "examples" in inputs
                     else self._read(keys.examples)
                 )
-                column = keys.label or (
-                    "instrument"
-                    if "instrument" in dataset.cells and "label" not in dataset.cells
-                    else "label"
-                )
-                examples = [
-                    pair
-                    for pair in zip(dataset.labels(column), dataset.tracks, strict=True)
-                    if pair[0]
-                ]
+                separation, examples = self._lesson(keys, separation, dataset)
             offered += [label for label, _ in examples]
-            taught = replace(separation, learned=Learned())
-            lesson = (
-                keys.method,
-                keys.seed,
-                column,
-                dataset if "examples" in inputs else keys.examples,
-            )
-            separation = replace(
-                separation, learned=self.lessons.setdefault(lesson, (taught, examples))[0].learned
-            )
         for index, source in enumerate(keys.sources):
             if source not in offered:
                 cause = f"{keys.method.name} cannot separate '{source}'. {suggest(source, offered)}"
@@ -73,8 +50,27 @@ class SeparationStep(AudioStep[SeparationKeys]):
         return replace(stream, separation=separation, examples=dataset)
 
     def _read(self, name: str) -> Dataset:
-        path = self.file(name, "dataset")
-        return from_folder(path) if path.is_dir() else from_table(path)
+        if name not in self.read:
+            path = self.file(name, "dataset")
+            self.read[name] = from_folder(path) if path.is_dir() else from_table(path)
+        return self.read[name]
+
+    def _lesson(
+        self, keys: SeparationKeys, separation: Separation, dataset: Dataset
+    ) -> tuple[Separation, Examples]:
+        """The separation with what it is to learn, which all choices of sources share."""
+        if type(keys.method).learn is Separator.learn:
+            raise AmuseError(
+                f"{keys.method.name} cannot learn from examples. Choose another method."
+            )
+        usual = (name for name in ("label", "instrument") if name in dataset.cells)
+        column = keys.label or next(usual, "label")
+        labelled = zip(dataset.labels(column), dataset.tracks, strict=True)
+        lesson = replace(separation, learned=Learned()), [pair for pair in labelled if pair[0]]
+        taught, examples = self.lessons.setdefault(
+            (keys.method, keys.seed, column, dataset), lesson
+        )
+        return replace(separation, learned=taught.learned), examples
 
     def want_tracks(self, run: Run) -> None:
         for separation, examples in self.lessons.values():

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,13 +27,7 @@ def track_names(dataset: Dataset) -> list[str]:
         [part for part in re.split(r"[/\\]", track.name) if part.strip(".")] or ["_"]
         for track in dataset.tracks
     ]
-    shared = len(
-        list(
-            takewhile(
-                lambda level: len(set(level)) == 1, zip(*(p[:-1] for p in paths), strict=False)
-            )
-        )
-    )
+    shared = len(os.path.commonprefix([path[:-1] for path in paths]))
     names = []
     for track, path in zip(dataset.tracks, paths, strict=True):
         stem = path[-1] if track.made else os.path.splitext(path[-1])[0]
@@ -70,16 +63,10 @@ class TrackFiles:
         for copy, version in enumerate(stream.versions):
             for stem in stems:
                 cells: dict[str, Any] = {"copy": copy} if len(stream.versions) > 1 else {}
-                ending = "".join(
-                    [
-                        f".{copy}" if cells else "",
-                        f".{file_name(stem)}" if stream.separation else "",
-                    ]
-                )
-                made = product(
-                    Sound(version, separation=stream.separation, stem=stem),
-                    f"{self.step}/{folder}{ending}",
-                )
+                ending = f".{copy}" if cells else ""
+                ending += f".{file_name(stem)}" if stream.separation else ""
+                sound = Sound(version, separation=stream.separation, stem=stem)
+                made = product(sound, f"{self.step}/{folder}{ending}")
                 files = [f"{self.step}/{folder}{name}{ending}.{made.format}" for name in names]
                 run.reserved.update(files)
                 shelf = run.tracks.want(stream.dataset, made, [FILE], map(Extra, files, files))
