@@ -1,5 +1,6 @@
 """Decodes and writes audio files."""
 
+import io
 import os
 import re
 import struct
@@ -171,11 +172,14 @@ def write_audio(file: IO[bytes], audio: Audio, format: str) -> float:
         file.write(_wav_header(audio))
         file.writelines(block.astype("<f4").tobytes() for block in blocks)
     else:
+        # libsndfile would swallow the error of a full disk.
+        encoded = io.BytesIO()
         with soundfile.SoundFile(
-            file, "w", audio.rate, audio.channels, "PCM_24", format="FLAC"
+            encoded, "w", audio.rate, audio.channels, "PCM_24", format="FLAC"
         ) as flac:
             for block in blocks:
                 flac.write(block * gain)
+        file.write(encoded.getbuffer())
     return gain
 
 
