@@ -36,6 +36,9 @@ class FeatureOrSet(Plugin):
 
     kind = "feature"
 
+    loads: ClassVar[bool] = False
+    """Whether making one loads something, such as weights. `describe` then makes none."""
+
     sample_rate: int = Field(22050, ge=1000, le=384_000)
     """The rate in Hz that the audio is brought to."""
     frame: int = Field(2048, ge=16, le=1 << 22)

@@ -55,6 +55,8 @@ class Pretrained(Feature):
     name exactly one set of weights.
     """
 
+    loads = True
+
     revision: str | None = Field(None, pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")
     """A commit, branch or tag; for a folder, the hash of its files. Default: main, as cached."""
     model: Annotated[str, BeforeValidator(_folder_or_id)] = Field(

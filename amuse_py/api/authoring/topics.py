@@ -81,9 +81,9 @@ def step_topic(model: type[StepKeys]) -> Topic:
 
 def plugin_topic(plugin: type[Plugin], registry: Registry) -> Topic:
     texts = paragraphs(plugin)
-    if issubclass(plugin, FeatureOrSet):
+    if issubclass(plugin, FeatureOrSet) and not plugin.loads:
         # Columns may depend on a required parameter, or on a plugin that is not installed.
-        with suppress(ValidationError, AmuseError):
+        with suppress(ValidationError, AmuseError, ImportError):
             texts += _of_features(plugin(), registry)
     return Topic(plugin.name, plugin.kind, texts, parameters(plugin))
 
