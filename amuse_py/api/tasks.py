@@ -14,6 +14,7 @@ from amuse_py.engine.executor import Executor, LocalPool
 from amuse_py.engine.journal import Journal
 from amuse_py.plugin import InvalidInputError, suggest
 from amuse_py.plugin.compiled import compiled_folder
+from amuse_py.report.publish import reporting
 from amuse_py.steps.execution import Execution, Options
 from amuse_py.taskfile.cluster_file import read_cluster_file
 from amuse_py.taskfile.document import Document, read_document
@@ -61,7 +62,10 @@ def run(
     """Run a task file, or a dict in the same form, as `amuse-py exec` does."""
     options = Options(output_folder(task, output), Path(cache), shard, time_limit, cache_limit)
     executor = executor or _executor(jobs, scheduler, cluster)
-    with planned(task, options, set, plugins, executor, Journal(quiet=quiet)) as execution:
+    with (
+        planned(task, options, set, plugins, executor, Journal(quiet=quiet)) as execution,
+        reporting(execution),
+    ):
         execution.execute()
     return Results(options.output, execution.record, execution.run.tables)
 

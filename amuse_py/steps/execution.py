@@ -23,11 +23,13 @@ from amuse_py.engine.preflight import Preflight
 from amuse_py.engine.store import Store
 from amuse_py.plugin import AmuseError, InvalidInputError, abridge
 from amuse_py.steps.dataset import DatasetStep
+from amuse_py.steps.galleries import make_galleries
 from amuse_py.steps.plan import build_steps
 from amuse_py.steps.run import Run
 from amuse_py.taskfile.task import Task
 
 RECORD = "run.json"
+REPORT = "report.html"
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Execution:
                 f"log{tag}.jsonl",
                 list(dict.fromkeys([RECORD, f"run{tag}.json"])),
             )
-            run.reserved |= {self.log, *self.records}
+            run.reserved |= {self.log, *self.records, REPORT}
             for step in self.steps:
                 step.want_tracks(run)
             output.check(run.reserved)
@@ -94,6 +96,8 @@ class Execution:
             for step in self.steps:
                 step.want_fits(run)
             run.fits.run()
+        with self._timed("excerpts"):
+            self.galleries = make_galleries(run, self.steps, self.options.time_limit)
         run.executor.close()
         with self._timed("writing"):
             for step in self.steps:

@@ -1,0 +1,127 @@
+"""The files of a report: the page, and each of its figures and tables."""
+
+import base64
+import hashlib
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from amuse_py.engine.output import file_name, unique_names
+from amuse_py.report import cells, words
+from amuse_py.report.contents import findings_of
+from amuse_py.report.drawing.svg import flowed
+from amuse_py.report.parts import Block, Figure, Findings, Section, Table, Views
+from amuse_py.report.sections import provenance
+from amuse_py.steps.execution import REPORT, Execution
+from amuse_py.taskfile.document import as_text
+
+TEMPLATES = Path(__file__).parent / "templates"
+BUDGET = 8_000_000
+"""Bytes of figures, tables and players. What does not fit is only saved as files."""
+MOST_ROWS = 1000
+MOST_CHARACTERS = 20_000
+"""Of the task's text."""
+FILE_WIDTH = 1100
+
+
+def finished(execution: Execution) -> dict[str, bytes]:
+    return _files(execution, execution.record, findings_of(execution), "")
+
+
+def stopped(execution: Execution, cause: str) -> dict[str, bytes]:
+    record, findings = execution.summary("failed"), Findings()
+    findings.add("Failures", *provenance.problems(record))
+    return _files(execution, record, findings, cause)
+
+
+def _files(
+    execution: Execution, record: dict[str, Any], findings: Findings, cause: str
+) -> dict[str, bytes]:
+    document = execution.task.document
+    blocks = [block for section in findings.sections for block in section.blocks]
+    files, saved = _saved(blocks)
+    macros: Any = _environment().get_template("blocks.html").make_module({"saved": saved})
+    facts = [provenance.steps(execution), *[provenance.files(execution)] * (not cause)]
+    page = (
+        _environment()
+        .get_template("page.html")
+        .render(
+            name=Path(document.name).stem,
+            description=execution.task.settings.description,
+            record=record,
+            cause=cause,
+            answers=findings.answers,
+            sections=list(_within_budget(findings.sections, macros)),
+            facts=[macros.show(table) for table in facts],
+            task=as_text(document.value, ".json")[:MOST_CHARACTERS],
+        )
+    )
+    return {**files, REPORT: page.encode()}
+
+
+def _saved(blocks: Sequence[Block]) -> tuple[dict[str, bytes], dict[int, dict[str, str]]]:
+    """The files of the blocks, and for each figure and table its files' names by format."""
+    every = [part for block in blocks for part in _parts(block)]
+    figures = [part for part in every if isinstance(part, Figure)]
+    tables = [part for part in every if isinstance(part, Table)]
+    files, saved = {}, {}
+    for figure, name in zip(figures, unique_names(file_name(f.name) for f in figures), strict=True):
+        saved[id(figure)] = {"SVG": (path := f"report/figures/{name}.svg")}
+        drawing = flowed(
+            [figure.legend, figure.panels] if figure.legend else [figure.panels], FILE_WIDTH
+        )
+        files[path] = f"{drawing.svg(f'{figure.title}. {figure.caption}')}\n".encode()
+    for table, name in zip(tables, unique_names(file_name(t.name) for t in tables), strict=True):
+        paths = saved[id(table)] = {
+            "CSV": f"report/tables/{name}.csv",
+            "LaTeX": f"report/tables/{name}.tex",
+        }
+        files |= {paths["CSV"]: cells.as_csv(table), paths["LaTeX"]: cells.as_latex(table)}
+    return files, saved
+
+
+def _parts(block: Block) -> list[Block]:
+    return list(block.figures.values()) if isinstance(block, Views) else [block]
+
+
+def _within_budget(sections: Sequence[Section], macros: Any) -> Iterator[tuple[str, list[Markup]]]:
+    """No section takes more than a few times its even share of what is left."""
+    left = BUDGET
+    for number, section in enumerate(sections):
+        share = left * min(1, 4 / (len(sections) - number + 1))
+        rendered = []
+        for block in section.blocks:
+            html = macros.show(block)
+            if len(html.encode()) > share:
+                html = macros.too_large(_parts(block)[0])
+            share, left = share - len(html.encode()), left - len(html.encode())
+            rendered.append(html)
+        yield section.title, rendered
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    script = (TEMPLATES / "page.js").read_text("utf-8")
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: words.legible(value) if type(value) is str else value,
+    )
+    environment.filters["kind"] = lambda value: type(value).__name__
+    environment.globals |= {
+        "cells": cells,
+        "words": words,
+        "id": id,
+        "most_rows": MOST_ROWS,
+        "style": Markup((TEMPLATES / "page.css").read_text("utf-8")),
+        "script": Markup(script),
+        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    }
+    return environment

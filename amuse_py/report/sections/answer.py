@@ -1,0 +1,101 @@
+"""The best configuration of a validation, with what a reader needs to judge its score."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from amuse_py.report.parts import Answer, Estimate
+from amuse_py.report.study import Entry, Study, only, without
+from amuse_py.report.words import count, decimal, listed, spoken
+from amuse_py.steps.verdict import OVERALL, Answers
+
+
+def answers(study: Study) -> Iterator[Answer]:
+    yield _answer(study, study.best)
+    transductive = [entry for entry in study.ranking if entry.trial.trainer.transductive]
+    if transductive and transductive[0] is not study.best:
+        yield _answer(study, transductive[0])
+
+
+def _answer(study: Study, entry: Entry) -> Answer:
+    transductive = entry.trial.trainer.transductive
+    rivals = [e for e in study.ranking if e.trial.trainer.transductive == transductive]
+    kind = "transductive " * transductive
+    title = (
+        f"Best of {len(rivals):,} {kind}configurations"
+        if rivals[1:]
+        else f"{kind}score".capitalize()
+    )
+    remarks = [_coverage(study, entry)]
+    if transductive:
+        remarks.append("Transductive: the model saw the test tracks, without their labels.")
+    if rivals[1:]:
+        remarks.append(_rivals(study, entry, rivals))
+    labels = {**only(entry.labels, study.settings), **only(entry.labels, study.conditions)}
+    return Answer(title, study.score(entry), spoken(study.measure.name), labels, remarks)
+
+
+def _coverage(study: Study, entry: Entry) -> str:
+    verdict, trial = entry.verdict, entry.trial
+    classes = len(entry.classes)
+    over = f"mean of {classes:,} categories" if verdict.has_categories else f"{classes:,} classes"
+    repeats = verdict.folds[-1].repeat
+    folds = count(len(verdict.folds) // repeats, "fold") + f" × {repeats} repeats" * (repeats > 1)
+    method = spoken(trial.method.name) + f" with {folds}" * (len(verdict.folds) > 1)
+    scored = f"{entry.tracks:,} of {count(len(trial.test.dataset), 'test track')}"
+    guessed = replace(verdict, answers=list(map(_commonest, verdict.answers)))
+    chance = float(guessed.scores([study.measure])[0][OVERALL][0])
+    guess = (
+        "" if np.isnan(chance) else f" Always giving the commonest answer scores {decimal(chance)}."
+    )
+    return f"Covers {scored}; {over}; {method}.{guess}"
+
+
+def _commonest(answers: Answers) -> Answers:
+    predicted = np.full_like(answers.truth, np.bincount(answers.truth).argmax())
+    scores = np.eye(len(answers.question.classes))[predicted]
+    return replace(answers, predicted=predicted, scores=scores)
+
+
+def _rivals(study: Study, entry: Entry, rivals: list[Entry]) -> str:
+    _, low, high = study.score(entry)
+    values = [study.score(rival).value for rival in rivals if rival is not entry]
+    close = sum(
+        low is not None and high is not None and v is not None and low <= v <= high for v in values
+    )
+    within = f"; {close:,} of the others {'lies' if close == 1 else 'lie'} within its interval"
+    return f"Picked on the test tracks, so somewhat optimistic{within * bool(close)}."
+
+
+def robustness(study: Study) -> Answer | None:
+    """The configuration with the best mean over the degraded test sets, if there is a choice."""
+    fixed = without(study.reference, *study.degrading)
+    plain = not study.best.trial.trainer.transductive
+    degraded: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
+    for entry in study.entries:
+        if (
+            entry.agrees(fixed)
+            and not entry.agrees(study.reference)
+            and entry.trial.trainer.transductive != plain
+        ):
+            degraded[entry.on(study.settings)].append(entry)
+    if len(degraded) < 2:
+        return None
+    entries = min(degraded.values(), key=lambda entries: np.mean(list(map(study.loss, entries))))
+    values = [value for entry in entries if (value := study.score(entry).value) is not None]
+    if len(values) < len(entries):
+        return None
+    worst = max(entries, key=study.loss)
+    return Answer(
+        "Best on degraded audio" + ", transductive" * (not plain),
+        Estimate(float(np.mean(values))),
+        spoken(study.measure.name),
+        {**only(worst.labels, study.settings), **fixed},
+        [
+            f"The mean over {count(len(entries), 'other test set')}. Its worst is "
+            f"{decimal(study.score(worst).value)}, with "
+            f"{listed(only(worst.labels, study.degrading))}."
+        ],
+    )

@@ -1,0 +1,141 @@
+"""Scores along one axis: for each category, and as curves where the labels are numbers."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from amuse_py.report.drawing.plot import MOST_SERIES, Point, Series, key, plot
+from amuse_py.report.drawing.scales import categorical, linear, numeric
+from amuse_py.report.parts import Figure, Views
+from amuse_py.report.study import Entry, Study, only, without
+from amuse_py.report.words import decimal, first, given, listed, sentence, spoken
+from amuse_py.steps.verdict import OVERALL
+from amuse_py.taskfile.axes import Labels
+
+MOST_PANELS, MOST_LABELS, MOST_VIEWS = 24, 24, 6
+FEW_SERIES = 4
+NUMBER = r"-?\d+(?:\.\d+)?(?:e[+-]?\d+)?"
+PARAMETER = re.compile(rf"(?:^|(\w+)=)({NUMBER})(?=$|[ )])")
+"""A label that is a number, or each numeric parameter in one such as `knn(neighbours=3)`."""
+
+
+class Slice(NamedTuple):
+    """The entries that one figure shows, by series and by their label on its axis."""
+
+    fixed: Labels
+    series: Mapping[str, Mapping[str, Entry]]
+    total: int
+
+
+def slices(study: Study, axis: str, labels: Sequence[str]) -> list[Slice]:
+    """Other conditions stay at the reference. The slice with the best score comes first."""
+    reference = without(study.reference, axis)
+    entries = [e for e in study.entries if e.agrees(reference) and e.labels.get(axis) in labels]
+    free = [other for other in study.settings if other != axis]
+    if len({entry.on(free) for entry in entries}) > FEW_SERIES:
+        free = ["classifier"] if "classifier" in free else free[-1:]
+    found: dict[tuple[tuple[str, str], ...], dict[str, dict[str, Entry]]] = defaultdict(dict)
+    for entry in entries:
+        series = found[tuple(without(entry.labels, axis, *free).items())]
+        series.setdefault(", ".join(only(entry.labels, free).values()), {})[entry.labels[axis]] = (
+            entry
+        )
+
+    def merit(points: Mapping[str, Entry]) -> tuple[bool, float]:
+        return study.best not in points.values(), min(map(study.loss, points.values()))
+
+    sliced = []
+    for fixed, series in sorted(found.items(), key=lambda pair: min(map(merit, pair[1].values()))):
+        kept = sorted(series, key=lambda name: merit(series[name]))[:MOST_SERIES]
+        sliced.append(Slice(dict(fixed), {n: series[n] for n in series if n in kept}, len(series)))
+    return sliced[:MOST_VIEWS]
+
+
+def per_category(study: Study) -> Iterator[Views]:
+    """Figure 2 of Vatolkin (2018), along each axis that is compared or degrades."""
+    for axis in dict.fromkeys([*study.baselines, *study.degrading]):
+        labels = study.labels_of(axis)
+        if found := slices(study, axis, labels[:MOST_LABELS]):
+            yield Views({listed(s.fixed): _panels(study, axis, labels, s) for s in found})
+
+
+def _panels(study: Study, axis: str, labels: Sequence[str], slice: Slice) -> Figure:
+    entries = [entry for points in slice.series.values() for entry in points.values()]
+    every = list(dict.fromkeys(name for entry in entries for name in entry.classes))
+    names, shown = every[:MOST_PANELS], labels[:MOST_LABELS]
+    baseline = study.baselines.get(axis, study.reference.get(axis, ""))
+    y = linear(study.score(entry, name).value for entry in entries for name in names)
+    measure = spoken(study.measure.name)
+
+    def series(name: str) -> Iterator[Series]:
+        for number, points in enumerate(slice.series.values()):
+            aside = 0.5 * ((number + 0.5) / len(slice.series) - 0.5)
+            level = study.score(points[baseline], name).value if baseline in points else None
+            places = {label: shown.index(label) + aside for label in points}
+            yield Series(_points(study, points, places, name), level)
+
+    x, size = categorical(shown), (max(264, 17 * len(shown)), 150)
+    unit = "category" if entries[0].verdict.has_categories else "class"
+    return Figure(
+        "-".join([study.id, "by", unit, axis, *slice.fixed.values()]),
+        f"{sentence(measure)} of each {unit} by {axis}",
+        f"Dashed lines continue the scores at {listed({axis: baseline})}.{given(slice.fixed)}"
+        + first(len(names), len(every), "panels")
+        + first(len(shown), len(labels), "labels")
+        + first(len(slice.series), slice.total, "series"),
+        [plot(list(series(name)), x, y, "", measure, title=name, size=size) for name in names],
+        key(list(slice.series)),
+    )
+
+
+def curves(study: Study) -> Iterator[Views]:
+    for axis in study.axes:
+        name, places = _numbers(study.labels_of(axis))
+        if axis != "seed" and (found := slices(study, axis, list(places))):
+            yield Views(
+                {listed(s.fixed): _curve(study, axis, name or axis, places, s) for s in found}
+            )
+
+
+def _numbers(labels: Sequence[str]) -> tuple[str, dict[str, float]]:
+    """The largest set of labels that differ only in one number, and that parameter's name."""
+    families: dict[tuple[str, str, str], dict[str, float]] = defaultdict(dict)
+    for label in labels:
+        for found in PARAMETER.finditer(label):
+            if math.isfinite(value := float(found[2])):
+                families[found[1] or "", label[: found.start()], label[found.end() :]][label] = (
+                    value
+                )
+    (name, _, _), places = max(
+        families.items(), key=lambda pair: len(pair[1]), default=(("", "", ""), {})
+    )
+    return name, places if len(set(places.values())) >= 2 else {}
+
+
+def _curve(study: Study, axis: str, name: str, places: Mapping[str, float], slice: Slice) -> Figure:
+    series = [Series(sorted(_points(study, p, places, OVERALL))) for p in slice.series.values()]
+    y = linear(v for one in series for p in one.points for v in (p.y, p.low, p.high))
+    measure = spoken(study.measure.name)
+    return Figure(
+        "-".join([study.id, "curve", axis, *slice.fixed.values()]),
+        f"{sentence(measure)} against {name}",
+        f"Bands are 95 % bootstrap intervals.{given(slice.fixed)}"
+        + first(len(series), slice.total, "curves"),
+        [plot(series, numeric(list(places.values())), y, name, measure, joined=True)],
+        key(list(slice.series)),
+    )
+
+
+def _points(
+    study: Study, entries: Mapping[str, Entry], places: Mapping[str, float], name: str
+) -> list[Point]:
+    return [
+        Point(
+            places[label], value, f"{', '.join(entry.labels.values())}: {decimal(value)}", low, high
+        )
+        for label, entry in entries.items()
+        for value, low, high in [study.score(entry, name)]
+        if value is not None
+    ]

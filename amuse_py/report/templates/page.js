@@ -1,0 +1,40 @@
+"use strict";
+const each = (selector, event, act) =>
+  document.querySelectorAll(selector).forEach((node) => node.addEventListener(event, () => act(node)));
+const collator = new Intl.Collator("en", { numeric: true });
+
+each("th", "click", (heading) => {
+  const body = heading.closest("table").tBodies[0];
+  const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
+  for (const other of heading.parentNode.cells) other.removeAttribute("aria-sort");
+  heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+  const numeric = heading.classList.contains("n");
+  const keyed = [...body.rows].map((row) => {
+    const cell = row.cells[heading.cellIndex];
+    return [numeric ? Number(cell.dataset.value) : cell.textContent, row];
+  });
+  // Undefined numbers come last in either direction.
+  keyed.sort(([a], [b]) =>
+    numeric ? isNaN(a) - isNaN(b) || sign * (a - b) || 0 : sign * collator.compare(a, b));
+  body.append(...keyed.map(([, row]) => row));
+});
+
+each("input[type=search]", "input", (box) => {
+  const wanted = box.value.toLowerCase().split(/\s+/);
+  for (const row of box.parentNode.querySelector("tbody").rows) {
+    const text = [...row.cells].map((cell) => cell.textContent.toLowerCase()).join(" ");
+    row.hidden = !wanted.every((word) => text.includes(word));
+  }
+});
+
+each(".views > select", "change", (menu) => {
+  menu.parentNode.querySelectorAll(":scope > div").forEach((view, index) => {
+    view.hidden = index !== menu.selectedIndex;
+  });
+});
+
+each("audio", "play", (playing) => {
+  document.querySelectorAll("audio").forEach((other) => other !== playing && other.pause());
+});
+
+addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((part) => (part.open = true)));

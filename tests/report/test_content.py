@@ -1,0 +1,170 @@
+"""What the report says, against the tables of the run and against known answers."""
+
+import base64
+import io
+import re
+
+import numpy as np
+import pytest
+import soundfile
+from scipy.stats import kruskal
+
+from amuse_py.plugin import Audio
+from amuse_py.steps import excerpts
+from tests.report.pages import SVG, answers, clusters, figure, header, page_of, saved, texts
+from tests.support import RATE, noise, overall, read_rows, tone
+
+TRAIN = {"type": "training", "classifier": "naive_bayes"}
+VALIDATE = {"type": "validation"}
+
+
+def test_it_opens_with_the_score(tmp_path, run):
+    results = run(clusters(tmp_path), TRAIN, VALIDATE)
+    (row,), (answer,) = overall(results), answers(results)
+    assert "{value:.3f} accuracy 95 % interval {low:.3f} to {high:.3f}".format(**row) in answer
+    assert "36 of 36 test tracks" in answer
+    assert "commonest answer scores 0.333" in answer
+    counts = [row["count"] for row in results["validation/confusion"].to_pylist()]
+    squares = [
+        g for g in figure(results, "validation-confusion").iter(f"{SVG}g") if len(texts(g)) == 1
+    ]
+    assert [int(texts(square)[0] or 0) for square in squares] == counts
+
+
+@pytest.mark.parametrize("measure", ["accuracy", "balanced_error"])
+def test_best_follows_the_direction_of_the_measure(tmp_path, run, measure):
+    knn = {"name": "knn", "neighbours": {"each": [28, 3, 27]}}
+    results = run(clusters(tmp_path), TRAIN | {"classifier": knn}, VALIDATE | {"measures": measure})
+    assert re.match(r"Best of 3 configurations .* neighbours 3 ", answers(results)[0])
+
+
+def test_the_luckiest_seed_is_not_called_best(tmp_path, run):
+    results = run(clusters(tmp_path), TRAIN, VALIDATE, seed={"each": [5, 6, 7]})
+    (answer,) = answers(results)
+    assert "Best" not in answer
+    assert "seed 5" in answer
+    assert {"5", "6", "7"} <= set(texts(figure(results, "validation-conditions")))
+
+
+@pytest.mark.parametrize(
+    "knn",
+    [
+        {"name": "knn", "neighbours": {"each": [25, 1, 9], "as": "k"}},
+        {
+            "each": ["naive_bayes", *({"name": "knn", "neighbours": k} for k in (25, 1, 9))],
+            "as": "k",
+        },
+    ],
+)
+def test_a_numeric_axis_gives_a_curve(tmp_path, run, knn):
+    results = run(clusters(tmp_path), TRAIN | {"classifier": knn}, VALIDATE)
+    (line,) = figure(results, "validation-curve-k").iter(f"{SVG}polyline")
+    x, y = np.array([pair.split(",") for pair in line.get("points").split()], float).T
+    far, near, middle = (row["value"] for row in overall(results)[-3:])
+    assert (x[1] - x[0]) / (x[2] - x[0]) == pytest.approx(8 / 24, abs=0.01)
+    assert np.corrcoef(y, [near, middle, far])[0, 1] == pytest.approx(-1, abs=1e-3)
+
+
+def test_features_are_rated_as_by_kruskal_and_wallis(tmp_path, run):
+    step = clusters(tmp_path)
+    rows = saved(run(step, TRAIN), "training-features")
+    assert (rows[0]["column"], rows[0]["highest in"]) == ("x1", "c")
+    for row in rows:
+        values = np.array([float(cells[row["column"]]) for cells in read_rows(step["vectors"])])
+        statistic = kruskal(*values.reshape(3, -1)).statistic
+        assert float(row["variance explained"]) == pytest.approx(statistic / 35)
+
+
+@pytest.mark.parametrize("one_vs_rest", [False, True])
+def test_a_mislabelled_track_is_the_worst(tmp_path, run, one_vs_rest):
+    labels = np.repeat(["a", "b"], 20)
+    labels[25] = "a"
+    step = clusters(tmp_path, "ab", 20, label=labels, path=[f"{n}.wav" for n in range(40)])
+    results = run(step, TRAIN | {"one_vs_rest": one_vs_rest}, VALIDATE)
+    worst = saved(results, "validation-hardest")[0]
+    assert (worst["track"], worst["true"], worst["predicted"]) == ("25.wav", "a", "b")
+
+
+def test_heat_map_has_the_clean_error_and_the_marks(run, table):
+    drowned = {"name": "noise", "snr": -40}
+    results = run(
+        {"id": "music", "type": "dataset", "table": table},
+        {"id": "worn", "type": "degradation", "apply": {"each": [drowned, "quiet_20", "none"]}},
+        {"type": "extraction", "input": "music", "features": "spectral_centroid"},
+        TRAIN,
+        VALIDATE | {"test": "worn"},
+        {"type": "comparison", "axis": "apply", "baseline": "none"},
+    )
+    # Six of twelve tracks turn wrong: McNemar's p is 1/32, and twice that after Holm.
+    assert texts(figure(results, "comparison-heat-map"))[-3:] == ["0.000", "0.500*", "0.000"]
+    best, change = answers(results)
+    assert "apply none" in best
+    assert "+0.500 balanced error apply noise Worse than" in change
+
+    sounds = re.findall(r"data:audio/mpeg;base64,([^\"]*)", page_of(results))
+    original, _, quiet = (soundfile.read(io.BytesIO(base64.b64decode(s)))[0] for s in sounds)
+    assert quiet.std() / original.std() == pytest.approx(0.2, rel=0.1)
+
+
+def test_spectrogram_puts_a_tone_in_its_place():
+    late = np.hstack([np.zeros((1, RATE)), tone(1000).samples])
+    decibels = excerpts.spectrogram(Audio(late, RATE))
+    assert decibels[:, :90].max() < -150
+    assert decibels[:, 150].max() == pytest.approx(-6, abs=1.5)
+    height = np.log(1000 / 60) / np.log(RATE / 2 / 60)
+    assert 1 - (decibels[:, 150].argmax() + 0.5) / len(decibels) == pytest.approx(height, abs=0.012)
+
+
+def test_stems_stand_beside_their_yardsticks(tmp_path, run):
+    drums = noise(1, 0.3).samples[0] * (np.arange(RATE) % 5000 < 200)
+    soundfile.write(tmp_path / "drums.wav", drums, RATE)
+    soundfile.write(tmp_path / "mix.wav", drums + tone(440, amplitude=0.2).samples[0], RATE)
+    (tmp_path / "songs.csv").write_text("path,drums\nmix.wav,drums.wav\n")
+    results = run(
+        {"type": "dataset", "table": tmp_path / "songs.csv"},
+        {"type": "separation", "method": {"each": ["hpss", "learned_mask"]}, "sources": "drums"},
+        VALIDATE | {"measures": "si_sdr", "oracles": ["mixture", "ideal_mask"]},
+    )
+    rows = [r for r in results["validation/scores"].to_pylist() if r["estimate"] == r["method"]]
+    best = max(rows, key=lambda row: row["value"])
+    assert re.match(f"Best of 2 for drums .* separator {best['method']}", answers(results)[0])
+    labels = texts(figure(results, "validation-si_sdr"))
+    assert [labels.count(name) for name in ("hpss", "mixture", "ideal_mask")] == [1, 1, 1]
+    assert "drums (hpss)" in page_of(results)
+
+
+def test_predictions_are_counted(tmp_path, run):
+    results = run(clusters(tmp_path, "ab"), TRAIN, {"type": "classification", "input": "dataset"})
+    predicted = results["classification/predictions"]["predicted"].to_pylist()
+    assert [row["predicted"] for row in saved(results, "classification-predictions")] == predicted
+    bars = texts(figure(results, "classification-counts"))
+    assert bars[bars.index("a") + 1] == str(predicted.count("a"))
+
+
+def test_failures_come_first(run, table):
+    (table.parent / "low" / "0.wav").write_text("not audio")
+    results = run({"type": "dataset", "table": table}, {"type": "extraction", "features": "rms"})
+    assert "11 of 12 tracks done. 1 failed , more than max_failures" in header(results)
+    assert saved(results, "failures") == [
+        {"track": "low/0.wav", "cause": results.record["failures"][0]["reason"]}
+    ]
+
+
+def test_a_thousand_combinations_stay_readable(tmp_path, run):
+    # Labels that stand for the same few models make many combinations at little cost.
+    many = lambda name, value: {"as": name, "each": {f"{name} {n}": value(n) for n in range(10)}}  # noqa: E731
+    knn = many("model", lambda n: {"name": "knn", "neighbours": n + 1})
+    results = run(
+        clusters(tmp_path, "ab", 20),
+        TRAIN
+        | {
+            "classifier": knn,
+            "prepare": many("scaling", lambda _: "zscore"),
+            "combine": many("vote", lambda _: "vote"),
+        },
+        VALIDATE | {"method": "holdout", "measures": "accuracy"},
+        {"type": "comparison", "axis": "model"},
+    )
+    assert len(saved(results, "validation-scores")) == 1000
+    assert "Only 48 of the 100 configurations" in page_of(results)
+    assert len(page_of(results)) < 1_500_000
