@@ -19,6 +19,9 @@ LEAST = np.float32(1e-9)
 """The floor of both factors. It keeps the model positive and the arithmetic out of subnormals."""
 QUIETEST = np.float32(1e-5)
 """Added to magnitudes of mean 1, since the Itakura-Saito cost of a zero is infinite."""
+SAMPLE_SHARE, SAMPLE_FRAMES = 1 / 6, 128
+"""The warm-up sees this share of the frames, but at least this many."""
+GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +61,11 @@ class Factoriser(Parameters):
     """The number of free components. The paper tried 5 to 30."""
     cost: Cost = "kullback_leibler"
     """The divergence between the magnitudes and their model."""
-    iterations: int = Field(60, ge=1, le=10_000)
-    """Updates of both factors. At the default `acceleration`, 60 fit as well as 100 plain ones."""
+    warm_up: int = Field(60, ge=0, le=10_000)
+    """Cheap first updates on a sixth of the frames, which find the rough shape of the spectra."""
+    iterations: int = Field(33, ge=1, le=10_000)
+    """Updates on all frames. With the default `warm_up` and `acceleration`, 33 fit recorded music
+    about as well as 100 plain ones."""
     acceleration: float = Field(1.9, ge=1, le=1.95)
     """The power to which each update's ratio is raised; 1 gives Lee and Seung's plain updates."""
     segment_seconds: float = Field(30, ge=1, le=600)
@@ -103,15 +109,30 @@ class Factoriser(Parameters):
     def improved(self, magnitudes: Floats, start: Factors, fixed: int = 0) -> Factors:
         """A model of the magnitudes, scaled to a mean of 1. The first `fixed` spectra stay."""
         target = magnitudes / np.float32(max(magnitudes.mean(dtype=np.float64), 1e-37)) + QUIETEST
+        if self.warm_up:
+            start = self._warmed(target, start, fixed)
+        return self._updated(target, start, fixed, self.iterations)
+
+    def _warmed(self, target: Floats, start: Factors, fixed: int) -> Factors:
+        # Evenly spread, yet with no period that a beat could fall between.
+        seen = np.arange(len(target)) * GOLDEN % 1 < max(SAMPLE_SHARE, SAMPLE_FRAMES / len(target))
+        few = Factors(start.gains[seen], start.spectra)
+        rough = self._updated(target[seen], few, fixed, self.warm_up)
+        usual = rough.gains.mean(axis=0)
+        # A bin that has sunk to the floor could not rise in time for the frames that are new.
+        rough.spectra[fixed:] += 0.1 * (usual @ rough.spectra) / usual.sum()
+        return Factors(np.tile(usual, (len(target), 1)), rough.spectra)
+
+    def _updated(self, target: Floats, start: Factors, fixed: int, iterations: int) -> Factors:
         gains, spectra = start.gains.copy(), start.spectra.copy()
         step = max(TILE // target.shape[1], 16)
         scratch = np.empty_like(target[:step])
         tiles = [
             (target[at : at + step], gains[at : at + step]) for at in range(0, len(target), step)
         ]
-        for iteration in range(self.iterations):
+        for iteration in range(iterations):
             # Over-relaxation leaves the scale swinging, so the first and last updates are plain.
-            power = np.float32(self.acceleration if 0 < iteration < self.iterations - 1 else 1)
+            power = np.float32(self.acceleration if 0 < iteration < iterations - 1 else 1)
             across = np.ascontiguousarray(spectra.T)
             totals = spectra.sum(axis=1)
             rise, fall = np.zeros((2, *spectra[fixed:].shape), np.float32)

@@ -1,25 +1,22 @@
-"""Quality, speed and memory of the separators: `python -m tests.benchmarks.separation [PART...]`.
+"""The quality of the separators: `python -m tests.benchmarks.separation [PART...]`.
 
-The parts are `drums`, `instruments`, `speed` and `memory`; by default all.
+The parts are `drums` and `instruments`; by default both.
 """
 
 import csv
-import subprocess
 import sys
 
 import numpy as np
-import scipy
 
 from amuse_py.data.audio import decode
 from amuse_py.plugin import Audio
-from amuse_py_separation.factorisation import QUIETEST, Factors
 from amuse_py_separation.hpss import Hpss
 from amuse_py_separation.learned_mask import LearnedMask
 from amuse_py_separation.measures import SiSdrImprovement
 from amuse_py_separation.nmf import Nmf
 from amuse_py_separation.oracles import IdealComponents, IdealMask
 from scripts.train_nmf import HELD_OUT, INSTRUMENTS
-from tests.benchmarks.timing import print_table, race
+from tests.benchmarks.timing import print_table
 from tests.support import DATA, RATE
 
 MIXTURES = 30
@@ -132,84 +129,8 @@ def instruments():
     print_table([*header, "Supervised", "`ideal_components`", "`ideal_mask`"], rows)
 
 
-def plain_nmf(magnitudes, start):
-    """scikit-learn's 100 steps, in float32."""
-    from sklearn.decomposition import non_negative_factorization
-
-    options = {"init": "custom", "solver": "mu", "beta_loss": 1, "max_iter": 100, "tol": 0}
-    target = magnitudes / magnitudes.mean() + QUIETEST
-    first = start.gains.copy(), start.spectra.copy()
-    return Factors(*non_negative_factorization(target, *first, **options)[:2])
-
-
-def divergence(magnitudes, factors):
-    target = magnitudes / magnitudes.mean() + QUIETEST
-    return scipy.special.kl_div(target, factors.gains @ factors.spectra).sum(dtype=float)
-
-
-def timed(audio, number):
-    """Milliseconds for each rival on one clip, and our divergence over scikit-learn's."""
-    import librosa
-
-    rng, nmf = np.random.default_rng(number), Nmf()
-    grid = nmf.grid(RATE)
-    magnitudes = grid.magnitudes(audio, 0, grid.count(audio))
-    start = nmf.start(magnitudes, rng)
-    times = race(
-        repeats=2,
-        librosa=lambda: librosa.effects.hpss(audio.samples[0]),
-        hpss=lambda: Hpss().separate(audio, ["drums", "harmonic"], None, rng),
-        learned=lambda: LearnedMask().separate(audio, ["drums", "harmonic"], None, rng),
-        plain=lambda: plain_nmf(magnitudes, start),
-        factorise=lambda: nmf.improved(magnitudes, start),
-        nmf=lambda: nmf.separate(audio, nmf.sources(None), None, rng),
-    )
-    ours, theirs = nmf.improved(magnitudes, start), plain_nmf(magnitudes, start)
-    return times, divergence(magnitudes, ours) / divergence(magnitudes, theirs)
-
-
-def speed():
-    clips = [decode(row["path"]).audio.mono().resampled(RATE) for row in rows_of("genres")[::100]]
-    times, fits = zip(*(timed(audio, number) for number, audio in enumerate(clips)), strict=True)
-    rows = []
-    for label, ours, peer, theirs in (
-        ("`hpss`", "hpss", "`librosa.effects.hpss`", "librosa"),
-        ("`learned_mask`", "learned", "`librosa.effects.hpss`", "librosa"),
-        ("`nmf`, factorisation", "factorise", "scikit-learn, float32, 100 steps", "plain"),
-        ("`nmf`, audio to five stems", "nmf", "the same factorisation alone", "plain"),
-    ):
-        pairs = np.array([(clip[ours], clip[theirs]) for clip in times])
-        own, other = np.median(pairs, axis=0)
-        rows.append((label, own, peer, other, np.median(pairs[:, 1] / pairs[:, 0])))
-    print_table(["Per 30 s clip", "ms", "Peer", "ms", "Times faster"], rows)
-    print(f"\n`nmf`'s divergence is {min(fits):.3f} to {max(fits):.3f} of scikit-learn's.")
-
-
-LONG_TRACK = """
-import sys, time
-import numpy as np
-from pathlib import Path
-from amuse_py.data.audio import decode
-from amuse_py.plugin import Audio, Registry, Separator
-song = decode(Path(sys.argv[2])).audio.resampled(44100).samples[0]
-audio = Audio(np.resize(song, (2, 600 * 44100)), 44100)
-separator, start = Registry.installed().make(Separator, sys.argv[1]), time.process_time()
-separator.separate(audio, ["drums", "harmonic"], None, np.random.default_rng(0))
-peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM")).split()[1]
-print(time.process_time() - start, int(peak) * 1024 / 1e6)
-"""
-
-
-def memory():
-    song, rows = min((DATA / "stems").glob("*/mixture.flac")), []
-    for name in ("learned_mask", "hpss", "nmf"):
-        output = subprocess.check_output([sys.executable, "-c", LONG_TRACK, name, song], text=True)
-        rows.append((f"`{name}`", *map(float, output.split())))
-    print_table(["Ten minutes, 44.1 kHz stereo", "CPU s", "Peak MB of the process"], rows)
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (drums, instruments, speed, memory)}
+    parts = {part.__name__: part for part in (drums, instruments)}
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()
         print(flush=True)

@@ -10,7 +10,7 @@ from amuse_py.data.audio import decode
 from amuse_py.plugin import Audio, EventFeature, FrameFeature, Signal
 from amuse_py_features import representations
 from amuse_py_features.common import Common, Mfcc, Onsets, SpectralRolloff, Tempo
-from tests.benchmarks.common import librosa_common
+from tests.benchmarks.peer_features import librosa_common
 from tests.support import RATE, noise, reference, silence, tone
 
 

@@ -6,6 +6,7 @@ import scipy.special
 from pydantic import ValidationError
 from sklearn.decomposition import non_negative_factorization
 
+from amuse_py.data.audio import decode
 from amuse_py.plugin import AmuseError, Audio, StateError, read_state, write_state
 from amuse_py_separation import nmf
 from amuse_py_separation.components import describe
@@ -14,7 +15,7 @@ from amuse_py_separation.nmf import Nmf
 from amuse_py_separation.stems import shipped
 from amuse_py_separation.stft import Grid
 from tests.plugins.separation.music import band, gain_db, mixed, played, separated, sounds
-from tests.support import RATE, silence
+from tests.support import RATE, reference, silence
 
 DIVERGENCES = {
     "kullback_leibler": (1, scipy.special.kl_div),
@@ -23,9 +24,9 @@ DIVERGENCES = {
 }
 
 
-def by_scikit_learn(cost, iterations):
+def by_scikit_learn(audio, cost, iterations):
     """Magnitudes, a start, and scikit-learn's model of them from that start."""
-    audio, grid = band()[0], Factoriser().grid(RATE)
+    grid = Factoriser().grid(RATE)
     magnitudes = grid.magnitudes(audio, 0, grid.count(audio))
     start = Factoriser().start(magnitudes, np.random.default_rng(0))
     gains, spectra, _ = non_negative_factorization(
@@ -43,14 +44,17 @@ def by_scikit_learn(cost, iterations):
 
 @pytest.mark.parametrize("cost", ["kullback_leibler", "euclidean"])
 def test_plain_updates_are_scikit_learns(cost):
-    magnitudes, start, expected = by_scikit_learn(cost, 10)
-    factors = Factoriser(cost=cost, iterations=10, acceleration=1).improved(magnitudes, start)
+    magnitudes, start, expected = by_scikit_learn(band()[0], cost, 10)
+    factors = Factoriser(cost=cost, warm_up=0, iterations=10, acceleration=1).improved(
+        magnitudes, start
+    )
     np.testing.assert_allclose(factors.gains @ factors.spectra, expected, rtol=1e-3, atol=1e-4)
 
 
 @pytest.mark.parametrize("cost", DIVERGENCES)
 def test_the_defaults_fit_as_well_as_100_plain_updates(cost):
-    magnitudes, start, plain = by_scikit_learn(cost, 100)
+    song = decode(reference("stems", "MusicDelta_Beatles", "mixture.flac")).audio
+    magnitudes, start, plain = by_scikit_learn(song, cost, 100)
     factors = Factoriser(cost=cost).improved(magnitudes, start)
     target, divergence = magnitudes / magnitudes.mean() + QUIETEST, DIVERGENCES[cost][1]
     assert (

@@ -17,9 +17,9 @@ from tests.support import noise, reference, silence
 SEPARATORS = [
     Hpss(),
     LearnedMask(),
-    Nmf(iterations=8),
-    Nmf(iterations=8, cost="itakura_saito", mode="semi_supervised", mask_power=2),
-    Nmf(iterations=8, cost="euclidean", mode="supervised", labels="hard"),
+    Nmf(warm_up=4, iterations=4),
+    Nmf(warm_up=4, iterations=4, cost="itakura_saito", mode="semi_supervised", mask_power=2),
+    Nmf(warm_up=4, iterations=4, cost="euclidean", mode="supervised", labels="hard"),
 ]
 every_separator = pytest.mark.parametrize("separator", SEPARATORS, ids=lambda each: each.name)
 
