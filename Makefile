@@ -1,15 +1,19 @@
-# Everything is installed into .venv from requirements.lock.
+# Everything is installed into .venv from requirements.lock; PyTorch only into .venv-embeddings.
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode
 
-.PHONY: demo test lint lock reference
+.PHONY: demo test test-embeddings lint lock reference
 
 demo: .venv/installed
 	$(BIN)/amuse-py exec tasks/demo.json
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto
+
+# Bytecode is left to the first import, as the tests use a small part of these libraries.
+test-embeddings: .venv-embeddings/installed
+	PYTHONDONTWRITEBYTECODE= .venv-embeddings/bin/pytest tests/embeddings
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -35,4 +39,12 @@ $(BIN)/uv:
 
 .venv/installed-dev: .venv/installed
 	$(INSTALL) --constraint requirements.lock --editable '.[cluster]' --group dev
+	touch $@
+
+# pip installs PyTorch, so that a CPU build which pip is configured to find is used.
+.venv-embeddings/installed: pyproject.toml requirements.lock | $(BIN)/uv
+	$(PYTHON) -m venv .venv-embeddings
+	.venv-embeddings/bin/python -m pip install --quiet --no-compile --no-deps torch==2.13.0
+	$(BIN)/uv pip install --python .venv-embeddings/bin/python --constraint requirements.lock \
+		--editable '.[embeddings]' transformers==5.27.1 pytest
 	touch $@
