@@ -43,7 +43,7 @@ def findings_of(execution: Execution) -> Findings:
         findings.sections.insert(0, Section("Overview", overview))
     findings.sections += details.sections
     findings.add("Examples", *map(players, execution.galleries))
-    findings.add("Failures", *provenance.problems(execution.record))
+    findings.add("Problems", *provenance.problems(execution.record))
     return findings
 
 
@@ -55,6 +55,7 @@ def _retitled(block: Figure | Views, suffix: str) -> Figure | Views:
 
 def _of_step(step: Step[Any, Any], execution: Execution) -> Findings:
     findings, run = Findings(), execution.run
+    validated = any(isinstance(other, ValidationStep) for other in execution.steps)
     match step:
         case ValidationStep():
             _add_validation(findings, step, execution)
@@ -64,7 +65,7 @@ def _of_step(step: Step[Any, Any], execution: Execution) -> Findings:
             add_stems(findings, step, run)
         case ClassificationStep():
             add_predictions(findings, step.id, run)
-        case TrainingStep() if step.saved and not step.consumed:
+        case TrainingStep() if step.saved and not validated:
             labels, _, trainer = next(iter(step.saved.values()))
             findings.add("Features", *useful_features(step.id, trainer, labels, run))
     return findings

@@ -23,8 +23,6 @@ TEMPLATES = Path(__file__).parent / "templates"
 BUDGET = 8_000_000
 """Bytes of figures, tables and players. What does not fit is only saved as files."""
 MOST_ROWS = 1000
-MOST_CHARACTERS = 20_000
-"""Of the task's text."""
 FILE_WIDTH = 1100
 
 
@@ -34,7 +32,7 @@ def finished(execution: Execution) -> dict[str, bytes]:
 
 def stopped(execution: Execution, cause: str) -> dict[str, bytes]:
     record, findings = execution.summary("failed"), Findings()
-    findings.add("Failures", *provenance.problems(record))
+    findings.add("Problems", *provenance.problems(record))
     return _files(execution, record, findings, cause)
 
 
@@ -57,7 +55,7 @@ def _files(
             answers=findings.answers,
             sections=list(_within_budget(findings.sections, macros)),
             facts=[macros.show(table) for table in facts],
-            task=as_text(document.value, ".json")[:MOST_CHARACTERS],
+            task=as_text(document.value, ".json"),
         )
     )
     return {**files, REPORT: page.encode()}

@@ -1,5 +1,6 @@
 """What a report consists of. Sections say what to show; the page and the files say how."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -16,7 +17,8 @@ class Estimate(NamedTuple):
 
     @classmethod
     def of(cls, row: Mapping[str, Any]) -> "Estimate":
-        return cls(row.get("value"), row.get("low"), row.get("high"))
+        values = map(row.get, cls._fields)
+        return cls(*(v if v is not None and math.isfinite(v) else None for v in values))
 
 
 class Probability(NamedTuple):

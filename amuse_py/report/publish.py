@@ -26,7 +26,7 @@ def reporting(execution: Execution) -> Iterator[None]:
         return
     try:
         yield
-    except (AmuseError, KeyboardInterrupt) as error:
+    except BaseException as error:
         with suppress(AmuseError):
             from amuse_py.report.page import stopped
 
@@ -74,6 +74,7 @@ def _replace(output: Output, key: str, files: Mapping[str, bytes]) -> None:
     hashes = {name: _hash(output, name) for name in files}
     with output.open(RECEIPT) as file:
         file.write(json.dumps({"key": key, "files": hashes}).encode())
+    output.sweep()
 
 
 def _receipt(output: Output) -> dict[str, Any]:

@@ -2,9 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import combinations_with_replacement
 
 from amuse_py.data.export import Results, Row
 from amuse_py.report.parts import Estimate
@@ -81,8 +81,13 @@ class Study:
         # A model that has seen the test tracks is never the answer while another has not.
         self.best = min(self.ranking, key=lambda entry: entry.trial.trainer.transductive)
 
+        self.unit = "category" if self.best.verdict.has_categories else "class"
+        # A class's accuracy counts all that is rightly called something else, and says little.
+        vague = self.unit == "class" and self.measure.name == "accuracy" and "recall" in offered
+        self.class_measure = offered["recall"] if vague else self.measure
+
     def score(self, entry: Entry, name: str = OVERALL) -> Estimate:
-        return entry.score(self.measure.name, name)
+        return entry.score((self.class_measure if name else self.measure).name, name)
 
     def loss(self, entry: Entry) -> float:
         """Lower is better, and an undefined score is the worst."""
@@ -98,17 +103,25 @@ class Study:
         )
         return differing, any(version.stages for version in entry.trial.test.versions)
 
-    def _changing(self, aspect: Any) -> list[str]:
-        """The axes along which an aspect of the trials changes while all else stays."""
-        aspects = [aspect(entry.trial) for entry in self.entries]
-        changing = []
-        for axis in self.axes:
-            others = [other for other in self.axes if other != axis]
-            seen: dict[tuple[str, ...], Hashable] = {}
-            pairs = zip(self.entries, aspects, strict=True)
-            if any(seen.setdefault(entry.on(others), value) != value for entry, value in pairs):
-                changing.append(axis)
-        return changing
+    def _changing(self, aspect: Callable[[Trial], Hashable]) -> list[str]:
+        """The axes along which an aspect of the trials changes while all else stays.
+
+        With an `each` inside another, entries differ in their axes, and only shared ones count.
+        """
+        shapes: dict[tuple[str, ...], list[tuple[Entry, Hashable]]] = defaultdict(list)
+        for entry in self.entries:
+            shapes[tuple(entry.labels)].append((entry, aspect(entry.trial)))
+        changing = set()
+        for ours, theirs in combinations_with_replacement(shapes, 2):
+            shared = [axis for axis in ours if axis in theirs]
+            for axis in set(shared) - changing:
+                others = [other for other in shared if other != axis]
+                seen = {e.on(others): (e.labels[axis], value) for e, value in shapes[ours]}
+                for entry, value in shapes[theirs]:
+                    label, known = seen.get(entry.on(others), ("", value))
+                    if known != value and label != entry.labels[axis]:
+                        changing.add(axis)
+        return [axis for axis in self.axes if axis in changing]
 
 
 def only(labels: Labels, axes: Collection[str]) -> dict[str, str]:
@@ -121,13 +134,12 @@ def without(labels: Labels, *axes: str) -> dict[str, str]:
 
 def _sounds_of(trial: Trial) -> Hashable:
     """The degradations of the test tracks, whatever their random draws."""
-    versions = trial.test.versions
-    return repr(list(dict.fromkeys(repr([s.chain for s in v.stages]) for v in versions)))
+    return frozenset(repr([stage.chain for stage in v.stages]) for v in trial.test.versions)
 
 
 def _test_of(trial: Trial) -> Hashable:
     return (
-        tuple(trial.test.dataset.tracks),
+        hash(tuple(trial.test.dataset.tracks)),
         trial.test.dataset.group,
         tuple(version.stages and version.key for version in trial.test.versions),
         tuple(trial.trainer.questions),

@@ -97,7 +97,7 @@ def test_heat_map_has_the_clean_error_and_the_marks(run, table):
     )
     # Six of twelve tracks turn wrong: McNemar's p is 1/32, and twice that after Holm.
     assert texts(figure(results, "comparison-heat-map"))[-3:] == ["0.000", "0.500*", "0.000"]
-    best, change = answers(results)
+    best, _, change = answers(results)
     assert "apply none" in best
     assert "+0.500 balanced error apply noise Worse than" in change
 
@@ -168,3 +168,20 @@ def test_a_thousand_combinations_stay_readable(tmp_path, run):
     assert len(saved(results, "validation-scores")) == 1000
     assert "Only 48 of the 100 configurations" in page_of(results)
     assert len(page_of(results)) < 1_500_000
+
+
+def test_a_degradation_with_its_own_axis_is_no_configuration(run, table):
+    noisy = {"name": "noise", "snr": {"each": [-40, 0, 40]}}
+    results = run(
+        {"id": "music", "type": "dataset", "table": table},
+        {"id": "worn", "type": "degradation", "apply": {"each": [noisy, "none"]}},
+        {"type": "extraction", "input": "music", "features": "spectral_centroid"},
+        TRAIN | {"classifier": {"each": ["naive_bayes", "knn"]}},
+        VALIDATE | {"test": "worn"},
+    )
+    clean, degraded = answers(results)
+    assert re.match("Best of 2 configurations .* apply none ", clean)
+    assert (
+        "The mean over 3 test sets. The worst is 0.500, with apply = noise, snr = -40" in degraded
+    )
+    assert len(list(figure(results, "validation-curve-snr").iter(f"{SVG}polyline"))) == 2

@@ -39,7 +39,8 @@ def grid(
 ) -> Drawing:
     """`across` names the columns, of which the first `apart` stand a little aside."""
     labels = RowLabels(headings, rows)
-    side = max(height + 4, widest((s.words for row in squares for s in row), 100) + 8)
+    needed = widest((square.words for row in squares for square in row), 100)
+    side = max(height + 4, needed + 8, min(needed * 1.6, 760 / len(columns)))
     longest = widest(columns, HEADER_ROOM)
     if level := longest + 8 <= max(side, min(90, 600 / len(columns))):
         side = max(side, longest + 8)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 
@@ -33,6 +34,7 @@ def _answer(study: Study, entry: Entry) -> Answer:
         remarks.append("Transductive: the model saw the test tracks, without their labels.")
     if rivals[1:]:
         remarks.append(_rivals(study, entry, rivals))
+    remarks += _spread(study, entry)
     labels = {**only(entry.labels, study.settings), **only(entry.labels, study.conditions)}
     return Answer(title, study.score(entry), spoken(study.measure.name), labels, remarks)
 
@@ -69,8 +71,21 @@ def _rivals(study: Study, entry: Entry, rivals: list[Entry]) -> str:
     return f"Picked on the test tracks, so somewhat optimistic{within * bool(close)}."
 
 
+def _spread(study: Study, entry: Entry) -> Iterator[str]:
+    """The score is that of one seed, target or dataset; say what the others gave."""
+    if axes := [axis for axis in study.conditions if axis not in study.degrading]:
+        alike = (
+            study.score(e).value for e in study.entries if e.agrees(without(entry.labels, *axes))
+        )
+        if values := [value for value in alike if value is not None]:
+            yield (
+                f"Over every {' and '.join(axes)} it scores {decimal(min(values))} to "
+                f"{decimal(max(values))}, and {decimal(fmean(values))} on average."
+            )
+
+
 def robustness(study: Study) -> Answer | None:
-    """The configuration with the best mean over the degraded test sets, if there is a choice."""
+    """The configuration with the best mean over the degraded test sets."""
     fixed = without(study.reference, *study.degrading)
     plain = not study.best.trial.trainer.transductive
     degraded: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
@@ -81,21 +96,22 @@ def robustness(study: Study) -> Answer | None:
             and entry.trial.trainer.transductive != plain
         ):
             degraded[entry.on(study.settings)].append(entry)
-    if len(degraded) < 2:
+    if not degraded:
         return None
-    entries = min(degraded.values(), key=lambda entries: np.mean(list(map(study.loss, entries))))
+    entries = min(degraded.values(), key=lambda entries: fmean(map(study.loss, entries)))
     values = [value for entry in entries if (value := study.score(entry).value) is not None]
     if len(values) < len(entries):
         return None
     worst = max(entries, key=study.loss)
+    lowest = decimal(study.score(worst).value)
+    mean = f"The mean over {len(entries):,} test sets. The worst is {lowest}, with"
+    remark = mean if entries[1:] else "With"
     return Answer(
-        "Best on degraded audio" + ", transductive" * (not plain),
-        Estimate(float(np.mean(values))),
+        ("Best on" if len(degraded) > 1 else "On")
+        + " degraded audio"
+        + ", transductive" * (not plain),
+        Estimate(fmean(values)) if entries[1:] else study.score(worst),
         spoken(study.measure.name),
         {**only(worst.labels, study.settings), **fixed},
-        [
-            f"The mean over {count(len(entries), 'other test set')}. Its worst is "
-            f"{decimal(study.score(worst).value)}, with "
-            f"{listed(only(worst.labels, study.degrading))}."
-        ],
+        [f"{remark} {listed(only(worst.labels, study.degrading))}."],
     )

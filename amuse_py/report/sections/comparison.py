@@ -78,16 +78,21 @@ def _significant(row: Row, column: str) -> bool:
 def _answer(compared: Compared) -> Answer | None:
     rows = [row for row in compared.rows if row["difference"] is not None]
     plain = [row for row in rows if row.get(LEARNING_AXIS) != "transductive"]
-    changes: dict[str, list[float]] = defaultdict(list)
+    by_label: dict[str, list[Row]] = defaultdict(list)
     for row in plain or rows:
-        changes[row[compared.axis]].append(row["difference"])
-    if not changes:
+        by_label[row[compared.axis]].append(row)
+    if not by_label:
         return None
-    label = max(changes, key=lambda label: abs(fmean(changes[label])))
-    change = fmean(changes[label])
-    verdict = "Worse than" if change * compared.harm > 0 else "Better than" if change else "Same as"
-    kind = "transductive " if not plain else "plain " if len(plain) < len(rows) else ""
-    over = f", on average over {count(len(changes[label]), f'{kind}configuration')}"
+    changes = {label: fmean(row["difference"] for row in own) for label, own in by_label.items()}
+    label, change = max(changes.items(), key=lambda pair: abs(pair[1]))
+    own, harm = by_label[label], change * compared.harm
+    remark = f"{'Worse than' if harm > 0 else 'Better than' if harm else 'Same as'} the baseline"
+    if own[1:]:
+        kind = "plain " * (0 < len(plain) < len(rows))
+        marked = sum(_significant(row, "p_value") for row in own)
+        detail = f"on average over {len(own):,} {kind}configurations; p < {LEVEL} in {marked:,}"
+    else:
+        detail = f"with p {_equals(own[0]['p_value'])}"
     alone, corrected = (sum(_significant(r, p) for r in rows) for p in ("p_value", "p_holm"))
     return Answer(
         "Largest change from the baseline" + ", transductive" * (not plain),
@@ -95,12 +100,17 @@ def _answer(compared: Compared) -> Answer | None:
         compared.measure,
         {compared.axis: label, **compared.own},
         [
-            f"{verdict} the baseline, {compared.baseline}{over * bool(compared.others)}.",
-            f"Significant at {LEVEL}: {alone:,} of {count(len(rows), 'comparison')}, and "
+            f"{remark}, {compared.baseline}, {detail}.",
+            f"Significant at {LEVEL}: {alone:,} of all {count(len(rows), 'comparison')}, and "
             f"{corrected:,} after Holm's correction.",
-        ],
+        ][: len(rows)],
         signed=True,
     )
+
+
+def _equals(p: float | None) -> str:
+    words = probability(p)
+    return "undefined" if p is None else words if words.startswith("<") else f"= {words}"
 
 
 def _heat_map(compared: Compared) -> Figure:
@@ -122,8 +132,8 @@ def _heat_map(compared: Compared) -> Figure:
         mark = "*" * (_significant(row, "p_value") + _significant(row, "p_holm"))
         tip = (
             f"{decimal(row['difference'], signed=True)} from {decimal(row['baseline'])} on "
-            f"{count(row['n'], 'track')}; p {probability(row['p_value'])}, "
-            f"Holm {probability(row['p_holm'])}"
+            f"{count(row['n'], 'track')}; p {_equals(row['p_value'])}, "
+            f"after Holm {_equals(row['p_holm'])}"
         )
         return Square(
             decimal(row["value"]) + mark, shade(-compared.harm * row["difference"] / reach), tip

@@ -67,7 +67,7 @@ def _panels(study: Study, axis: str, labels: Sequence[str], slice: Slice) -> Fig
     names, shown = every[:MOST_PANELS], labels[:MOST_LABELS]
     baseline = study.baselines.get(axis, study.reference.get(axis, ""))
     y = linear(study.score(entry, name).value for entry in entries for name in names)
-    measure = spoken(study.measure.name)
+    measure, unit = spoken(study.class_measure.name), study.unit
 
     def series(name: str) -> Iterator[Series]:
         for number, points in enumerate(slice.series.values()):
@@ -77,7 +77,6 @@ def _panels(study: Study, axis: str, labels: Sequence[str], slice: Slice) -> Fig
             yield Series(_points(study, points, places, name), level)
 
     x, size = categorical(shown), (max(264, 17 * len(shown)), 150)
-    unit = "category" if entries[0].verdict.has_categories else "class"
     return Figure(
         "-".join([study.id, "by", unit, axis, *slice.fixed.values()]),
         f"{sentence(measure)} of each {unit} by {axis}",

@@ -1,5 +1,6 @@
 """The scores of a validation: ranked, by class, across conditions, and in full."""
 
+from amuse_py.plugin import Measure
 from amuse_py.report.drawing.colours import BLUE, GREY, shade
 from amuse_py.report.drawing.dots import Dot, dots
 from amuse_py.report.drawing.grid import Square, colour_key, grid
@@ -12,9 +13,8 @@ MOST_ROWS, MOST_COLUMNS = 48, 30
 INTERVALS = "95 % bootstrap intervals"
 
 
-def direction(study: Study) -> str:
-    better = "lower" if study.measure.lower_is_better else "higher"
-    return f"{spoken(study.measure.name)} ({better} is better)"
+def direction(measure: Measure) -> str:
+    return f"{spoken(measure.name)} ({'lower' if measure.lower_is_better else 'higher'} is better)"
 
 
 def ranking(study: Study) -> Figure | None:
@@ -36,29 +36,23 @@ def ranking(study: Study) -> Figure | None:
         "Configurations, best first",
         f"Lines are {INTERVALS}.{given(study.reference)}"
         + first(len(shown), len(study.ranking), "configurations"),
-        [dots(study.settings, rows, direction(study))],
+        [dots(study.settings, rows, direction(study.measure))],
     )
 
 
 def by_class(study: Study) -> Figure:
-    """A class's accuracy counts all that is rightly called something else, and so says little."""
-    best = study.best
-    unit = "category" if best.verdict.has_categories else "class"
-    recall = study.measure.name == "accuracy" and "recall" in study.measures and unit == "class"
-    measure = "recall" if recall else study.measure.name
-    sign = -1 if study.measure.lower_is_better else 1
-    scores = sorted(
-        ((name, best.score(measure, name)) for name in best.classes),
-        key=lambda pair: sign * (pair[1].value or 0),
-    )
+    best, measure = study.best, study.class_measure
+    sign = -1 if measure.lower_is_better else 1
+    scores = [(name, study.score(best, name)) for name in best.classes]
+    scores.sort(key=lambda pair: (pair[1].value is not None, sign * (pair[1].value or 0)))
     shown = scores[: 2 * MOST_DOTS]
     rows = [Dot([name], decimal(score.value), *score) for name, score in shown[::-1]]
     return Figure(
         f"{study.id}-classes",
-        f"{sentence(spoken(measure))} of each {unit}",
+        f"{sentence(spoken(measure.name))} of each {study.unit}",
         f"Lines are {INTERVALS}.{given(best.labels)}"
         + first(len(shown), len(scores), "scores, the worst,"),
-        [dots([unit], rows, spoken(measure) if recall else direction(study))],
+        [dots([study.unit], rows, direction(measure))],
     )
 
 
@@ -113,8 +107,7 @@ def overall_table(study: Study) -> Table:
 
 
 def class_table(study: Study) -> Table:
-    best = study.best
-    unit = "category" if best.verdict.has_categories else "class"
+    best, unit = study.best, study.unit
     return Table(
         f"{study.id}-classes",
         f"Scores of each {unit}",

@@ -7,7 +7,7 @@ from amuse_py.report.drawing.colours import BLUE, GREY
 from amuse_py.report.drawing.dots import Dot, dots
 from amuse_py.report.drawing.scales import linear
 from amuse_py.report.parts import Answer, Estimate, Figure, Findings, Table, Views
-from amuse_py.report.words import count, decimal, first, spoken
+from amuse_py.report.words import count, decimal, first
 from amuse_py.steps.run import Run
 from amuse_py.steps.stem_validation import StemValidationStep
 
@@ -38,9 +38,7 @@ def add_stems(findings: Findings, step: StemValidationStep, run: Run) -> None:
     for stem in list(dict.fromkeys(row["class"] for row in ours))[:MOST_ANSWERS]:
         findings.answers.append(_answer(_ranked(ours, stem), axes))
     figures = {
-        spoken(measure): _figure(
-            step.id, [r for r in rows if r["measure"] == measure], axes, oracles
-        )
+        measure: _figure(step.id, [r for r in rows if r["measure"] == measure], axes, oracles)
         for measure in measures
     }
     names = [*axes, "estimate", "class", "measure"]
@@ -70,7 +68,7 @@ def _answer(ranked: Sequence[Row], axes: Sequence[str]) -> Answer:
         if ranked[1:]
         else f"Score for {best['class']}",
         Estimate.of(best),
-        spoken(best["measure"]),
+        best["measure"],
         {"separator": best["estimate"], **{axis: best[axis] for axis in axes if best[axis]}},
         [
             f"The median over {count(best['n'], 'track')}"
@@ -95,10 +93,10 @@ def _figure(step: str, rows: Sequence[Row], axes: Sequence[str], oracles: set[st
             for row in _ranked(rows, stem)[:MOST_DOTS]
         ]
         shown += len(marks)
-        panels.append(dots(columns, marks, spoken(measure), title=stem, scale=scale))
+        panels.append(dots(columns, marks, measure, title=stem, scale=scale))
     return Figure(
         f"{step}-{measure}",
-        f"Median {spoken(measure)} of each stem",
+        f"Median {measure} of each stem",
         "Lines are 95 % bootstrap intervals."
         + " Grey rows are yardsticks, not separators." * bool(oracles)
         + first(shown, len(rows), "rows"),
