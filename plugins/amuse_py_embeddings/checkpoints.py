@@ -105,4 +105,5 @@ def _files(folder: Path, *patterns: str) -> list[Path]:
 
 
 def first_line(error: Exception) -> str:
-    return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}".rstrip(".: ")
+    line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {line}".rstrip(".: ")

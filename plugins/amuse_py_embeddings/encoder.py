@@ -45,6 +45,7 @@ class Encoder:
         length, shortest = len(samples), round(SHORTEST * self.rate)
         samples = np.pad(samples, (0, shortest - length)) if length < shortest else samples
         size = min(round(seconds * self.rate), len(samples))
+        heard = min(size, length)
         # The last chunk ends with the track, so that all chunks are full and equally long.
         news = range(0, max(len(samples) - shortest, 1), size)
         chunks = [(min(new, len(samples) - size), new) for new in news]
@@ -54,10 +55,10 @@ class Encoder:
             states = torch.cat(self._states(audio, layers), dim=2).cpu().numpy()
             step = (self.window or size) / states.shape[1]
             for (start, new), values in zip(some, states, strict=True):
-                heard = min(size, length)
                 kept = np.arange(round((new - start) / step), math.ceil(heard / step - 1e-6))
                 centres = start + np.minimum((kept + 0.5) * step, heard)
-                yield Frames(values[kept], centres / self.rate)
+                if len(kept):  # A rest may be shorter than a slow encoder's frame.
+                    yield Frames(values[kept], centres / self.rate)
 
     def _states(self, audio: Floats, layers: Sequence[int]) -> list[torch.Tensor]:
         """Each layer in the shape (chunks, frames, width)."""

@@ -86,6 +86,12 @@ def test_any_length_is_covered_to_within_a_tenth_of_a_second(tiny, model, length
     assert gaps[-1] < 0.12
 
 
+def test_a_rest_shorter_than_a_frame_adds_nothing(tmp_path):
+    model = save_tiny(tmp_path, conv_stride=[5, 4, 4, 4, 4, 2, 2])  # Three frames a second
+    feature, audio = Embedding(model=model, seconds=1), noise(1.11, rate=RATE)
+    assert_allclose(feature.of(audio).values, feature.of(audio.cut(0, 1)).values)
+
+
 def test_pooling_by_chunks_equals_pooling_all_frames(tiny):
     audio = Audio(np.hstack([noise(2).samples, tone(440, 1.5).samples]), 22_050)
     same = {"model": tiny, "layers": [1, 7], "seconds": 1}
