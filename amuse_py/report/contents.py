@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from amuse_py.report.parts import Figure, Findings, Section, Views
-from amuse_py.report.sections import curves, mistakes, provenance, scores
+from amuse_py.report.sections import curves, fronts, mistakes, provenance, scores
 from amuse_py.report.sections.answer import answers, robustness
 from amuse_py.report.sections.comparison import add_comparison
 from amuse_py.report.sections.examples import players
@@ -17,6 +17,7 @@ from amuse_py.steps.base import Step
 from amuse_py.steps.classification import ClassificationStep
 from amuse_py.steps.comparison import ComparisonStep
 from amuse_py.steps.execution import Execution
+from amuse_py.steps.optimization import OptimizationStep
 from amuse_py.steps.stem_validation import StemValidationStep
 from amuse_py.steps.training import TrainingStep
 from amuse_py.steps.validation import ValidationStep
@@ -29,7 +30,8 @@ def findings_of(execution: Execution) -> Findings:
     findings, details = Findings(), Findings()
     heat_maps: list[Figure | Views] = []
     types = Counter(step.text.type for step in execution.steps)
-    for step in execution.steps:
+    # A search's own scores flatter, so those of any validation go first.
+    for step in sorted(execution.steps, key=lambda step: isinstance(step, OptimizationStep)):
         own = _of_step(step, execution)
         suffix = f": {step.id}" * (types[step.text.type] > 1)
         findings.answers += (replace(a, title=a.title + suffix) for a in own.answers)
@@ -61,6 +63,8 @@ def _of_step(step: Step[Any, Any], execution: Execution) -> Findings:
             _add_validation(findings, step, execution)
         case ComparisonStep():
             add_comparison(findings, step, run)
+        case OptimizationStep():
+            fronts.add_front(findings, step, run)
         case StemValidationStep():
             add_stems(findings, step, run)
         case ClassificationStep():
@@ -90,7 +94,12 @@ def _add_validation(findings: Findings, step: ValidationStep, execution: Executi
         *curves.curves(study),
         None if study.axes else confusion,
     )
-    findings.add("Scores", scores.overall_table(study), scores.class_table(study))
+    findings.add(
+        "Scores",
+        scores.overall_table(study),
+        scores.class_table(study),
+        fronts.choices(step.id, run),
+    )
     findings.add(
         "Categories" if best.verdict.has_categories else "Classes", *curves.per_category(study)
     )

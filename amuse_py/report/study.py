@@ -69,12 +69,13 @@ class Study:
         plainest = min(self.entries, key=self._remoteness)
         self.reference = only(plainest.labels, self.conditions)
         """The condition under which configurations are ranked: the baseline, or undegraded."""
-        offered = {measure.name: measure for measure in plainest.trial.measures}
-        preferred = [keys.measure.name for keys, _ in compared]
-        preferred += ["balanced_error"] * plainest.verdict.has_categories
+        offered = {measure.label: measure for measure in plainest.trial.measures}
+        preferred = [keys.measure.label for keys, _ in compared]
+        if plainest.verdict.has_categories and next(iter(offered)) == "accuracy":
+            preferred.append("balanced_error")  # Always saying no is mostly accurate.
         self.measure = offered[next(name for name in (*preferred, *offered) if name in offered)]
         self.measures = list(
-            dict.fromkeys([self.measure.name, *(m.name for t in step.trials for m in t.measures)])
+            dict.fromkeys([self.measure.label, *(m.label for t in step.trials for m in t.measures)])
         )
 
         self.ranking = sorted((e for e in self.entries if e.agrees(self.reference)), key=self.loss)
@@ -83,11 +84,11 @@ class Study:
 
         self.unit = "category" if self.best.verdict.has_categories else "class"
         # A class's accuracy counts all that is rightly called something else, and says little.
-        vague = self.unit == "class" and self.measure.name == "accuracy" and "recall" in offered
+        vague = self.unit == "class" and self.measure.label == "accuracy" and "recall" in offered
         self.class_measure = offered["recall"] if vague else self.measure
 
     def score(self, entry: Entry, name: str = OVERALL) -> Estimate:
-        return entry.score((self.class_measure if name else self.measure).name, name)
+        return entry.score((self.class_measure if name else self.measure).label, name)
 
     def loss(self, entry: Entry) -> float:
         """Lower is better, and an undefined score is the worst."""

@@ -185,3 +185,40 @@ def test_a_degradation_with_its_own_axis_is_no_configuration(run, table):
         "The mean over 3 test sets. The worst is 0.500, with apply = noise, snr = -40" in degraded
     )
     assert len(list(figure(results, "validation-curve-snr").iter(f"{SVG}polyline"))) == 2
+
+
+def test_the_front_is_drawn_and_the_fair_score_leads(tmp_path, run):
+    selection = {"type": "optimization", "validation": {"folds": 3}, "budget": {"evaluations": 32}}
+    results = run(clusters(tmp_path), TRAIN, selection, VALIDATE | {"method": {"folds": 2}})
+    front = results["optimization/front"].to_pylist()
+    drawing = figure(results, "optimization-front")
+    assert sorted(tip.text for tip in drawing.iter(f"{SVG}title")) == sorted(
+        "features {features:.4g}, balanced_error {balanced_error:.4g}".format(**row)
+        for row in front
+    )
+    fair, inner = answers(results)
+    assert f"{overall(results)[0]['value']:.3f} accuracy" in fair
+    assert "they flatter" in inner
+    assert len(saved(results, "validation-choices")) == 2
+
+
+def test_a_search_lists_its_settings(tmp_path, run):
+    search = {"name": "search", "parameters": {"classifier.neighbours": [27, 3]}}
+    results = run(
+        clusters(tmp_path),
+        TRAIN | {"classifier": "knn"},
+        {"type": "optimization", "method": search},
+    )
+    assert "classifier.neighbours 3 " in answers(results)[0]
+    assert {"3", "27"} <= set(texts(figure(results, "optimization-front")))
+
+
+def test_a_measure_of_windows_can_lead(run, table):
+    results = run(
+        {"type": "dataset", "table": table},
+        {"type": "extraction", "features": "spectral_centroid"},
+        {"type": "processing", "window": {"seconds": 0.2}},
+        TRAIN,
+        VALIDATE | {"measures": {"name": "accuracy", "level": "window"}},
+    )
+    assert re.match("Score 1.000 window accuracy .* answer scores 0.500", answers(results)[0])

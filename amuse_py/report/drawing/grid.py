@@ -22,7 +22,7 @@ HEADER_ROOM = 130
 
 class Square(NamedTuple):
     words: str
-    fill: str = "#fff"
+    fill: str = "#ffffff"
     tip: str = ""
 
 

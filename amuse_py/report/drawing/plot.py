@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from amuse_py.report.drawing.colours import SERIES
+from amuse_py.report.drawing.colours import GREY, SERIES
 from amuse_py.report.drawing.scales import Scale
 from amuse_py.report.drawing.svg import (
     INK,
@@ -57,9 +57,10 @@ def plot(
     *,
     title: str = "",
     joined: bool = False,
+    cloud: Sequence[tuple[float, float]] = (),
     size: tuple[float, float] = (390, 220),
 ) -> Drawing:
-    """At most `MOST_SERIES`, whose names `key` gives."""
+    """At most `MOST_SERIES`, whose names `key` gives. `cloud` is faint dots behind them."""
     longest, first = widest(x.ticks.values(), TICK_ROOM), next(iter(x.ticks.values()))
     level = longest + 2 <= size[0] / len(x.ticks)
     left = max(26 + widest(y.ticks.values(), 80), 0 if level else 0.71 * widest([first], TICK_ROOM))
@@ -91,6 +92,8 @@ def plot(
         if x_name
         else []
     )
+    for at_x, at_y in (place(*pair) for pair in cloud):
+        parts.append(tag("circle", cx=at_x, cy=at_y, r=2, fill=GREY, opacity=0.6))
     for number, one in enumerate(series):
         if one.level is not None:
             _, at = place(x.low, one.level)

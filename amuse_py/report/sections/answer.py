@@ -14,6 +14,10 @@ from amuse_py.steps.verdict import OVERALL, Answers
 
 
 def answers(study: Study) -> Iterator[Answer]:
+    if study.score(study.best).value is None:
+        cause = "The score is undefined, as when the test tracks are all of one class."
+        yield Answer("No score", Estimate(), spoken(study.measure.label), {}, [cause])
+        return
     yield _answer(study, study.best)
     transductive = [entry for entry in study.ranking if entry.trial.trainer.transductive]
     if transductive and transductive[0] is not study.best:
@@ -36,7 +40,7 @@ def _answer(study: Study, entry: Entry) -> Answer:
         remarks.append(_rivals(study, entry, rivals))
     remarks += _spread(study, entry)
     labels = {**only(entry.labels, study.settings), **only(entry.labels, study.conditions)}
-    return Answer(title, study.score(entry), spoken(study.measure.name), labels, remarks)
+    return Answer(title, study.score(entry), spoken(study.measure.label), labels, remarks)
 
 
 def _coverage(study: Study, entry: Entry) -> str:
@@ -47,7 +51,8 @@ def _coverage(study: Study, entry: Entry) -> str:
     folds = count(len(verdict.folds) // repeats, "fold") + f" × {repeats} repeats" * (repeats > 1)
     method = spoken(trial.method.name) + f" with {folds}" * (len(verdict.folds) > 1)
     scored = f"{entry.tracks:,} of {count(len(trial.test.dataset), 'test track')}"
-    guessed = replace(verdict, answers=list(map(_commonest, verdict.answers)))
+    answers, windows = (list(map(_commonest, side)) for side in (verdict.answers, verdict.windows))
+    guessed = replace(verdict, answers=answers, windows=windows)
     chance = float(guessed.scores([study.measure])[0][OVERALL][0])
     guess = (
         "" if np.isnan(chance) else f" Always giving the commonest answer scores {decimal(chance)}."
@@ -77,7 +82,7 @@ def _spread(study: Study, entry: Entry) -> Iterator[str]:
         alike = (
             study.score(e).value for e in study.entries if e.agrees(without(entry.labels, *axes))
         )
-        if values := [value for value in alike if value is not None]:
+        if len(values := [value for value in alike if value is not None]) > 1:
             yield (
                 f"Over every {' and '.join(axes)} it scores {decimal(min(values))} to "
                 f"{decimal(max(values))}, and {decimal(fmean(values))} on average."
@@ -111,7 +116,7 @@ def robustness(study: Study) -> Answer | None:
         + " degraded audio"
         + ", transductive" * (not plain),
         Estimate(fmean(values)) if entries[1:] else study.score(worst),
-        spoken(study.measure.name),
+        spoken(study.measure.label),
         {**only(worst.labels, study.settings), **fixed},
         [f"{remark} {listed(only(worst.labels, study.degrading))}."],
     )

@@ -39,7 +39,7 @@ class Compared:
         self.name = "-".join([step.id, *self.own.values()])
         self.axis, self.baseline = keys.axis, comparison.baseline
         self.tests = {t.name: t for t in (comparison.across_categories, comparison.within) if t}
-        self.measure = spoken(keys.measure.name)
+        self.measure = spoken(keys.measure.label)
         self.harm = 1 if keys.measure.lower_is_better else -1
         self.rows = [r for r in self._own(run, f"{step.id}/comparison") if r["class"] == OVERALL]
         self.rankings = self._own(run, f"{step.id}/rankings")

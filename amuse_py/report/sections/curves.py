@@ -67,7 +67,7 @@ def _panels(study: Study, axis: str, labels: Sequence[str], slice: Slice) -> Fig
     names, shown = every[:MOST_PANELS], labels[:MOST_LABELS]
     baseline = study.baselines.get(axis, study.reference.get(axis, ""))
     y = linear(study.score(entry, name).value for entry in entries for name in names)
-    measure, unit = spoken(study.class_measure.name), study.unit
+    measure, unit = spoken(study.class_measure.label), study.unit
 
     def series(name: str) -> Iterator[Series]:
         for number, points in enumerate(slice.series.values()):
@@ -116,7 +116,7 @@ def _numbers(labels: Sequence[str]) -> tuple[str, dict[str, float]]:
 def _curve(study: Study, axis: str, name: str, places: Mapping[str, float], slice: Slice) -> Figure:
     series = [Series(sorted(_points(study, p, places, OVERALL))) for p in slice.series.values()]
     y = linear(v for one in series for p in one.points for v in (p.y, p.low, p.high))
-    measure = spoken(study.measure.name)
+    measure = spoken(study.measure.label)
     return Figure(
         "-".join([study.id, "curve", axis, *slice.fixed.values()]),
         f"{sentence(measure)} against {name}",

@@ -13,8 +13,9 @@ MOST_ROWS, MOST_COLUMNS = 48, 30
 INTERVALS = "95 % bootstrap intervals"
 
 
-def direction(measure: Measure) -> str:
-    return f"{spoken(measure.name)} ({'lower' if measure.lower_is_better else 'higher'} is better)"
+def direction(measure: Measure, label: str = "") -> str:
+    better = "lower" if measure.lower_is_better else "higher"
+    return f"{spoken(label or measure.label)} ({better} is better)"
 
 
 def ranking(study: Study) -> Figure | None:
@@ -49,7 +50,7 @@ def by_class(study: Study) -> Figure:
     rows = [Dot([name], decimal(score.value), *score) for name, score in shown[::-1]]
     return Figure(
         f"{study.id}-classes",
-        f"{sentence(spoken(measure.name))} of each {study.unit}",
+        f"{sentence(spoken(measure.label))} of each {study.unit}",
         f"Lines are {INTERVALS}.{given(best.labels)}"
         + first(len(shown), len(scores), "scores, the worst,"),
         [dots([study.unit], rows, direction(measure))],
@@ -58,16 +59,19 @@ def by_class(study: Study) -> Figure:
 
 def across_conditions(study: Study) -> Figure | None:
     """Where no comparison draws it with its tests."""
-    axis = next(
-        (a for a in (*study.degrading, *study.conditions) if a not in study.baselines), None
+    degrading, conditions = (
+        [a for a in axes if a not in study.baselines]
+        for axes in (study.degrading, study.conditions)
     )
-    if axis is None:
+    if not (across := degrading or conditions[:1]):
         return None
-    others = [other for other in study.axes if other != axis]
+    axis, others = " and ".join(across), [other for other in study.axes if other not in across]
+    heads = {entry: ", ".join(filter(None, entry.on(across))) for entry in study.entries}
     lines: dict[tuple[str, ...], dict[str, Entry]] = {}
     for entry in (*study.ranking, *study.entries):
-        lines.setdefault(entry.on(others), {})[entry.labels.get(axis, "")] = entry
-    rows, columns = list(lines)[:MOST_ROWS], study.labels_of(axis)[:MOST_COLUMNS]
+        lines.setdefault(entry.on(others), {})[heads[entry]] = entry
+    labels = list(dict.fromkeys(heads.values()))
+    rows, columns = list(lines)[:MOST_ROWS], labels[:MOST_COLUMNS]
     defined = [e for row in rows for e in lines[row].values() if study.score(e).value is not None]
     if not defined:
         return None
@@ -84,10 +88,10 @@ def across_conditions(study: Study) -> Figure | None:
     squares = [[square(lines[row].get(column)) for column in columns] for row in rows]
     return Figure(
         f"{study.id}-conditions",
-        f"{sentence(spoken(study.measure.name))} by {axis}",
+        f"{sentence(spoken(study.measure.label))} by {axis}",
         "Darker is better."
         + first(len(rows), len(lines), "rows")
-        + first(len(columns), len(study.labels_of(axis)), "columns"),
+        + first(len(columns), len(labels), "columns"),
         [grid(others, rows, axis, columns, squares)],
         [colour_key(decimal(study.score(worst).value), decimal(study.score(best).value))],
     )

@@ -1,0 +1,123 @@
+"""What an optimization tried, and what it chose."""
+
+from collections.abc import Sequence
+
+from amuse_py.data.export import Row
+from amuse_py.report.drawing.colours import BLUE, GREY
+from amuse_py.report.drawing.dots import Dot, dots
+from amuse_py.report.drawing.plot import Point, Series, plot
+from amuse_py.report.drawing.scales import linear
+from amuse_py.report.drawing.svg import Drawing
+from amuse_py.report.parts import Answer, Estimate, Figure, Findings, Table, Views
+from amuse_py.report.sections.scores import MOST_DOTS, direction
+from amuse_py.report.words import count, decimal, first, given, listed, spoken
+from amuse_py.steps.optimization import OptimizationStep
+from amuse_py.steps.run import Run
+from amuse_py.steps.trainer import Objective
+from amuse_py.taskfile.axes import Labels
+
+MOST_VIEWS, MOST_POINTS = 8, 1500
+FLATTERING = "These scores guided the search, so they flatter; a validation of the step is fair."
+SETTING = "set_"
+
+
+def add_front(findings: Findings, step: OptimizationStep, run: Run) -> None:
+    table = run.tables[f"{step.id}/candidates"]
+    rows, figures = table.to_pylist(), {}
+    for labels, _, trainer in step.instances[:MOST_VIEWS]:
+        objectives = trainer.quests[-1].objectives
+        tried = [
+            row
+            for row in rows
+            if all(row.get(axis) == labels.get(axis) for axis in run.axes)
+            and all(Estimate.of({"value": row[o.label]}).value is not None for o in objectives)
+        ]
+        if tried:
+            figures[listed(labels)] = _figure(step.id, labels, objectives, tried)
+        if len(step.instances) == 1:
+            findings.answers += (_answer(objectives, r, len(rows)) for r in tried if r["chosen"])
+    findings.lead(Views(figures) if figures else None)
+    names = [name for name in table.column_names if name != "on_front"]
+    best = [row for row in rows if row["on_front"]]
+    findings.add(
+        "Optimization",
+        Table(
+            f"{step.id}-front",
+            "The candidates that no other beats",
+            FLATTERING,
+            names,
+            [[row[n] if n != "chosen" else "yes" * row[n] for n in names] for row in best],
+            next(number for number, row in enumerate(best) if row["chosen"]),
+        ),
+    )
+
+
+def choices(step: str, run: Run) -> Table | None:
+    """Of a validation whose model searches anew in each fold."""
+    if (table := run.tables.get(f"{step}/choices")) is None:
+        return None
+    rows = [list(row.values()) for row in table.to_pylist()]
+    caption = "With the inner scores that guided it."
+    return Table(
+        f"{step}-choices", "What the search chose in each fold", caption, table.column_names, rows
+    )
+
+
+def _settings(row: Row) -> dict[str, str]:
+    return {k.removeprefix(SETTING): v for k, v in row.items() if k.startswith(SETTING) and v}
+
+
+def _answer(objectives: Sequence[Objective], chosen: Row, tried: int) -> Answer:
+    leading, *others = objectives
+    labels = {other.label: f"{chosen[other.label]:.4g}" for other in others} | _settings(chosen)
+    return Answer(
+        f"Chosen from {count(tried, 'candidate')}",
+        Estimate(chosen[leading.label]),
+        f"inner {spoken(leading.label)}",
+        labels,
+        [FLATTERING],
+    )
+
+
+def _figure(
+    step: str, labels: Labels, objectives: Sequence[Objective], tried: Sequence[Row]
+) -> Figure:
+    leading, *others = objectives
+    name = "-".join([step, "front", *labels.values()])
+    if others:
+        panels = [_scatter(tried, other, leading, joined=len(others) == 1) for other in others]
+        caption = "Blue candidates are on the front, the ringed one was chosen, and grey ones lost."
+        return Figure(name, "The Pareto front", f"{caption} {FLATTERING}{given(labels)}", panels)
+    sign = 1 if leading.measure.lower_is_better else -1
+    best = sorted(tried, key=lambda row: (not row["chosen"], sign * row[leading.label]))[:MOST_DOTS]
+    keys = list(dict.fromkeys(key for row in best for key in _settings(row))) or [""]
+    marks = [
+        Dot(
+            [_settings(row).get(key, "") for key in keys],
+            decimal(row[leading.label]),
+            row[leading.label],
+            colour=BLUE if row["chosen"] else GREY,
+        )
+        for row in best
+    ]
+    caption = FLATTERING + given(labels) + first(len(best), len(tried), "candidates")
+    return Figure(name, "Candidates, best first", caption, [dots(keys, marks, _axis(leading))])
+
+
+def _scatter(tried: Sequence[Row], x: Objective, y: Objective, *, joined: bool) -> Drawing:
+    points = sorted(
+        Point(at_x, at_y, f"{x.label} {at_x:.4g}, {y.label} {at_y:.4g}", ringed=row["chosen"])
+        for row in tried
+        for at_x, at_y in [(row[x.label], row[y.label])]
+        if row["on_front"]
+    )
+    beaten = list(dict.fromkeys((r[x.label], r[y.label]) for r in tried if not r["on_front"]))
+    scales = (linear(row[objective.label] for row in tried) for objective in (x, y))
+    cloud = beaten[:: len(beaten) // MOST_POINTS + 1]
+    return plot(
+        [Series(points)], next(scales), next(scales), _axis(x), _axis(y), joined=joined, cloud=cloud
+    )
+
+
+def _axis(objective: Objective) -> str:
+    return direction(objective.measure, objective.label)
