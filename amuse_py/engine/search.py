@@ -19,6 +19,7 @@ from amuse_py.plugin import (
     Column,
     Floats,
     Ints,
+    Mask,
     Measure,
     Optimizer,
     Rows,
@@ -183,7 +184,8 @@ def front(losses: Floats) -> Ints:
     return np.array(best, np.intp)
 
 
-def choice(losses: Floats, tolerance: float) -> int:
-    """Of the rows within `tolerance` of the best first objective, the best in the others."""
-    near = np.flatnonzero(losses[:, 0] <= losses[:, 0].min() + tolerance + 1e-12)
-    return int(near[np.lexsort(np.roll(losses[near], -1, axis=1).T[::-1])[0]])
+def choice(losses: Floats, costs: Mask, tolerance: float) -> int:
+    """The cheapest of the rows whose mean loss, costs aside, is within `tolerance` of the best."""
+    quality = losses[:, ~costs].sum(axis=1) / max(1, (~costs).sum())
+    near = np.flatnonzero(quality <= quality.min() + tolerance + 1e-12)
+    return int(near[np.lexsort([quality[near], *losses[near][:, costs].T[::-1]])[0]])

@@ -116,6 +116,8 @@ class Measure(Plugin):
     kind = "measure"
 
     lower_is_better: ClassVar[bool] = False
+    is_cost: ClassVar[bool] = False
+    """Whether it tells what a model needs, and not how well it predicts."""
     needs: ClassVar[tuple[str, ...]] = ()
     """The names that it asks `Outcome.fact` for."""
 

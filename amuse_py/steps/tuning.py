@@ -35,7 +35,8 @@ class Front:
             )
             reason = abridge(dict.fromkeys(found.errors or undefined), 2)
             raise AmuseError(f"{self.quest.keys.id}: no candidate has a score: {reason}")
-        self.chosen = int(self.best[choice(losses[self.best], self.quest.keys.tolerance)])
+        costs = np.array([objective.measure.is_cost for objective in self.quest.objectives])
+        self.chosen = int(self.best[choice(losses[self.best], costs, self.quest.keys.tolerance)])
 
     def scores(self, index: int) -> Row:
         labels = (objective.label for objective in self.quest.objectives)

@@ -244,12 +244,12 @@ class OptimizationKeys(StepKeys):
     objectives: Many[Annotated[Measure | Robustness, PlainValidator(_objective)]] = Field(
         (), max_length=4
     )
-    """Measures, or `{"measure": ..., "test": id}` for one on degraded copies. The first leads the
-    choice. Default: `balanced_error`, and for a selection also `features`."""
+    """Measures, or `{"measure": ..., "test": id}` for one on degraded copies. Default:
+    `balanced_error`, and for a selection also `features`."""
     validation: ValidationMethod = named("cross_validation")
     """How the training tracks are divided to score a candidate."""
     tolerance: float = Field(0, ge=0)
-    """How much of the first objective may be given up for the sake of the second."""
+    """How much of the score may be given up for a cheaper model, such as one of fewer features."""
     budget: Budget = Budget()
     """Such as `{"evaluations": 500}` or `{"seconds": 60}`. Default: the method's."""
     write: Literal["amuse"] | None = None

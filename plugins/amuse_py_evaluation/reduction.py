@@ -11,6 +11,7 @@ class Ratio(Measure):
     """One total over the scored tracks divided by another."""
 
     lower_is_better = True
+    is_cost = True
 
     @abstractmethod
     def terms(self, *facts: Floats) -> tuple[Floats, Floats]:

@@ -1,0 +1,114 @@
+import csv
+import io
+
+import numpy as np
+import pytest
+import soundfile
+from typer.testing import CliRunner
+
+from amuse_py.cli import app
+from tests.support import RATE, noise, overall, tone
+
+LOW, HIGH = 200, 2000
+
+
+@pytest.fixture
+def song(tmp_path):
+    """Two seconds low, one high and one low."""
+    samples = np.concatenate([tone(hz).samples[0] for hz in (LOW, LOW, HIGH, LOW)])
+    (tmp_path / "songs").mkdir()
+    soundfile.write(tmp_path / "songs/song.wav", samples + noise(4, 0.02).samples[0], RATE)
+    return tmp_path / "songs/song.wav"
+
+
+def model(table, window=None, **keys):
+    return (
+        {"type": "dataset", "table": table},
+        {"type": "extraction", "features": "zero_crossing_rate"},
+        {"type": "processing", "statistics": "mean", "window": window or {"seconds": 0.5}},
+        {"type": "training", "classifier": "knn", **keys},
+    )
+
+
+def regions(text):
+    return [(float(a), float(b), name) for a, b, name in (x.split("\t") for x in text.splitlines())]
+
+
+def test_the_step_and_the_command_give_the_same_timeline(run, table, song, tmp_path):
+    songs = {"type": "dataset", "folder": song.parent}
+    results = run(*model(table), songs, {"type": "classification", "windows": True})
+    windows = results["classification/windows"]
+    assert windows["start"].to_pylist() == [n / 2 for n in range(8)]
+    assert windows["predicted"].to_pylist() == ["low"] * 4 + ["high"] * 2 + ["low"] * 2
+    assert results["classification/predictions"]["score_low"].to_pylist() == [0.75]
+    (file,) = (tmp_path / "out/classification/timelines").rglob("*.txt")
+    assert regions(file.read_text()) == [(0, 2, "low"), (2, 3, "high"), (3, 4, "low")]
+
+    line = ["classify", str(tmp_path / "out/training/model.amuse"), str(song)]
+    assert CliRunner().invoke(app, [*line, "--audacity"]).stdout == file.read_text()
+    rows = csv.DictReader(io.StringIO(CliRunner().invoke(app, [*line, "--windows"]).stdout))
+    assert [row["predicted"] for row in rows] == windows["predicted"].to_pylist()
+
+
+def test_categories_of_a_segment_are_placed_in_the_whole_file(run, table, song, tmp_path):
+    (tmp_path / "part.csv").write_text(f"path,start,end\n{song},1,4\n")
+    run(
+        *model(table, {"seconds": 0.3, "hop_seconds": 0.2}, one_vs_rest=True),
+        {"type": "dataset", "table": tmp_path / "part.csv"},
+        {"type": "classification", "windows": True},
+    )
+    (file,) = (tmp_path / "out/classification/timelines").rglob("*.txt")
+    starts, ends, names = zip(*regions(file.read_text()), strict=True)
+    assert names == ("low", "high", "low")
+    assert starts == pytest.approx([1, 2, 3], abs=0.15)
+    assert starts[1:] == ends[:-1]
+
+
+def test_windows_and_events_are_scored_against_labelled_segments(run, table, song, tmp_path):
+    # The labels have the high part begin half a second early.
+    rows = (f"{song},{part}" for part in ("0,1.5,low", "1.5,3,high", "3,4,low"))
+    (tmp_path / "parts.csv").write_text("\n".join(["path,start,end,label", *rows]))
+    by_window = [{"name": "accuracy"}, {"name": "event_f1"}, {"name": "event_deviation"}]
+    by_window.append({"name": "event_f1", "tolerance": 0.2})
+    results = run(
+        {"id": "parts", "type": "dataset", "table": tmp_path / "parts.csv"},
+        *model(table, combine={"each": ["vote", "mean"]}),
+        {"type": "validation", "method": "holdout", "test": "parts"}
+        | {"measures": ["accuracy", "event_f1", *(m | {"level": "window"} for m in by_window)]},
+        {"type": "comparison", "axis": "combine", "measure": {"name": "recall", "level": "window"}},
+    )
+    scores = {
+        (r["measure"], r["class"] or ""): r["value"]
+        for r in results["validation/scores"].to_pylist()
+    }
+    assert scores["accuracy", ""] == scores["event_f1", ""] == scores["window_event_f1", ""] == 1
+    assert scores["window_accuracy", ""] == 7 / 8
+    assert scores["window_event_deviation", "high"] == 0.5
+    assert [scores["window_event_f1(tolerance=0.2)", name] for name in ("high", "low")] == [0, 1]
+    compared = results["comparison/comparison"].to_pylist()[0]
+    assert (compared["measure"], compared["value"]) == ("window_recall", pytest.approx(5 / 6))
+
+
+def test_data_reduction_counts_what_is_extracted_kept_and_read(run, table):
+    expected = {
+        "features": 13,
+        "feature_share": 0.5,
+        "frame_share": 11 / 22,
+        "value_share": 11 / 22,
+        "data_reduction": 2 * 13 / (22 * 13),
+    }
+    results = run(
+        {"type": "dataset", "table": table},
+        {"type": "extraction", "features": "mfcc"},
+        {
+            "type": "processing",
+            "apply": {"name": "subsample", "every": 2},
+            "window": {"seconds": 0.25},
+        },
+        {"type": "training", "classifier": "naive_bayes"}
+        | {"prepare": [{"name": "select", "keep": "*_mean"}, {"name": "pca", "components": 2}]},
+        {"type": "validation", "measures": list(expected)},
+    )
+    assert {name: overall(results, name)[0]["value"] for name in expected} == pytest.approx(
+        expected
+    )
