@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,6 +16,10 @@ from amuse_py.engine.sound import Sound, Version
 from amuse_py.engine.track_job import cause
 from amuse_py.engine.tracks import TrackWork
 from amuse_py.plugin import AmuseError, Column, Floats, Ints
+
+Order = Literal["C", "F"]
+BLOCK = 1 << 20
+"""Values that are gathered at a time, so that no further copy of all vectors arises."""
 
 
 class Vectors(ABC):
@@ -36,8 +40,8 @@ class Vectors(ABC):
         """The rows of each copy of each track, shape (tracks, copies); 0 where it failed."""
 
     @abstractmethod
-    def matrix(self) -> Floats:
-        """Every row of every item."""
+    def matrix(self, order: Order = "C") -> Floats:
+        """Every row of every item. In the order "F", a table can use its columns uncopied."""
 
     @abstractmethod
     def spans(self) -> Floats:
@@ -90,8 +94,8 @@ class ReadyVectors(Vectors):
     def _counts(self) -> Ints:
         return np.array([[0 if t.vectors is None else len(t.vectors)] for t in self._tracks])
 
-    def matrix(self) -> Floats:
-        return np.concatenate(self._blocks()).take(self._order, axis=1)
+    def matrix(self, order: Order = "C") -> Floats:
+        return np.asarray(np.concatenate(self._blocks()).take(self._order, axis=1), order=order)
 
     def spans(self) -> Floats:
         known = [track.spans for track in self._tracks if track.spans is not None]
@@ -120,23 +124,23 @@ class AudioVectors(Vectors):
             counts[:, copy] = stems[0].counts[stems[0].slot[self.numbers]] * whole
         return counts
 
-    def matrix(self) -> Floats:
-        matrix = np.empty((self.counts.sum(), len(self.columns)), np.float32)
+    def matrix(self, order: Order = "C") -> Floats:
+        matrix = np.empty((self.counts.sum(), len(self.columns)), np.float32, order)
         for copy, stems in enumerate(self._shelves):
-            rows, numbers = self._of_copy(copy)
-            matrix[rows] = np.hstack([shelf.take(numbers, self._parts) for shelf in stems])
+            for items in np.array_split(
+                np.flatnonzero(self.copy == copy), 1 + matrix.size // BLOCK
+            ):
+                numbers = self.numbers[self.track[items]]
+                blocks = [shelf.take(numbers, self._parts) for shelf in stems]
+                matrix[self.rows(items)] = np.hstack(blocks)
         return matrix
 
     def spans(self) -> Floats:
         spans = np.empty((self.counts.sum(), 2))
         for copy, (shelf, *_) in enumerate(self._shelves):
-            rows, numbers = self._of_copy(copy)
-            spans[rows] = shelf.spans[shelf.rows(numbers)]
+            items = np.flatnonzero(self.copy == copy)
+            spans[self.rows(items)] = shelf.spans[shelf.rows(self.numbers[self.track[items]])]
         return spans.round(6)
-
-    def _of_copy(self, copy: int) -> tuple[Ints, Ints]:
-        items = np.flatnonzero(self.copy == copy)
-        return self.rows(items), self.numbers[self.track[items]]
 
 
 class Processed(Product):

@@ -41,7 +41,8 @@ def row_names(labels: Labels, vectors: Vectors) -> dict[str, Any]:
 
 def _vectors(labels: Labels, vectors: Vectors) -> Results:
     names = (column.name for column in vectors.columns)
-    return block(row_names(labels, vectors) | dict(zip(names, vectors.matrix().T, strict=True)))
+    columns = zip(names, vectors.matrix("F").T, strict=True)
+    return block(row_names(labels, vectors) | dict(columns))
 
 
 def _vectors_with_labels(labels: Labels, vectors: Vectors) -> Results:

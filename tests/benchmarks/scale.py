@@ -116,10 +116,9 @@ def tracks(jobs, sizes=(1000, 10_000, 100_000)):
             for key in ("cpu", "wall", "own")
         )
         start, whole = pairs[-1]
-        rows.append(
-            [f"{size:,}", start.cpu, whole.cpu, f"{cpu:.2f}", f"{wall:.2f}", cpu - bare, own]
-            + [whole.peak, cached.cpu, cached.wall, cached.read]
-        )
+        per_track = f"{cpu:.2f}", f"{wall:.2f}", cpu - bare, own
+        rerun = cached.cpu, cached.wall, cached.read
+        rows.append([f"{size:,}", start.cpu, whole.cpu, *per_track, whole.peak, *rerun])
     header = ["Tracks", "Start-up CPU s", "Whole CPU s", "CPU ms/track", "Wall ms/track"]
     header += ["Overhead ms/track", "Coordinator ms/track", "Coordinator MB"]
     print_table([*header, "Rerun CPU s", "Rerun wall s", "Rerun MB read"], rows)
