@@ -69,9 +69,9 @@ class Model:
         return self._answers(x, np.ones(len(x), np.intp), row=np.arange(len(x)))
 
     def _answers(self, x: Floats, counts: Ints, **names: Floats | Ints) -> Results:
-        learner, blocks = self._trained.learner, []
-        for question, state in zip(self._trained.questions, self._trained.states, strict=True):
-            decided = learner.decide(learner.scores(state, x, len(question.classes)), counts)
+        trained, blocks = self._trained, []
+        for question, scores in zip(trained.questions, trained.scores(x), strict=True):
+            decided = trained.learner.decide(scores, counts)
             blocks.append(block(names | answering(question, *decided, None)))
         return stack(blocks)
 

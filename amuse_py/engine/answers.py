@@ -35,7 +35,8 @@ class Sheet(NamedTuple):
             facts = {**self.facts, "columns": np.full(size, columns, np.float32)}
             arrays = self.tracks, self.copies, np.full(size, self.fold), truth, predicted, scores
             answers = Answers(question, *arrays, facts)
-            filled.append(answers if (known := truth.any(axis=1)).all() else answers.only(known))
+            known = np.flatnonzero(truth.any(axis=1))
+            filled.append(answers if len(known) == size else answers.only(known))
         return filled
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from amuse_py.data.export import from_rows
 from amuse_py.engine.question import questions_about
 from amuse_py.plugin import AmuseError, Classifier, Column, InvalidInputError, abridge, suggest
-from amuse_py.steps.base import TRACKS, Reference, Step, blaming
+from amuse_py.steps.base import TRACKS, Instance, Reference, Step, blaming
 from amuse_py.steps.extraction import as_vectors
 from amuse_py.steps.run import Run
 from amuse_py.steps.stream import Stream
@@ -94,7 +94,7 @@ class ModelStep(Step[K, Trainer]):
 
     def want_tracks(self, run: Run) -> None:
         # A transductive model exists only for the tracks that it predicts, so it has no file.
-        self.saved = {
+        self.saved: dict[str, Instance[K, Trainer]] = {
             f"{self.id}/{folder}model.amuse": instance
             for instance, folder in zip(self.instances, self.folders(), strict=True)
             if (self.format(instance.keys, "amuse") or not instance.labels)

@@ -128,7 +128,7 @@ def _favouring_typical(x: Floats, weights: Floats, tracks: Ints) -> Floats:
             means = np.add.reduceat(x[order, columns] * shares[order, None], starts)
             offsets = x[:, columns] - means[tracks]
             squares += np.vecdot(offsets, offsets)
-        usual = np.bincount(tracks, given * squares)
+        usual = np.bincount(tracks, given * squares).astype(np.float64)
         shares = given / (squares * reciprocal(usual)[tracks] + NEAREST)
         shares /= np.bincount(tracks, shares)[tracks]
     return shares * totals[tracks]
