@@ -1,5 +1,6 @@
 """Writes that leave either the whole new file or the old one."""
 
+import errno
 import os
 import uuid
 from collections.abc import Iterator
@@ -8,6 +9,8 @@ from pathlib import Path
 from typing import IO
 
 from amuse_py.plugin import AmuseError
+
+FULL = errno.ENOSPC, errno.EDQUOT
 
 
 class DiskError(AmuseError):
@@ -28,7 +31,8 @@ def replacing(path: Path, scratch: Path) -> Iterator[IO[bytes]]:
             path.parent.mkdir(parents=True, exist_ok=True)
             os.replace(temporary, path)
     except OSError as error:
-        raise DiskError(f"{path} cannot be written: {error.strerror or error}") from error
+        advice = ". Make room and run it again; finished work is kept." * (error.errno in FULL)
+        raise DiskError(f"{path} cannot be written: {error.strerror or error}{advice}") from error
     finally:
         with suppress(OSError):
             temporary.unlink()

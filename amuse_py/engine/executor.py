@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from amuse_py.engine.worker import perform, serve
+from amuse_py.engine.worker import perform, serve, spawning
 from amuse_py.environment import WORKER_ENVIRONMENT
 from amuse_py.plugin.compiled import private_numba_cache
 
@@ -136,7 +136,8 @@ class LocalPool:
         worker = self._idle()
         worker.job = future
         try:
-            worker.pool.submit(job).add_done_callback(relay)
+            with spawning():
+                worker.pool.submit(job).add_done_callback(relay)
         except BrokenProcessPool as error:
             fail(error)
         return future

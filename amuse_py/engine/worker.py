@@ -1,4 +1,4 @@
-"""What happens inside a worker process, on this machine or behind a Dask worker."""
+"""How a worker process starts and works, on this machine or behind a Dask worker."""
 
 import ctypes
 import os
@@ -7,7 +7,8 @@ import signal
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,29 @@ from typing import Any
 from amuse_py.plugin.compiled import private_numba_cache
 
 PR_SET_PDEATHSIG = 1
+OPEN_FILES = 8192
+"""Each worker takes seven of its parent's, so the usual limit of 1,024 fails on a large node."""
+
+
+@contextmanager
+def spawning() -> Iterator[None]:
+    """A worker started in this block is deaf to Ctrl-C even before it can `serve`."""
+    if sys.platform == "win32":
+        yield
+        return
+    import resource
+    from multiprocessing import resource_tracker
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 < soft < OPEN_FILES:
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, OPEN_FILES), hard))
+    resource_tracker.ensure_running()  # Its first start would unblock the signal.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 def serve(parent: int) -> None:
