@@ -95,6 +95,11 @@ class Study:
         value = self.score(entry).value
         return math.inf if value is None else value if self.measure.lower_is_better else -value
 
+    def reference_for(self, axis: str) -> dict[str, str]:
+        """The plainest condition that has this axis."""
+        entries = (entry for entry in self.entries if axis in entry.labels)
+        return only(min(entries, key=self._remoteness).labels, self.conditions)
+
     def labels_of(self, axis: str) -> list[str]:
         return list(dict.fromkeys(e.labels[axis] for e in self.entries if axis in e.labels))
 
@@ -112,7 +117,7 @@ class Study:
         shapes: dict[tuple[str, ...], list[tuple[Entry, Hashable]]] = defaultdict(list)
         for entry in self.entries:
             shapes[tuple(entry.labels)].append((entry, aspect(entry.trial)))
-        changing = set()
+        changing: set[str] = set()
         for ours, theirs in combinations_with_replacement(shapes, 2):
             shared = [axis for axis in ours if axis in theirs]
             for axis in set(shared) - changing:

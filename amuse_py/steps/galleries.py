@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from amuse_py.data.dataset import Dataset
 from amuse_py.engine.journal import Journal
+from amuse_py.engine.shelf import Shelf
 from amuse_py.engine.sound import Sound, Version
 from amuse_py.engine.tracks import TrackWork
 from amuse_py.plugin import ORIGINAL
@@ -34,7 +35,7 @@ def make_galleries(
     """Call it after the per-track work. Excerpts are cached, but are not counted as results."""
     work = TrackWork(run.store, run.executor, Journal(quiet=True))
     work.contents = run.tracks.contents
-    wanted = []
+    wanted: list[tuple[DegradationStep | SeparationStep, list[str], Dataset, Shelf]] = []
     for step in [s for s in steps if isinstance(s, DegradationStep | SeparationStep)]:
         titled = _distinct(_stems(step) if isinstance(step, SeparationStep) else _copies(step))
         example = _example(run, step.instances[0].value.dataset)

@@ -184,7 +184,7 @@ def test_a_degradation_with_its_own_axis_is_no_configuration(run, table):
     assert (
         "The mean over 3 test sets. The worst is 0.500, with apply = noise, snr = -40" in degraded
     )
-    assert len(list(figure(results, "validation-curve-snr").iter(f"{SVG}polyline"))) == 2
+    assert len(list(figure(results, "validation-curve-snr-noise").iter(f"{SVG}polyline"))) == 2
 
 
 def test_the_front_is_drawn_and_the_fair_score_leads(tmp_path, run):
@@ -222,3 +222,17 @@ def test_a_measure_of_windows_can_lead(run, table):
         VALIDATE | {"measures": {"name": "accuracy", "level": "window"}},
     )
     assert re.match("Score 1.000 window accuracy .* answer scores 0.500", answers(results)[0])
+
+
+def test_too_few_categories_are_not_passed_off_as_no_effect(tmp_path, run):
+    knn = {"name": "knn", "neighbours": {"each": [3, 70]}}
+    results = run(
+        clusters(tmp_path, size=30),
+        TRAIN | {"classifier": knn, "one_vs_rest": True},
+        VALIDATE,
+        {"type": "comparison", "axis": "neighbours"},
+    )
+    rows = results["comparison/comparison"].to_pylist()
+    found = sum(row["p_holm"] < 0.05 for row in rows if row["class"])
+    assert f"cannot reach 0.05. Category by category, {found} of 3 tests" in answers(results)[1]
+    assert texts(figure(results, "comparison-heat-map"))[-1] == "0.500†"

@@ -30,7 +30,7 @@ SHAPES = (
     "m4.5 0l-7.5 4v-8z",
 )
 MOST_SERIES = len(SHAPES)
-TICK_ROOM = 110
+TICK_ROOM = 125
 
 
 class Point(NamedTuple):

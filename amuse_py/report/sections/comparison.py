@@ -6,6 +6,7 @@ from statistics import fmean
 
 from amuse_py.data.export import Row
 from amuse_py.plugin import SignificanceTest
+from amuse_py.report.compared import LEVEL, Compared, significant
 from amuse_py.report.drawing.colours import shade
 from amuse_py.report.drawing.grid import Square, colour_key, grid
 from amuse_py.report.drawing.svg import MUTED, Drawing, text, width
@@ -24,39 +25,9 @@ from amuse_py.report.words import (
 from amuse_py.steps.comparison import ComparisonStep
 from amuse_py.steps.run import Run
 from amuse_py.steps.training import LEARNING_AXIS
-from amuse_py.steps.verdict import OVERALL
 
-LEVEL = 0.05
 MARKS = (f"* p < {LEVEL}", "** also after Holm's correction")
 BASELINE_FILL = "#e6e8ec"
-
-
-class Compared:
-    """The overall rows of one instance of a comparison step."""
-
-    def __init__(self, step: ComparisonStep, number: int, run: Run) -> None:
-        self.own, keys, comparison = step.instances[number]
-        self.name = "-".join([step.id, *self.own.values()])
-        self.axis, self.baseline = keys.axis, comparison.baseline
-        self.tests = {t.name: t for t in (comparison.across_categories, comparison.within) if t}
-        self.measure = spoken(keys.measure.label)
-        self.harm = 1 if keys.measure.lower_is_better else -1
-        self.rows = [r for r in self._own(run, f"{step.id}/comparison") if r["class"] == OVERALL]
-        self.rankings = self._own(run, f"{step.id}/rankings")
-        self.others = [
-            axis
-            for axis in run.axes
-            if axis != self.axis
-            and axis not in self.own
-            and any(row.get(axis) for row in self.rows)
-        ]
-
-    def _own(self, run: Run, table: str) -> list[Row]:
-        rows = run.tables[table].to_pylist()
-        return [row for row in rows if all(row[axis] == self.own[axis] for axis in self.own)]
-
-    def configuration(self, row: Row) -> tuple[str, ...]:
-        return tuple(row[axis] or "" for axis in self.others)
 
 
 def add_comparison(findings: Findings, step: ComparisonStep, run: Run) -> None:
@@ -71,10 +42,6 @@ def add_comparison(findings: Findings, step: ComparisonStep, run: Run) -> None:
         )
 
 
-def _significant(row: Row, column: str) -> bool:
-    return row[column] is not None and row[column] < LEVEL
-
-
 def _answer(compared: Compared) -> Answer | None:
     rows = [row for row in compared.rows if row["difference"] is not None]
     plain = [row for row in rows if row.get(LEARNING_AXIS) != "transductive"]
@@ -86,26 +53,33 @@ def _answer(compared: Compared) -> Answer | None:
     changes = {label: fmean(row["difference"] for row in own) for label, own in by_label.items()}
     label, change = max(changes.items(), key=lambda pair: abs(pair[1]))
     own, harm = by_label[label], change * compared.harm
-    remark = f"{'Worse than' if harm > 0 else 'Better than' if harm else 'Same as'} the baseline"
-    if own[1:]:
-        kind = "plain " * (0 < len(plain) < len(rows))
-        marked = sum(_significant(row, "p_value") for row in own)
-        detail = f"on average over {len(own):,} {kind}configurations; p < {LEVEL} in {marked:,}"
-    else:
-        detail = f"with p {_equals(own[0]['p_value'])}"
-    alone, corrected = (sum(_significant(r, p) for r in rows) for p in ("p_value", "p_holm"))
+    verdict = "Worse than" if harm > 0 else "Better than" if harm else "Same as"
+    kind = "plain " * (0 < len(plain) < len(rows))
+    mean = f", on average over {len(own):,} {kind}configurations" * bool(own[1:])
     return Answer(
         "Largest change from the baseline" + ", transductive" * (not plain),
         Estimate(change),
         compared.measure,
         {compared.axis: label, **compared.own},
-        [
-            f"{remark}, {compared.baseline}, {detail}.",
-            f"Significant at {LEVEL}: {alone:,} of all {count(len(rows), 'comparison')}, and "
-            f"{corrected:,} after Holm's correction.",
-        ][: len(rows)],
+        [f"{verdict} the baseline, {compared.baseline}{mean}.", _significance(compared, own)],
         signed=True,
     )
+
+
+def _significance(compared: Compared, own: Sequence[Row]) -> str:
+    if compared.powerless:
+        places = set(map(compared.place, own))
+        tests = sum(compared.place(row) in places for row in compared.parts)
+        found = sum(compared.place(row) in places for row in compared.singles)
+        return (
+            f"{compared.powerless} Category by category, {found:,} of {count(tests, 'test')} "
+            "are significant after Holm's correction."
+        )
+    if not own[1:]:
+        plain, holm = (_equals(own[0][p]) for p in ("p_value", "p_holm"))
+        return f"p {plain}; after Holm's correction, p {holm}."
+    alone, corrected = (sum(significant(row, p) for row in own) for p in ("p_value", "p_holm"))
+    return f"Significant at {LEVEL} in {alone:,} of them; after Holm's correction in {corrected:,}."
 
 
 def _equals(p: float | None) -> str:
@@ -126,10 +100,13 @@ def _heat_map(compared: Compared) -> Figure:
     shown = [lines[at].get(label) for at in rows for label in columns]
     reach = max(0.05, *(abs(row["difference"] or 0) for row in shown if row))
 
+    singles = {compared.place(row) for row in compared.singles}
+
     def square(row: Row | None) -> Square:
         if row is None or row["difference"] is None:
             return Square(decimal(None))
-        mark = "*" * (_significant(row, "p_value") + _significant(row, "p_holm"))
+        mark = "*" * (significant(row, "p_value") + significant(row, "p_holm"))
+        mark = mark or "†" * (compared.place(row) in singles)
         tip = (
             f"{decimal(row['difference'], signed=True)} from {decimal(row['baseline'])} on "
             f"{count(row['n'], 'track')}; p {_equals(row['p_value'])}, "
@@ -143,12 +120,15 @@ def _heat_map(compared: Compared) -> Figure:
         [Square(decimal(clean[at]), BASELINE_FILL), *(square(lines[at].get(c)) for c in columns)]
         for at in rows
     ]
-    used = dict.fromkeys(row["test"] for row in compared.rows)
-    tests = " and ".join(_described(compared.tests[name]) for name in used)
+    notes = [] if compared.powerless else list(MARKS)
+    notes += [f"† in a single category ({compared.within.name}, after Holm's correction)"] * bool(
+        singles
+    )
     return Figure(
         f"{compared.name}-heat-map",
         f"{sentence(compared.measure)} by {compared.axis}",
-        f"The grey column is the baseline, and colour shows the change from it. Test: {tests}."
+        "The grey column is the baseline, and colour shows the change from it. Test: "
+        + f"{_described(compared.test)}. {compared.powerless}".strip()
         + given(compared.own)
         + first(len(rows), len(lines), "configurations, the best at the baseline,")
         + first(len(columns), len(labels), "columns"),
@@ -162,7 +142,7 @@ def _heat_map(compared: Compared) -> Figure:
                 apart=1,
             )
         ],
-        [colour_key(f"{decimal(reach)} worse", f"{decimal(reach)} better", -1), *_notes(MARKS)],
+        [colour_key(f"{decimal(reach)} worse", f"{decimal(reach)} better", -1), *_notes(notes)],
     )
 
 

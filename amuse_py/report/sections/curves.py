@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from amuse_py.report.drawing.plot import MOST_SERIES, Point, Series, key, plot
@@ -31,26 +32,33 @@ class Slice(NamedTuple):
 
 def slices(study: Study, axis: str, labels: Sequence[str]) -> list[Slice]:
     """Other conditions stay at the reference. The slice with the best score comes first."""
-    reference = without(study.reference, axis)
+    if not labels:
+        return []
+    reference = without(study.reference_for(axis), axis)
     entries = [e for e in study.entries if e.agrees(reference) and e.labels.get(axis) in labels]
     free = [other for other in study.settings if other != axis]
     if len({entry.on(free) for entry in entries}) > FEW_SERIES:
         free = ["classifier"] if "classifier" in free else free[-1:]
-    found: dict[tuple[tuple[str, str], ...], dict[str, dict[str, Entry]]] = defaultdict(dict)
-    for entry in entries:
-        series = found[tuple(without(entry.labels, axis, *free).items())]
-        series.setdefault(", ".join(only(entry.labels, free).values()), {})[entry.labels[axis]] = (
-            entry
-        )
+    ranked = sorted(entries, key=lambda entry: (entry is not study.best, study.loss(entry)))
+    views = {
+        frozenset(fixed.items()): fixed
+        for fixed in (without(e.labels, axis, *free) for e in ranked)
+    }
+    # An entry that lacks a nested axis is shown with each of that axis's labels.
+    whole = (fixed for pairs, fixed in views.items() if not any(pairs < other for other in views))
 
-    def merit(points: Mapping[str, Entry]) -> tuple[bool, float]:
-        return study.best not in points.values(), min(map(study.loss, points.values()))
+    def name(entry: Entry) -> str:
+        return ", ".join(only(entry.labels, free).values())
 
-    sliced = []
-    for fixed, series in sorted(found.items(), key=lambda pair: min(map(merit, pair[1].values()))):
-        kept = sorted(series, key=lambda name: merit(series[name]))[:MOST_SERIES]
-        sliced.append(Slice(dict(fixed), {n: series[n] for n in series if n in kept}, len(series)))
-    return sliced[:MOST_VIEWS]
+    def sliced(fixed: Labels) -> Slice:
+        best = list(dict.fromkeys(name(entry) for entry in ranked if entry.agrees(fixed)))
+        series: dict[str, dict[str, Entry]] = defaultdict(dict)
+        for entry in entries:
+            if entry.agrees(fixed) and name(entry) in best[:MOST_SERIES]:
+                series[name(entry)][entry.labels[axis]] = entry
+        return Slice(fixed, series, len(best))
+
+    return list(map(sliced, islice(whole, MOST_VIEWS)))
 
 
 def per_category(study: Study) -> Iterator[Views]:
@@ -65,7 +73,7 @@ def _panels(study: Study, axis: str, labels: Sequence[str], slice: Slice) -> Fig
     entries = [entry for points in slice.series.values() for entry in points.values()]
     every = list(dict.fromkeys(name for entry in entries for name in entry.classes))
     names, shown = every[:MOST_PANELS], labels[:MOST_LABELS]
-    baseline = study.baselines.get(axis, study.reference.get(axis, ""))
+    baseline = study.baselines.get(axis, study.reference_for(axis).get(axis, ""))
     y = linear(study.score(entry, name).value for entry in entries for name in names)
     measure, unit = spoken(study.class_measure.label), study.unit
 
@@ -76,7 +84,7 @@ def _panels(study: Study, axis: str, labels: Sequence[str], slice: Slice) -> Fig
             places = {label: shown.index(label) + aside for label in points}
             yield Series(_points(study, points, places, name), level)
 
-    x, size = categorical(shown), (max(264, 17 * len(shown)), 150)
+    x, size = categorical(shown), (min(420, max(140, 44 * len(shown))), 160)
     return Figure(
         "-".join([study.id, "by", unit, axis, *slice.fixed.values()]),
         f"{sentence(measure)} of each {unit} by {axis}",
