@@ -65,7 +65,9 @@ class RunningCluster:
     async def client(self, store: Store) -> AsyncIterator[Any]:
         async with AsyncExitStack() as stack:
             try:
-                client = await stack.enter_async_context(_client(self.address))
+                client = _client(self.address)
+                stack.push_async_callback(client.close)  # Also if it never connects.
+                await client
             except Exception as error:
                 advice = (
                     " Set ca-file and client under distributed.comm.tls in Dask's configuration."
@@ -150,9 +152,10 @@ class OwnCluster:
         file = self.file
         touch(self.credentials)
         secret = shlex.quote(str(self.credentials))
+        settings = (f"DASK_{key.upper().replace('.', '__')}={to}" for key, to in SETTINGS.items())
         options = {
             "job_name": "amuse-py",
-            "python": shlex.quote(sys.executable),
+            "python": shlex.join(["env", *settings, sys.executable]),
             "log_directory": file.logs,
             "memory": file.memory,
             "walltime": file.walltime,

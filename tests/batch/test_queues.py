@@ -5,6 +5,8 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -59,13 +61,15 @@ def test_a_slurm_cluster_is_safe_and_replaces_a_job_that_ends(node, study, expec
     with study.held(tmp_path, "--cluster", cluster_file(tmp_path, port=port)) as (process, busy):
         [key] = (f for f in (tmp_path / "cache").rglob("*.tmp") if b"PRIVATE KEY" in f.read_bytes())
         assert key.stat().st_mode & 0o777 == 0o600
-        # "interface" places the two TLS ports. The HTTP ports follow no setting.
-        assert [each.ip for each in listeners([*family(process), busy.parent()])] == 4 * [
-            "127.0.0.1"
-        ]
-        worker_port = int(events(tmp_path, "worker")[0]["address"].rpartition(":")[2])
-        assert refuses_strangers(port)
-        assert refuses_strangers(worker_port)
+        # "interface" places the two TLS ports. The two HTTP ports follow no setting.
+        found = listeners([*family(process), busy.parent()])
+        assert [each.ip for each in found] == 4 * ["127.0.0.1"]
+        secure = {port, int(events(tmp_path, "worker")[0]["address"].rpartition(":")[2])}
+        assert all(map(refuses_strangers, secure))
+        for other in {each.port for each in found} - secure:
+            with closing(HTTPConnection("127.0.0.1", other)) as http:
+                http.request("GET", "/health")
+                assert http.getresponse().status == 404
         slurm.ask("scancel", *slurm.queue())
         until(lambda: ended([busy]))
         study.open_gate()
