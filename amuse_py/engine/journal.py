@@ -53,22 +53,26 @@ class Journal:
     def progress(self, label: str, total: int) -> Iterator[Callable[[int], None]]:
         """Show the progress of `total` units; the function that it gives counts finished ones."""
         start = shown = time.monotonic()
-        done = 0
+        done, first, since = 0, 0, start
         with self._bar(label, total) as bar:
 
             def advance(units: int) -> None:
-                nonlocal done, shown
+                nonlocal done, shown, first, since
                 done += units
                 now = time.monotonic()
+                if not first:  # Queueing and compiling say nothing about the pace.
+                    first, since = done, now
                 if bar:
                     bar(units)
                 if done == total or now - shown > LINE_SECONDS:
                     shown = now
                     self.record("progress", stage=label, done=done, total=total)
                     if not (bar or self.quiet):
-                        left = f", about {(now - start) * (total - done) / done:,.0f} s left"
                         line = f"{label}: {done:,} of {total:,} in {now - start:,.1f} s"
-                        print(line + (left if done < total else ""), file=sys.stderr, flush=True)
+                        if first < done < total:
+                            left = (now - since) * (total - done) / (done - first)
+                            line += f", about {left:,.0f} s left"
+                        print(line, file=sys.stderr, flush=True)
 
             yield advance
 

@@ -105,7 +105,8 @@ class Preflight:
     @contextmanager
     def probe(self) -> Iterator[Callable[[], None]]:
         """A job that raises unless its worker shares the audio and the folders of this run."""
-        tracks, stamps = self.work.tracks, {}
+        tracks = self.work.tracks
+        stamps: dict[str, str] = {}
         for track in tracks[:: len(tracks) // SAMPLED_TRACKS + 1] + tracks[-1:]:
             with suppress(OSError, ValueError):  # Such a track fails on its own.
                 stamps |= {file: stamp(file) for file in track.files if os.access(file, os.R_OK)}
