@@ -68,12 +68,13 @@ def make_galleries(
 
 
 def _example(run: Run, dataset: Dataset) -> Dataset | None:
-    """The middle one of the tracks that the run has used, preferring those without a flag."""
+    """Of the tracks that the run has used, the middle one of those with the fewest flags."""
     tracks = run.tracks.tracks
-    sound = set(tracks) - {tracks[number] for number in run.tracks.failures}
-    flagged = {track["path"] for track in run.tracks.flags()}
-    rows = [row for row, track in enumerate(dataset.tracks) if track in sound]
-    rows = [row for row in rows if dataset.tracks[row].name not in flagged] or rows
+    usable = set(tracks) - {tracks[number] for number in run.tracks.failures}
+    flags = {track["path"]: len(track["flags"]) for track in run.tracks.flags()}
+    odd = {row: flags.get(t.name, 0) for row, t in enumerate(dataset.tracks) if t in usable}
+    fewest = min(odd.values(), default=0)
+    rows = [row for row in odd if odd[row] == fewest]
     return dataset.take([rows[len(rows) // 2]]) if rows else None
 
 

@@ -105,7 +105,7 @@ def test_robustness_study(tmp_path, opened, clips):
 def test_separation_study(tmp_path, opened, clips):
     results = run_file("separation_genres", tmp_path, clips, "validation.method.repeats=1")
     with opened(results) as page:
-        titles = page.locator(".players h4").all_text_contents()
+        titles = [title.split(":")[0] for title in page.locator("h4").all_text_contents()]
         check_page(page, players=6)
     assert set(titles) == {"original", "harmonic", "drums", "piano", "trumpet", "saxophone"}
     plain, transductive, *_ = answers(results)

@@ -79,6 +79,8 @@ def _significance(compared: Compared, own: Sequence[Row]) -> str:
         plain, holm = (_equals(own[0][p]) for p in ("p_value", "p_holm"))
         return f"p {plain}; after Holm's correction, p {holm}."
     alone, corrected = (sum(significant(row, p) for row in own) for p in ("p_value", "p_holm"))
+    if not alone:
+        return f"It is significant at {LEVEL} in none of them."
     return f"Significant at {LEVEL} in {alone:,} of them; after Holm's correction in {corrected:,}."
 
 
@@ -121,9 +123,9 @@ def _heat_map(compared: Compared) -> Figure:
         for at in rows
     ]
     notes = [] if compared.powerless else list(MARKS)
-    notes += [f"† in a single category ({compared.within.name}, after Holm's correction)"] * bool(
-        singles
-    )
+    notes += [
+        f"† only in single categories ({compared.within.name}, after Holm's correction)"
+    ] * bool(singles)
     return Figure(
         f"{compared.name}-heat-map",
         f"{sentence(compared.measure)} by {compared.axis}",

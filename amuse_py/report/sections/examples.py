@@ -16,7 +16,7 @@ def players(gallery: Gallery) -> Players:
         + first(shown, shown + gallery.left_out, "sounds"),
         [
             Player(
-                title,
+                title if levels.any() else f"{title}: silent",
                 spectrogram(levels, LEVELS, LOWEST_HZ, excerpts["rate"] / 2),
                 data_url("audio/mpeg", mp3.tobytes()),
             )
