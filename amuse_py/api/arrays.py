@@ -1,8 +1,11 @@
 """Features, degradations and stems of audio that is already in memory."""
 
+import json
+import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from numbers import Real
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -75,7 +78,12 @@ def extract(
     """The vectors that an `extraction` and a `processing` step with these keys give."""
     extraction = {"features": features, "sample_rate": sample_rate, "frame": frame, "hop": hop}
     processing = {"apply": apply, "window": window, "statistics": statistics}
-    return vectors_of_audio(recipe_of(extraction, processing), as_audio(samples, rate))
+    try:
+        keys = json.dumps([extraction, processing])
+    except TypeError:  # A plugin is given as an object.
+        keys = ""
+    recipe = _remembered(keys, os.getcwd()) if keys else recipe_of(extraction, processing)
+    return vectors_of_audio(recipe, as_audio(samples, rate))
 
 
 def extract_frames(
@@ -181,6 +189,12 @@ def vectors_of_audio(recipe: Recipe, audio: Audio) -> Vectors:
     ]
     _warn_of_flags(*signals.values())
     return Vectors(np.hstack(blocks, dtype=np.float32), [c.name for c in recipe.columns], spans)
+
+
+@lru_cache(maxsize=16)
+def _remembered(keys: str, folder: str) -> Recipe:
+    """For a short clip, making the recipe would cost half as much as using it."""
+    return recipe_of(*json.loads(keys))
 
 
 def _stream(extraction: Mapping[str, Any], separation: Separation | None = None) -> Stream:

@@ -73,6 +73,11 @@ class Parameters(BaseModel):
         cause = PydanticCustomError(kind, "{message}", {"message": message})
         return {"type": cause, "loc": problem["loc"], "input": problem["input"]}
 
+    def __hash__(self) -> int:
+        """pydantic's own would fail on a parameter that is a list or a dict."""
+        values = (getattr(self, key) for key in type(self).__pydantic_fields__)
+        return hash((type(self), *(v for v in values if isinstance(v, str | int | float))))
+
     def spec(self) -> dict[str, Any]:
         """These parameters as a task file would give them, with every default spelt out."""
         return {key: _plain(value) for key, value in self}

@@ -102,10 +102,9 @@ class Feature(FeatureOrSet):
         """
         grid = self.sample_rate, self.frame, self.hop
         signal = track.at(*grid) if isinstance(track, Signal) else Signal(track, *grid)
-        key = (type(self), self)  # pydantic hashes only the fields, which many features share.
-        if key not in signal.memory:
-            signal.memory[key] = self._checked(self._frames(signal))
-        return signal.memory[key]
+        if self not in signal.memory:
+            signal.memory[self] = self._checked(self._frames(signal))
+        return signal.memory[self]
 
     @abstractmethod
     def _frames(self, signal: Signal) -> Frames: ...

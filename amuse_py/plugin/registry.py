@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 import pluggy
 
 from amuse_py.plugin.base import Plugin, Scope
-from amuse_py.plugin.errors import AmuseError, suggest
+from amuse_py.plugin.errors import AmuseError, abridge, suggest
 
 GROUP = "amuse_py"
 hookimpl = pluggy.HookimplMarker(GROUP)
@@ -64,13 +64,7 @@ class Registry:
     def add(self, *plugins: type[Plugin]) -> None:
         """Add all of these, or none if one is faulty."""
         for plugin in plugins:
-            if not (isinstance(plugin, type) and issubclass(plugin, Plugin)):
-                raise TypeError(f"{plugin!r} is not a plugin class")
-            if not (hasattr(plugin, "name") and hasattr(plugin, "kind")):
-                raise TypeError(f"{plugin.__qualname__} needs a `name` and a kind as its base")
-            if inspect.isabstract(plugin):
-                lacking = " and ".join(sorted(plugin.__abstractmethods__))
-                raise TypeError(f"{plugin.__qualname__} needs to define {lacking}")
+            _require_usable(plugin)
         for plugin in plugins:
             namesakes = self._plugins[plugin.kind].setdefault(plugin.name, [])
             if plugin not in namesakes:
@@ -114,6 +108,18 @@ class Registry:
     def make(self, base: type[P], spec: Any, folder: Path = Path()) -> P:
         """The plugin that a task file means by `spec`: `"name"` or `{"name": ..., ...}`."""
         return base.model_validate(spec, context=Scope(self, folder))
+
+
+def _require_usable(plugin: object) -> None:
+    if not (isinstance(plugin, type) and issubclass(plugin, Plugin)):
+        raise TypeError(f"{plugin!r} is not a plugin class")
+    title = plugin.__qualname__
+    if not (hasattr(plugin, "name") and hasattr(plugin, "kind")):
+        raise TypeError(f"{title} needs a `name` and a kind as its base")
+    if inspect.isabstract(plugin):
+        raise TypeError(f"{title} needs to define {abridge(sorted(plugin.__abstractmethods__))}")
+    if taken := [key for key in plugin.model_fields if hasattr(plugin, key)]:
+        raise TypeError(f"{title} cannot have a parameter '{taken[0]}', a name that its base uses")
 
 
 def _origin(plugin: type[Plugin]) -> str:

@@ -6,7 +6,7 @@ import pytest
 
 from amuse_py.api.java import methods
 from amuse_py.api.java.rows import Remarks
-from amuse_py.plugin import Classifier, Measure, Processor, Transform
+from amuse_py.plugin import Classifier, Processor, Transform
 from tests.amuse import files
 from tests.support import write_collection
 
@@ -78,8 +78,9 @@ def home(tmp_path):
         *({"Id": id, "Path": f"{OLD}/{name}.arff"} for id, name in known.items()),
     )
     feature_table(home, (14, "Centroid", 512, 512), ("4_1", "RMS", 1024, 256), (601, "Parts", 1, 1))
-    measures = {104: "Accuracy", 115: "Balanced", 1: "Feature matrix reduction rate"}
-    files.table(home / "measures.arff", *({"Id": id, "Name": n} for id, n in measures.items()))
+    measures = [(104, "Accuracy", "false"), (115, "Balanced", "true"), (999, "Mine", "false")]
+    columns = ("Id", "Name", "CalculateForWindows")
+    files.table(home / "measures.arff", *(dict(zip(columns, row, strict=True)) for row in measures))
     files.table(home / "tasks" / "processing.arff", PROCESSING)
     return home
 
@@ -125,11 +126,18 @@ def test_a_validation_finds_its_features_labels_and_audio(imported, run):
             "statistics": ["mean", "variance"],
         },
         {"type": "training", "target": "label", "classifier": "naive_bayes", "prepare": ["minmax"]},
-        {"type": "validation", "measures": ["accuracy", "balanced_error"], "seed": 5}
+        {"type": "validation", "seed": 5}
+        | {
+            "measures": [
+                "accuracy",
+                "balanced_error",
+                {"name": "balanced_error", "level": "window"},
+            ]
+        }
         | {"method": {"name": "cross_validation", "folds": 3}},
     ]
     assert "features have no counterpart: 601 (Parts)" in said
-    assert "measures have no counterpart: 1 (Feature matrix reduction rate)" in said
+    assert "measures have no counterpart: 999 (Mine)" in said
     assert accuracy(run(*steps)) == (1, 12)
 
 
@@ -139,6 +147,18 @@ def test_each_row_has_its_own_results(imported, run):
     assert [step["target"] for step in steps if "target" in step] == ["Low", ["High", "Low"]]
     results = run(*steps)
     assert accuracy(results, "validation_1") == accuracy(results, "validation_2") == (1, 12)
+
+
+def test_every_measure_imports_and_runs(imported, home, run):
+    rows = (
+        {"Id": id, "CalculateForWindows": int(id) > 100}
+        for id in [*methods.MEASURES, *methods.NO_SCORES]
+    )
+    files.table(home / "measures.arff", *rows)
+    steps, said = imported(VALIDATION)
+    assert "measures have no" not in said
+    scored = set(run(*steps)["validation/scores"]["measure"].to_pylist())
+    assert len(scored) == len(steps[-1]["measures"]) == 37
 
 
 def test_a_saved_model_is_trained_anew_and_scored_on_other_tracks(imported, home, run):
@@ -285,8 +305,6 @@ def test_processing_steps(registry, text, expected):
 def test_every_other_counterpart_is_installed(registry):
     for id in (2, 5, 9, 12, 13):
         registry.make(Transform, methods.transform(methods.method(str(id))))
-    for name in methods.MEASURES.values():
-        registry.make(Measure, name)
     remarks = Remarks()
     made = [
         registry.make(Classifier, methods.classifier(methods.method(text), remarks))

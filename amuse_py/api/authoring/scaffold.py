@@ -122,6 +122,7 @@ def _trial(name: str, kind: str) -> list[dict[str, Any]]:
         "statistic": {"processing": {"statistics": ["mean", name]}},
         "transform": {"training": {"prepare": name}},
         "classifier": {"training": {"classifier": {"each": ["naive_bayes", name]}}},
+        "optimizer": {"optimization": {"method": name}},
         "validation": {"validation": {"method": name}},
         "measure": {"validation": {"measures": ["accuracy", name]}},
         "test": {
@@ -138,6 +139,7 @@ def _trial(name: str, kind: str) -> list[dict[str, Any]]:
         "extraction": {"features": "mfcc"},
         "processing": None,
         "training": {"target": "instrument", "classifier": "naive_bayes"},
+        "optimization": None,
         "validation": {},
         "comparison": None,
     }

@@ -76,6 +76,8 @@ class _Builder:
     def _forms(self, schema: Schema, name: str) -> list[Schema]:
         if KIND in schema:
             return [self._kind(schema[KIND])]
+        if schema == {"type": "string"}:  # A label such as 1 or true needs no quotes.
+            return [{"type": ["string", "number", "boolean"]}]
         if "anyOf" in schema:
             return [form for option in schema["anyOf"] for form in self._forms(option, name)]
         whole = self._inside({key: schema[key] for key in schema if key != ONE_WILL_DO}, name)

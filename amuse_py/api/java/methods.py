@@ -7,6 +7,8 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 from amuse_py.api.java.rows import UNSET, Remarks
+from amuse_py.data.table import Table
+from amuse_py.plugin import abridge
 
 PARAMETERS = r"(?:\|[^|]*\||[^\]|])*"
 """A path among them stands between bars."""
@@ -14,12 +16,37 @@ METHOD = rf"(\d+)(?:\[({PARAMETERS})\])?"
 EVENTS = {"b": "beats", "t": "tatums", "o": "onsets"}
 PRUNERS = {0: "tatums", 3: "beats", 7: "onsets"}
 NOTE_POINTS = ("attack_start", "attack", "onset", "release", "release_end")
-MEASURES = {
-    "104": "accuracy",
-    "105": "precision",
-    "106": "recall",
-    "108": "f1",
-    "115": "balanced_error",
+MEASURES: dict[str, list[str]] = {
+    "0": ["frame_share"],
+    "1": ["value_share"],
+    "2": ["data_reduction"],
+    "104": ["accuracy"],
+    "105": ["precision"],
+    "106": ["recall"],
+    "107": ["specificity"],
+    "108": ["f1"],
+    "110": ["youden"],
+    "111": ["positive_likelihood_ratio", "negative_likelihood_ratio"],
+    "112": ["discriminant_power"],
+    "113": ["geometric_mean"],
+    "115": ["balanced_error"],
+    "200": ["absolute_error"],
+    "201": ["absolute_error"],
+    "202": ["squared_error"],
+    "203": ["feature_share"],
+    "300": ["pearson"],
+    "301": ["spearman"],
+    "302": ["kendall"],
+}
+NO_SCORES = {
+    **dict.fromkeys(
+        ("100", "101", "102", "103", "114"),
+        "counts and lists of tracks are in confusion.csv and predictions.csv",
+    ),
+    **dict.fromkeys(
+        ("400", "402", "403", "405", "406", "408", "416"),
+        "the measures of events are skipped, as AMUSE's validators do",
+    ),
 }
 
 
@@ -155,6 +182,23 @@ def classifier(algorithm: Method, remarks: Remarks) -> Any:
         f"the classifier {algorithm.text} has no counterpart; recommended stands in"
     )
     return "recommended"
+
+
+def measures(table: Table, remarks: Remarks) -> list[Any]:
+    """The counterparts of a measure table's rows, over tracks and where it asks over windows."""
+    flag = "CalculateForWindows" if "CalculateForWindows" in table else "CalculateForPartitions"
+    specs: list[Any] = []
+    unknown = []
+    for id, title, by_window in zip(table["Id"], table.get("Name"), table.get(flag), strict=True):
+        if id in NO_SCORES:
+            remarks.notes.append(NO_SCORES[id])
+        elif id not in MEASURES:
+            unknown.append(f"{id} ({title})")
+        for name in (name for name in MEASURES.get(id, ()) if name not in specs):
+            specs += [name] + [{"name": name, "level": "window"}] * (by_window.lower() == "true")
+    if unknown:
+        remarks.gaps.append(f"these measures have no counterpart: {abridge(unknown, 50)}")
+    return specs
 
 
 def _choice(owner: Method, given: str, /, **meanings: Any) -> Any:

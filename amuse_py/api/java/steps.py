@@ -191,13 +191,8 @@ class Translator:
     def _measures(self, written: str) -> Step:
         if not (file := written and self._find(written, "the usual measures stand in")):
             return {}
-        table = read_table(file)
-        names = dict(zip(table["Id"], table.get("Name"), strict=True))
-        if unknown := [f"{id} ({names[id]})" for id in names if id not in methods.MEASURES]:
-            self.remarks.gaps.append(f"these measures have no counterpart: {abridge(unknown, 50)}")
-        self.remarks.notes.append("scores are over tracks; there are none over windows")
-        known = [methods.MEASURES[id] for id in names if id in methods.MEASURES]
-        return {"measures": known} if known else {}
+        specs = methods.measures(read_table(file), self.remarks)
+        return {"measures": specs} if specs else {}
 
     def _find(self, written: str, instead: str) -> Path | None:
         if (file := self.workspace.find(written)) is None:

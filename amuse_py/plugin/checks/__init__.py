@@ -4,14 +4,16 @@ from collections.abc import Collection
 from typing import Any
 
 from amuse_py.plugin import AmuseError, Plugin, suggest
-from amuse_py.plugin.checks import evaluation, frames, learning, treatment
+from amuse_py.plugin.checks import evaluation, frames, learning, optimization, treatment
 from amuse_py.plugin.checks.contract import Bench, Contract
 
 __all__ = ["CONTRACTS", "Bench", "ContractError", "faults"]
 
-CONTRACTS: dict[type[Plugin], type[Contract[Any]]] = (
-    evaluation.CONTRACTS | frames.CONTRACTS | learning.CONTRACTS | treatment.CONTRACTS
-)
+CONTRACTS: dict[type[Plugin], type[Contract[Any]]] = {
+    kind: contract
+    for module in (evaluation, frames, learning, optimization, treatment)
+    for kind, contract in module.CONTRACTS.items()
+}
 
 
 class ContractError(AssertionError):

@@ -79,13 +79,15 @@ class Contract(ABC, Generic[P]):
     def check_documented(self) -> None:
         require(type(self.plugin).__doc__, "its class has no docstring for `list` and `describe`")
 
+    def check_registers(self) -> None:
+        Registry().add(type(self.plugin))
+
     def check_parameters_round_trip(self) -> None:
-        """A model file holds the parameters as JSON, and features are told apart by their hash."""
+        """A model file holds the parameters as JSON."""
         parameters = json.loads(json.dumps(self.plugin.spec()))
         del parameters["name"]
         twin = self.bench.registry.make(type(self.plugin), parameters)
         require(twin.spec() == self.plugin.spec(), f"its parameters come back as {twin.spec()}")
-        hash(twin)
 
     def check_reaches_workers(self) -> None:
         with noting("worker processes get it by pickle"):
@@ -126,6 +128,7 @@ class AudioContract(Contract[P]):
             {
                 "three channels at 8 kHz": self.made_of(melody(0.3, 8000, channels=3)),
                 "mono at 96 kHz": self.made_of(melody(0.05, 96_000)),
+                "37 samples in six channels": self.made_of(melody(0.003, 12_345, channels=6)),
             }
         )
 
@@ -214,11 +217,23 @@ def _damaged(whole: Any, place: str) -> Iterator[tuple[str, Any]]:
         if isinstance(value, dict | list):
             versions |= _damaged(value, at)
         elif isinstance(value, np.ndarray) and value.ndim:
-            wild = value + np.int64(1 << 40) if value.dtype.kind in "iu" else value * np.nan
-            versions[f"{at} is cut short"] = value[:-1]
-            versions[f"{at} has another axis"] = value[None]
-            versions[f"{at} is out of range"] = wild
+            versions |= {f"{at} {fault}": array for fault, array in _spoilt(value).items()}
         for case, version in versions.items():
             copy = whole.copy()
             copy[key] = version
             yield case, copy
+
+
+def _spoilt(array: Any) -> dict[str, Any]:
+    whole = array.dtype.kind in "iu"
+    return {
+        "is cut short": array[:-1],
+        "is empty": array[..., :0],
+        "has another axis": array[None],
+        "is reversed": array[::-1],
+        "is all zero": np.zeros_like(array),
+        "is negated": 0 - array.astype(np.int64 if whole else float),
+        "holds floats": array.astype(float),
+        "has the other byte order": array.astype(array.dtype.newbyteorder()),
+        "is out of range": array + np.int64(1 << 40) if whole else array * np.nan,
+    }

@@ -1,13 +1,15 @@
 """The contracts of transforms and classifiers."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
-from amuse_py.plugin import Classifier, Floats, Plugin, Rows, State, Transform
+from amuse_py.plugin import AmuseError, Classifier, Column, Floats, Plugin, Rows, State, Transform
 from amuse_py.plugin.checks.contract import (
     Contract,
     content,
@@ -24,6 +26,15 @@ P = TypeVar("P", Classifier, Transform)
 CLASSES = ("a", "b", "c")
 
 
+def clouds(columns: Sequence[Column], seed: int) -> Rows:
+    """Three classes that lie well apart, in groups of two rows."""
+    groups = np.arange(60) // 2
+    centres = 4.0 * (np.arange(len(columns)) % 3 == groups[:, None] % 3)
+    x = centres + rng(seed).normal(size=centres.shape)
+    rows = Rows.of(x, [CLASSES[i] for i in groups % 3], columns=tuple(columns), groups=groups)
+    return replace(rows, unlabelled=x[::3] + 0.1)
+
+
 class FittedContract(Contract[P]):
     """A kind that learns state from rows."""
 
@@ -36,23 +47,19 @@ class FittedContract(Contract[P]):
         """Apply the state to the rows. Raise unless the result has its declared form."""
 
     def ordinary(self, seed: int) -> Rows:
-        """Three classes that lie well apart, in groups of two rows."""
-        columns, labels = tuple(self.bench.columns), np.arange(60) // 2 % 3
-        centres = 4.0 * (np.arange(len(columns)) % 3 == labels[:, None])
-        x = centres + rng(seed).normal(size=centres.shape)
-        rows = Rows.of(x, [CLASSES[i] for i in labels], columns=columns, groups=np.arange(60) // 2)
-        return replace(rows, unlabelled=x[::3] + 0.1)
+        return clouds(self.bench.columns, seed)
 
-    def run(self, given: Rows) -> Floats:
+    def run(self, given: Rows) -> tuple[State, Floats]:
         state = self.plugin.fit(given, rng())
-        return self.use(state, given)
+        return state, self.use(state, given)
 
     @cached_property
     def state(self) -> State:
         return self.plugin.fit(self.ordinary(0), rng())
 
     def check_few_rows(self) -> None:
-        with noting("one row for each class"):
+        """It may refuse them with a message."""
+        with noting("one row for each class"), suppress(AmuseError):
             self.run(self.ordinary(0)[[0, 2, 4]])
 
     def check_constant_columns(self) -> None:
@@ -108,6 +115,11 @@ class TransformContract(FittedContract[Transform]):
         faulty = np.isinf(result) if np.isnan(rows.x).any() else ~np.isfinite(result)
         require(not faulty.any(), "it gave a value that is not finite")
         return result
+
+    def check_foreseen_columns(self) -> None:
+        given = tuple(self.bench.columns)
+        columns = self.plugin.columns(self.state, given)
+        require(self.plugin.foresee(given) in (None, columns), "`foresee` gave other columns")
 
 
 class ClassifierContract(FittedContract[Classifier]):

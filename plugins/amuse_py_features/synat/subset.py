@@ -10,6 +10,7 @@ from amuse_py.plugin import (
     Many,
     Rows,
     State,
+    StateError,
     Transform,
     abridge,
     expect_indices,
@@ -70,7 +71,8 @@ class SynatSubset(Transform):
         return x[:, state["kept"]]
 
     def check(self, state: State, width: int) -> None:
-        expect_indices(state, "kept", None, below=width)
+        if not expect_indices(state, "kept", None, below=width).size:
+            raise StateError("'kept' is empty")
 
     def columns(self, state: State, columns: tuple[Column, ...]) -> tuple[Column, ...]:
         return tuple(columns[place] for place in state["kept"])

@@ -1,7 +1,5 @@
-"""What holds for every degradation."""
+"""What holds for every degradation of ours, beyond the contract kit."""
 
-import json
-import pickle
 import subprocess
 import sys
 
@@ -34,31 +32,16 @@ def test_the_catalogue_is_complete():
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_any_length_rate_and_channels(name, degrade):
-    shapes = [(1, 1, RATE), (2, 2, 44100), (3, 37, 8000), (6, 700, 96000), (1, 900, 12345)]
-    for channels, length, rate in shapes:
-        result = degrade(noise(length / rate, channels=channels, rate=rate), name)
-        assert (result.channels, result.rate) == (channels, rate)
-        assert result.length >= 1
-        assert np.abs(result.samples).max() < 10
-
-
-@pytest.mark.parametrize("name", NAMES)
 def test_silence_stays_silent(name, degrade):
     assert np.abs(degrade(silence(0.2), name).samples).max() < 1e-9
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if name != "none"])
-def test_a_short_clip_is_changed_and_the_record_repeats_it(name, make, host):
-    audio, plugin = noise(0.25), make(name)
-    drawn = plugin.draw(np.random.default_rng(1))
-    result = plugin.apply(audio, drawn, host)
-    assert result.samples.any()
+def test_a_short_clip_is_changed(name, degrade):
+    audio = noise(0.25)
+    result = degrade(audio, name, seed=1)
+    assert 0 < np.abs(result.samples).max() < 10
     assert result.length != audio.length or np.abs(result.samples - audio.samples).max() > 1e-3
-    twin = pickle.loads(pickle.dumps(make(**plugin.spec())))
-    assert twin.draw(np.random.default_rng(1)) == drawn
-    again = twin.apply(audio, json.loads(json.dumps(drawn)), host)
-    np.testing.assert_array_equal(again.samples, result.samples)
 
 
 @pytest.mark.parametrize("name", NAMES)

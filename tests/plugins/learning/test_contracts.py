@@ -1,4 +1,4 @@
-"""What every classifier and transform of this package must stand."""
+"""What every classifier and transform of this package must stand, beyond the contract kit."""
 
 import subprocess
 import sys
@@ -49,35 +49,6 @@ def awkward():
     yield "strided", replace(rows, x=np.asfortranarray(rows.x))
 
 
-def damaged(state):
-    """Copies of a state, each with one value missing, of another type, shape or range."""
-    for key, value in state.items() if isinstance(state, dict) else enumerate(state):
-        versions = [None, "text"]
-        if isinstance(value, np.ndarray):
-            versions += [value[:-1], value[..., :0], value[None], value[::-1], value * 0]
-            versions += [value * 1.0, value * np.nan, value.astype(value.dtype.newbyteorder())]
-            versions += [value + 1000, 0 - value]
-        elif isinstance(value, dict | list):
-            versions += [type(value)(), *damaged(value)]
-        for version in versions:
-            copy = state.copy()
-            copy[key] = version
-            yield copy
-
-
-def test_it_learns_repeatably_and_survives_saving(classifier):
-    rows, test = complete(blobs()), blobs(seed=1)
-    rows.x.flags.writeable = test.x.flags.writeable = False
-    state = classifier.fit(rows, rng())
-    assert saved(state) == saved(classifier.fit(rows, rng()))
-    scores, loaded = classifier.predict(state, test.x), reloaded(state)
-    classifier.check(loaded, 6, 3)
-    assert (classifier.predict(loaded, test.x) == scores).all()
-    assert np.mean(scores.argmax(axis=1) == test.labels) > 0.8
-    assert classifier.predict(state, test.x[7:8]) == pytest.approx(scores[7:8])
-    assert classifier.predict(state, test.x[:0]).shape == (0, 3)
-
-
 def test_awkward_rows_give_proper_scores(classifier):
     for case, rows in awkward():
         state = reloaded(classifier.fit(complete(rows), rng()))
@@ -110,18 +81,6 @@ def test_missing_values_are_taken_where_that_is_claimed(registry):
         assert accuracy(classifier, rows, rows) > 0.9
 
 
-def test_damaged_state_is_refused_or_harmless(classifier):
-    rows, refused = complete(blobs(30)), 0
-    for state in damaged(classifier.fit(rows, rng())):
-        try:
-            classifier.check(state, 6, 3)
-        except StateError:
-            refused += 1
-        else:
-            assert classifier.predict(state, rows.x).sum(axis=1) == pytest.approx(np.ones(30))
-    assert refused > 20
-
-
 @pytest.mark.parametrize(
     "left", [[0, 0, 0, 0, 0], [1, 1, 0, 0, 0], [1, 2, 0, 0, 0], [1, 4, 0, 0, 0]]
 )
@@ -144,18 +103,6 @@ def test_a_transform_stands_awkward_rows(transform):
         assert columns, case
         assert np.isfinite(result).all(), case
         assert transform.apply(state, rows.x[1:2]) == pytest.approx(result[1:2]), case
-
-
-def test_a_transforms_damaged_state_is_refused_or_harmless(transform):
-    rows = blobs(30)
-    for state in damaged(transform.fit(rows, rng())):
-        try:
-            transform.check(state, 6)
-        except StateError:
-            continue
-        result = transform.apply(state, rows.x)
-        assert result.shape == (30, len(transform.columns(state, rows.columns)))
-        assert np.isfinite(result).all()
 
 
 def test_importing_is_light_and_predicting_needs_no_scikit_learn(registry, tmp_path):

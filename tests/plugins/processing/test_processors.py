@@ -5,10 +5,8 @@ import pytest
 from pydantic import ValidationError
 
 from amuse_py.plugin import AmuseError, Audio, Feature, Frames, Processor, Signal, Timeline, Window
-from amuse_py_processing import amuse_plugins
 from tests.support import RATE, noise, silence, tone
 
-PROCESSORS = [plugin for plugin in amuse_plugins() if issubclass(plugin, Processor)]
 NOTES = {"attack_starts": [1, 5], "attack_peaks": [2, 5.4], "release_ends": [4, 9]}
 
 
@@ -39,17 +37,6 @@ def heard(registry, plugin, audio):
 @pytest.fixture
 def make(registry):
     return lambda name, **parameters: registry.make(Processor, {"name": name, **parameters})
-
-
-@pytest.mark.parametrize("plugin", PROCESSORS)
-@pytest.mark.parametrize("audio", [silence(), noise(1 / RATE), noise(0.5)])
-def test_any_track_gives_the_declared_columns(registry, plugin, audio):
-    processor = registry.make(Processor, plugin().spec())
-    track = heard(registry, processor, audio)
-    mfcc = registry.make(Feature, "mfcc")
-    result = processor.apply(mfcc.of(track.signal), track)
-    assert result.values.shape == (len(result), len(set(processor.columns(mfcc.columns()))))
-    assert np.isfinite(result.values).all()
 
 
 @pytest.mark.parametrize("events", ["onsets", "beats", "tatums"])

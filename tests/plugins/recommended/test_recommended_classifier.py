@@ -1,4 +1,3 @@
-import io
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +6,7 @@ from scipy.linalg import fractional_matrix_power
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
-from amuse_py.plugin import Classifier, Rows, StateError, read_state, write_state
+from amuse_py.plugin import Rows
 from amuse_py_learning import recommended
 from amuse_py_learning.recommended import Recommended
 
@@ -105,14 +104,3 @@ def test_many_rows_get_few_centres_and_keep_a_rare_class(monkeypatch):
     assert np.mean(found == exact) > 0.95
     assert list(found[-3:]) == [3, 3, 3]
     assert scores(replace(rows, x=0 * rows.x), rows.x).sum(axis=1) == pytest.approx(1)
-
-
-def test_state_survives_a_file_and_damage_is_noticed(registry):
-    classifier, rows, file = registry.make(Classifier, "recommended"), blobs(30), io.BytesIO()
-    write_state(file, fit(rows))
-    state = read_state(file)
-    classifier.check(state, 5, 3)
-    assert classifier.predict(state, rows.x[:1]) == pytest.approx(scores(rows, rows.x)[:1])
-    for key in state:
-        with pytest.raises(StateError, match=key):
-            classifier.check(state | {key: state[key][..., 1:]}, 5, 3)

@@ -9,9 +9,9 @@ class Skeleton(Window):
 
     name = "skeleton"
 
-    parts: int = Field(3, ge=1, le=1000)
+    count: int = Field(3, ge=1, le=1000)
     """The number of windows."""
 
     def spans(self, start: float, end: float, timeline: Timeline) -> Floats:
-        edges = np.linspace(start, end, self.parts + 1)
+        edges = np.linspace(start, end, self.count + 1)
         return np.column_stack([edges[:-1], edges[1:]])

@@ -1,0 +1,31 @@
+"""Every plugin of ours keeps the contract of its kind."""
+
+import pytest
+
+from amuse_py.plugin import Column
+from amuse_py.testing import check_plugin
+from amuse_py_features.synat.names import NAMES
+from scripts.reference import first_party
+
+OURS = first_party()
+PLUGINS = [plugin for kind in OURS.kinds() for plugin in OURS.of_kind(kind)]
+PARAMETERS = {
+    "sliding": {"seconds": 0.4},
+    "gradient_boosting": {"rounds": 5},
+    "search": {"parameters": {"classifier.cost": [1, 2]}},
+    "nmf": {"warm_up": 3, "iterations": 3},
+    "mlp": {"hidden": 16},
+    "random_forest": {"trees": 20},
+}
+OPTIONS = {"synat_subset": {"columns": [Column(name) for name in NAMES]}}
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("plugin", PLUGINS, ids=lambda plugin: f"{plugin.kind}-{plugin.name}")
+def test_contract(plugin):
+    if getattr(plugin, "loads", False):
+        pytest.skip("tests/embeddings checks it, with a model of its own")
+    if reason := plugin.unavailable():
+        pytest.skip(reason)
+    made = OURS.make(plugin, PARAMETERS.get(plugin.name, {}))
+    check_plugin(made, registry=OURS, **OPTIONS.get(plugin.name, {}))

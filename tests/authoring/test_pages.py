@@ -1,0 +1,58 @@
+"""The Python examples of the manual run as they stand, each page from top to bottom."""
+
+import re
+import runpy
+from functools import partial
+
+import pytest
+
+from amuse_py.api import tasks
+from amuse_py.engine.executor import InProcess
+from amuse_py.plugin.checks import CONTRACTS
+from tests.support import ROOT
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text("utf-8")
+
+
+def examples(name):
+    return re.findall(r"^```python\n(.*?)^```", page(name), re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture
+def execute(table, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(tasks, "run", partial(tasks.run, executor=InProcess(), time_limit=None))
+
+    def execute(name):
+        (tmp_path / "page.py").write_text("\n".join(examples(name)), "utf-8")
+        return runpy.run_path("page.py")
+
+    return execute
+
+
+def test_python_use(execute, capsys):
+    execute("python.md")
+    printed = capsys.readouterr().out
+    assert "'measure': 'accuracy'" in printed
+    assert "(1, 27) ['mfcc_1_mean', 'mfcc_2_mean']" in printed
+    assert "['rms_mean', 'rms_std', 'peak']" in printed
+
+
+def test_the_plugin_tutorial(execute, cli, run, table, tmp_path):
+    execute("plugins.md")
+    assert "floor = 1e-06" in cli("describe", "crest", "--plugin", "page.py").stdout
+    results = run(
+        {"type": "dataset", "table": table},
+        {"type": "extraction", "features": ["crest", "spectral_centroid"]},
+        {"type": "training", "classifier": "ridge"},
+        {"type": "validation", "method": {"folds": 2}},
+        plugins=[tmp_path / "page.py"],
+    )
+    assert results["validation/scores"]["value"][0].as_py() == 1
+
+
+def test_the_tutorial_names_every_kind_and_check():
+    names = {name for base, kit in CONTRACTS.items() for name in (base.kind, *kit.checks())}
+    assert names <= set(re.findall(r"`(\w+)`", page("plugins.md")))
