@@ -108,8 +108,13 @@ def robustness(folder):
 
 
 def labels(folder):
-    results, _ = run(folder, ROOT / "tasks" / "multilabel.json", set=["chords.source.count=1200"])
-    show(results, "validation", "balanced_error", "f1", "roc_auc", "average_precision")
+    task, more = ROOT / "tasks" / "multilabel.json", ["chords.source.count=1200"]
+    alone = ["model.classifier=recommended", "model.joint=false", "comparison.axis=class_weights"]
+    alone.append('model.class_weights={"each": [null, "balanced"]}')
+    for options in (more, more + alone):
+        results, _ = run(folder, task, set=options)
+        show(results, "validation", "balanced_error", "f1", "roc_auc", "average_precision")
+        print("p =", results["comparison/comparison"]["p_value"][0])
 
 
 if __name__ == "__main__":
