@@ -12,7 +12,7 @@ from amuse_py.api.classify import audio_files, audio_recipe, classify_files, ref
 from amuse_py.api.plugins import PluginSource, load_registry
 from amuse_py.data.export import Results, block, stack
 from amuse_py.engine import model
-from amuse_py.plugin import Floats, Ints, InvalidInputError
+from amuse_py.plugin import Floats, Ints, InvalidInputError, abridge
 from amuse_py.steps.tables import answering
 
 PathLike = str | os.PathLike[str]
@@ -23,6 +23,9 @@ class Model:
 
     def __init__(self, trained: model.Model) -> None:
         self._trained = trained
+
+    def __repr__(self) -> str:
+        return f"<Model: {self._trained.learner.classifier.name} for {abridge(self.classes)}>"
 
     @property
     def columns(self) -> Sequence[str]:

@@ -162,10 +162,14 @@ def test_every_measure_imports_and_runs(imported, home, run):
 
 
 def test_a_saved_model_is_trained_anew_and_scored_on_other_tracks(imported, home, run):
-    files.table(home / "tasks" / "training.arff", TRAINING | {"GroundTruthSource": 8})
+    files.table(
+        home / "tasks" / "training.arff",
+        TRAINING | {"GroundTruthSource": 8, "PreprocessingAlgorithmId": "1[5]"},
+    )
     method = f"0[|{TRAINING['PathToOutputModel']}|]"
     steps, _ = imported(VALIDATION | {"ValidationMethodId": method, "InputToValidate": 9})
     assert steps[3]["classifier"] == {"name": "knn", "neighbours": 2}
+    assert steps[3]["prepare"] == ["minmax", {"name": "remove_outliers", "method": "distance"}]
     assert accuracy(run(*steps)) == (1, 6)
 
 
@@ -236,7 +240,7 @@ def test_every_feature_id_imports_and_runs(imported, home, registry, run):
         ({"AlgorithmId": "5[neural_1_2_1_0_0_0]"}, "the SVM kernel 'neural'"),
         ({"AlgorithmId": "42"}, "the classifier 42"),
         ({"AlgorithmId": "1[0]"}, "mend classifier.trees: it is 0"),
-        ({"PreprocessingAlgorithmId": "1[5]"}, "the outlier removal 1[5]"),
+        ({"PreprocessingAlgorithmId": "9[5]"}, "the preprocessing 9[5]"),
         ({"AttributesToIgnore": "[2]"}, "the attributes 2 are not ignored"),
         ({"InputFeatures": "1__2__-1ms_-1ms"}, "1__2__-1ms_-1ms does not tell its features"),
         ({"InputFeatures": "77-1__2__-1ms_-1ms"}, "the processing step 77"),

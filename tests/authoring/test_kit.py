@@ -63,7 +63,7 @@ def altered(tmp_path):
 )
 def test_a_fault_is_caught(altered, registry, kind, old, new, check):
     plugin = altered(kind, old, new)()
-    with pytest.raises(ContractError, match=f"  {check}: ") as caught:
+    with pytest.raises(ContractError, match=f" {check}[:,] ") as caught:
         check_plugin(plugin, registry=registry)
     check_plugin(plugin, registry=registry, skip=caught.value.faults)
 

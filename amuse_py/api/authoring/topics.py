@@ -61,7 +61,8 @@ def paragraphs(model: type[Parameters]) -> list[str]:
 def step_models() -> dict[str, list[type[StepKeys]]]:
     """The keys of each type of step. A validation has other keys after a separation."""
     models = defaultdict(list)
-    for model in (*STEP_KEYS, StemValidationKeys):
+    every: list[type[StepKeys]] = [*STEP_KEYS, StemValidationKeys]
+    for model in every:
         models[model.type].append(model)
     return dict(models)
 

@@ -15,6 +15,7 @@ PARAMETERS = r"(?:\|[^|]*\||[^\]|])*"
 METHOD = rf"(\d+)(?:\[({PARAMETERS})\])?"
 EVENTS = {"b": "beats", "t": "tatums", "o": "onsets"}
 PRUNERS = {0: "tatums", 3: "beats", 7: "onsets"}
+OUTLIERS = {0: "density", 1: "distance", 2: "lof"}
 NOTE_POINTS = ("attack_start", "attack", "onset", "release", "release_end")
 MEASURES: dict[str, list[str]] = {
     "0": ["frame_share"],
@@ -182,6 +183,14 @@ def classifier(algorithm: Method, remarks: Remarks) -> Any:
         f"the classifier {algorithm.text} has no counterpart; recommended stands in"
     )
     return "recommended"
+
+
+def outlier_removal(algorithm: Method, remarks: Remarks) -> list[Any]:
+    if algorithm.id not in OUTLIERS:
+        remarks.gaps.append(f"the preprocessing {algorithm.text} has no counterpart")
+        return []
+    remarks.notes.append("outlier removal takes a share of each class, not AMUSE's parameters")
+    return [{"name": "remove_outliers", "method": OUTLIERS[algorithm.id]}]
 
 
 def measures(table: Table, remarks: Remarks) -> list[Any]:

@@ -110,7 +110,8 @@ class Translator:
         if row.get("RelationshipType").upper() == "CONTINUOUS":
             training["combine"] = "mean"
         if removal := row.get("PreprocessingAlgorithmId"):
-            self.remarks.gaps.append(f"the outlier removal {removal} has no counterpart")
+            removing = methods.outlier_removal(methods.method(removal), self.remarks)
+            training["prepare"] = [*prepare.values(), *removing]
         if (ignored := row.indices("AttributesToIgnore")) and "vectors" not in dataset:
             self.remarks.gaps.append(
                 f"the attributes {abridge(ignored)} are not ignored, as our columns differ; drop "

@@ -20,7 +20,10 @@ class ContractError(AssertionError):
     """A plugin failed checks. `faults` holds the error of each, by the check's name."""
 
     def __init__(self, plugin: str, faults: dict[str, Exception]) -> None:
-        lines = (f"  {check}: {_cause(error)}" for check, error in faults.items())
+        checks: dict[str, list[str]] = {}
+        for check, error in faults.items():
+            checks.setdefault(_cause(error), []).append(check)
+        lines = (f"  {', '.join(names)}: {cause}" for cause, names in checks.items())
         super().__init__("\n".join([f"'{plugin}' breaks its contract:", *lines]))
         self.faults = faults
 
