@@ -1,0 +1,54 @@
+"""Every file in tasks/ runs, on a miniature of its data."""
+
+import shutil
+
+import pytest
+
+import amuse_py
+from amuse_py.engine.executor import InProcess
+from tests.support import ROOT, overall, reference
+
+TEMPLATES = sorted((ROOT / "tasks").iterdir())
+CHORDS = ["chords.source.count=40"]
+SMALLER = {
+    "demo.json": CHORDS,
+    "robustness_instruments.json": CHORDS,
+    "robustness_pooled.json": CHORDS,
+    "separation_genres.json": ["validation.method.repeats=1"],
+}
+
+
+@pytest.fixture(scope="session")
+def execute(miniature):
+    def execute(task, output, *options):
+        usual = {"executor": InProcess(), "time_limit": None, "quiet": True}
+        cache = miniature.parents[1] / "cache"
+        return amuse_py.run(task, output=output, cache=cache, set=options, **usual)
+
+    return execute
+
+
+@pytest.mark.parametrize(
+    "template", [t for t in TEMPLATES if "embedding" not in t.name], ids=lambda path: path.name
+)
+def test_template(execute, miniature, tmp_path, template):
+    task = shutil.copy(template, miniature.parents[1] / "checkout" / "tasks")
+    results = execute(task, tmp_path, *SMALLER.get(template.name, ()))
+    assert results.record["tracks"]["done"] > 0
+    assert results.record["failures"] == []
+    assert results.tables
+    assert all(table.num_rows for table in results.tables.values())
+
+
+def test_genres_of_real_music_in_json_and_xml(tmp_path):
+    table = reference("genres", "labels.csv")
+    folders = {"cache": tmp_path / "cache", "output": tmp_path / "out", "quiet": True}
+    json, xml = (
+        amuse_py.run(ROOT / "tasks" / name, set=[f"music.table={table}"], **folders)
+        for name in ("genre.json", "genre.xml")
+    )
+    (accuracy,) = overall(json)
+    assert accuracy["n"] == 400
+    assert accuracy["value"] >= 0.62
+    assert xml["validation/scores"] == json["validation/scores"]
+    assert xml.record["work"]["computed"] == 0
