@@ -22,6 +22,8 @@ from amuse_py_separation.stft import Grid
 WEIGHTS = WEIGHTS_FOLDER / "learned_mask.zip"
 BLOCK = 3072
 """Frames that the network takes at once: 36 s."""
+CLEAR = 0.7
+"""A source with this share of a cell clearly owns it. Mere attacks of notes seldom reach it."""
 
 
 class LearnedMask(Separator):
@@ -35,9 +37,9 @@ class LearnedMask(Separator):
 
     name = "learned_mask"
 
-    absent_db: float = Field(-33, ge=-200, le=-10)
-    """A stem this far below the whole track counts as absent: it is silent, and the other stem
-    is the input."""
+    absent_db: float = Field(-40, ge=-200, le=-10)
+    """A source is absent if what is clearly its own lies this far below the whole track. Its stem
+    is then silent, and the other stem is the input."""
 
     def sources(self, state: State | None) -> Sequence[str]:
         return DRUMS, HARMONIC
@@ -51,9 +53,9 @@ class LearnedMask(Separator):
         shares = np.vstack(list(_drum_shares(measured)))
         power = measured[..., 0]
         least = 10 ** (self.absent_db / 10) * power.sum()
-        if np.vdot(np.square(shares), power) <= least:
+        if power[shares > CLEAR].sum() <= least:
             drums = silence_like(audio)
-        elif np.vdot(np.square(1 - shares), power) <= least:
+        elif power[shares < 1 - CLEAR].sum() <= least:
             drums = audio
         else:
             band = bands.band_of_bin().take(np.arange(grid.bins), mode="clip")
@@ -76,7 +78,7 @@ def _measured(audio: Audio, grid: Grid) -> Floats:
 def _drum_shares(measured: Floats) -> Iterator[Floats]:
     """The mask in blocks, each with enough context to equal the mask of the whole track."""
     run = partial(network.evaluate, shipped(WEIGHTS))
-    margin = network.REACH + bands.SPAN
+    margin = network.REACH + 2 * bands.SPAN  # The input has a local mean of a local mean.
     for first in range(0, len(measured), BLOCK):
         start = max(first - margin, 0)
         features = bands.network_input(measured[start : first + BLOCK + margin])

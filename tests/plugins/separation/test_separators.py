@@ -111,7 +111,7 @@ def test_an_absent_source_is_exactly_silent(separator):
 
 
 def test_the_learned_masks_blocks_leave_no_seam(monkeypatch):
-    audio = Audio(np.tile(band()[0].samples, 2) * np.linspace(0.1, 1, 8 * 22050), 22050)
+    audio = Audio(np.tile(band()[0].samples, 3) * np.linspace(0.1, 1, 12 * 22050), 22050)
     whole = separated(LearnedMask(), audio)["drums"].samples
     monkeypatch.setattr(learned_mask, "BLOCK", 320)
     np.testing.assert_allclose(separated(LearnedMask(), audio)["drums"].samples, whole, atol=1e-5)
