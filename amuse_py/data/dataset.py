@@ -30,7 +30,8 @@ from amuse_py.plugin.paths import locate
 
 OUTPUT_MARK = ".amuse"
 """A folder that holds this one holds results, which a scan must not take for a class."""
-JOINER = re.compile(r"(?<=[^\W\d_])[-_](?=[^\W\d_])")
+TRIFLES = re.compile(r"(?<=[^\W\d_])[-_](?=[^\W\d_])|[.\0]+$")
+"""A hyphen inside a word, or a full stop after it, does not make another class."""
 
 
 class Made(NamedTuple):
@@ -127,11 +128,11 @@ class Dataset:
         cells = self.cells[column]
         spellings: dict[str, list[str]] = defaultdict(list)
         for cell in dict.fromkeys(cells):
-            spellings[folded(JOINER.sub("", cell))].append(cell)
+            spellings[folded(TRIFLES.sub("", cell))].append(cell)
         problems = [
             f"{self.cells.source}, column '{column}': "
             + " and ".join(f"'{cell}' (row {self.cells.lines[cells.index(cell)]})" for cell in same)
-            + " differ only by case, spacing or a hyphen. Spell them alike, or clearly apart."
+            + " differ only by case, spacing or punctuation. Spell them alike, or clearly apart."
             for same in spellings.values()
             if len(same) > 1
         ]

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -24,13 +25,17 @@ MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a"})
 GUARDED = re.compile(r"'+[=+\-@]")
 """A cell that we wrote with a leading quote, so that no spreadsheet runs it as a formula."""
 THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+GROUPED = re.compile(r"([-+]?\d{1,3}([ ,.'])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)")
+NUMERAL = re.compile(r"[-+−(]?\d[\d\s.,']*[%)]?")
+"""What is meant as a number, whether or not it can be read."""
 SAMPLE = 50
 """How many rows decide the delimiter and the header."""
 
 
 def folded(text: str) -> str:
-    """What is left of a name when case, spacing and the composition of accents are set aside."""
-    return "".join(normalize("NFC", text).casefold().split())
+    """What is left of a name without its case, spacing and Unicode form; `12.0` is `12`."""
+    plain = "".join(normalize("NFKC", text).casefold().split())
+    return plain[:-2] if plain.endswith(".0") and plain[:-2].isdecimal() else plain
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +89,7 @@ class Table:
         try:
             values = np.array(cells, np.float64)
         except ValueError:
-            self._refuse_mixed_marks(name)
+            self._refuse_doubtful_marks(name)
             values = np.empty(len(cells))
             for row, cell in enumerate(cells):
                 try:
@@ -95,17 +100,21 @@ class Table:
             raise self._not_a_number(int(np.isinf(values).argmax()), name)
         return values
 
-    def _refuse_mixed_marks(self, name: str) -> None:
-        """Beside `0.5`, the comma in `1,234` may separate thousands; and the other way round."""
+    def _refuse_doubtful_marks(self, name: str) -> None:
+        """The mark in `1,234` is decimal only if the table shows so elsewhere."""
         cells = self[name]
-        rows = [next((n for n, c in enumerate(cells) if mark in c), None) for mark in ".,"]
-        doubtful = [row for row, cell in enumerate(cells) if THOUSANDS.fullmatch(cell)]
-        if None not in rows and doubtful:
-            raise InvalidInputError(
-                f"{self.place(doubtful[0])}, column '{name}': '{cells[doubtful[0]]}' is ambiguous, "
-                "as the column has both points and commas. Use one decimal mark and no separator "
-                "of thousands."
-            )
+        mixed = all(any(mark in cell for cell in cells) for mark in ".,")
+        for row, cell in enumerate(cells):
+            if THOUSANDS.fullmatch(cell) and (mixed or ("," in cell and not self._decimal_commas)):
+                raise InvalidInputError(
+                    f"{self.place(row)}, column '{name}': '{cell}' is ambiguous. Write numbers "
+                    "with a decimal point and no separator of thousands."
+                )
+
+    @cached_property
+    def _decimal_commas(self) -> bool:
+        cells = (cell for column in self.columns.values() for cell in column if "," in cell)
+        return any(NUMERAL.fullmatch(cell) and not THOUSANDS.fullmatch(cell) for cell in cells)
 
     def _not_a_number(self, row: int, name: str) -> InvalidInputError:
         cell = self[name][row]
@@ -114,7 +123,12 @@ class Table:
 
 def number(cell: str) -> float:
     """A cell's value, with a decimal point or comma; NaN if it is missing."""
-    return np.nan if cell.casefold() in MISSING else float(cell.replace(",", ".").replace("−", "-"))
+    if cell.casefold() in MISSING:
+        return np.nan
+    text = cell if cell.isascii() else normalize("NFKC", cell).replace("−", "-")
+    if grouped := GROUPED.fullmatch(text):
+        text = grouped[1].replace(grouped[2], "") + grouped[3]
+    return float(text.replace(",", "."))
 
 
 def read_table(path: Path) -> Table:

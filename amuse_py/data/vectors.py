@@ -11,7 +11,7 @@ import numpy as np
 from amuse_py.data import amuse
 from amuse_py.data.amuse_files import from_amuse_files, holds_one_track
 from amuse_py.data.dataset import Dataset, Track
-from amuse_py.data.table import MISSING, Table, folded, number, read_table
+from amuse_py.data.table import MISSING, NUMERAL, Table, folded, number, read_table
 from amuse_py.plugin import Floats, InvalidInputError, abridge
 
 LABELS = "labels.csv"
@@ -85,8 +85,7 @@ def _numeric(cells: Sequence[str]) -> bool:
     numbers = 0
     for cell in sample:
         with suppress(ValueError):
-            number(cell)
-            numbers += 1
+            numbers += bool(NUMERAL.fullmatch(cell)) or not np.isnan(number(cell))
     return 2 * numbers > len(sample)
 
 

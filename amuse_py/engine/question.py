@@ -12,7 +12,7 @@ from amuse_py.plugin import Floats, Ints, InvalidInputError, Parameters, abridge
 NO_YES = ("0", "1")
 TRUTH_WORDS = {
     word: value
-    for pair in (NO_YES, ("0.0", "1.0"), ("false", "true"), ("no", "yes"), ("n", "y"))
+    for pair in (NO_YES, ("false", "true"), ("no", "yes"), ("n", "y"))
     for value, word in enumerate(pair)
 }
 MOST_CLASSES = 1000

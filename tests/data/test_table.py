@@ -45,6 +45,29 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(tmp_path, text):
     assert dataset.cells["artist"] == ["None", "Crosby, Stills"]
 
 
+@pytest.mark.parametrize(
+    "end", ["1,200.25", "1.200,25", "1\xa0200,25", "１２００．２５", "20:00,25"]
+)
+def test_numbers_that_can_mean_only_one_thing(tmp_path, end):
+    (track,) = from_table(saved(tmp_path, f"path;end\na.wav;{end}\n")).tracks
+    assert track.end == 1200.25
+
+
+def test_three_decimals_after_a_comma_where_the_table_has_decimal_commas(tmp_path):
+    (track,) = from_table(saved(tmp_path, "path;start;end\na.wav;0,500;1,250\n")).tracks
+    assert (track.start, track.end) == (0.5, 1.25)
+
+
+def test_whole_numbers_with_a_point_are_the_same_value(tmp_path):
+    dataset = from_table(saved(tmp_path, "path,fold\na,1.0\nb,2.0\nc,1\n"))
+    assert dataset.where({"fold": ["1"]}).cells["path"] == ["a", "c"]
+
+
+def test_a_column_of_unreadable_numbers_is_not_dropped(tmp_path):
+    with pytest.raises(InvalidInputError, match="row 2, column 'x': '5%'"):
+        from_vectors(saved(tmp_path, "x,z,y\n5%,1,a\n7%,2,b\n"), ["y"])
+
+
 def test_an_excel_sheet_with_a_title(tmp_path):
     book = openpyxl.Workbook()
     for row in (["Labels"], [], ["Path", "fold", "start"], ["a.wav", 1, 1.5], ["b.wav", 2.0, None]):
@@ -63,6 +86,7 @@ def test_an_excel_sheet_with_a_title(tmp_path):
         ('path,title\na.wav,"12 inch\nb.wav,x\nc.wav,y\n', "row 2: a quote is opened"),
         ("path,a,a\nx,1,2\n", "'a' occurs 2 times"),
         ('path,start\nx,0.5\ny,"1,234"\n', "row 3, column 'start': '1,234' is ambiguous"),
+        ('path,start\nx,0\ny,"1,234"\n', "row 3, column 'start': '1,234' is ambiguous"),
         ("file,genre\nx,rock\n", "no column 'path'"),
         ("path,genre\n", "no rows"),
         ("My labels\npath,genre\n", "no rows"),
@@ -77,7 +101,7 @@ def test_a_faulty_table_names_the_row_and_the_cause(tmp_path, text, message):
         from_table(saved(tmp_path, text))
 
 
-@pytest.mark.parametrize("other", ["HipHop", "hip-hop", "hip_hop"])
+@pytest.mark.parametrize("other", ["HipHop", "hip-hop", "hip_hop", "hip hop."])
 def test_two_spellings_of_a_label_are_named_with_their_rows(tmp_path, other):
     dataset = from_table(
         saved(tmp_path, f"path,genre\na,hip hop\nb,rock\nc,{other}\nd,1-2\ne,12\n")

@@ -12,6 +12,7 @@ TEMPLATES = sorted((ROOT / "tasks").iterdir())
 CHORDS = ["chords.source.count=40"]
 SMALLER = {
     "demo.json": CHORDS,
+    "multilabel.json": CHORDS,
     "robustness_instruments.json": CHORDS,
     "robustness_pooled.json": CHORDS,
     "separation_genres.json": ["validation.method.repeats=1"],
