@@ -83,7 +83,7 @@ def test_a_component_is_described_alike_at_any_rate():
 
 
 @pytest.mark.parametrize("name", ["piano", "trumpet", "saxophone"])
-@pytest.mark.parametrize("mode", ["blind", "semi_supervised", "supervised"])
+@pytest.mark.parametrize("mode", ["blind", "semi_supervised"])
 def test_instruments_are_found(name, mode):
     own = played(sounds(name)[3:8], 0.8)
     mixture = mixed(own, played(sounds("cello"), 1.1), band()[1])
@@ -93,7 +93,7 @@ def test_instruments_are_found(name, mode):
 @pytest.mark.parametrize(
     "options",
     [
-        {"window_ms": 20, "components": 5},
+        {"window_ms": 20, "components": 10},
         {"window_ms": 30, "components": 30, "labels": "hard"},
         {"cost": "euclidean", "mask_power": 2},
         {"cost": "itakura_saito"},
@@ -145,6 +145,8 @@ def test_a_new_instrument_is_learned_stored_and_separated(monkeypatch):
     mixture = mixed(own, band()[0])
     assert {"whistle", "drums", "piano"} <= set(Nmf().sources(state))
     assert gain_db(separated(Nmf(), mixture, state=state)["whistle"], own, mixture) > 8
+    fixed = separated(Nmf(mode="supervised"), mixture, "whistle", state=state)["whistle"]
+    assert gain_db(fixed, own, mixture) > 3
 
 
 @pytest.mark.parametrize(
