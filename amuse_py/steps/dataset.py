@@ -1,6 +1,7 @@
 """The `dataset` step."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
@@ -12,7 +13,9 @@ from amuse_py.data.export import Results, block, stack
 from amuse_py.data.vectors import from_vectors
 from amuse_py.engine.ear import HOST
 from amuse_py.engine.keys import generator
+from amuse_py.engine.model import read_model
 from amuse_py.engine.sound import Version
+from amuse_py.plugin import AmuseError
 from amuse_py.steps.audio import AudioStep
 from amuse_py.steps.base import Reference, blaming
 from amuse_py.steps.run import Run
@@ -20,7 +23,13 @@ from amuse_py.steps.stream import Stream
 from amuse_py.steps.tables import describing
 from amuse_py.steps.vector_files import VectorFiles
 from amuse_py.taskfile.axes import Labels, PlacedError
-from amuse_py.taskfile.models import AudioFormat, DatasetKeys, TrainingKeys, ValidationKeys
+from amuse_py.taskfile.models import (
+    AudioFormat,
+    ClassificationKeys,
+    DatasetKeys,
+    TrainingKeys,
+    ValidationKeys,
+)
 
 ORIGINS = ("table", "folder", "vectors", "source")
 
@@ -90,6 +99,10 @@ class DatasetStep(AudioStep[DatasetKeys]):
                     used += keys.target
                 case ValidationKeys():
                     used += keys.method.columns()
+                case ClassificationKeys(model=str(name)):
+                    with suppress(AmuseError):  # A step's id, or a fault for that step to report.
+                        model = read_model(self.file(name, "training"), self.task.registry)
+                        used += [question.column for question in model.questions]
         return used
 
     def default_format(self, stream: Stream) -> str:

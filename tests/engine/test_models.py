@@ -30,7 +30,7 @@ def classified(model, *audio):
 def test_a_reloaded_model_predicts_exactly_as_before(run, tmp_path, classifier):
     x = np.random.default_rng(0).normal(size=(60, 4)) + np.arange(60)[:, None] % 3
     x[5, 2] = np.nan
-    vectors = write_vectors(tmp_path / "v.csv", x, label=list("abc") * 20)
+    vectors = write_vectors(tmp_path / "v.csv", x, label=[1, 2, 3] * 20)
     data = {"id": "data", "type": "dataset", "vectors": vectors}
     training = {"type": "training", "classifier": classifier, "prepare": "pca"}
     first = run(data, training, {"type": "classification", "input": "data"})

@@ -2,11 +2,12 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
 import amuse_py
 from amuse_py.engine.executor import InProcess
-from tests.support import ROOT, overall, reference
+from tests.support import ROOT, overall, read_rows, reference
 
 TEMPLATES = sorted((ROOT / "tasks").iterdir())
 CHORDS = ["chords.source.count=40"]
@@ -53,3 +54,19 @@ def test_genres_of_real_music_in_json_and_xml(tmp_path):
     assert accuracy["value"] >= 0.62
     assert xml["validation/scores"] == json["validation/scores"]
     assert xml.record["work"]["computed"] == 0
+
+
+def test_shuffled_labels_score_at_chance_despite_overlapping_windows(run, tmp_path):
+    table = reference("genres", "labels.csv")
+    rows = read_rows(table)[::2]
+    labels = np.random.default_rng(0).permutation([row["genre"] for row in rows])
+    lines = (f"{table.parent / row['path']},{x}" for row, x in zip(rows, labels, strict=True))
+    (tmp_path / "shuffled.csv").write_text("\n".join(["path,label", *lines]))
+    results = run(
+        {"type": "dataset", "table": tmp_path / "shuffled.csv"},
+        {"type": "extraction", "features": "mfcc"},
+        {"type": "processing", "window": {"seconds": 4, "hop_seconds": 2}},
+        {"type": "training", "classifier": {"name": "knn", "neighbours": 1}},
+        {"type": "validation"},
+    )
+    assert overall(results)[0]["value"] == pytest.approx(0.25, abs=0.09)
