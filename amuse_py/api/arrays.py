@@ -20,6 +20,7 @@ from amuse_py.engine import ear
 from amuse_py.engine.keys import generator
 from amuse_py.engine.recipe import Recipe, distinct_columns
 from amuse_py.engine.sound import Separation
+from amuse_py.engine.threads import one_thread
 from amuse_py.plugin import ORIGINAL, Audio, Floats, InvalidInputError, Plugin, Signal, suggest
 from amuse_py.steps.extraction import as_vectors
 from amuse_py.steps.stream import Stream
@@ -86,6 +87,7 @@ def extract(
     return vectors_of_audio(recipe, as_audio(samples, rate))
 
 
+@one_thread()
 def extract_frames(
     samples: ArrayLike,
     rate: float,
@@ -107,6 +109,7 @@ def extract_frames(
     return results
 
 
+@one_thread()
 def degrade(samples: ArrayLike, rate: float, apply: Specs, *, seed: int = 0) -> Floats:
     """The audio after one degradation or a chain. Equal seeds make equal random choices."""
     keys = defaults(DegradationKeys, installed(), apply=apply, seed=seed)
@@ -115,6 +118,7 @@ def degrade(samples: ArrayLike, rate: float, apply: Specs, *, seed: int = 0) -> 
     return _like(samples, heard.audio)
 
 
+@one_thread()
 def separate(
     samples: ArrayLike,
     rate: float,
@@ -177,6 +181,7 @@ def recipe_of(
     return recipe
 
 
+@one_thread()
 def vectors_of_audio(recipe: Recipe, audio: Audio) -> Vectors:
     audio, processing = recipe.loading.apply(audio), recipe.processing
     stems = ear.separate(audio, recipe.separation, recipe.stems) if recipe.separation else {}

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+from amuse_py.engine.threads import one_thread
 from amuse_py.engine.worker import perform, serve, spawning
 from amuse_py.environment import WORKER_ENVIRONMENT
 from amuse_py.plugin.compiled import private_numba_cache
@@ -78,7 +79,8 @@ class InProcess:
     def submit(self, job: Callable[[], R]) -> "Future[R]":
         private_numba_cache()
         future: Future[R] = Future()
-        future.set_result(job())
+        with one_thread():
+            future.set_result(job())
         return future
 
     def close(self) -> None:
