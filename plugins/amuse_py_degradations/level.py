@@ -63,11 +63,18 @@ class Clipping(Unit):
         sizes = np.abs(audio.samples).ravel()
         share = nearest((1 - self.percent / 100) * sizes.size) - 1
         rank = max(sizes.size - self.count if self.count else share, 0)
-        sizes.partition(rank)
-        threshold = max(float(sizes[rank]), EPSILON)
+        threshold = max(_nth_largest(sizes, sizes.size - rank), EPSILON)
         clipped = np.clip(audio.samples, -threshold, threshold)
         clipped *= FULL_SCALE / threshold
         return clipped
+
+
+def _nth_largest(values: Floats, n: int) -> float:
+    """The nth largest among the maxima of groups is a lower bound, which few values pass."""
+    if (group := len(values) // (4 * n)) > 2:
+        maxima = values[: len(values) // group * group].reshape(group, -1).max(axis=0)
+        values = values[values >= np.partition(maxima, -n)[-n]]
+    return float(np.partition(values, -n)[-n])
 
 
 class Overdrive(Unit):
