@@ -83,7 +83,8 @@ def separate(audio: Audio, separation: Separation, sources: Iterable[str]) -> Ma
 
 
 def _sound(audio: Audio, maker: str) -> Audio:
-    if not audio.length or not np.isfinite(audio.samples).all():
+    # The extremes show any NaN or infinity, without a mask as long as the track.
+    if not audio.length or not np.isfinite([audio.samples.min(), audio.samples.max()]).all():
         raise AmuseError(f"{maker} gave audio that is empty or not finite")
     return audio
 
