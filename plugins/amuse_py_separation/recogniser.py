@@ -55,7 +55,7 @@ def fit(examples: Examples, name: str, rng: np.random.Generator) -> State:
     mean, scale = examples.features.mean(axis=0), examples.features.std(axis=0) + 1e-3
     rows = (examples.features - mean) / scale
     odds = weights / np.where(own, weights[own].sum(), weights[~own].sum()) / 2
-    chosen = rng.choice(len(rows), min(SUPPORT, np.count_nonzero(odds)), replace=False, p=odds)
+    chosen = rng.choice(len(rows), min(SUPPORT, int(np.count_nonzero(odds))), replace=False, p=odds)
     support = rows[chosen].astype(np.float16)
     # In this basis a linear SVM's penalty is the kernel's own norm.
     values, vectors = np.linalg.eigh(_kernel(support, support).astype(np.float64))

@@ -89,7 +89,7 @@ def _phrase(
     held = rng.choice([0.8, 1, 1, 3])
     for onset, gap in zip(onsets[onsets < length].astype(int), np.diff(onsets), strict=False):
         size, speed = min(round(gap * held), length - onset), 2 ** (rng.uniform(-2, 2) / 12)
-        sound = np.pad(sounds[rng.integers(len(sounds))][: round(size * speed)], (0, 2))
+        sound = np.pad(sounds[int(rng.integers(len(sounds)))][: round(size * speed)], (0, 2))
         note = soxr.resample(sound, speed, 1, "LQ")[:size]
         fade = np.minimum(np.arange(len(note), 0, -1, dtype=np.float32) / (0.03 * RATE), 1)
         level = 10 ** (rng.uniform(-6, 0) / 20) / (np.abs(note).max() + 1e-6)
