@@ -155,7 +155,8 @@ class OwnCluster:
         settings = (f"DASK_{key.upper().replace('.', '__')}={to}" for key, to in SETTINGS.items())
         options = {
             "job_name": "amuse-py",
-            "python": shlex.join(["env", *settings, sys.executable]),
+            # Dask can hang as it stops. As the job's own process, the queue is sure to kill it.
+            "python": shlex.join(["exec", "env", *settings, sys.executable]),
             "log_directory": file.logs,
             "memory": file.memory,
             "walltime": file.walltime,

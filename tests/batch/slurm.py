@@ -28,6 +28,7 @@ TaskPlugin=task/none
 MpiDefault=none
 MailProg=/bin/true
 MessageTimeout=60
+KillWait=3
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
