@@ -19,7 +19,7 @@ import numpy as np
 import xxhash
 
 import amuse_py
-from amuse_py.plugin import Parameters, Plugin
+from amuse_py.plugin import Column, Parameters, Plugin
 from amuse_py.plugin.registry import GROUP
 
 LIBRARIES = (
@@ -82,7 +82,7 @@ def _parts(values: Iterable[Any]) -> Iterator[Any]:
     for value in values:
         if isinstance(value, Parameters):
             yield from value.parts()
-        elif isinstance(value, tuple | list):
+        elif isinstance(value, tuple | list) and not isinstance(value, Column):
             yield from _parts(value)
 
 

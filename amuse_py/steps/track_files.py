@@ -27,7 +27,7 @@ def track_names(dataset: Dataset) -> list[str]:
         [part for part in re.split(r"[/\\]", track.name) if part.strip(".")] or ["_"]
         for track in dataset.tracks
     ]
-    shared = len(os.path.commonprefix([path[:-1] for path in paths]))  # noqa: RUF071
+    shared = len(os.path.commonprefix([path[:-1] for path in paths]))
     names = []
     for track, path in zip(dataset.tracks, paths, strict=True):
         stem = path[-1] if track.made else os.path.splitext(path[-1])[0]
