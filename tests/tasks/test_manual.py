@@ -98,3 +98,10 @@ def test_links(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
             assert anchor in {re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings}
+
+
+def test_the_tests_that_the_hazards_name_exist():
+    source = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
+    named = re.findall(r"`(test_\w+)`", (ROOT / "docs" / "hazards.md").read_text())
+    assert named
+    assert [name for name in named if f"def {name}(" not in source] == []
