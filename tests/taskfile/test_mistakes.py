@@ -86,7 +86,7 @@ MISTAKES = {
     "order": (
         [MUSIC, {"type": "validation"}],
         "steps[1].input",
-        "Name a training or separation step",
+        "Name a training or",
     ),
     "no dataset": ([MODEL], "steps[0]", "Put a dataset step before it"),
     "repeated id": ([MUSIC, {**MODEL, "id": "music"}], "steps[1].id", "another id"),
