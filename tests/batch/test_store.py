@@ -95,7 +95,7 @@ def test_small_packs_are_merged_even_under_a_reader(run_study, expected, tmp_pat
     monkeypatch.setattr(dispatch, "LARGEST_BATCH", 1)
     run_study(executor=InProcess())
     store = Store(tmp_path / "cache")
-    shelf = next((store.folder / "tracks").iterdir()).name
+    shelf = max((store.folder / "tracks").iterdir(), key=lambda f: len(list(f.iterdir()))).name
     assert len(store.shelved("tracks", shelf)) == TRACKS
     reader = store.packs("tracks", shelf)
     first = next(reader)
