@@ -2,22 +2,12 @@
 
 from functools import partial
 
-import numpy as np
-
 from amuse_py.data.audio import decode
 from amuse_py.plugin import Signal
 from amuse_py_features.common import Common
-from tests.benchmarks.peer_features import librosa_common, librosa_features
+from tests.benchmarks.peer_features import librosa_features
 from tests.benchmarks.timing import print_table, race
 from tests.support import DATA, RATE, noise
-
-
-def librosa_vector(samples, rate=RATE, frame=2048, hop=512):
-    """The 82 columns of a whole track: means and deviations, the onset rate and the tempo."""
-    values = librosa_common(samples, rate, frame, hop)
-    onsets, tempo = values.pop("onsets"), values.pop("tempo")
-    rows = np.vstack(list(values.values()))
-    return np.r_[rows.mean(axis=1), rows.std(axis=1), len(onsets) * rate / len(samples), tempo]
 
 
 def clips(count):

@@ -40,3 +40,11 @@ def librosa_features(samples, rate=22050, frame=2048, hop=512):
 def librosa_common(samples, rate=22050, frame=2048, hop=512):
     """The whole set by name, as librosa shapes it: time is the last axis."""
     return {name: run() for name, run in librosa_features(samples, rate, frame, hop).items()}
+
+
+def librosa_vector(samples, rate=22050, frame=2048, hop=512):
+    """The 82 columns of a whole track: means and deviations, the onset rate and the tempo."""
+    values = librosa_common(samples, rate, frame, hop)
+    onsets, tempo = values.pop("onsets"), values.pop("tempo")
+    rows = np.vstack(list(values.values()))
+    return np.r_[rows.mean(axis=1), rows.std(axis=1), len(onsets) * rate / len(samples), tempo]

@@ -23,7 +23,7 @@ from amuse_py_separation.factorisation import QUIETEST, Factors
 from amuse_py_separation.hpss import Hpss
 from amuse_py_separation.learned_mask import LearnedMask
 from amuse_py_separation.nmf import Nmf
-from tests.benchmarks.common import librosa_vector
+from tests.benchmarks.peer_features import librosa_vector
 from tests.benchmarks.timing import print_table, race
 from tests.support import DATA, RATE, write_task
 
