@@ -1,4 +1,7 @@
-"""Settings that native libraries read as they load, so that they must be made before."""
+"""Settings for our own processes, which must be made before the libraries load."""
+
+import atexit
+import gc
 
 ONE_THREAD = dict.fromkeys(
     (
@@ -15,3 +18,9 @@ ONE_THREAD = dict.fromkeys(
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 
 WORKER_ENVIRONMENT = ONE_THREAD | KEEP_MEMORY
+
+
+def collect_rarely() -> None:
+    """Looking for cycles among freshly imported objects takes a quarter of a short command."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from amuse_py.cli import authoring, cache, running
-from amuse_py.environment import ONE_THREAD
+from amuse_py.environment import ONE_THREAD, collect_rarely
 
 app = typer.Typer(
     help=(
@@ -41,4 +41,5 @@ def _options(
 
 def main() -> None:
     os.environ.update(ONE_THREAD)
+    collect_rarely()
     app(prog_name="amuse-py")

@@ -1,6 +1,7 @@
 """How a worker process starts and works, on this machine or behind a Dask worker."""
 
 import ctypes
+import gc
 import os
 import pickle
 import signal
@@ -13,6 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from amuse_py.environment import collect_rarely
 from amuse_py.plugin.compiled import private_numba_cache
 
 PR_SET_PDEATHSIG = 1
@@ -49,6 +51,7 @@ def serve(parent: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
+    collect_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":
         threading.Thread(target=watch, daemon=True).start()
@@ -63,7 +66,10 @@ def serve(parent: int) -> None:
 def perform(check: bytes, job: bytes) -> Any:
     """Run a pickled job. The check comes first, as it may show where the job's plugins are."""
     _pass(check)
-    return pickle.loads(job)()
+    try:
+        return pickle.loads(job)()
+    finally:
+        gc.collect(1)  # A cycle may hold a track's audio.
 
 
 @cache
