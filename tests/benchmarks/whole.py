@@ -1,14 +1,19 @@
 """Whole processes by the clock on the wall, as a user meets them. It needs a quiet machine."""
 
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
+import numpy as np
 import psutil
+import soundfile
 
+from tests.benchmarks.common import clips
 from tests.benchmarks.timing import print_table, race
 from tests.support import DATA, ROOT, write_task
 
@@ -45,43 +50,70 @@ def worker_memory(task):
     return peak / 1e6
 
 
-def main():
-    wall = partial(race, clock=time.perf_counter)
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        steps = {"type": "dataset", "table": TABLE}, {"type": "extraction", "features": "common"}
-        task = write_task(folder / "extract.json", *steps)
-        files = wall(
-            2,
-            peer=partial(call, sys.executable, "-c", LIBROSA, TABLE, folder / "peer.csv"),
-            one=partial(afresh, task, "--jobs", 1),
-            two=partial(afresh, task, "--jobs", 2),
-        )
-        kept = "-o", folder / "genre", "--cache", folder / "cache"
-        call(AMUSE, "exec", "tasks/recommended.json", "-o", folder / "model", *kept[2:])
-        clip = next((DATA / "genres" / "audio").rglob("*.ogg"))
-        commands = wall(
-            help=partial(call, AMUSE, "--help"),
-            rerun=partial(call, AMUSE, "exec", "tasks/genre.json", *kept),
-            classify=partial(call, AMUSE, "classify", folder / "model/model/model.amuse", clip),
-        )
-        demo = wall(1, demo=partial(afresh, "tasks/demo.json"))["demo"]
-        memory = worker_memory(task)
-    seconds = {name: f"{value / 1000:.2f} s" for name, value in (files | commands).items()}
-    one, two = files["peer"] / files["one"], files["one"] / files["two"]
-    print_table(
-        ["Whole process", "Result"],
-        [
-            ["400 Ogg clips to `common` vectors, librosa and soundfile", seconds["peer"]],
-            ["The same with one worker", f"{seconds['one']}, {one:.2f} times as fast"],
-            ["The same with two workers", f"{seconds['two']}, {two:.2f} times one worker"],
-            ["The peak memory of a worker", f"{memory:.0f} MB"],
-            ["`amuse-py --help`", seconds["help"]],
-            ["`tasks/genre.json` again, all cached", seconds["rerun"]],
-            ["`classify` on one clip, recommended recipe", seconds["classify"]],
-            ["The demo, with an empty cache", f"{demo / 1000:.0f} s"],
-        ],
+def compiling(run):
+    """The seconds that `run` takes on a machine where nothing is compiled yet."""
+    with tempfile.TemporaryDirectory() as empty, patch.dict(os.environ, AMUSE_COMPILED=empty):
+        start = time.perf_counter()
+        run()
+        return time.perf_counter() - start
+
+
+def write_song(path):
+    """Three and a half minutes as a 44,100 Hz stereo MP3."""
+    parts = [clip.resampled(44100).samples[0] for clip in clips(7)]
+    with soundfile.SoundFile(path, "w", 44100, 2) as file:
+        for part in np.array_split(np.hstack(parts), 200):
+            file.write(part[:, None] * [1, 0.8])
+    return path
+
+
+def seconds(repeats, **rivals):
+    return {name: ms / 1000 for name, ms in race(repeats, time.perf_counter, **rivals).items()}
+
+
+def throughput(folder):
+    steps = {"type": "dataset", "table": TABLE}, {"type": "extraction", "features": "common"}
+    task = write_task(folder / "extract.json", *steps)
+    one, two = (partial(afresh, task, "--jobs", jobs) for jobs in (1, 2))
+    peer = partial(call, sys.executable, "-c", LIBROSA, TABLE, folder / "peer.csv")
+    common = seconds(1, peer=peer, one=one, two=two)
+    larger = "--set=extraction.features=all"
+    every = seconds(1, one=partial(one, larger), two=partial(two, larger))
+    for name, rival, times, slow, fast in (
+        ("400 Ogg clips to `common` vectors, one worker", "librosa", common, "peer", "one"),
+        ("The same, two workers", "one worker", common, "one", "two"),
+        ("The same for `all`, two workers", "one worker", every, "one", "two"),
+    ):
+        yield name, f"{times[fast]:.1f} s, {times[slow] / times[fast]:.2f} times as fast as {rival}"
+    yield "The peak memory of a worker", f"{worker_memory(task):.0f} MB"
+
+
+def commands(folder):
+    cache = "--cache", folder / "cache"
+    call(AMUSE, "exec", "tasks/recommended.json", "-o", folder / "model", *cache)
+    classify = partial(call, AMUSE, "classify", folder / "model/model/model.amuse")
+    clip, song = min((DATA / "genres" / "audio").rglob("*.ogg")), write_song(folder / "song.mp3")
+    rerun = partial(call, AMUSE, "exec", "tasks/genre.json", "-o", folder / "genre", *cache)
+    demo = partial(afresh, "tasks/demo.json")
+    runs = {
+        "`amuse-py --help`": partial(call, AMUSE, "--help"),
+        "`tasks/genre.json` again, all cached": rerun,
+        "`classify` with the recommended recipe, a 30 s clip": partial(classify, clip),
+        "The same, a stereo MP3 of 3.5 minutes": partial(classify, song),
+    }
+    times = seconds(5, **runs) | seconds(1, **{"The demo, with an empty cache": demo})
+    times["The first `classify` after installing, which compiles"] = compiling(
+        partial(classify, clip)
     )
+    times["The first demo after installing"] = compiling(demo)
+    return [(name, f"{value:.{2 if value < 3 else 0}f} s") for name, value in times.items()]
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        print_table(
+            ["Whole process", "Result"], [*throughput(Path(folder)), *commands(Path(folder))]
+        )
 
 
 if __name__ == "__main__":
