@@ -20,7 +20,7 @@ from amuse_py.plugin import (
     suggest,
 )
 from amuse_py_datasets.notes import TABLE
-from amuse_py_datasets.samples import Sample, Side, divide, read_samples
+from amuse_py_datasets.samples import Sample, Side, divide, plain, read_samples
 
 RESERVED = {"path", "start", "end", "split"}
 LOUDEST_SECONDS = 0.1
@@ -86,8 +86,10 @@ class Mixtures(Source):
                 f"chords of {max(self.notes)} notes need as many instruments, but there are "
                 f"{len(names)} ({abridge(names)}). Lower `notes`."
             )
-        if clashes := RESERVED.intersection(names):
-            raise AmuseError(f"an instrument cannot be called '{min(clashes)}': a column is")
+        if clashes := [name for name in names if plain(name) in RESERVED]:
+            raise AmuseError(
+                f"an instrument cannot be called '{clashes[0]}', as a column already is"
+            )
         rules = [_meant(rule, samples) for rule in self.require]
         train, test, notes = divide(samples, rng)
         tested = min(max(round(self.count * self.test_share), 1), self.count - 1)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -41,13 +42,27 @@ Side = dict[str, list[Sample]]
 def read_samples(table: Path, host: Host) -> list[Sample]:
     """The rows of a table; a file that it names twice counts once."""
     samples: dict[Path, Sample] = {}
-    for path, cells in host.read_dataset(table):
+    spellings: dict[tuple[str, str], str] = {}
+    for path, row in host.read_dataset(table):
+        cells = {plain(heading): cell for heading, cell in row.items()}
         try:
-            sample = _sample(path, cells)
+            samples.setdefault(path.resolve(), _sample(path, cells))
+            # Two spellings of one source would put it on both sides.
+            for column in ("instrument", "family", "source"):
+                cell = cells.get(column, "")
+                if (first := spellings.setdefault((column, plain(cell)), cell)) != cell:
+                    raise ValueError(
+                        f"the {column} '{cell}' differs from '{first}' only by case, spacing or "
+                        "punctuation. Spell them alike, or clearly apart."
+                    )
         except ValueError as error:
             raise AmuseError(f"{table}, at {path.name}: {error}") from None
-        samples.setdefault(path.resolve(), sample)
     return list(samples.values())
+
+
+def plain(name: str) -> str:
+    """A name without its case, its spacing and the marks that join its words."""
+    return re.sub(r"\s|(?<=\D)[-_](?=\D)", "", name.casefold())
 
 
 def _sample(path: Path, cells: Mapping[str, str]) -> Sample:
@@ -55,12 +70,15 @@ def _sample(path: Path, cells: Mapping[str, str]) -> Sample:
         raise ValueError("every sample needs a name in the column 'instrument'")
     if cells.get("start") or cells.get("end"):
         raise ValueError("a sample is a whole file, so it cannot have a 'start' or an 'end'")
-    known = (family for family, names in FAMILIES.items() if instrument.lower() in names.split())
-    family = cells.get("family") or next(known, "")
+    family = cells.get("family") or _usual_families().get(plain(instrument), "")
     key = midi_key(cells["pitch"]) if cells.get("pitch") else None
-    return Sample(
-        path, instrument, family, cells.get("source", ""), key, cells.get("kind") == "loop"
-    )
+    is_loop = plain(cells.get("kind", "")) == "loop"
+    return Sample(path, instrument, family, cells.get("source", ""), key, is_loop)
+
+
+@cache
+def _usual_families() -> dict[str, str]:
+    return {plain(name): family for family, names in FAMILIES.items() for name in names.split()}
 
 
 def midi_key(pitch: str) -> float:

@@ -117,6 +117,19 @@ def test_sources_that_no_common_choice_parts_are_still_parted(host, tmp_path):
         assert train[name][0]["source"] != test[name][0]["source"]
 
 
+@pytest.mark.parametrize("instrument", ["instrument", "Instrument"])
+def test_a_table_as_people_write_it_keeps_sources_apart(host, tmp_path, instrument):
+    rows = [("Double bass", source, "Note") for source in "aaaabbbb"]
+    header = instrument, "Source", "KIND"
+    table = table_of(tmp_path, *rows, ("Double bass", "a", "Loop"), header=header)
+    listing = listed(host, samples=table, count=100, notes=1, require="western")
+    sides = {
+        frozenset(item.files[0].stem for item in listing.items if item.cells["split"] == split)
+        for split in ("train", "test")
+    }
+    assert sides == {frozenset("0123"), frozenset("4567")}
+
+
 @pytest.mark.parametrize(
     ("parameters", "message"),
     [
@@ -137,6 +150,9 @@ def test_impossible_requests_are_explained(host, parameters, message):
         (("oboe", "a", "high"), "2.wav: the pitch 'high'"),
         (("", "a", "C4"), "column 'instrument'"),
         (("split", "a", "C4"), "cannot be called 'split'"),
+        (("Start", "a", "C4"), "cannot be called 'Start'"),
+        (("Oboe", "a", "C6"), "2.wav: the instrument 'Oboe' differs from 'oboe' only"),
+        (("oboe", "A", "C6"), "2.wav: the source 'A' differs from 'a' only"),
     ],
 )
 def test_bad_tables_are_explained(host, tmp_path, row, message):
