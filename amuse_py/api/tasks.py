@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from amuse_py.api.plugins import PluginSource, load_registry
 from amuse_py.data import export
 from amuse_py.engine.executor import Executor, LocalPool
@@ -98,11 +100,22 @@ def planned(
 ) -> Iterator[Execution]:
     """The checked and planned task. Its workers end with the block."""
     if isinstance(task, Mapping):
-        document = Document(json.loads(json.dumps(task, default=os.fspath)))
+        document = Document(json.loads(json.dumps(task, default=_as_json)))
     else:
         document = read_document(Path(task))
     # A plugin may import librosa, which fails unless numba has a folder that it can write.
     os.environ.setdefault("NUMBA_CACHE_DIR", str(compiled_folder()))
     with closing(executor):
-        validated = read_task(document, load_registry(plugins, journal), set)
+        changes = [set] if isinstance(set, str) else set
+        validated = read_task(document, load_registry(plugins, journal), changes)
         yield Execution(validated, options, executor, journal)
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise InvalidInputError(
+        f"a task cannot hold a {type(value).__name__}. Give text, numbers, paths, lists and dicts."
+    )

@@ -21,7 +21,7 @@ MOST_MEASURES = 3
 def summary(results: Results) -> str:
     record, lines = results.record, []
     for name, table in results.tables.items():
-        if name.endswith("/scores"):
+        if name.endswith("/scores") and len(table):
             lines += ["", name.removesuffix("/scores"), _scores(table)]
     tracks, work = record["tracks"], record["work"]
     lines += [

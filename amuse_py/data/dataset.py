@@ -15,7 +15,7 @@ from pydantic import Field
 
 from amuse_py.data import amuse
 from amuse_py.data.audio import SUFFIXES
-from amuse_py.data.table import Table, folded, number, read_table
+from amuse_py.data.table import Table, escaped, folded, number, read_table
 from amuse_py.plugin import (
     Audio,
     Floats,
@@ -208,10 +208,10 @@ def from_folder(folder: Path) -> Dataset:
     if not files:
         raise InvalidInputError(f"{folder} holds no audio files")
     names = [Path(file).relative_to(folder).as_posix() for file in files]
-    labels = [normalize("NFC", name.partition("/")[0]) if "/" in name else "" for name in names]
+    labels = [name.partition("/")[0] if "/" in name else "" for name in names]
     notes = (f"{folder}: left out {len(others)} files that are not audio: {abridge(others, 3)}",)
     dataset = from_files(names, folder)
-    dataset.cells.columns["label"] = labels
+    dataset.cells.columns["label"] = [escaped(normalize("NFC", label)) for label in labels]
     return replace(dataset, notes=notes if others else ())
 
 

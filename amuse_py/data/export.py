@@ -1,7 +1,6 @@
 """Builds result tables and writes them in the formats that `write` offers."""
 
-import csv
-import io
+import re
 import zipfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import IO, Any, NamedTuple, TypeAlias
@@ -12,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from amuse_py.data import arff
+from amuse_py.data.table import escaped
 from amuse_py.plugin import Ints
 
 Results: TypeAlias = pa.Table
@@ -19,6 +19,10 @@ Row = dict[str, Any]
 
 FORMULA = r"^'*[=+\-@]"
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+
+
+# Where the list separator is a semicolon or a tab, a spreadsheet splits cells there too.
+SEPARATORS = re.compile('[",;\t\r\n]')
 
 
 class Picked(NamedTuple):
@@ -29,8 +33,8 @@ class Picked(NamedTuple):
 
 
 def texts(values: Iterable[str]) -> Any:
-    """Text for `Picked`. The bytes of a file name that are not UTF-8 become escapes."""
-    return pa.array([value.encode(errors="backslashreplace") for value in values], pa.string())
+    """Text for `Picked`."""
+    return pa.array(list(map(escaped, values)), pa.string())
 
 
 def block(cells: Mapping[str, Any]) -> Results:
@@ -65,19 +69,18 @@ def stack(blocks: Iterable[Results]) -> Results:
 
 def from_rows(rows: Sequence[Mapping[str, Any]]) -> Results:
     """A small table from one dict a row."""
-    names = dict.fromkeys(name for row in rows for name in row)
-    return pa.table(
-        {name: pa.array([row.get(name) for row in rows], from_pandas=True) for name in names}
-    )
+    columns = {}
+    for name in dict.fromkeys(name for row in rows for name in row):
+        cells = (row.get(name) for row in rows)
+        plain = [escaped(cell) if isinstance(cell, str) else cell for cell in cells]
+        columns[name] = pa.array(plain, from_pandas=True)
+    return pa.table(columns)
 
 
 def write_csv(file: IO[bytes], table: Results) -> None:
     """UTF-8 CSV in which text that a spreadsheet would run as a formula begins with a quote."""
-    header = io.StringIO()
-    csv.writer(header, lineterminator="\n").writerow(
-        _guarded(texts(table.column_names)).to_pylist()
-    )
-    file.write(header.getvalue().encode())
+    headings = _guarded(texts(table.column_names)).to_pylist()
+    file.write((",".join(map(_quoted, headings)) + "\n").encode())
     for batch in table.to_batches(max_chunksize=1 << 16):
         columns = [_guarded(column) for column in batch.columns]
         quoting = "needed" if any(map(_needs_quotes, columns)) else "none"
@@ -97,12 +100,15 @@ def _guarded(column: Any) -> Any:
     return pc.if_else(risky, pc.binary_join_element_wise("'", column, ""), column)
 
 
+def _quoted(heading: str) -> str:
+    return '"{}"'.format(heading.replace('"', '""')) if SEPARATORS.search(heading) else heading
+
+
 def _needs_quotes(column: Any) -> bool:
     values = column.dictionary if pa.types.is_dictionary(column.type) else column
-    # Where the list separator is a semicolon or a tab, a spreadsheet splits cells there too.
-    return pa.types.is_string(values.type) and bool(
-        pc.any(pc.match_substring_regex(values, '[",;\t\r\n]')).as_py()
-    )
+    if not pa.types.is_string(values.type):
+        return False
+    return bool(pc.any(pc.match_substring_regex(values, SEPARATORS.pattern)).as_py())
 
 
 def write_parquet(file: IO[bytes], table: Results) -> None:
@@ -115,12 +121,10 @@ def write_npz(file: IO[bytes], table: Results) -> None:
     """One array for each column, under the column's name."""
     with zipfile.ZipFile(file, "w") as archive:
         for name, column in zip(table.column_names, table.columns, strict=True):
-            numeric = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
-            array = (
-                column.to_numpy()
-                if numeric
-                else np.array([cell or "" for cell in column.to_pylist()], str)
-            )
+            if _is_numeric(column):
+                array = column.to_numpy()
+            else:
+                array = np.array([cell or "" for cell in column.to_pylist()], str)
             # np.savez would stamp each member with the time.
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
@@ -130,8 +134,7 @@ def write_arff(file: IO[bytes], table: Results) -> None:
     """Text is nominal, since most of Weka's classifiers refuse a file with a string attribute."""
     attributes, columns = [], []
     for name, column in zip(table.column_names, table.columns, strict=True):
-        numeric = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
-        values = []
+        numeric, values = _is_numeric(column), []
         if not numeric:
             text = column.cast(pa.string())
             values = sorted(filter(None, text.unique().to_pylist()))
@@ -142,6 +145,10 @@ def write_arff(file: IO[bytes], table: Results) -> None:
     for batch in pa.table(columns, table.column_names).to_batches(max_chunksize=1 << 12):
         rows = pc.binary_join_element_wise(*map(_arff_cells, batch.columns), ",")
         file.write("".join(f"{row}\n" for row in rows.to_pylist()).encode())
+
+
+def _is_numeric(column: Any) -> bool:
+    return pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
 
 
 def _arff_cells(column: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -72,6 +73,11 @@ class Table:
             )
         return self.columns[heading]
 
+    def require(self, *names: str) -> None:
+        """Refuse a table that lacks any of these columns."""
+        for name in names:
+            _ = self[name]
+
     def get(self, name: str) -> list[str]:
         """A column, or blanks if there is none."""
         return self[name] if name in self else [""] * len(self)
@@ -87,6 +93,7 @@ class Table:
         """A column as float64, NaN where a cell is missing."""
         cells = self[name]
         try:
+            _refuse_underscores("".join(cells))
             values = np.array(cells, np.float64)
         except ValueError:
             self._refuse_doubtful_marks(name)
@@ -125,10 +132,22 @@ def number(cell: str) -> float:
     """A cell's value, with a decimal point or comma; NaN if it is missing."""
     if cell.casefold() in MISSING:
         return np.nan
+    _refuse_underscores(cell)
     text = cell if cell.isascii() else normalize("NFKC", cell).replace("−", "-")
     if grouped := GROUPED.fullmatch(text):
         text = grouped[1].replace(grouped[2], "") + grouped[3]
     return float(text.replace(",", "."))
+
+
+def _refuse_underscores(text: str) -> None:
+    """Python would read the id `12_3` as 123."""
+    if "_" in text:
+        raise ValueError("no number has an underscore")
+
+
+def escaped(text: str) -> str:
+    """Text in which the bytes of a file name that are not UTF-8 have become escapes."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 def read_table(path: Path) -> Table:
@@ -249,7 +268,7 @@ def _by_column(columns: dict[str, list[Any]]) -> Records:
 
 def _text(value: Any) -> str:
     if isinstance(value, float):
-        return repr(value).removesuffix(".0")
+        return "" if math.isnan(value) else repr(value).removesuffix(".0")
     return "" if value is None else str(value)
 
 

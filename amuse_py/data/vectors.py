@@ -1,5 +1,6 @@
 """Datasets of ready vectors: a table whose numeric columns are the features."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -17,6 +18,9 @@ from amuse_py.plugin import Floats, InvalidInputError, abridge
 LABELS = "labels.csv"
 TIMES = ("start", "end")
 BOOKKEEPING = frozenset({"path", "source_path", "id", "row", "copy", *TIMES})
+ROW_NUMBERS = re.compile(r"Unnamed: \d+|__index_level_\d+__|\.\.\.\d+")
+"""What pandas and R call them. In a table that is sorted by class they give the class away."""
+FEWEST_IDS = 20
 
 
 def from_vectors(
@@ -32,9 +36,9 @@ def from_vectors(
     if path.suffix.lower() == ".arff":
         table = amuse.as_ready_input(table)
     labels = _labels_beside(path, table, label_table)
-    excluded = BOOKKEEPING | set(
-        map(folded, [*labels, *(name for pattern in used for name in table.matching(pattern))])
-    )
+    named = [name for pattern in used for name in table.matching(pattern)]
+    counters = filter(ROW_NUMBERS.fullmatch, table.columns)
+    excluded = BOOKKEEPING | set(map(folded, [*labels, *named, *counters]))
     features = [
         name
         for name, cells in table.columns.items()
@@ -43,7 +47,8 @@ def from_vectors(
     if not features:
         raise InvalidInputError(f"{path} has no numeric column that could be a feature")
     matrix = np.column_stack([table.numbers(name) for name in features])
-    others = {name: cells for name, cells in table.columns.items() if name not in set(features)}
+    numeric = set(features)
+    others = {name: cells for name, cells in table.columns.items() if name not in numeric}
     described = {
         name: cells for name, cells in (labels | others).items() if folded(name) not in TIMES
     }
@@ -52,9 +57,8 @@ def from_vectors(
     paths = table.get("path")
     for row, cells in enumerate(zip(paths, *described.values(), strict=True)):
         members[cells if paths[row] else row].append(row)
-    cells_of = Table(table.source, described, table.lines).take(
-        [rows[0] for rows in members.values()]
-    )
+    first_rows = [rows[0] for rows in members.values()]
+    cells_of = Table(table.source, described, table.lines).take(first_rows)
     sources = cells_of.get("source_path")
     spans = _spans(table)
     tracks = [
@@ -66,9 +70,22 @@ def from_vectors(
         )
         for rows, source in zip(members.values(), sources, strict=True)
     ]
-    unused = [name for name in others if folded(name) not in excluded]
-    notes = (f"{path}: these columns hold text or labels and are no features: {abridge(unused)}",)
-    return Dataset(tracks, cells_of, features=tuple(features), notes=notes if unused else ())
+    notes = []
+    if unused := [name for name in others if folded(name) not in excluded]:
+        notes.append(
+            f"{path}: these columns hold text or labels and are no features: {abridge(unused)}"
+        )
+    if ids := [name for name, row in zip(features, matrix.T, strict=True) if _counts_up(row)]:
+        notes.append(
+            f"{path}: these features count up like ids, which can give the class away: "
+            f'{abridge(ids)}. To leave them out, use "ignore".'
+        )
+    return Dataset(tracks, cells_of, features=tuple(features), notes=tuple(notes))
+
+
+def _counts_up(values: Floats) -> bool:
+    rises = len(values) >= FEWEST_IDS and (np.diff(values) > 0).all()
+    return bool(rises and (values == values.round()).all())
 
 
 def _spans(table: Table) -> Floats | None:

@@ -81,8 +81,10 @@ class Contents:
         return digest(hashes, track.start, track.end, track.made and dict(track.made.recipe))
 
     def key(self, track: Track) -> str:
-        identity = self.identity(track)
-        return digest(identity, code_of(type(track.made.source))) if track.made else identity
+        if not track.made:
+            return self.identity(track)
+        source = track.made.source
+        return digest(self.identity(track), source.name, code_of(type(source)))
 
     def problem(self, track: Track) -> str | None:
         """Why a track cannot be read, as far as is known without decoding it."""

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from amuse_py.engine.cluster import Cluster
-from amuse_py.engine.executor import MANY, WorkerDiedError, WorkerLostError, pickled
+from amuse_py.engine.executor import MANY, WorkerDiedError, WorkerLostError, checked_jobs, pickled
 from amuse_py.engine.preflight import Preflight, UnfitWorkerError
 from amuse_py.engine.relay import relay, release
 from amuse_py.engine.track_job import cause
@@ -29,7 +29,7 @@ class DaskPool:
     """Runs at most `jobs` jobs at once on a cluster, which starts only when there is work."""
 
     def __init__(self, cluster: Cluster, jobs: int | None = None) -> None:
-        self.cluster, self.jobs = cluster, jobs or MANY
+        self.cluster, self.jobs = cluster, checked_jobs(jobs) or MANY
         self.session: _Session | None = None
 
     def prepare(self, preflight: Preflight) -> None:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from amuse_py.engine.threads import one_thread
 from amuse_py.engine.worker import perform, serve, spawning
 from amuse_py.environment import WORKER_ENVIRONMENT
+from amuse_py.plugin import InvalidInputError
 from amuse_py.plugin.compiled import private_numba_cache
 
 if TYPE_CHECKING:
@@ -60,6 +61,12 @@ def granted_cpus() -> int:
     return max(1, min(loky.cpu_count(), int(slurm) if slurm.isdecimal() else MANY))
 
 
+def checked_jobs(jobs: int | None) -> int | None:
+    if jobs is not None and jobs < 1:
+        raise InvalidInputError(f"jobs is {jobs}. Give 1 or more, or None for all CPUs.")
+    return jobs
+
+
 def pickled(job: Callable[[], Any]) -> bytes:
     """A job as bytes, even if its plugins were typed into a notebook."""
     from loky.backend.reduction import dumps
@@ -98,7 +105,7 @@ class LocalPool:
     """Worker processes, each in a pool of its own so that one's death costs no other its job."""
 
     def __init__(self, jobs: int | None = None) -> None:
-        self.jobs = jobs
+        self.jobs = checked_jobs(jobs)
         self.workers: list[_Worker] = []
         self.preflight: Preflight | None = None
         self.check = b""

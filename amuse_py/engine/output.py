@@ -4,9 +4,10 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import IO
 
@@ -60,6 +61,18 @@ class Output:
                 f"{abridge(foreign)}. Move them, or choose another --output."
             )
         return new
+
+    def refuse_inputs(self, names: Collection[str], inputs: Iterable[str]) -> None:
+        """Refuse to take the place of a file that the run reads, even one that we wrote."""
+        real = cache(os.path.realpath)
+        inside = os.path.join(real(str(self.folder)), "")
+        files = (os.path.join(real(folder), name) for folder, name in map(os.path.split, inputs))
+        ours = {file.removeprefix(inside) for file in files if file.startswith(inside)}
+        if both := sorted(name for name in ours if name.replace(os.sep, "/") in names):
+            raise InvalidInputError(
+                f"the task reads files in {self.folder} that it would also write: "
+                f"{abridge(both)}. Choose another --output, or another id for the step."
+            )
 
     def claim(self, names: Iterable[str]) -> None:
         """Record the names as ours before any is written, so that a killed run can resume."""

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from amuse_py.data.dataset import Dataset
-from amuse_py.data.table import folded, number
+from amuse_py.data.table import MISSING, NUMERAL, folded, number
 from amuse_py.plugin import Floats, Ints, InvalidInputError, Parameters, abridge, suggest
 
 NO_YES = ("0", "1")
@@ -29,6 +29,11 @@ class Question(Parameters):
     """For one class against the rest: the label that means yes."""
     separator: str | None = None
     fuzzy: bool = False
+
+    @property
+    def subject(self) -> str:
+        """What messages call it."""
+        return self.category or self.column
 
     @property
     def is_yes_or_no(self) -> bool:
@@ -90,6 +95,7 @@ def questions_about(
     for column in columns:
         category = column if len(columns) > 1 or one_vs_rest else ""
         cells = set(filter(None, dataset.labels(column)))
+        _refuse_marks_of_missing(dataset, column, cells)
         if fuzzy or (fuzzy is None and _looks_fuzzy(cells)):
             questions.append(Question(category=category, column=column, fuzzy=True))
             continue
@@ -110,6 +116,19 @@ def questions_about(
             for name in classes
         ]
     return questions
+
+
+def _refuse_marks_of_missing(dataset: Dataset, column: str, cells: set[str]) -> None:
+    """Among words `NA` may be a class. Among numbers or truth values it would become one."""
+    marks = {cell for cell in cells if cell.casefold() in MISSING}
+    others = cells - marks
+    plain = all(NUMERAL.fullmatch(cell) or folded(cell) in TRUTH_WORDS for cell in others)
+    if marks and len(others) > 1 and plain:
+        row, mark = next(pair for pair in enumerate(dataset.cells[column]) if pair[1] in marks)
+        raise InvalidInputError(
+            f"{dataset.cells.place(row)}: '{mark}' in the column '{column}' would be a class of "
+            "its own. Leave the cell empty where the label is unknown."
+        )
 
 
 def _labels(cell: str, separator: str | None) -> list[str]:

@@ -1,18 +1,17 @@
 """The product that scores a track's stems against their references."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from amuse_py.data.dataset import Track
+from amuse_py.data.references import References
 from amuse_py.engine.ear import Ear, read_track
 from amuse_py.engine.keys import generator, key_of
 from amuse_py.engine.shelf import Part, Piece, Product
 from amuse_py.engine.sound import Sound
 from amuse_py.plugin import AmuseError, Audio, Oracle, Plugin, StemMeasure
-
-References = Mapping[str, Track]
 
 SLACK = 0.1
 """Seconds by which a reference's length may differ from its mixture's, as after a codec."""

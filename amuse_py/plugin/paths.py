@@ -1,6 +1,7 @@
 """Finds files by the names that people write for them."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from unicodedata import normalize
 
@@ -34,7 +35,9 @@ def existing(name: str | Path, folder: Path) -> Path:
     base = Path() if isinstance(name, CommandLineText) else folder
     found = Path(locate(str(name), str(base.absolute())))
     if not os.path.exists(found):
-        siblings = os.listdir(found.parent) if os.access(found.parent, os.R_OK | os.X_OK) else []
+        siblings = []
+        with suppress(OSError, ValueError):
+            siblings = os.listdir(found.parent)
         hint = f" {suggest(found.name, siblings)}" if siblings else ""
         raise ValueError(f"{os.path.normpath(found)} does not exist.{hint}")
     return found.parent.resolve() / found.name

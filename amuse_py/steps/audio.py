@@ -15,13 +15,16 @@ class AudioStep(Step[K, Stream]):
     def default_format(self, stream: Stream) -> str:
         return "wav"
 
+    def headings(self) -> set[str]:
+        flac = any(self.format(keys, "wav") == "flac" for _, keys, _ in self.instances)
+        return {"gain"} if flac else set()
+
     def want_tracks(self, run: Run) -> None:
         self.files = TrackFiles(self.id)
         for (labels, keys, stream), folder in zip(self.instances, self.folders(), strict=True):
-            if (format := self.format(keys, self.default_format(stream))) in get_args(AudioFormat):
-                self.files.want(
-                    run, labels, folder, stream, partial(AudioFile, run.output, str(format))
-                )
+            format = self.format(keys, self.default_format(stream))
+            if format and format in get_args(AudioFormat):
+                self.files.want(run, labels, folder, stream, partial(AudioFile, run.output, format))
 
     def write(self, run: Run) -> None:
         self.files.write_index(run)

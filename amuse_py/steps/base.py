@@ -1,5 +1,6 @@
 """What every type of step has in common."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -48,6 +49,13 @@ def blaming(*place: str | int) -> Iterator[None]:
         raise PlacedError(place, *error.args) from error
 
 
+def refuse_repeats(key: str, names: Iterable[str]) -> None:
+    """Results go by these names, so two of one name would be taken for one."""
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise PlacedError((key,), f"{name} is listed twice. Remove one.")
+
+
 def audio_only(stream: Stream) -> Stream:
     if stream.is_ready:
         raise PlacedError(("input",), "this step needs audio, but its input is ready vectors")
@@ -86,6 +94,14 @@ class Step(Generic[K, V]):
         """The value itself, or several on an axis that the step adds."""
         return [({}, value)]
 
+    def axes(self) -> set[str]:
+        """The axes that lead its tables."""
+        return {axis for instance in self.instances for axis in instance.labels}
+
+    def headings(self) -> set[str]:
+        """Columns of its tables that are not among `RESULT_COLUMNS`, which no axis ever has."""
+        return set()
+
     def want_tracks(self, run: Run) -> None:
         """Ask for per-track results and reserve the names of files."""
 
@@ -114,6 +130,9 @@ class Step(Generic[K, V]):
                 self.task.problems.append((self.text.place, TOO_MANY))
                 self.instances.clear()
                 return
+        for axis in sorted(self.axes() & self.headings()):
+            cause = f"'{self.id}' writes a column '{axis}'. Name this axis otherwise with \"as\"."
+            self.task.problems.append((self.task.axes.known[axis].place, cause))
         # Axes come in the order of the task, and the first one varies slowest.
         rank = self.task.axes.known
         self.instances.sort(
@@ -178,6 +197,12 @@ class Step(Generic[K, V]):
     def format(self, keys: Any, default: str) -> str | None:
         """The format to write in: the one asked for, or the default if nothing reads the step."""
         return keys.write or (None if self.consumed else default)
+
+    @property
+    def extension(self) -> str:
+        """That of the table whose format `write` names."""
+        keys: Any = self.instances[0].keys
+        return keys.write or "csv"
 
     def folders(self) -> list[str]:
         """A folder for each instance, ending in a slash; empty without axes."""

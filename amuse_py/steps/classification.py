@@ -146,7 +146,6 @@ class ClassificationStep(Step[ClassificationKeys, Request]):
                     for name in names
                 ]
             )
-        self.extension = self.instances[0].keys.write or "csv"
         run.reserved |= {
             f"{self.id}/{name}.{self.extension}" for name in ("predictions", "windows")
         }

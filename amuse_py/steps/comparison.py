@@ -42,7 +42,7 @@ class ComparisonStep(Step[ComparisonKeys, Comparison]):
 
     def inputs(self, choice: Choice) -> list[tuple[Labels, dict[str, Any]]]:
         """A comparison reads its validations whole, not one combination at a time."""
-        ids = choice.keys.input or [None]
+        ids = dict.fromkeys(choice.keys.input or [None])
         steps = [self.resolve(Reference("input", id, self.takes)) for id in ids]
         if not all(step.instances for step in steps):
             return []
@@ -51,30 +51,19 @@ class ComparisonStep(Step[ComparisonKeys, Comparison]):
     def make(self, keys: ComparisonKeys, inputs: Mapping[str, Any]) -> Comparison:
         for step in inputs["input"]:
             if not isinstance(step, ValidationStep):
-                raise PlacedError(
-                    ("input",), f"'{step.id}' scores stems; only models can be compared"
-                )
-            axes = {axis for instance in step.instances for axis in instance.labels}
-            if keys.axis not in axes:
+                cause = f"'{step.id}' scores stems; only models can be compared"
+                raise PlacedError(("input",), cause)
+            if keys.axis not in (axes := step.axes()):
                 hint = suggest(keys.axis, axes) if axes else 'Make one with {"each": [...]}.'
                 raise PlacedError(("axis",), f"'{step.id}' has no axis '{keys.axis}'. {hint}")
-            if "test" in axes:
-                raise PlacedError(
-                    ("input",),
-                    "comparisons have a column 'test'. Name that axis otherwise with \"as\".",
-                )
         labels = self.task.axes.known[keys.axis].labels
         baseline = labels[0] if keys.baseline is None else keys.baseline
         if baseline not in labels:
-            raise PlacedError(
-                ("baseline",),
-                f"the axis '{keys.axis}' has no label '{baseline}'. {suggest(baseline, labels)}",
-            )
+            cause = f"the axis '{keys.axis}' has no label '{baseline}'. {suggest(baseline, labels)}"
+            raise PlacedError(("baseline",), cause)
         if len(labels) < 2:
-            raise PlacedError(
-                ("axis",),
-                f"the axis '{keys.axis}' has only one label, so there is nothing to compare",
-            )
+            cause = f"the axis '{keys.axis}' has only one label, so there is nothing to compare"
+            raise PlacedError(("axis",), cause)
         for step in inputs["input"]:
             step.compared.append(keys.measure)
         make = self.task.registry.make
@@ -83,14 +72,21 @@ class ComparisonStep(Step[ComparisonKeys, Comparison]):
         across = keys.test or make(SignificanceTest, "wilcoxon")
         return Comparison(inputs["input"], baseline, across, make(SignificanceTest, "mcnemar"))
 
+    def axes(self) -> set[str]:
+        validations = (step for _, _, value in self.instances for step in value.validations)
+        return super().axes().union(*(step.axes() for step in validations))
+
+    def headings(self) -> set[str]:
+        return {"test", "axis", "categories", "mean_ratio", "sd_ratio", "sd_difference"}
+
     def want_tracks(self, run: Run) -> None:
-        extension = self.instances[0].keys.write or "csv"
-        self.files = [f"{self.id}/{name}.{extension}" for name in ("comparison", "rankings")]
+        self.files = [f"{self.id}/{name}.{self.extension}" for name in ("comparison", "rankings")]
         run.reserved.update(self.files)
 
     def write(self, run: Run) -> None:
         rows: list[Row] = []
         rankings: list[Row] = []
+        axes = sorted(self.axes(), key=run.axes.index)
         for labels, keys, comparison in self.instances:
             own = list(self._rows(labels, keys, comparison))
             for overall in (True, False):  # Each level is a family of tests of its own.
@@ -99,7 +95,7 @@ class ComparisonStep(Step[ComparisonKeys, Comparison]):
                 for row, p in zip(family, corrected.tolist(), strict=True):
                     row["p_holm"] = p
             rows += own
-            for axis in (axis for axis in run.axes if axis not in labels):
+            for axis in (axis for axis in axes if axis not in labels):
                 rankings += ({**labels, **row} for row in _ranking(own, axis, keys.measure))
         if flagged := sum(bool(row["flags"]) for row in rows):
             run.journal.warn(

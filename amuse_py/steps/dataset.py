@@ -27,6 +27,7 @@ from amuse_py.taskfile.models import (
     AudioFormat,
     ClassificationKeys,
     DatasetKeys,
+    OptimizationKeys,
     TrainingKeys,
     ValidationKeys,
 )
@@ -68,7 +69,7 @@ class DatasetStep(AudioStep[DatasetKeys]):
     def faults(self, keys: DatasetKeys, value: Stream) -> None:
         with blaming("group"):
             if keys.group:
-                value.dataset.cells[keys.group]
+                value.dataset.cells.require(keys.group)
 
     def _load(self, keys: DatasetKeys) -> Dataset:
         origin = next(origin for origin in ORIGINS if getattr(keys, origin))
@@ -99,6 +100,8 @@ class DatasetStep(AudioStep[DatasetKeys]):
                     used += keys.target
                 case ValidationKeys():
                     used += keys.method.columns()
+                case OptimizationKeys():
+                    used += keys.validation.columns()
                 case ClassificationKeys(model=str(name)):
                     with suppress(AmuseError):  # A step's id, or a fault for that step to report.
                         model = read_model(self.file(name, "training"), self.task.registry)

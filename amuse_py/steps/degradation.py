@@ -40,6 +40,9 @@ class DegradationStep(AudioStep[DegradationKeys]):
             ]
         return replace(stream, versions=tuple(versions))
 
+    def headings(self) -> set[str]:
+        return {*super().headings(), "drawn"}
+
     def want_tracks(self, run: Run) -> None:
         super().want_tracks(run)
         run.reserved.add(f"{self.id}/draws.csv")

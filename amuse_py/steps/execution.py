@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from amuse_py.data.atomic import DiskError
+from amuse_py.data.dataset import Dataset
 from amuse_py.engine.executor import Executor
 from amuse_py.engine.journal import Journal
 from amuse_py.engine.keys import plugin_versions, versions
@@ -30,6 +31,7 @@ from amuse_py.taskfile.task import Task
 
 RECORD = "run.json"
 REPORT = "report.html"
+LONGEST_LIMIT = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,16 @@ class Options:
     """Seconds for all the work on one track."""
     cache_limit: float = 50e9
     """Bytes. Past it, a run removes the least recently used entries that it did not use itself."""
+
+    def __post_init__(self) -> None:
+        index, count = self.shard or (1, 1)
+        if not 1 <= index <= count:
+            raise InvalidInputError(f"the shard is {index}/{count}. Give I/N with I from 1 to N.")
+        if self.time_limit is not None and not 0 <= self.time_limit <= LONGEST_LIMIT:
+            raise InvalidInputError(
+                f"the time limit is {self.time_limit:g}. Give up to {LONGEST_LIMIT:,} seconds, "
+                "or 0 for none."
+            )
 
 
 class Execution:
@@ -56,14 +68,13 @@ class Execution:
             self.run = run = Run(store, output, executor, journal, list(task.axes.known))
             executor.prepare(Preflight(task.registry, run.tracks))
             tag = "-{}-of-{}".format(*options.shard) if options.shard else ""
-            self.log, self.records = (
-                f"log{tag}.jsonl",
-                list(dict.fromkeys([RECORD, f"run{tag}.json"])),
-            )
+            self.log = f"log{tag}.jsonl"
+            self.records = list(dict.fromkeys([RECORD, f"run{tag}.json"]))
             run.reserved |= {self.log, *self.records, REPORT}
             for step in self.steps:
                 step.want_tracks(run)
             output.check(run.reserved)
+            output.refuse_inputs(run.reserved, self._inputs())
             run.tracks.settle(options.shard or (1, 1))
             self._refuse_lost_datasets()
             for step in self.steps if not options.shard else ():
@@ -124,13 +135,7 @@ class Execution:
         """Requested = done + failed + excluded; a shard counts only its own."""
         work = self.run.tracks
         used, failed = int(work.chosen.sum()), len(work.failures)
-        listed = {
-            t
-            for step in self.steps
-            if isinstance(step, DatasetStep)
-            for d in step.loaded.values()
-            for t in d.tracks
-        }
+        listed = {track for dataset in self._datasets() for track in dataset.tracks}
         taught = {track for _, _, examples in self.run.teaching.lessons for _, track in examples}
         used += 0 if self.options.shard else len((listed & taught).difference(work.tracks))
         requested = used if self.options.shard else len(listed)
@@ -178,6 +183,16 @@ class Execution:
             with self.run.output.open(name) as file:
                 file.write(json.dumps(self.record, indent=2).encode() + b"\n")
 
+    def _datasets(self) -> set[Dataset]:
+        """Those that the task names, before any `where`."""
+        steps = (step for step in self.steps if isinstance(step, DatasetStep))
+        return {dataset for step in steps for dataset in step.loaded.values()}
+
+    def _inputs(self) -> Iterator[str]:
+        for dataset in self._datasets():
+            yield dataset.cells.source
+            yield from (file for track in dataset.tracks for file in track.files)
+
     def _refuse_lost_datasets(self) -> None:
         """When no file of a dataset exists, the table is at fault and not its tracks."""
         contents = self.run.tracks.contents
@@ -185,13 +200,12 @@ class Execution:
             for _, _, stream in step.instances if isinstance(step, DatasetStep) else ():
                 tracks = stream.dataset.tracks
                 if all(map(contents.problem, tracks)):
+                    place, first = self.task.document.locate(step.text.place), tracks[0]
                     raise InvalidInputError(
-                        f"{self.task.document.locate(step.text.place)}: none of the "
-                        f"{len(tracks):,} files of "
-                        f"{stream.dataset.cells.source} can be read. The first is "
-                        f"{tracks[0].files[0]}: "
-                        f"{contents.problem(tracks[0])}. Paths are relative to the table; "
-                        'if the files have moved, use "reroot".'
+                        f"{place}: none of the {len(tracks):,} files of "
+                        f"{stream.dataset.cells.source} can be read. "
+                        f"The first is {first.files[0]}: {contents.problem(first)}. "
+                        'Paths are relative to the table; if the files have moved, use "reroot".'
                     )
 
     def _warn_of_flags(self) -> None:

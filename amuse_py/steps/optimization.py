@@ -1,7 +1,6 @@
 """The `optimization` step."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,7 +9,7 @@ from amuse_py.data.export import Row, from_rows
 from amuse_py.engine.groups import Groups
 from amuse_py.engine.keys import generator
 from amuse_py.plugin import AmuseError, InvalidInputError, Measure, abridge
-from amuse_py.steps.base import TRACKS, Reference, blaming
+from amuse_py.steps.base import TRACKS, Reference, blaming, refuse_repeats
 from amuse_py.steps.folds import Divider
 from amuse_py.steps.run import Run
 from amuse_py.steps.trainer import Objective, Quest, Trainer
@@ -49,12 +48,9 @@ class OptimizationStep(ModelStep[OptimizationKeys]):
     def make(self, keys: OptimizationKeys, inputs: Mapping[str, Any]) -> Trainer:
         given: Trainer = inputs["input"]
         with blaming("validation"):
-            for column in keys.validation.columns():
-                given.stream.dataset.cells[column]
+            given.stream.dataset.cells.require(*keys.validation.columns())
         objectives = list(self._objectives(keys, inputs))
-        label, count = Counter(objective.label for objective in objectives).most_common(1)[0]
-        if count > 1:
-            raise PlacedError(("objectives",), f"{label} is listed twice. Remove one.")
+        refuse_repeats("objectives", (objective.label for objective in objectives))
         with blaming("method"):
             settings = keys.method.settings(generator(keys.seed))
             earlier = math.prod(len(quest.settings) for quest in given.quests)
@@ -66,16 +62,20 @@ class OptimizationStep(ModelStep[OptimizationKeys]):
 
     def _objectives(self, keys: OptimizationKeys, inputs: Mapping[str, Any]) -> Iterator[Objective]:
         trainer: Trainer = inputs["input"]
-        clean = trainer.clean
+        clean, axes = trainer.clean, self.task.axes.known
         usual = [self.task.registry.make(Measure, name) for name in keys.method.objectives]
         for index, objective in enumerate(keys.objectives or usual):
             if isinstance(objective, Robustness):
                 with blaming("objectives", index, "test"):
                     test = scorable(inputs[f"objectives.{index}"], trainer)
-                label = f"{objective.test}_{objective.measure.label}"
-                yield Objective(label, objective.measure, test)
+                label, measure = f"{objective.test}_{objective.measure.label}", objective.measure
             else:
-                yield Objective(objective.label, objective, clean)
+                label, measure, test = objective.label, objective, clean
+            # `features` is both the usual objective and the usual axis.
+            yield Objective(f"inner_{label}" if label in axes else label, measure, test)
+
+    def headings(self) -> set[str]:
+        return {"chosen", "on_front", "columns"}
 
     def want_tracks(self, run: Run) -> None:
         super().want_tracks(run)

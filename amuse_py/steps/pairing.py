@@ -81,12 +81,16 @@ def _shared_ids(first: Dataset, second: Dataset) -> tuple[Ints, Ints]:
     """A number for each track; a track and a copy written from it get the same."""
     if first is second:
         return (np.arange(len(first)),) * 2
+    # A written segment no longer knows where it began, so then whole recordings are paired.
+    written = "source_path" in first.cells or "source_path" in second.cells
+    whole = written and first.cells.source != second.cells.source
     ids: dict[tuple[str, float], int] = {}
-    ours, theirs = (
-        np.array([ids.setdefault((t.origin or t.name, t.start), len(ids)) for t in dataset.tracks])
-        for dataset in (first, second)
-    )
-    return ours, theirs
+
+    def numbers(dataset: Dataset) -> Ints:
+        places = ((t.origin or t.name, 0 if whole else t.start) for t in dataset.tracks)
+        return np.array([ids.setdefault(place, len(ids)) for place in places])
+
+    return numbers(first), numbers(second)
 
 
 def _wrong(verdict: Verdict, ids: Ints, size: int) -> dict[str, Floats]:

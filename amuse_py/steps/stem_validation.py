@@ -1,116 +1,141 @@
 """The `validation` step after a separation: stems against their references."""
 
-import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from amuse_py.data.dataset import Dataset, Track
-from amuse_py.data.export import from_rows
-from amuse_py.data.table import folded
+from amuse_py.data.dataset import Track
+from amuse_py.data.export import Row, from_rows
+from amuse_py.data.references import References, references_of
 from amuse_py.engine.keys import digest, generator
 from amuse_py.engine.shelf import Extra, Part, Shelf
-from amuse_py.engine.sound import Sound
-from amuse_py.engine.stem_scores import References, StemScores
-from amuse_py.plugin import ORIGINAL, Floats, InvalidInputError, abridge
-from amuse_py.plugin.paths import locate
-from amuse_py.steps.base import Step, blaming
+from amuse_py.engine.sound import Separation, Sound
+from amuse_py.engine.stem_scores import StemScores
+from amuse_py.plugin import ORIGINAL, Floats, defined_mean
+from amuse_py.steps.base import Instance, Step, blaming, refuse_repeats
 from amuse_py.steps.run import Run
 from amuse_py.steps.splits import refuse_seen_examples
 from amuse_py.steps.stream import Stream
 from amuse_py.steps.verdict import RESAMPLES, interval
-from amuse_py.taskfile.axes import Labels
 from amuse_py.taskfile.models import StemValidationKeys
 
 
 class Stems(NamedTuple):
     stream: Stream
+    separation: Separation
     sources: Sequence[str]
     references: Sequence[References]
 
 
 class _Wanted(NamedTuple):
-    labels: Labels
-    stems: Stems
-    keys: StemValidationKeys
+    """The scores of one copy of the tracks."""
+
+    copy: int
     shelf: Shelf
     parts: Sequence[Part]
+
+
+class _Score(NamedTuple):
+    track: Track
+    copy: int
+    what: tuple[str, str, str]
+    """The cells of `WHAT`."""
+    value: float
+
+
+WHAT = ("estimate", "measure", "class")
 
 
 class StemValidationStep(Step[StemValidationKeys, Stems]):
     takes = ("separation",)
 
     def make(self, keys: StemValidationKeys, inputs: Mapping[str, Any]) -> Stems:
-        stream: Stream = inputs["input"]
-        sources = [
-            s for s in (stream.separation.sources if stream.separation else ()) if s != ORIGINAL
-        ]
+        stream, separation = inputs["input"], inputs["input"].separation
+        refuse_repeats("measures", (measure.name for measure in keys.measures))
+        refuse_repeats("oracles", (oracle.name for oracle in keys.oracles))
+        sources = [source for source in separation.sources if source != ORIGINAL]
         with blaming("input"):
-            references = _references(stream.dataset, sources)
-        return Stems(stream, sources, references)
+            return Stems(stream, separation, sources, references_of(stream.dataset, sources))
+
+    def headings(self) -> set[str]:
+        return {"estimate", "mean", "unscored"}
 
     def want_tracks(self, run: Run) -> None:
-        self.wanted: list[_Wanted] = []
-        contents = run.tracks.contents
-        for labels, keys, stems in self.instances:
-            contents.learn(track for found in stems.references for track in found.values())
-            extras = [
-                Extra(digest({s: contents.key(t) for s, t in found.items()}), found)
-                for found in stems.references
-            ]
-            estimators = [
-                stems.stream.separation.method if stems.stream.separation else None,
-                *keys.oracles,
-            ]
-            for version in stems.stream.versions:
-                product = StemScores(
-                    Sound(version, separation=stems.stream.separation), stems.sources, keys.measures
-                )
-                parts = [product.part(estimator) for estimator in estimators if estimator]
-                shelf = run.tracks.want(stems.stream.dataset, product, parts, extras)
-                self.wanted.append(_Wanted(labels, stems, keys, shelf, parts))
-        self.per_track = f"{self.id}/stems.{self.instances[0].keys.write or 'csv'}"
-        run.reserved |= {self.per_track, f"{self.id}/scores.csv"}
+        self.wanted = [list(_want(run, keys, stems)) for _, keys, stems in self.instances]
+        run.reserved |= {f"{self.id}/stems.{self.extension}", f"{self.id}/scores.csv"}
 
     def check(self, run: Run) -> None:
         for _, _, stems in self.instances:
             refuse_seen_examples(run.tracks, stems.stream.examples, stems.stream.dataset)
 
     def write(self, run: Run) -> None:
-        rows = [row for wanted in self.wanted for row in _rows(run, wanted)]
-        series: dict[tuple[tuple[str, Any], ...], list[float]] = {}
-        for row in rows:
-            where = tuple((key, cell) for key, cell in row.items() if key not in ("path", "value"))
-            series.setdefault(where, []).append(row["value"])
-        seed = self.instances[0].keys.seed
-        run.write_table(self.per_track, from_rows(rows))
-        summary = [
-            dict(where) | _summary(np.array(values), seed) for where, values in series.items()
-        ]
-        run.write_table(f"{self.id}/scores.csv", from_rows(summary))
+        rows: list[Row] = []
+        summaries: list[Row] = []
+        for instance, wanted in zip(self.instances, self.wanted, strict=True):
+            scores = [score for copy in wanted for score in _scores(run, instance, copy)]
+            rows += _rows(instance, scores)
+            summaries += _summaries(instance, scores)
+        run.write_table(f"{self.id}/stems.{self.extension}", from_rows(rows))
+        run.write_table(f"{self.id}/scores.csv", from_rows(summaries))
 
 
-def _rows(run: Run, wanted: _Wanted) -> Iterator[dict[str, Any]]:
-    labels, stems, keys, shelf, parts = wanted
+def _want(run: Run, keys: StemValidationKeys, stems: Stems) -> Iterator[_Wanted]:
+    contents = run.tracks.contents
+    contents.learn(track for found in stems.references for track in found.values())
+    extras = [
+        Extra(digest({source: contents.key(track) for source, track in found.items()}), found)
+        for found in stems.references
+    ]
+    for copy, version in enumerate(stems.stream.versions):
+        sound = Sound(version, separation=stems.separation)
+        scores = StemScores(sound, stems.sources, keys.measures)
+        parts = [scores.part(estimator) for estimator in (stems.separation.method, *keys.oracles)]
+        yield _Wanted(copy, run.tracks.want(stems.stream.dataset, scores, parts, extras), parts)
+
+
+def _scores(
+    run: Run, instance: Instance[StemValidationKeys, Stems], wanted: _Wanted
+) -> Iterator[_Score]:
+    (_, keys, stems), (copy, shelf, parts) = instance, wanted
     numbers = run.tracks.numbers(stems.stream.dataset)
     done = numbers[shelf.has(numbers, parts)]
     for part in parts:
-        values = shelf.take(done, [part]).reshape(len(done), len(keys.measures), len(stems.sources))
-        for number, of_track in zip(done.tolist(), values.tolist(), strict=True):
-            for measure, of_measure in zip(keys.measures, of_track, strict=True):
-                for source, value in zip(stems.sources, of_measure, strict=True):
-                    where = {"path": run.tracks.tracks[number].name, "estimate": part.plugin.name}
-                    yield {
-                        **labels,
-                        **where,
-                        "measure": measure.name,
-                        "class": source,
-                        "value": value,
-                    }
+        places = product(done.tolist(), keys.measures, stems.sources)
+        values = shelf.take(done, [part]).ravel().tolist()
+        for (number, measure, source), value in zip(places, values, strict=True):
+            what = part.plugin.name, measure.name, source
+            yield _Score(run.tracks.tracks[number], copy, what, value)
 
 
-def _summary(values: Floats, seed: int) -> dict[str, Any]:
+def _rows(instance: Instance[StemValidationKeys, Stems], scores: Sequence[_Score]) -> Iterator[Row]:
+    stream = instance.value.stream
+    segments = any(track.is_segment for track in stream.dataset.tracks)
+    for track, copy, what, value in scores:
+        row: Row = {**instance.labels, "path": track.name}
+        if segments:
+            row |= {"start": track.start, "end": track.end if track.end < np.inf else np.nan}
+        if len(stream.versions) > 1:
+            row["copy"] = copy
+        yield row | dict(zip(WHAT, what, strict=True)) | {"value": value}
+
+
+def _summaries(
+    instance: Instance[StemValidationKeys, Stems], scores: Sequence[_Score]
+) -> Iterator[Row]:
+    """The copies of a track are no independent evidence, so their mean stands for it."""
+    series: dict[tuple[str, ...], dict[Track, list[float]]] = defaultdict(dict)
+    for track, _, what, value in scores:
+        series[what].setdefault(track, []).append(value)
+    for names, tracks in series.items():
+        values = np.array([defined_mean(np.array(copies), 0) for copies in tracks.values()])
+        where = {**instance.labels, **dict(zip(WHAT, names, strict=True))}
+        yield where | _summary(values, instance.keys.seed)
+
+
+def _summary(values: Floats, seed: int) -> Row:
     """The median with its bootstrap interval, and the mean, over the tracks that have a score."""
     scored = values[~np.isnan(values)]
     cells = dict.fromkeys(("value", "low", "high", "mean"), np.nan)
@@ -120,54 +145,3 @@ def _summary(values: Floats, seed: int) -> dict[str, Any]:
         medians = np.array([np.median(sample) for sample in (scored, *resamples)])
         cells = dict(zip(cells, (*interval(medians), float(scored.mean())), strict=True))
     return cells | {"n": len(scored), "unscored": len(values) - len(scored)}
-
-
-def _references(dataset: Dataset, sources: Sequence[str]) -> list[References]:
-    """Each track's true stems: from columns named after them, or from rows with a `stem` column."""
-    names = list(dict.fromkeys([*sources, *(["drums"] if "harmonic" in sources else [])]))
-    found: list[dict[str, Track]] = [{} for _ in dataset.tracks]
-    folder = os.path.dirname(os.path.abspath(dataset.cells.source))
-    for name in names:
-        for track, cell, references in zip(
-            dataset.tracks, dataset.cells.get(name), found, strict=True
-        ):
-            if cell:
-                references[name] = Track(cell, (locate(cell, folder),), track.start, track.end)
-    whole = dataset.whole or dataset
-    if "stem" in whole.cells:
-        songs = dict(zip(whole.tracks, _songs(whole), strict=True))
-        stems = {
-            (songs[t], folded(stem)): t
-            for t, stem in zip(whole.tracks, whole.cells["stem"], strict=True)
-        }
-        for track, references in zip(dataset.tracks, found, strict=True):
-            for name in names:
-                if other := stems.get((songs[track], folded(name))):
-                    references.setdefault(name, other)
-    if any(
-        track in references.values()
-        for track, references in zip(dataset.tracks, found, strict=True)
-    ):
-        raise InvalidInputError(
-            'the dataset holds the references too. Keep the mixtures with "where", as in {"stem": '
-            '"mixture"}.'
-        )
-    given = {name for references in found for name in references}
-    if lacking := [
-        s for s in sources if s not in given and not (s == "harmonic" and "drums" in given)
-    ]:
-        raise InvalidInputError(
-            f"{dataset.cells.source} has no reference for {abridge(lacking)}. Add a column of that "
-            "name with each reference's path, or rows with that name in a 'stem' column."
-        )
-    return list(found)
-
-
-def _songs(dataset: Dataset) -> list[str]:
-    """What ties the rows of one song: a `track` or `source_path` column, or else the folder."""
-    column = next((name for name in ("track", "source_path") if name in dataset.cells), None)
-    return (
-        dataset.cells[column]
-        if column
-        else [os.path.dirname(track.files[0]) for track in dataset.tracks]
-    )

@@ -50,16 +50,13 @@ class ValidationStep(Step[ValidationKeys, Trial]):
         with blaming("test"):
             test = scorable(inputs["test"], trainer) if keys.test else trainer.clean
         with blaming("method"):
-            for column in keys.method.columns():
-                trainer.stream.dataset.cells[column]
-        return Trial(
-            trainer,
-            test,
-            keys.method,
-            keys.method.divides(bool(keys.test)),
-            keys.measures,
-            keys.seed,
-        )
+            trainer.stream.dataset.cells.require(*keys.method.columns())
+        divides = keys.method.divides(bool(keys.test))
+        return Trial(trainer, test, keys.method, divides, keys.measures, keys.seed)
+
+    def headings(self) -> set[str]:
+        searches = any(trial.trainer.quests for trial in self.trials)
+        return {"membership", "step", "columns"} if searches else {"membership"}
 
     @property
     def trials(self) -> list[Trial]:

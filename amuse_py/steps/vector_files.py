@@ -8,6 +8,7 @@ import numpy as np
 from amuse_py.data.export import Picked, Results, block, stack
 from amuse_py.data.vectors import LABELS
 from amuse_py.engine.vectors import Vectors
+from amuse_py.plugin import InvalidInputError
 from amuse_py.steps.run import Run
 from amuse_py.steps.stream import Stream
 from amuse_py.steps.tables import describing, naming
@@ -20,6 +21,10 @@ class VectorFiles:
         self._wanted: dict[str, list[tuple[Labels, Vectors]]] = defaultdict(list)
 
     def want(self, run: Run, labels: Labels, stream: Stream, format: str) -> None:
+        if both := [column.name for column in stream.columns if column.name in labels]:
+            raise InvalidInputError(
+                f"'{self.step}' writes a column '{both[0]}'. Name that axis otherwise with \"as\"."
+            )
         name = f"{self.step}/vectors.{format}"
         self._wanted[name].append((labels, run.vectors(stream, stream.recipe, stream.columns)))
         run.reserved |= {name, f"{self.step}/{LABELS}"}
@@ -66,4 +71,8 @@ def _labels(labels: Labels, vectors: Vectors) -> Results:
         cells, rows = row_names(labels, vectors), vectors.track.repeat(vectors.counts)
     if "source_path" in dataset.cells:
         cells["source_path"] = Picked([track.origin for track in dataset.tracks], rows)
-    return block(cells | describing(dataset, rows, {*cells, *(["copy"] * (vectors.copies > 1))}))
+    # The two files are joined on the columns that they share, so no label may look like a feature.
+    taken = {*cells, *(column.name for column in vectors.columns)}
+    if vectors.copies > 1:
+        taken.add("copy")
+    return block(cells | describing(dataset, rows, taken))

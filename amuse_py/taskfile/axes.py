@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
+from amuse_py.data.table import escaped
 from amuse_py.plugin import abridge
 from amuse_py.taskfile.document import Place
 
@@ -111,7 +112,7 @@ class Axes:
         if not isinstance(options, list | dict) or not options:
             raise PlacedError((*place, "each"), 'give a list of values, or {"label": value, ...}')
         keys: list[Any] = list(options) if isinstance(options, dict) else list(range(len(options)))
-        labels = keys if isinstance(options, dict) else _labels(options, place)
+        labels = list(map(escaped, keys if isinstance(options, dict) else _labels(options, place)))
         name = each.get("as", _key_of(place))
         self._declare(name, Axis(tuple(labels), "as" in each, place))
         return [

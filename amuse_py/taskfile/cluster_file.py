@@ -1,9 +1,10 @@
 """The file that `--cluster` names."""
 
+import re
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from amuse_py.plugin import InvalidInputError, Many, Parameters
 from amuse_py.taskfile.document import read_document
@@ -20,7 +21,7 @@ class ClusterFile(Parameters):
     """The most jobs that are queued or running at once."""
     cores: int | None = Field(None, ge=1, le=4096)
     """For each job. A local cluster shares out the CPUs granted."""
-    memory: str | None = Field(None, pattern=r"^\d+(\.\d+)? ?[kKMGT]i?B$")
+    memory: str | None = None
     """For each job, such as `32GB`."""
     walltime: str | None = None
     """For each job, as the queue writes it. A job that ends is replaced."""
@@ -36,10 +37,24 @@ class ClusterFile(Parameters):
     """Shell lines that run before the worker, such as `module load python`."""
     worker_arguments: Many[str] = ()
     """More arguments for `dask worker`."""
-    logs: str = Field("amuse-logs", pattern=r"^\S+$")
+    logs: str = "amuse-logs"
     """The folder for the jobs' output, relative to the current one."""
     options: dict[str, Any] = Field(default_factory=dict)
     """Anything else that dask-jobqueue takes."""
+
+    @field_validator("memory")
+    @classmethod
+    def _has_a_unit(cls, memory: str | None) -> str | None:
+        if memory is not None and not re.fullmatch(r"\d+(\.\d+)? ?[kKMGT]i?B", memory):
+            raise ValueError(f'it is "{memory}", but it should be a size such as 32GB.')
+        return memory
+
+    @field_validator("logs")
+    @classmethod
+    def _is_one_word(cls, logs: str) -> str:
+        if not re.fullmatch(r"\S+", logs):
+            raise ValueError(f'it is "{logs}", but a queue needs a folder without blanks.')
+        return logs
 
     @model_validator(mode="after")
     def _fits_its_type(self) -> Self:

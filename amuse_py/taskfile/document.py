@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from amuse_py.data.table import escaped
 from amuse_py.plugin import InvalidInputError
 from amuse_py.taskfile import xml
 
@@ -59,7 +60,7 @@ def as_text(task: Any, suffix: str) -> str:
     """A task as the content of a `.json` or `.xml` file."""
     if suffix == ".xml":
         return xml.write(task)
-    return _laid_out(task, "") + "\n"
+    return escaped(_laid_out(task, "")) + "\n"
 
 
 def _laid_out(value: Any, indent: str) -> str:

@@ -30,7 +30,7 @@ from amuse_py.plugin import (
 AudioFormat = Literal["wav", "flac"]
 TableFormat = Literal["csv", "parquet", "npz", "arff"]
 Cell = Annotated[
-    str, BeforeValidator(lambda value: str(value) if isinstance(value, bool) else value)
+    str, BeforeValidator(lambda value: str(value).lower() if isinstance(value, bool) else value)
 ]
 Seed = Annotated[int, Field(ge=0, lt=1 << 63)]
 

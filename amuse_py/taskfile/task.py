@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from amuse_py.plugin import InvalidInputError, Registry, Scope, suggest
+from amuse_py.plugin.paths import CommandLineText
 from amuse_py.taskfile.axes import Axes, PlacedError, Variant
 from amuse_py.taskfile.document import Document, Place
 from amuse_py.taskfile.models import STEP_KEYS, Settings, StemValidationKeys, StepKeys
@@ -148,7 +149,8 @@ def _step(task: Task, step: dict[str, Any], place: Place) -> StepText:
 
 
 def _input_type(task: Task, step: dict[str, Any]) -> str | None:
-    earlier = (text for text in reversed(task.steps) if step.get("input") in (None, text.id))
+    id = step.get("input")
+    earlier = (text for text in reversed(task.steps) if id is None or str(id) == text.id)
     return next((text.type for text in earlier), None)
 
 
@@ -160,8 +162,9 @@ def _keys(task: Task, model: type[StepKeys], variant: Variant, place: Place) -> 
         problems = _distinct(error)
     else:
         # pydantic turns text from `--set` into plain text, and so forgets its folder.
-        files = {key: variant.value[key] for key in ("model", "examples") if variant.value.get(key)}
-        return keys.model_copy(update=files)
+        files = {key: variant.value.get(key) for key in ("model", "examples")}
+        from_here = {key: text for key, text in files.items() if isinstance(text, CommandLineText)}
+        return keys.model_copy(update=from_here)
     task.problems += [(variant.place(place, p["loc"]), explain(p)) for p in problems]
     faulty = {problem["loc"][0] if problem["loc"] else None for problem in problems}
     sound = {key: value for key, value in variant.value.items() if key not in faulty}
@@ -192,7 +195,7 @@ def explain(problem: ErrorDetails) -> str:
         return message
     if problem["type"] == "too_short":
         return "the list is too short. Give at least one item."
-    if problem["type"] == "string_pattern_mismatch":
+    if problem["type"] == "string_pattern_mismatch" and problem["loc"] == ("id",):
         message = "Input should consist of letters, digits, _, - and ."
     if problem["type"] == "model_type":
         message = 'Input should be an object: {"key": value}'

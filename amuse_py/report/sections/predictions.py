@@ -33,7 +33,7 @@ def _counts(step: str, table: Results, run: Run) -> Figure | None:
     cells = zip(*(table[name].to_pylist() for name in columns), strict=True)
     # Of a yes-or-no category, only the yeses are of interest.
     counts = Counter(
-        row for row in cells if "class" not in columns or TRUTH_WORDS.get(row[-1]) != 0
+        row for row in cells if "class" not in columns or TRUTH_WORDS.get(row[-1].casefold()) != 0
     )
     if not counts:
         return None
