@@ -36,8 +36,8 @@ class CrossValidation(ValidationMethod):
     def _repeatable(self) -> Self:
         if self.repeats > 1 and self.columns():
             raise ValueError(
-                "folds from a column cannot be drawn anew. Remove repeats, or give a number of "
-                "folds."
+                "folds from a column cannot be drawn anew. "
+                "Remove repeats, or give a number of folds."
             )
         return self
 
@@ -51,6 +51,7 @@ class CrossValidation(ValidationMethod):
             if len(names) < 2:
                 raise AmuseError(f"the column '{self.folds}' has only the one fold '{names[0]}'")
             return [Split(name, cells != name, cells == name) for name in names]
+        _expect_groups(pool, self.folds)
         splits = []
         for repeat in range(1, self.repeats + 1):
             fold = stratify(pool, np.full(self.folds, 1 / self.folds), rng)
@@ -70,9 +71,18 @@ class Holdout(ValidationMethod):
         return not has_test or self.fraction is not None
 
     def splits(self, pool: Pool, rng: np.random.Generator) -> Sequence[Split]:
+        _expect_groups(pool, 2)
         share = self.fraction or 0.25
         test = stratify(pool, np.array([1 - share, share]), rng) == 1
         return [Split("test", ~test, test)]
+
+
+def _expect_groups(pool: Pool, parts: int) -> None:
+    if (count := int(pool.groups.max()) + 1) < parts:
+        raise AmuseError(
+            f"{parts} folds need as many groups, but the tracks form {count}. "
+            "Copies and segments of one recording are one group."
+        )
 
 
 def stratify(pool: Pool, shares: Floats, rng: np.random.Generator) -> Ints:
@@ -81,11 +91,6 @@ def stratify(pool: Pool, shares: Floats, rng: np.random.Generator) -> Ints:
     Groups are placed one by one, the weightiest first, where their classes are most lacking.
     """
     count = int(pool.groups.max()) + 1
-    if count < len(shares):
-        raise AmuseError(
-            f"{len(shares)} folds need as many groups, but the tracks form {count}. "
-            "Copies and segments of one recording are one group."
-        )
     held = np.zeros((count, pool.labels.shape[1] + 1))
     np.add.at(held, pool.groups, np.column_stack([pool.labels, np.ones(len(pool.labels))]))
     held /= np.maximum(held.sum(axis=0), 1)

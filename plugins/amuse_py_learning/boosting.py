@@ -28,7 +28,7 @@ class GradientBoosting(Learner):
     """The factor on each tree's contribution."""
     leaves: int = Field(15, ge=2, le=1024)
     """The most leaves of a tree."""
-    min_leaf: int | None = Field(None, ge=1)
+    min_leaf: int | None = Field(None, ge=1, le=1_000_000)
     """The fewest rows in a leaf. The default is a tenth of the rows, but at most 20."""
     column_share: float = Field(0.3, gt=0, le=1)
     """The share of the columns, drawn at random, that a node may test."""

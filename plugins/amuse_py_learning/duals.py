@@ -20,6 +20,17 @@ TOLERANCE = 1e-3
 ROUGH_TOLERANCE = 0.5
 """What may remain when the steps run out."""
 WORKING_SET = 1024
+LARGEST = 1e12
+"""Products of larger values could overflow, and the search for rows must never meet a NaN."""
+
+
+def solvable(x: Floats) -> Floats:
+    """Rows in the form that `solve` takes."""
+    if not (x.min() > -LARGEST and x.max() < LARGEST):
+        raise AmuseError(
+            "the values are too large for a support vector machine. Scale the columns."
+        )
+    return x.astype(np.float32)
 
 
 def solve(gram: Gram, x: Floats, limits: Floats) -> tuple[Floats, float]:

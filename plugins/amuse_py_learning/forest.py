@@ -27,7 +27,7 @@ class RandomForest(Voters):
 
     trees: int = Field(100, ge=1, le=10_000)
     """How many trees vote."""
-    columns_per_split: int | None = Field(None, ge=1)
+    columns_per_split: int | None = Field(None, ge=1, le=1_000_000)
     """How many columns a node tries. The default is the square root of their number."""
     depth: int | None = Field(None, ge=1, le=10_000)
     """The most tests on the way to a leaf. The default sets no limit."""
@@ -86,11 +86,8 @@ def _grow(
     count, width = len(sample), len(ranks)
     column, left = np.zeros(2 * count, np.int64), np.zeros(2 * count, np.int64)
     threshold, left_share = np.zeros(2 * count), np.zeros(2 * count)
-    entries, outputs, values = (
-        np.zeros(2 * count, np.int64),
-        np.zeros(count, np.int64),
-        np.zeros(count),
-    )
+    entries = np.zeros(2 * count, np.int64)
+    outputs, values = np.zeros(count, np.int64), np.zeros(count)
     starts, stops, level = np.zeros((3, 2 * count), np.int64)
     candidates = np.arange(width)
     # A node numbers only the classes that it holds, so that many classes cost little lower down.

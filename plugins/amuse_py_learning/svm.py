@@ -10,7 +10,7 @@ from pydantic import Field
 from amuse_py.plugin import Floats, Rows, State, expect_floats
 from amuse_py_learning.arrays import blockwise, moments, softmax
 from amuse_py_learning.checks import expect_bounds
-from amuse_py_learning.duals import solve
+from amuse_py_learning.duals import solvable, solve
 from amuse_py_learning.learner import Learner
 
 
@@ -34,8 +34,7 @@ class PairwiseSvm(Learner):
         factor = np.full(len(origin), self.factor(spread))
         order = np.argsort(rows.labels, kind="stable")
         labels, costs = rows.labels[order], self.cost * rows.weights[order]
-        x = blockwise(lambda block: ((block - origin) * factor).astype(np.float32), rows.x, 0)
-        x = x[order]
+        x = blockwise(lambda block: solvable((block - origin) * factor), rows.x, 0)[order]
         classes = len(rows.classes)
         members = [np.flatnonzero(labels == label) for label in range(classes)]
         # A row's entry for a rival class is its coefficient in the machine for those two.
@@ -79,7 +78,7 @@ class RbfSvm(PairwiseSvm):
     """A support vector machine with the Gaussian kernel exp(−gamma·|a − b|²).
 
     There is one machine for each pair of classes, as in LIBSVM. A class's score is proportional to
-    1 / Σ exp(−2·margin) over its margins against all classes (Price et al. 1995), which uses more
+    1 / Σ exp(−2·margin) over its margins against all classes (Price et al. 1994), which uses more
     of the evidence than LIBSVM's votes. The scores rank rows, but are not calibrated.
     """
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from amuse_py.plugin import Outcome, Paired, Pool
+from amuse_py.plugin import AmuseError, Outcome, Paired, Pool
 from amuse_py.steps.comparison import holm
 from amuse_py_evaluation.measures import F1, Accuracy, BalancedError, Precision, Recall
 from amuse_py_evaluation.methods import CrossValidation, Holdout
@@ -61,6 +61,12 @@ def test_folds_are_stratified_and_repeats_differ():
     splits = CrossValidation(repeats=2).splits(pool(labels, range(100)), np.random.default_rng(0))
     assert [np.bincount(labels[split.test]).tolist() for split in splits] == [[16, 3, 1]] * 10
     assert not any((splits[0].test == split.test).all() for split in splits[5:])
+
+
+@pytest.mark.parametrize("folds", [4, 10**12, 10**30])
+def test_more_folds_than_groups_are_refused(folds):
+    with pytest.raises(AmuseError, match="the tracks form 3"):
+        CrossValidation(folds=folds).splits(pool([0, 1, 1], range(3)), np.random.default_rng(0))
 
 
 def test_holdout_sets_its_share_of_each_class_aside():

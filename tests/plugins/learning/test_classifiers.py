@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from pydantic import ValidationError
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression as SklearnLogistic
 from sklearn.naive_bayes import GaussianNB
@@ -110,6 +111,22 @@ def test_smo_predicts_as_weka(name):
     scaled = replace(train, x=transformed(MinMax(), train))
     found = predictions(Smo(), scaled, transformed(MinMax(), train, test.x))
     assert np.mean(found == golden["smo"]["test_predictions"]) >= 0.99
+
+
+@pytest.mark.parametrize("machine", [Smo(), RbfSvm(gamma=1)])
+@pytest.mark.parametrize("size", [1e19, 1e40])
+def test_columns_that_would_overflow_a_machine_are_refused(machine, size):
+    rows = blobs(20, classes=2)
+    with pytest.raises(AmuseError, match="too large"):
+        machine.fit(replace(rows, x=rows.x * size), rng())
+
+
+@pytest.mark.parametrize(
+    ("kind", "key"), [(RandomForest, "columns_per_split"), (GradientBoosting, "min_leaf")]
+)
+def test_counts_beyond_native_integers_are_refused(kind, key):
+    with pytest.raises(ValidationError, match="less than or equal"):
+        kind(**{key: 10**30})
 
 
 def test_an_unfinished_machine_is_an_error_not_a_model():
