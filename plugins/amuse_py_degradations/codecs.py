@@ -41,9 +41,11 @@ class Codec(Unit):
     def degrade(self, audio: Audio, drawn: Drawn, host: Host) -> Floats:
         import av
 
+        if not (loudest := peak(audio.samples)):
+            return audio.samples  # At low bit rates, Opus would fill it with noise.
         rate = next((rate for rate in self.rates if rate >= audio.rate), self.rates[-1])
         # Encoders expect no more than full scale, and the result is scaled back.
-        headroom = max(peak(audio.samples), 1)
+        headroom = max(loudest, 1)
         padded = excerpt(audio.samples, 0, audio.length + TAIL)
         padded /= headroom
         source = Audio(padded, audio.rate).resampled(rate).samples
@@ -63,9 +65,8 @@ class Codec(Unit):
         for context in encoder, decoder:
             context.sample_rate, context.layout, context.thread_count = rate, layout, 1
         encoder.format = self.sample_format
-        encoder.options = {
-            key: str(value) for key, value in self.options(rate, len(samples)).items()
-        }
+        options = self.options(rate, len(samples))
+        encoder.options = {key: str(value) for key, value in options.items()}
         packets = []
         for start in range(0, samples.shape[1], BLOCK):
             block = np.ascontiguousarray(samples[:, start : start + BLOCK])

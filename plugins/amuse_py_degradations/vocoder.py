@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from amuse_py.plugin import Audio, Drawn, Floats, Host, Ints, kernel
-from amuse_py_degradations.dsp import excerpt
+from amuse_py_degradations.dsp import excerpt, peak
 from amuse_py_degradations.unit import Ranged, Unit
 
 Spectra = NDArray[np.complex64]
@@ -60,6 +60,8 @@ def stretch(audio: Audio, speed: float, length: int) -> Floats:
     hop = size // OVERLAP
     window = np.hanning(size + 1)[:-1].astype(np.float32)
     closing = window / np.float32(window @ window / hop)
+    # Only the sequels' phases count. Turned down, their products with the spectra cannot overflow.
+    muted = window * np.float32(max(peak(audio.samples), 1) ** -2)
     # The first frame ends one hop into the output, so that every sample lies in all its frames.
     count = -(-length // hop) + OVERLAP - 1
     centres = np.arange(-1, count) * hop + (hop - size // 2)
@@ -69,8 +71,9 @@ def stretch(audio: Audio, speed: float, length: int) -> Floats:
     for first in range(0, count, FRAMES_AT_ONCE):
         previous = starts[:-1][first : first + FRAMES_AT_ONCE]
         own = starts[1:][first : first + FRAMES_AT_ONCE]
+        spectra = _spectra(audio.samples, own, window)
         # Each frame must take on the phases that its predecessor reaches one hop later.
-        spectra, sequels = (_spectra(audio.samples, at, window) for at in (own, previous + hop))
+        sequels = _spectra(audio.samples, previous + hop, muted)
         # Until a frame's middle reaches the audio, the attack is left as it is.
         _lock_phases(spectra, sequels, turns, max(OVERLAP // 2 - first, 0))
         frames = scipy.fft.irfft(spectra, size)

@@ -163,6 +163,19 @@ def test_stretching_keeps_pitch_level_and_stereo_image(speed, degrade):
     np.testing.assert_allclose(result.samples[1], -0.5 * result.samples[0], atol=1e-5)
 
 
+@pytest.mark.parametrize("name", ["time_stretch", "pitch_shift"])
+@pytest.mark.parametrize("bits", [23, 31])
+def test_the_vocoder_takes_floats_at_the_scale_of_integers(name, bits, degrade):
+    loud = degrade(Audio(tone(440).samples * 2**bits, RATE), name)
+    np.testing.assert_allclose(loud.samples / 2**bits, degrade(tone(440), name).samples, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["mp3", "opus", "aac"])
+@pytest.mark.parametrize("kbps", [8, 15])
+def test_silence_stays_silent_at_low_bit_rates(name, kbps, degrade):
+    assert not degrade(Audio(np.zeros(RATE // 3), RATE), name, kbps=kbps).samples.any()
+
+
 def test_stretching_by_one_gives_the_input_back(degrade):
     audio = noise(2)
     result = degrade(audio, "time_stretch", speed=1)
