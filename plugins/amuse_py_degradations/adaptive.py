@@ -12,14 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
 from amuse_py.plugin import AmuseError, Audio, Drawn, Floats, Host, InputPath
-from amuse_py_degradations.dsp import (
-    amplitude,
-    at_level_of,
-    convolve,
-    curve_at,
-    excerpt,
-    nearest,
-)
+from amuse_py_degradations.dsp import amplitude, at_level_of, convolve, curve_at, excerpt, nearest
 from amuse_py_degradations.recordings import read_recording, suited
 from amuse_py_degradations.standins import OCTAVES
 from amuse_py_degradations.unit import Unit
@@ -53,9 +46,10 @@ class Adaptation(Unit):
     def degrade(self, audio: Audio, drawn: Drawn, host: Host) -> Floats:
         if (own := self.profile(audio)) is None:
             return audio.samples
-        target = (
-            read_recording(self.file, host) if self.file else _steady(self.stand_in, audio.rate)
-        )
+        if self.file:
+            target = read_recording(self.file, host)
+        else:
+            target = _steady(self.stand_in, audio.rate)
         response = self.response(_target_profile(self, target, audio.rate) - own, audio.rate)
         delay = response.length // 2
         result = convolve(audio.samples, response, 0 if self.toolbox else delay)

@@ -32,9 +32,8 @@ def peak(samples: Floats) -> float:
 
 def energies(samples: Floats) -> Floats:
     """The sum of squares of each channel. Short sums in single precision are exact enough."""
-    parts = (
-        samples[:, at : at + SUMMED_AT_ONCE] for at in range(0, samples.shape[1], SUMMED_AT_ONCE)
-    )
+    starts = range(0, samples.shape[1], SUMMED_AT_ONCE)
+    parts = (samples[:, start : start + SUMMED_AT_ONCE] for start in starts)
     return np.sum([np.vecdot(part, part) for part in parts], axis=0, dtype=np.float64)
 
 

@@ -87,9 +87,8 @@ def _windowed_sinc(stop_edge: float, pass_edge: float, rate: int) -> Audio:
     width = (stop_edge + pass_edge) / rate
     lags = np.arange(-half, half + 1)
     low = width * np.sinc(width * lags)
-    return Audio(
-        (low if pass_edge < stop_edge else (lags == 0) - low) * np.hamming(len(lags)), rate
-    )
+    ideal = low if pass_edge < stop_edge else (lags == 0) - low
+    return Audio(ideal * np.hamming(len(lags)), rate)
 
 
 class RandomCurve(Unit):

@@ -87,9 +87,8 @@ class Clicks(RandomCurve, Addition):
         rng = np.random.default_rng(drawn["seed"])
         response = self.response(audio.rate, rng)
         count = max(rng.poisson(self.per_second * audio.seconds), 1)
-        train = standins.impulses(
-            amplitude(rng.normal(0, self.unevenness, count)), audio.length, rng
-        )
+        sizes = amplitude(rng.normal(0, self.unevenness, count))
+        train = standins.impulses(sizes, audio.length, rng)
         return np.tile(convolve(train, response), (audio.channels, 1))
 
 
@@ -110,11 +109,10 @@ class Sound(Addition):
     """Your own recording. It is mixed to mono unless it has as many channels as the audio."""
 
     def addend(self, audio: Audio, drawn: Drawn, host: Host) -> Floats:
-        recording = (
-            read_recording(self.file, host)
-            if self.file
-            else standins.sound(self.stand_in, audio.rate)
-        )
+        if self.file:
+            recording = read_recording(self.file, host)
+        else:
+            recording = standins.sound(self.stand_in, audio.rate)
         sound = suited(recording, audio.rate, audio.channels).samples
         if not sound[:, : audio.length].any():
             sound = sound[:, sound.any(axis=0).argmax() :]
@@ -127,9 +125,8 @@ class Sound(Addition):
 def uniform(seed: int, channels: int, length: int) -> Floats:
     """Uniform noise at an arbitrary level; 16 raw bits cost a fraction of `Generator.random`."""
     bits = np.random.SFC64(seed).random_raw(channels * length // 4 + 1)
-    return np.add(bits.view(np.int16)[: channels * length], np.float32(0.5)).reshape(
-        channels, length
-    )
+    whole = bits.view(np.int16)[: channels * length].reshape(channels, length)
+    return np.add(whole, np.float32(0.5))
 
 
 @lru_cache(maxsize=16)

@@ -50,9 +50,9 @@ class ImpulseResponse(Unit):
         return times + self._delay(recording) / recording.rate
 
     def _recording(self, rate: int, host: Host) -> Audio:
-        return (
-            read_recording(self.file, host) if self.file else standins.response(self.stand_in, rate)
-        )
+        if self.file:
+            return read_recording(self.file, host)
+        return standins.response(self.stand_in, rate)
 
     def _delay(self, recording: Audio) -> float:
         """The toolbox's estimate, in samples of the recording."""

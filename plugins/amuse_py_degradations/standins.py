@@ -14,14 +14,7 @@ import scipy
 from numpy.typing import ArrayLike
 
 from amuse_py.plugin import Audio, Floats
-from amuse_py_degradations.dsp import (
-    amplitude,
-    convolve,
-    curve_at,
-    energies,
-    equaliser,
-    excerpt,
-)
+from amuse_py_degradations.dsp import amplitude, convolve, curve_at, energies, equaliser, excerpt
 
 ResponseName = Literal[
     "great_hall", "classroom", "octagon", "phone_microphone", "phone_speaker", "vinyl_player"

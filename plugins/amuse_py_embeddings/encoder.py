@@ -72,10 +72,8 @@ class Encoder:
         inputs = self._prepared(audio).to(self.network.device)
         with ExitStack() as stack, torch.inference_mode(), suppress(_DeepEnough):
             for layer in set(layers) - {self.depth}:
-                hook = partial(keep, layer)
-                stack.enter_context(
-                    self.blocks[layer].register_forward_pre_hook(hook, with_kwargs=True)
-                )
+                block, hook = self.blocks[layer], partial(keep, layer)
+                stack.enter_context(block.register_forward_pre_hook(hook, with_kwargs=True))
             states[self.depth] = self.network(**inputs, return_dict=True).last_hidden_state
         if any(state.ndim != 3 or len(state) != len(audio) for state in states.values()):
             raise AmuseError("its layers do not hold one vector for each frame.")

@@ -50,9 +50,9 @@ def _semitones(signal: Signal, transcribe: bool) -> Floats:
         magnitudes = spectra(standard, signal, type="hann", normalized=False)
         rows, mean_tunings, tunings = zip(*map(log_spectrum, magnitudes), strict=True)
         # essentia's own least-squares step returns only zeros, and it refuses a single frame.
-        whitened, mapped, _, _ = standard.NNLSChroma(frameSize=size, useNNLS=False)(
-            np.array([*rows, rows[-1]]), mean_tunings[-1], np.array([*tunings, 0], np.float32)
-        )
+        whiten = standard.NNLSChroma(frameSize=size, useNNLS=False)
+        padded, local_tunings = np.array([*rows, rows[-1]]), np.array([*tunings, 0], np.float32)
+        whitened, mapped, _, _ = whiten(padded, mean_tunings[-1], local_tunings)
     return _transcribed(whitened[:-1]) if transcribe else mapped[:-1]
 
 

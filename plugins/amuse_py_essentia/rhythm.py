@@ -23,9 +23,8 @@ def _pulse(signal: Signal, method: str) -> Pulse:
     sounding = signal.samples != 0
     first, stop = sounding.argmax(), len(sounding) - sounding[::-1].argmax()
     with algorithms() as standard:
-        bpm, beats, confidence, _, _ = standard.RhythmExtractor2013(method=method)(
-            signal.samples[first:stop]
-        )
+        extractor = standard.RhythmExtractor2013(method=method)
+        bpm, beats, confidence, _, _ = extractor(signal.samples[first:stop])
     if not 0 < bpm < IMPLAUSIBLE_BPM:
         return Pulse(0, 0, np.empty(0))
     return Pulse(bpm, confidence, beats + first / signal.rate)

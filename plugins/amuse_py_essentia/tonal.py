@@ -105,9 +105,8 @@ class Chords(Tonal, FrameFeature):
         # essentia averages no frame at all where the stretch is shorter than three hops.
         seconds = max(self.seconds, 3.5 * signal.hop / signal.rate)
         with algorithms() as standard:
-            names, strengths = standard.ChordsDetection(hopSize=signal.hop, windowSize=seconds)(
-                profiles
-            )
+            detect = standard.ChordsDetection(hopSize=signal.hop, windowSize=seconds)
+            names, strengths = detect(profiles)
         chords = [pitch_class(name) + 12 * name.endswith("m") for name in names]
         values = np.column_stack([np.eye(24)[chords], strengths])
         return np.where((profiles.any(axis=1) & (strengths > 0))[:, None], values, 0)
@@ -132,9 +131,10 @@ class Key(Tonal, TrackFeature):
 
     def extract(self, signal: Signal) -> list[float]:
         with algorithms() as standard:
-            tonic, mode, strength = standard.KeyExtractor(
+            extractor = standard.KeyExtractor(
                 frameSize=signal.frame, hopSize=signal.hop, profileType=self.profile
-            )(signal.samples)
+            )
+            tonic, mode, strength = extractor(signal.samples)
         return [pitch_class(tonic), mode == "minor", strength] if strength > 0 else [0, 0, 0]
 
 

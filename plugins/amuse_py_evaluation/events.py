@@ -31,14 +31,13 @@ class EventMeasure(Measure):
         recording, start, end = map(outcome.fact, self.needs)
         if not len(start) or np.isnan(start).any():
             return np.full((len(outcome.weights), outcome.classes), np.nan)
-        tallies = np.zeros((len(start), 4, outcome.classes))
+        tallies = np.zeros((len(start), 4, outcome.classes))  # The arguments of `formula`.
         order = np.lexsort((start, recording))
         for items in np.split(order, np.flatnonzero(np.diff(recording[order])) + 1):
             broken = np.r_[True, start[items[1:]] > end[items[:-1]] + GAP_SECONDS]
             true, called = (_events(items, c, broken) for c in (outcome.truth, outcome.predicted))
-            tallies[called, 1, outcome.predicted[called]] = tallies[
-                true, 2, outcome.truth[true]
-            ] = 1
+            tallies[called, 1, outcome.predicted[called]] = 1
+            tallies[true, 2, outcome.truth[true]] = 1
             for index in np.intersect1d(outcome.truth[true], outcome.predicted[called]):
                 ours = called[outcome.predicted[called] == index]
                 theirs = true[outcome.truth[true] == index]

@@ -44,9 +44,8 @@ class Wilcoxon(SignificanceTest):
         for rank in ranks.tolist():
             chance = (chance + np.roll(chance, rank)) / 2
         observed = ranks[differences > 0].sum()
-        return _tail(
-            min(1, chance[observed:].sum()), min(1, chance[: observed + 1].sum()), self.alternative
-        )
+        worse, better = min(1, chance[observed:].sum()), min(1, chance[: observed + 1].sum())
+        return _tail(worse, better, self.alternative)
 
 
 class McNemar(SignificanceTest):
@@ -87,10 +86,9 @@ class CorrectedT(SignificanceTest):
             return np.nan
         if not differences.any():
             return 1.0
+        variance = differences.var(ddof=1) * (1 / count + paired.test_share)
         with np.errstate(divide="ignore"):
-            t = differences.mean() / np.sqrt(
-                differences.var(ddof=1) * (1 / count + paired.test_share)
-            )
+            t = differences.mean() / np.sqrt(variance)
         worse, better = scipy.special.stdtr(count - 1, [-t, t])
         return _tail(worse, better, self.alternative)
 

@@ -35,9 +35,8 @@ def mel_edges(count: int, top: float) -> Floats:
     slope = _KNEE_MEL / _KNEE_HZ
     highest = top * slope if top < _KNEE_HZ else _KNEE_MEL + np.log(top / _KNEE_HZ) / _LOG_STEP
     mels = np.linspace(0, highest, count)
-    return np.where(
-        mels < _KNEE_MEL, mels / slope, _KNEE_HZ * np.exp(_LOG_STEP * (mels - _KNEE_MEL))
-    )
+    above_knee = _KNEE_HZ * np.exp(_LOG_STEP * (mels - _KNEE_MEL))
+    return np.where(mels < _KNEE_MEL, mels / slope, above_knee)
 
 
 @lru_cache(32)

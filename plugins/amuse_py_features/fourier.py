@@ -56,9 +56,8 @@ def _transform(
                         block[n, column] = samples[np.uint64(first + n)]
                 else:
                     for n in range(len(block)):
-                        block[n, column] = (
-                            samples[first + n] if 0 <= first + n < len(samples) else 0
-                        )
+                        inside = 0 <= first + n < len(samples)
+                        block[n, column] = samples[first + n] if inside else 0
         for column in range(hops.shape[1] - LANES + 1):
             for offset in range(min(hop, length - column * hop)):
                 n = column * hop + offset

@@ -57,8 +57,8 @@ def _maxima(magnitudes: Floats, floors: Floats) -> tuple[Floats, Floats, Ints]:
             n += is_peak[k]
         for i in range(n):
             left, top, right = row[found[i]], row[found[i] + 1], row[found[i] + 2]
-            # The offset is exact for a sinusoid under a Hann window (Grandke 1983), and the
-            # polynomial undoes the window's loss at that offset.
+            # The offset is exact for a sinusoid under a Hann window, and the polynomial undoes
+            # the window's loss at that offset.
             offset = min(max(2 * (right - left) / (left + 2 * top + right), -0.5), 0.5)
             place[starts[t] + i] = found[i] + 1 + offset
             height[starts[t] + i] = top * (1 + offset * offset * (0.645 + 0.27 * offset * offset))

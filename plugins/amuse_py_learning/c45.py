@@ -104,9 +104,8 @@ class _Builder:
                 continue
             heavier, _ = left if left[1].weights.sum() > right[1].weights.sum() + EPSILON else right
             kept, as_leaf = sum(child.errors for child in node.children), self.estimate(sample)
-            raised = (
-                self.estimate_below(heavier, sample) if self.settings.subtree_raising else math.inf
-            )
+            may_raise = self.settings.subtree_raising
+            raised = self.estimate_below(heavier, sample) if may_raise else math.inf
             if as_leaf < min(kept, raised) + 0.1 + EPSILON:
                 node.children, node.errors = (), as_leaf
             elif raised < kept + 0.1 + EPSILON:

@@ -50,9 +50,9 @@ class Wrapper(Learner):
             if len(taught) > 1 and held.any():
                 inner = self.classifier.fit(rows[folds != fold], rng)
                 scores[held], scored[held] = self.classifier.predict(inner, rows.x[held]), True
-        power = (
-            _power(scores[scored], labels[scored], rows.weights[scored]) if scored.any() else 1.0
-        )
+        power = 1.0
+        if scored.any():
+            power = _power(scores[scored], labels[scored], rows.weights[scored])
         return {"model": model, "power": np.array([power])}
 
     def score(self, state: State, x: Floats) -> Floats:

@@ -77,9 +77,8 @@ class Cfs(Selection):
             moves = self._moves(subset.members)
             merits = space.merits_after(subset, moves)
             stale += 1
-            for column, merit in zip(
-                moves[merits >= record], merits[merits >= record], strict=True
-            ):
+            rivals = merits >= record
+            for column, merit in zip(moves[rivals], merits[rivals], strict=True):
                 if subset.members[column]:
                     better = merit > record or (merit == record and subset.size <= best.sum())
                 else:

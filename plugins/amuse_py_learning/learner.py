@@ -6,13 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from amuse_py.plugin import (
-    Classifier,
-    Floats,
-    Rows,
-    State,
-    StateError,
-)
+from amuse_py.plugin import Classifier, Floats, Rows, State, StateError
 
 
 class Learner(Classifier):

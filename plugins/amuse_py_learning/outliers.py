@@ -7,10 +7,10 @@ from pydantic import Field
 
 from amuse_py.plugin import Floats, Rows, State
 from amuse_py_learning.arrays import moments, reciprocal
-from amuse_py_learning.scaling import Columnwise
+from amuse_py_learning.scaling import Unchanged
 
 
-class RemoveOutliers(Columnwise):
+class RemoveOutliers(Unchanged):
     """Leaves the oddest training rows of each class out. Tracks that are scored always stay.
 
     A row is compared with the others of its class, by Euclidean distance between z-scores. So it
@@ -26,15 +26,6 @@ class RemoveOutliers(Columnwise):
     """How much of each class to leave out, rounded down."""
     neighbours: int = Field(20, ge=1, le=1000)
     """How many rows count as a row's neighbours; at most half of its class."""
-
-    def fit(self, rows: Rows, rng: np.random.Generator) -> State:
-        return {}
-
-    def apply(self, state: State, x: Floats) -> Floats:
-        return x
-
-    def check(self, state: State, width: int) -> None:
-        """It has no state."""
 
     def spare(self, state: State, rows: Rows) -> Rows:
         mean, sd = moments(rows.x, rows.weights)

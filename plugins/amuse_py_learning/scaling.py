@@ -16,6 +16,19 @@ class Columnwise(Transform):
         return columns
 
 
+class Unchanged(Columnwise):
+    """A transform after which the values are the same too."""
+
+    def fit(self, rows: Rows, rng: np.random.Generator) -> State:
+        return {}
+
+    def apply(self, state: State, x: Floats) -> Floats:
+        return x
+
+    def check(self, state: State, width: int) -> None:
+        """It has no state."""
+
+
 class Scaler(Columnwise):
     scales = True
 
@@ -72,21 +85,12 @@ class MinMax(Scaler):
         return low, significant(high - low, low)
 
 
-class Unscaled(Columnwise):
+class Unscaled(Unchanged):
     """Leaves the columns as they are, in place of the classifier's usual scaling."""
 
     name = "unscaled"
     scales = True
     takes_missing = True
-
-    def fit(self, rows: Rows, rng: np.random.Generator) -> State:
-        return {}
-
-    def apply(self, state: State, x: Floats) -> Floats:
-        return x
-
-    def check(self, state: State, width: int) -> None:
-        """It has no state."""
 
 
 class Impute(Columnwise):

@@ -85,15 +85,10 @@ class Select(Keeping):
         found = _matches(self.keep + self.drop, own)
         if own and (unknown := [entry for entry, indices in found.items() if not indices]):
             names = [name for column in own.values() for name in _names(column)]
-            raise InvalidInputError(
-                *(
-                    f"select: no column matches '{entry}'. {suggest(entry, names)}"
-                    for entry in unknown
-                )
-            )
-        keep, drop = (
-            {i for entry in side for i in found[entry]} for side in (self.keep, self.drop)
-        )
+            problems = (f"select: no column matches '{e}'. {suggest(e, names)}" for e in unknown)
+            raise InvalidInputError(*problems)
+        keep = {index for entry in self.keep for index in found[entry]}
+        drop = {index for entry in self.drop for index in found[entry]}
         return self.state([passing, np.array([*keep - drop], np.int64)])
 
 
@@ -109,13 +104,13 @@ def _matches(entries: Sequence[str], columns: Mapping[int, Column]) -> dict[str,
     for index, both in names.items():
         for name in both:
             exact[name].append(index)
-    # A table's own column may be called `energy[2]`, which as a pattern means `energy2`.
-    return {
-        entry: exact[entry]
-        or [
+
+    def as_pattern(entry: str) -> list[int]:
+        return [
             index
             for index, (bare, full) in names.items()
             if fnmatchcase(bare, entry) or ("." in entry and fnmatchcase(full, entry))
         ]
-        for entry in entries
-    }
+
+    # A table's own column may be called `energy[2]`, which as a pattern means `energy2`.
+    return {entry: exact[entry] or as_pattern(entry) for entry in entries}

@@ -36,9 +36,8 @@ def of_stems(asker: str, columns: Sequence[Column], stems: Sequence[str] | None)
     present = {column.stem for column in columns}
     for stem in stems or ():
         if stem not in present:
-            raise AmuseError(
-                f"{asker}: no column is of the stem '{stem}'. {suggest(stem, present)}"
-            )
+            hint = suggest(stem, present)
+            raise AmuseError(f"{asker}: no column is of the stem '{stem}'. {hint}")
     return np.array([stems is None or column.stem in stems for column in columns])
 
 

@@ -35,9 +35,8 @@ class Range(Parameters):
         ends = np.array([self.low, self.high + self.whole], float)
         value = float(np.exp(rng.uniform(*np.log(ends))) if self.log else rng.uniform(*ends))
         # Four digits are easier to read, and to copy into a task.
-        return min(
-            max(math.floor(value) if self.whole else float(f"{value:.4g}"), self.low), self.high
-        )
+        rounded = math.floor(value) if self.whole else float(f"{value:.4g}")
+        return min(max(rounded, self.low), self.high)
 
 
 def _values(given: Any) -> Range | list[Any]:
@@ -96,13 +95,12 @@ class Search(Optimizer):
         return list({json.dumps(setting): setting for setting in drawn}.values())[:count]
 
     def _draw(self, rng: np.random.Generator) -> Setting:
-        grid = self.parameters[rng.integers(len(self.parameters))]
-        return {
-            path: values.draw(rng)
-            if isinstance(values, Range)
-            else values[rng.integers(len(values))]
-            for path, values in grid.items()
-        }
+        def one_of(values: Range | Sequence[Any]) -> Any:
+            if isinstance(values, Range):
+                return values.draw(rng)
+            return values[rng.integers(len(values))]
+
+        return {path: one_of(values) for path, values in one_of(self.parameters).items()}
 
     def propose(self, space: Space, rng: np.random.Generator) -> Proposals:
         # In random order, so that a budget does not cut off one end of the grid.

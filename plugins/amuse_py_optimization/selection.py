@@ -23,7 +23,8 @@ class EvolutionarySelection(Optimizer):
     most: float | None = Field(None, gt=0)
     """The most columns to keep: a count, or a share if below 1. Default: any number."""
     start: float = Field(0.1, gt=0, le=1)
-    """The first selections hold from one column up to this share of them, or up to `most`."""
+    """The first selections hold from one column up to this share of them, or ten if that is more.
+    With `most`, they hold up to that."""
     population: int = Field(32, ge=2, le=10_000)
     """How many selections are kept, and how many offspring a generation has."""
     add: float = Field(1.0, ge=0, le=10_000)
@@ -39,12 +40,11 @@ class EvolutionarySelection(Optimizer):
         from amuse_py_optimization.evolution import Breeder, evolve
 
         width = len(space.columns[0])
-        most = (
-            min(width, max(1, int(self.most * (width if self.most < 1 else 1) + 1e-9)))
-            if self.most
-            else width
-        )
-        first = most if self.most else min(width, max(math.ceil(self.start * width), 10))
+        if self.most:
+            count = self.most * width if self.most < 1 else self.most
+            first = most = min(width, max(1, int(count + 1e-9)))
+        else:
+            first, most = min(width, max(math.ceil(self.start * width), 10)), width
         chances = relevance(space.rows(0)) if self.guided else np.ones(width)
         breeder = Breeder(chances, first, most, self.add, self.remove)
         evolution = evolve(breeder, self.population, self.crossover, space.objectives, rng)

@@ -143,11 +143,10 @@ def _envelope(gains: Floats) -> list[Floats]:
     change = gains - padded[:, lead - 2 : -trail - 2]
     rises, falls = np.square(change.clip(min=0)), np.square(change.clip(max=0))
     energy = np.square(gains).sum(axis=1) + TINY
+    peaks = around(np.square(np.square(np.square(gains))), [-8, -3, -1, 0, 1, 3, 8])
     return [
         around(np.square(rises), [-4, 0, 1, 2, 4, 7, 12, 24]),
-        around(np.square(np.square(np.square(gains))), [-8, -3, -1, 0, 1, 3, 8])[
-            :, [0, 1, 2, 4, 5, 6]
-        ],
+        np.delete(peaks, 3, axis=1),  # Lag 0 only sets the scale.
         np.log(rises.sum(axis=1) / energy + 1e-3),
         np.log(falls.sum(axis=1) / energy + 1e-3),
         np.log(gains.mean(axis=1) + 1e-3),

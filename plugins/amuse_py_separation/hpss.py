@@ -78,11 +78,8 @@ def running_median(values: Floats, size: int) -> Floats:
     length, columns = values.shape
     medians = np.empty((length - size + 1, columns), np.float32)
     window = np.empty((size + 1, LANES), np.float32)
-    old, new, below = (
-        np.zeros(LANES, np.float32),
-        np.zeros(LANES, np.float32),
-        np.zeros(LANES, np.float32),
-    )
+    old, new = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
+    below = np.zeros(LANES, np.float32)
     for first in range(0, columns, LANES):
         lanes = min(LANES, columns - first)
         window[:] = np.inf

@@ -32,13 +32,8 @@ class Grid:
     def lasting(cls, seconds: float, rate: int, overlap: int) -> Self:
         """The grid whose frames are nearest to a duration, among those with a fast transform."""
         hop = max(round(seconds * rate / overlap), 1)
-        return cls(
-            min(
-                (scipy.fft.prev_fast_len(hop), scipy.fft.next_fast_len(hop)),
-                key=lambda fast: abs(fast - hop),
-            ),
-            overlap,
-        )
+        shorter, longer = scipy.fft.prev_fast_len(hop), scipy.fft.next_fast_len(hop)
+        return cls(shorter if hop - shorter <= longer - hop else longer, overlap)
 
     @property
     def frame(self) -> int:
@@ -98,6 +93,5 @@ class Grid:
         for row in {*kept[: self.overlap], *kept[-self.overlap :]}:
             present = squares[max(row - count + 1, 0) : row + 1]
             rows[:, row] *= squares.sum(axis=0) / present.sum(axis=0)
-        return Audio(
-            rows[:, kept.start :].reshape(audio.channels, -1)[:, : audio.length], audio.rate
-        )
+        samples = rows[:, kept.start :].reshape(audio.channels, -1)
+        return Audio(samples[:, : audio.length], audio.rate)

@@ -37,9 +37,8 @@ def gathered(
         kept = pieces.setdefault(label, [])
         samples = audio.mono().resampled(RATE).samples[0]
         peak = np.abs(samples).max()
-        for start in range(
-            np.argmax(np.abs(samples) > peak / 30), len(samples), PIECE_SECONDS * RATE
-        ):
+        onset = np.argmax(np.abs(samples) > peak / 30)
+        for start in range(onset, len(samples), PIECE_SECONDS * RATE):
             piece = samples[start : start + PIECE_SECONDS * RATE]
             if np.abs(piece).max() > peak / 10:
                 seen[label] += 1

@@ -33,9 +33,8 @@ def _synthetic(role: str, rng: Generator) -> library.Drum:
     """A struck head, whose modes fall in pitch as they fade, with a click and a rattle."""
     pitches, rattle = HEADS[role]
     time = clock(0.8)
-    bend = 1 + between(rng, 0.1, 2 if role == "kick" else 0.4) * np.exp(
-        -time / between(rng, 0.005, 0.04)
-    )
+    depth = between(rng, 0.1, 2 if role == "kick" else 0.4)
+    bend = 1 + depth * np.exp(-time / between(rng, 0.005, 0.04))
     phase = 2 * np.pi * between(rng, *pitches) * np.cumsum(bend) / RATE
     life = between(rng, 0.02, 0.2 if role == "tom" else 0.1)
     head = np.sin(phase) * np.exp(-time / life)

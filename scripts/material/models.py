@@ -50,10 +50,8 @@ MODELS = {
 
 
 def imagined_notes(model: Model, rng: Generator, count: int = 10) -> list[Floats]:
-    peak, rise, fall = (
-        between(rng, *model.peak_hz),
-        *(rng.uniform(*r) for r in (model.rise, model.fall)),
-    )
+    peak = between(rng, *model.peak_hz)
+    rise, fall = rng.uniform(*model.rise), rng.uniform(*model.fall)
     hill, hill_hz = rng.uniform(*model.hill_db), between(rng, 2100, 3400)
     unevenness, vibrato = rng.uniform(*model.unevenness_db), between(rng, *model.vibrato)
     time = clock(2.5)

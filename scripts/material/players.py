@@ -88,9 +88,8 @@ def _synthesised(notes: Sequence[Note], rng: Generator) -> Floats:
     track = np.zeros(LENGTH, np.float32)
     for start, seconds, key, velocity in notes:
         orders = np.arange(1, min(int(10000 / _hertz(key)), 200) + 1)
-        cycle = np.fft.irfft(
-            np.append(0, 1j * orders**-slope * np.where(orders % 2, 1, evens)), 4096
-        )
+        partials = 1j * orders**-slope * np.where(orders % 2, 1, evens)
+        cycle = np.fft.irfft(np.append(0, partials), 4096)
         time = clock(min(seconds, 3) + 7 * release)
         wave = cycle[(time * (_hertz(key) * 4096)).astype(int) % 4096].astype(np.float32)
         sound = wave * np.minimum(time / attack, 1) * np.exp(-time / life)
@@ -189,9 +188,8 @@ def _vowels(notes: Sequence[Note], rng: Generator) -> Floats:
             formant = scipy.signal.iirpeak(between(rng, low, high), rng.uniform(4, 10), RATE)
             voiced = voiced + scipy.signal.lfilter(*formant, sound).astype(np.float32)
         swell = np.minimum(clock(len(sound) / RATE) / between(rng, 0.01, 0.1), 1)
-        studio.add(
-            track, studio.damped(studio.unit(voiced) * swell, seconds, 0.03), start, velocity
-        )
+        vowel = studio.damped(studio.unit(voiced) * swell, seconds, 0.03)
+        studio.add(track, vowel, start, velocity)
         if rng.random() < 0.6:
             shape = np.hanning(round(between(rng, 0.015, 0.16) * RATE)).astype(np.float32)
             low = between(rng, 300, 6000)

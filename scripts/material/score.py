@@ -45,9 +45,8 @@ class Score:
         steps = np.flatnonzero(np.resize(bar, len(self.times)))
         steps = steps[(rng.random(len(steps)) < 0.93) | (steps == steps[0])]
         looseness = pick(rng, [0, 0.004, 0.008, 0.014])
-        starts = np.abs(
-            self.times[steps] + rng.normal(rng.normal(0, looseness), looseness, len(steps))
-        )
+        lateness = rng.normal(rng.normal(0, looseness), looseness, len(steps))
+        starts = np.abs(self.times[steps] + lateness)
         gaps = np.maximum(np.diff(starts, append=SECONDS), 0.03)
         return zip(steps.tolist(), starts.tolist(), gaps.tolist(), strict=True)
 
@@ -65,16 +64,12 @@ def bass_line(score: Score, rng: Generator) -> list[Note]:
     bar = pick(rng, [score.accents, score.accents | score.any_bar(rng), score.any_bar(rng)])
     lowest, held, wander = int(rng.integers(26, 38)), min(rng.uniform(0.4, 1.4), 0.98), rng.random()
     usual = rng.uniform(70, 115)
-    return [
-        Note(
-            start,
-            gap * held,
-            score.pitch(score.degrees[step] + (rng.random() < wander) * rng.integers(7), lowest)
-            + 12 * (rng.random() < 0.1),
-            _velocity(rng, usual),
-        )
-        for step, start, gap in score.rhythm(rng, bar)
-    ]
+    notes = []
+    for step, start, gap in score.rhythm(rng, bar):
+        degree = score.degrees[step] + (rng.random() < wander) * rng.integers(7)
+        key = score.pitch(degree, lowest) + 12 * (rng.random() < 0.1)
+        notes.append(Note(start, gap * held, key, _velocity(rng, usual)))
+    return notes
 
 
 def chords(score: Score, rng: Generator, strummed: bool, power: bool = False) -> list[Note]:

@@ -9,6 +9,7 @@ import soxr
 from numpy.random import Generator
 
 from amuse_py.plugin import Floats
+from amuse_py_degradations.dsp import minimum_phase
 
 T = TypeVar("T")
 
@@ -62,14 +63,10 @@ def equalised(
     samples: Floats, rng: Generator, sd_db: float, low: float = 1, high: float = 1e6, knots: int = 9
 ) -> Floats:
     """Through a smooth random curve and a band-pass, with minimum phase as in real equipment."""
-    size = 2048
-    hertz = np.fft.rfftfreq(size, 1 / RATE) + 3
+    hertz = np.fft.rfftfreq(2048, 1 / RATE) + 3
     curve = np.interp(np.log(hertz), np.linspace(3.5, 9.3, knots), rng.normal(0, sd_db, knots))
     log_gain = curve / 8.686 - np.log1p((low / hertz) ** 4) / 2 - np.log1p((hertz / high) ** 8) / 2
-    cepstrum = np.fft.irfft(log_gain)
-    cepstrum[1 : size // 2] *= 2
-    cepstrum[size // 2 + 1 :] = 0
-    response = np.fft.irfft(np.exp(np.fft.rfft(cepstrum))).astype(np.float32)
+    response = np.fft.irfft(minimum_phase(log_gain)).astype(np.float32)
     return scipy.signal.oaconvolve(samples, response)[: len(samples)]
 
 

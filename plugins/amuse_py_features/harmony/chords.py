@@ -90,9 +90,8 @@ class ChordVector(HarmonyFeature, FrameFeature):
     def extract(self, signal: Signal) -> Floats:
         flags = np.zeros((NONE + 1, 20), np.float32)
         flags[:NONE, :12] = np.tile(np.eye(12), (len(TYPES), 1))
-        flags[:NONE, 12:] = np.repeat(
-            [[t in traits for t in TRAITS] for *_, traits in TYPES], 12, 0
-        )
+        by_type = [[trait in traits for trait in TRAITS] for *_, traits in TYPES]
+        flags[:NONE, 12:] = np.repeat(by_type, 12, axis=0)
         return flags[chords(signal)]
 
 
@@ -138,7 +137,7 @@ class FrequentChordShares(ChordStatistic):
     """The share of the window around each half second that the track's commonest chords fill.
 
     The track's `chords` are ranked by their total duration. The three columns count the fewest
-    that make up 20, 40 and 60 % of the time with a chord (Vatolkin 2013). Silence gives 0.
+    that make up 20, 40 and 60 % of the time with a chord (after Java AMUSE). Silence gives 0.
     """
 
     name = "frequent_chord_shares"

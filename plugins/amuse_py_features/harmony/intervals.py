@@ -88,7 +88,7 @@ class IntervalStrengths(IntervalFeature):
     """The strength of each interval from 1 to 12 semitones among the frame's strongest notes.
 
     With the strongest note of `semitone_spectrum` as 1, each pair adds its weaker note to its
-    interval (Vatolkin 2013). Silence gives 0.
+    interval (after Java AMUSE). Silence gives 0.
     """
 
     name = "interval_strengths"

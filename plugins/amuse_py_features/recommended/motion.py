@@ -7,11 +7,7 @@ import numpy as np
 
 from amuse_py.plugin import Floats, FrameFeature, Signal, TrackFeature, kernel, shared
 from amuse_py_features.recommended.partials import FAINT, OCTAVE, PartialFeature, partials
-from amuse_py_features.recommended.series import (
-    names,
-    percentiles,
-    upto,
-)
+from amuse_py_features.recommended.series import names, percentiles, upto
 
 REGISTERS = (4, 60, 104, 140, 176)
 """Their bounds in steps: about 140 Hz, 400 Hz, 950 Hz, 1.9 kHz and 3.8 kHz."""

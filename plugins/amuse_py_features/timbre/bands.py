@@ -49,8 +49,8 @@ class BandCrest(FrameFeature):
 
     def extract(self, signal: Signal) -> Floats:
         highest = _per_octave(signal, lambda band: band.max(axis=0))
-        total = _per_octave(signal, lambda band: band.sum(axis=0) / len(band))
-        return ratio(highest, total)
+        mean = _per_octave(signal, lambda band: band.sum(axis=0) / len(band))
+        return ratio(highest, mean)
 
 
 class BandFlatness(FrameFeature):

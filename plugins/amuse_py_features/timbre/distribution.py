@@ -56,7 +56,7 @@ class SpectralExtent(FrameFeature):
 class SpectralBrightness(FrameFeature):
     """The share of the spectrum's magnitude that lies above a frequency.
 
-    After Juslin (2000). Silence gives 0.
+    Σ |X| above `cutoff` over Σ |X|. Silence gives 0.
     """
 
     name = "spectral_brightness"

@@ -71,10 +71,10 @@ class Cmrare(FrameFeature):
     Each coefficient of the real cepstrum is followed over 16 frames at a time, and the magnitudes
     M_0 to M_8 of that series' transform are averaged over a block. M_1 / M_0 (slow change) and the
     mean of M_2 to M_8 over M_0 (fast change) are two curves over quefrency, and each is fitted
-    with a polynomial (Martin and Nagathil 2009). The columns are the weights of Legendre
-    polynomials, so the first is a curve's mean, and a higher order adds columns while hardly
-    moving the earlier ones. The track is cut into equal blocks of about `seconds`, at least one,
-    and each is a frame of the result. The level plays no part. Silence gives 0.
+    with a polynomial (after Java AMUSE). The columns are the weights of Legendre polynomials, so
+    the first is a curve's mean, and a higher order adds columns while hardly moving the earlier
+    ones. The track is cut into equal blocks of about `seconds`, at least one, and each is a frame
+    of the result. The level plays no part. Silence gives 0.
     """
 
     name = "cmrare"
