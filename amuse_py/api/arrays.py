@@ -21,9 +21,11 @@ from amuse_py.engine.keys import generator
 from amuse_py.engine.recipe import Recipe, distinct_columns
 from amuse_py.engine.sound import Separation
 from amuse_py.engine.threads import one_thread
-from amuse_py.plugin import ORIGINAL, Audio, Floats, InvalidInputError, Plugin, Signal, suggest
+from amuse_py.plugin import ORIGINAL, Audio, Floats, InvalidInputError, Plugin, Signal
 from amuse_py.steps.extraction import as_vectors
+from amuse_py.steps.separation import separation_by
 from amuse_py.steps.stream import Stream
+from amuse_py.taskfile.axes import PlacedError
 from amuse_py.taskfile.models import DegradationKeys, ExtractionKeys, ProcessingKeys, SeparationKeys
 from amuse_py.taskfile.task import defaults
 
@@ -160,13 +162,10 @@ def as_audio(samples: ArrayLike, rate: float) -> Audio:
 
 def separation_of(given: Mapping[str, Any]) -> Separation:
     keys = defaults(SeparationKeys, installed(), **_stated(given))
-    offered = [ORIGINAL, *keys.method.sources(None)]
-    for source in keys.sources:
-        if source not in offered:
-            raise InvalidInputError(
-                f"{keys.method.name} cannot separate '{source}'. {suggest(source, offered)}"
-            )
-    return Separation(keys.method, tuple(dict.fromkeys(keys.sources)), keys.seed)
+    try:
+        return separation_by(keys)
+    except PlacedError as error:
+        raise InvalidInputError(*error.causes) from None
 
 
 def recipe_of(

@@ -4,6 +4,7 @@ import copy
 import tempfile
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from amuse_py.engine.executor import WorkerDiedError
@@ -39,7 +40,7 @@ def forecast(execution: Execution, *, sample: bool = True) -> Forecast:
     if not units:
         searches = any(step.text.type == "optimization" for step in execution.steps)
         return Forecast(*counts, None if run.tracks.failures or searches else _fits(execution))
-    if not sample or run.teaching.lessons:
+    if not sample or run.teaching.pupils:
         return Forecast(*counts, None)
     tried = units[len(units) // (2 * SAMPLES) :: -(-len(units) // SAMPLES)]
     try:
@@ -69,9 +70,9 @@ def _rehearse(execution: Execution, units: list[Unit]) -> tuple[float, int]:
             return product
 
         moved = [u._replace(order=[(diverted(p), parts) for p, parts in u.order]) for u in units]
+        job = TrackJob(Store(Path(scratch)), PATIENCE)
         start = time.perf_counter()
-        execution.run.executor.submit(TrackJob(Store(Path(scratch)), moved, PATIENCE)).result()
+        execution.run.executor.submit(partial(job, moved)).result()
         seconds = time.perf_counter() - start
-        return seconds, sum(
-            file.stat().st_size for file in Path(scratch).rglob("*") if file.is_file()
-        )
+        files = filter(Path.is_file, Path(scratch).rglob("*"))
+        return seconds, sum(file.stat().st_size for file in files)

@@ -9,13 +9,11 @@ from numpy.typing import ArrayLike
 
 from amuse_py.api.arrays import as_audio, vectors_of_audio
 from amuse_py.api.classify import audio_files, audio_recipe, classify_files, refuse_failures
-from amuse_py.api.plugins import PluginSource, load_registry
+from amuse_py.api.plugins import PathLike, PluginSource, load_registry
 from amuse_py.data.export import Results, block, stack
 from amuse_py.engine import model
 from amuse_py.plugin import Floats, Ints, InvalidInputError, abridge
 from amuse_py.steps.tables import answering
-
-PathLike = str | os.PathLike[str]
 
 
 class Model:
@@ -64,10 +62,11 @@ class Model:
     def predict_vectors(self, values: ArrayLike) -> Results:
         """A row for each row of a matrix whose columns are `columns`. NaN means missing."""
         x = np.atleast_2d(np.asarray(values, np.float64))
-        if x.shape[1:] != (len(self._trained.columns),) or np.isinf(x).any():
+        width, infinite = len(self._trained.columns), np.isinf(x).any()
+        if infinite or x.shape[1:] != (width,):
+            given = "an infinite one" if infinite else f"the shape {x.shape}"
             raise InvalidInputError(
-                f"the model reads rows of {len(self._trained.columns)} finite values, but was "
-                f"given {'an infinite one' if np.isinf(x).any() else f'the shape {x.shape}'}"
+                f"the model reads rows of {width} finite values, but was given {given}"
             )
         return self._answers(x, np.ones(len(x), np.intp), row=np.arange(len(x)))
 

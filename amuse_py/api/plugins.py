@@ -16,7 +16,8 @@ from amuse_py.engine.keys import forget_code, with_neighbours
 from amuse_py.plugin import InvalidInputError, Plugin, Registry, abridge
 from amuse_py.plugin.registry import GROUP
 
-PluginSource = str | os.PathLike[str] | type[Plugin]
+PathLike = str | os.PathLike[str]
+PluginSource = PathLike | type[Plugin]
 
 _stamps: dict[str, str] = {}
 """Of the source files of plugins, as this process loaded them."""
@@ -34,9 +35,8 @@ def load_registry(plugins: Iterable[PluginSource] = (), journal: Journal | None 
         (journal or Journal()).warn(f"the plugin package {package} could not be loaded: {reason}")
     for source in [plugins] if isinstance(plugins, str | os.PathLike | type) else plugins:
         try:
-            registry.add(
-                *_classes(Path(source)) if isinstance(source, str | os.PathLike) else [source]
-            )
+            classes = _classes(Path(source)) if isinstance(source, str | os.PathLike) else [source]
+            registry.add(*classes)
         except TypeError as error:
             raise InvalidInputError(f"{source}: {error}") from None
     _refuse_edited(registry)
@@ -45,9 +45,8 @@ def load_registry(plugins: Iterable[PluginSource] = (), journal: Journal | None 
 
 def _refuse_edited(registry: Registry) -> None:
     """Workers would run the new code, and store its results under the keys of the old."""
-    ours = {
-        entry.module for entry in metadata.distribution("amuse-py").entry_points.select(group=GROUP)
-    }
+    entries = metadata.distribution("amuse-py").entry_points.select(group=GROUP)
+    ours = {entry.module for entry in entries}
     plugins = (plugin for kind in registry.kinds() for plugin in registry.of_kind(kind))
     packages = {plugin.__module__.partition(".")[0] for plugin in plugins} - ours - {"__main__"}
     modules = (m for name, m in list(sys.modules.items()) if name.partition(".")[0] in packages)

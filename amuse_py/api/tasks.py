@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from amuse_py.api.plugins import PluginSource, load_registry
+from amuse_py.api.plugins import PathLike, PluginSource, load_registry
 from amuse_py.data import export
 from amuse_py.engine.executor import Executor, LocalPool
 from amuse_py.engine.journal import Journal
@@ -21,8 +21,6 @@ from amuse_py.steps.execution import Execution, Options
 from amuse_py.taskfile.cluster_file import read_cluster_file
 from amuse_py.taskfile.document import Document, read_document
 from amuse_py.taskfile.task import read_task
-
-PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from amuse_py.api.arrays import Spec, Specs, recipe_of, separation_of
 from amuse_py.api.classify import refuse_failures, vectors_of
+from amuse_py.api.plugins import PathLike
 from amuse_py.engine.recipe import Recipe
 from amuse_py.plugin import Floats, InvalidInputError
 from amuse_py.steps.execution import Options
@@ -35,7 +36,7 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         statistics: Specs | None = None,
         sources: str | Sequence[str] | None = None,
         separator: Spec | None = None,
-        cache: str | os.PathLike[str] | None = str(Options.cache),
+        cache: PathLike | None = str(Options.cache),
         jobs: int | None = None,
     ) -> None:
         self.features = features
@@ -82,10 +83,7 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 def _paths(given: Any) -> list[str]:
     cells = np.asarray(given, object)
     paths = cells[:, 0] if cells.shape[1:] == (1,) else cells
-    if (
-        paths.ndim != 1
-        or not len(paths)
-        or not all(isinstance(p, str | os.PathLike) for p in paths)
-    ):
+    listed = paths.ndim == 1 and len(paths) > 0
+    if not (listed and all(isinstance(path, str | os.PathLike) for path in paths)):
         raise InvalidInputError("a Vectorizer takes a sequence of one or more paths of audio files")
     return list(map(os.fspath, paths))

@@ -9,9 +9,8 @@ from amuse_py.cli import authoring, cache, running
 from amuse_py.environment import ONE_THREAD, collect_rarely
 
 app = typer.Typer(
-    help=(
-        "Music classification from task files. Start with: amuse-py init && amuse-py exec task.json"
-    ),
+    help="Music classification from task files. "
+    "Start with: amuse-py init && amuse-py exec task.json",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,

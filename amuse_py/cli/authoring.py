@@ -58,10 +58,8 @@ def init(
             return
         target, needs_data = write_template(template, output)
     first = "Point its dataset at your files, then run" if needs_data else "Run it with"
-    say(
-        f"Wrote {target}. {first}: amuse-py exec {target}\nOther templates: "
-        f"{', '.join(templates())}"
-    )
+    say(f"Wrote {target}. {first}: amuse-py exec {target}")
+    say(f"Other templates: {', '.join(templates())}")
 
 
 @app.command()

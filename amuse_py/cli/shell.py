@@ -44,9 +44,8 @@ def reporting(when_stopped: str = "Stopped.") -> Iterator[None]:
                 say(f"error: {problem}")
             if len(error.args) > MOST_ERRORS:
                 say(f"... and {len(error.args) - MOST_ERRORS:,} more errors")
-            raise typer.Exit(
-                INVALID if isinstance(error, InvalidInputError) else UNFINISHED
-            ) from None
+            status = INVALID if isinstance(error, InvalidInputError) else UNFINISHED
+            raise typer.Exit(status) from None
     except KeyboardInterrupt:
         say(when_stopped)
         raise typer.Exit(UNFINISHED) from None

@@ -64,9 +64,8 @@ def _scores(table: export.Results) -> str:
 def _value(row: dict[str, Any]) -> str:
     if row["value"] is None:
         return "undefined"
-    return f"{row['value']:.3f}" + (
-        "" if row["low"] is None else f" ({row['low']:.2f} to {row['high']:.2f})"
-    )
+    interval = "" if row["low"] is None else f" ({row['low']:.2f} to {row['high']:.2f})"
+    return f"{row['value']:.3f}{interval}"
 
 
 def plan(execution: Execution, forecast: Forecast) -> str:
@@ -83,8 +82,7 @@ def plan(execution: Execution, forecast: Forecast) -> str:
         workers = execution.run.executor.slots()
         lines.append(
             f"Estimate for the tracks, without fits: {show_time(forecast.cpu_seconds / workers)} "
-            "on "
-            f"{workers} workers ({show_time(forecast.cpu_seconds)} of CPU), "
+            f"on {workers} workers ({show_time(forecast.cpu_seconds)} of CPU), "
             f"{show_size(forecast.disk_bytes)} of disk"
         )
     return "\n".join(lines)
@@ -101,8 +99,7 @@ def _facts(step: Step[Any, Any]) -> Iterator[str]:
         yield f"{abridge(widths)} columns"
         if len(value.targets) == 1:
             counts = Counter(filter(None, value.stream.dataset.cells[value.targets[0]]))
-            yield f"{value.targets[0]}: " + abridge(
-                (f"{name} ({n:,})" for name, n in sorted(counts.items())), 12
-            )
+            classes = (f"{name} ({size:,})" for name, size in sorted(counts.items()))
+            yield f"{value.targets[0]}: {abridge(classes, 12)}"
         else:
             yield f"{len(value.questions)} categories"

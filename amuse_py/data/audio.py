@@ -174,9 +174,8 @@ def write_audio(file: IO[bytes], audio: Audio, format: str) -> float:
     else:
         # libsndfile would swallow the error of a full disk.
         encoded = io.BytesIO()
-        with soundfile.SoundFile(
-            encoded, "w", audio.rate, audio.channels, "PCM_24", format="FLAC"
-        ) as flac:
+        layout = audio.rate, audio.channels
+        with soundfile.SoundFile(encoded, "w", *layout, "PCM_24", format="FLAC") as flac:
             for block in blocks:
                 flac.write(block * gain)
         file.write(encoded.getbuffer())

@@ -74,12 +74,15 @@ class Loading(Parameters):
         return (audio.mono() if self.mono else audio).resampled(self.sample_rate or audio.rate)
 
 
+AS_IT_IS = Loading()
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     tracks: Sequence[Track]
     cells: Table
     """A row for each track."""
-    loading: Loading = Loading()  # noqa: RUF009
+    loading: Loading = AS_IT_IS
     group: str | None = None
     features: tuple[str, ...] | None = None
     """The columns of ready vectors; None for audio."""
@@ -129,13 +132,13 @@ class Dataset:
         spellings: dict[str, list[str]] = defaultdict(list)
         for cell in dict.fromkeys(cells):
             spellings[folded(TRIFLES.sub("", cell))].append(cell)
-        problems = [
-            f"{self.cells.source}, column '{column}': "
-            + " and ".join(f"'{cell}' (row {self.cells.lines[cells.index(cell)]})" for cell in same)
-            + " differ only by case, spacing or punctuation. Spell them alike, or clearly apart."
-            for same in spellings.values()
-            if len(same) > 1
-        ]
+        problems = []
+        for same in (same for same in spellings.values() if len(same) > 1):
+            places = (f"'{cell}' (row {self.cells.lines[cells.index(cell)]})" for cell in same)
+            problems.append(
+                f"{self.cells.source}, column '{column}': {' and '.join(places)} differ only by "
+                "case, spacing or punctuation. Spell them alike, or clearly apart."
+            )
         if problems:
             raise InvalidInputError(*problems)
         return cells
@@ -166,9 +169,8 @@ def from_table(path: Path, reroot: Mapping[str, Path] | None = None) -> Dataset:
         raise InvalidInputError(*problems)
     folder = str(path.absolute().parent)
     tracks = []
-    for name, source, start, end in zip(
-        names, sources, starts.tolist(), ends.tolist(), strict=True
-    ):
+    rows = zip(names, sources, starts.tolist(), ends.tolist(), strict=True)
+    for name, source, start, end in rows:
         file = locate(rerooted(name, reroot) or name, folder)
         origin = locate(rerooted(source, reroot) or source, folder) if source else file
         origin = os.path.normpath(origin)

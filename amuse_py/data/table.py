@@ -224,9 +224,8 @@ def _delimited(path: Path) -> Records:
     line, guarded = 1, bool(GUARDED.search(text))
     for row in rows:
         # An unclosed quote swallows the following rows, which would vanish unannounced.
-        if rows.line_num > line and any(
-            cell.count(rows.dialect.delimiter) >= len(row) - 1 and "\n" in cell for cell in row
-        ):
+        spanning = [cell for cell in row if "\n" in cell] if rows.line_num > line else []
+        if any(cell.count(rows.dialect.delimiter) >= len(row) - 1 for cell in spanning):
             raise InvalidInputError(f"{path}, row {line}: a quote is opened and not closed")
         yield line, [cell[1:] if GUARDED.match(cell) else cell for cell in row] if guarded else row
         line = rows.line_num + 1

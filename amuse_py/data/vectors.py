@@ -116,7 +116,7 @@ def _labels_beside(path: Path, table: Table, named: Path | None) -> dict[str, li
         raise InvalidInputError(f"{path} and {named} both need a column 'path' to be joined")
     if "path" not in labels:
         return {}
-    if not any(any(labels.get(name)) for name in TIMES[1:]):  # Whole tracks, whatever the windows.
+    if not any(labels.get("end")):  # Whole tracks, whatever the windows.
         whole = {name: cells for name, cells in labels.columns.items() if folded(name) not in TIMES}
         labels = replace(labels, columns=whole)
     shared = [name for name in labels.columns if name in table]

@@ -29,9 +29,8 @@ class Sheet(NamedTuple):
     def answers(self, predictions: Sequence[Prediction]) -> list["Answers"]:
         """For each question, without the units whose truth is unknown."""
         size, filled = len(self.tracks), []
-        for question, truth, (predicted, scores, columns) in zip(
-            self.questions, self.memberships, predictions, strict=True
-        ):
+        asked = zip(self.questions, self.memberships, predictions, strict=True)
+        for question, truth, (predicted, scores, columns) in asked:
             facts = {**self.facts, "columns": np.full(size, columns, np.float32)}
             arrays = self.tracks, self.copies, np.full(size, self.fold), truth, predicted, scores
             answers = Answers(question, *arrays, facts)
@@ -67,6 +66,13 @@ class Answers:
     @cached_property
     def truth(self) -> Ints:
         return strongest(self.memberships)
+
+    @property
+    def confusion(self) -> Ints:
+        """How often each true class (a row) was given each answer (a column)."""
+        size = len(self.question.classes)
+        counts = np.bincount(self.truth * size + self.predicted, minlength=size**2)
+        return counts.reshape(size, size)
 
     @property
     def is_constant(self) -> bool:

@@ -4,7 +4,7 @@ import os
 import stat
 import time
 from collections.abc import Iterable, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from amuse_py.data.dataset import Track
@@ -57,11 +57,10 @@ class Contents:
             self._take(unknown, _hash_files(unknown))
             return
         saved = time.monotonic()
-        job = lambda batch: partial(_hash_files, batch)  # noqa: E731
-        for batch, found in dispatch(self.executor, unknown, job, self.journal, "hashing"):
-            self._take(
-                batch, [("", "reading it kills the worker")] if isinstance(found, Died) else found
-            )
+        for batch, found in dispatch(self.executor, unknown, _hash_files, self.journal, "hashing"):
+            if isinstance(found, Died):
+                found = [("", "reading it kills the worker")]
+            self._take(batch, found)
             if time.monotonic() - saved > SAVE_SECONDS:
                 self.save()
                 saved = time.monotonic()

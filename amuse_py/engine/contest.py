@@ -15,6 +15,8 @@ from amuse_py.engine.store import Store
 from amuse_py.plugin import AmuseError, Measure, Rows, State
 
 Kept = tuple[int, ...] | None
+Sheets = dict[tuple[int, str], list[Answers]]
+"""A candidate's answers in each fold, by test and category."""
 
 
 class InnerFit(NamedTuple):
@@ -47,9 +49,7 @@ def hold(store: Store, contests: Iterable[Contest]) -> list[State]:
 
 
 def _held(contest: Contest) -> State:
-    parts: list[dict[tuple[int, str], list[Answers]]] = [
-        defaultdict(list) for _ in contest.entrants
-    ]
+    parts: list[Sheets] = [defaultdict(list) for _ in contest.entrants]
     errors = [""] * len(contest.entrants)
     for fit in contest.fits:
         with fit.lesson.blamed():
@@ -67,9 +67,7 @@ def _held(contest: Contest) -> State:
     return {"values": values, "errors": errors}
 
 
-def _values(
-    objectives: Sequence[tuple[Measure, int]], parts: dict[tuple[int, str], list[Answers]]
-) -> Iterator[float]:
+def _values(objectives: Sequence[tuple[Measure, int]], parts: Sheets) -> Iterator[float]:
     """As in a validation, a measure is taken once over the answers of all the folds."""
     pooled = defaultdict(list)
     for (test, _), folds in parts.items():
@@ -103,9 +101,8 @@ class _Prepared:
             take = np.array(kept)
             unlabelled = None if rows.unlabelled is None else rows.unlabelled.take(take, axis=1)
             columns = tuple(rows.columns[index] for index in kept)
-            rows = replace(
-                rows, x=rows.x.take(take, axis=1), columns=columns, unlabelled=unlabelled
-            )
+            x = rows.x.take(take, axis=1)
+            rows = replace(rows, x=x, columns=columns, unlabelled=unlabelled)
             tests = [x.take(take, axis=1) for x in tests]
         # Every candidate gets the same random numbers, so that luck does not tell them apart.
         self.rng.bit_generator.state = self.start

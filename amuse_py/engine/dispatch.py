@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from amuse_py.engine.executor import Executor, WorkerDiedError, WorkerLostError
@@ -78,11 +79,11 @@ class _Backlog:
 def dispatch(
     executor: Executor,
     units: Sequence[U],
-    job: Callable[[Sequence[U]], Callable[[], R]],
+    work: Callable[[Sequence[U]], R],
     journal: Journal,
     label: str,
 ) -> Iterator[tuple[Sequence[U], R | Died]]:
-    """Run `job(batch)` over all units, and yield each batch with its result as it ends."""
+    """Have workers call `work(batch)` over all units; yield each batch with its result."""
     backlog = _Backlog(len(units))
     running: dict[Future[R], tuple[_Batch, float]] = {}
     staffed = reported = time.monotonic()
@@ -91,7 +92,8 @@ def dispatch(
             slots = executor.slots(len(backlog) + len(running))
             while backlog and len(running) < slots:
                 batch, started = backlog.take(slots), time.monotonic()
-                running[executor.submit(job(units[batch.first : batch.stop]))] = batch, started
+                job = partial(work, units[batch.first : batch.stop])
+                running[executor.submit(job)] = batch, started
             if slots:
                 staffed = reported = time.monotonic()
             elif time.monotonic() - reported > PATIENCE:

@@ -70,8 +70,8 @@ class FitWork:
     def run(self) -> None:
         with closing(Loans(self.store)) as loans:
             units = [self._unit(fit, loans) for fit in self.pending()]
-            job = lambda batch: partial(_run, self.store, batch)  # noqa: E731
-            for batch, fitted in dispatch(self.executor, units, job, self.journal, "fits"):
+            work = partial(_run, self.store)
+            for batch, fitted in dispatch(self.executor, units, work, self.journal, "fits"):
                 if isinstance(fitted, Died):
                     raise crashed(batch[0].lesson)
                 self.computed += fitted

@@ -46,11 +46,9 @@ class Groups:
     def strangers(self, numbers: Ints, known: Ints) -> list[int]:
         """Those of `numbers` whose audio does not come from any of the `known` tracks."""
         others = np.setdiff1d(numbers, known).tolist()
-        ties = (
-            {t for n in known.tolist() for t in self._ties[n] if t[0] != "group"}
-            if others
-            else set()
-        )
+        if not others:
+            return []
+        ties = {tie for n in known.tolist() for tie in self._ties[n] if tie[0] != "group"}
         return [number for number in others if not self._ties[number] & ties]
 
     def closest(self, number: int, others: Sequence[int]) -> int:

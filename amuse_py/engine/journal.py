@@ -90,8 +90,7 @@ class Journal:
             progress.MofNCompleteColumn(),
             progress.TimeRemainingColumn(elapsed_when_finished=True),
         )
-        with progress.Progress(
-            *columns, console=Console(stderr=True), refresh_per_second=4
-        ) as bars:
+        console = Console(stderr=True)
+        with progress.Progress(*columns, console=console, refresh_per_second=4) as bars:
             task = bars.add_task(label, total=total)
             yield lambda units: bars.advance(task, units)

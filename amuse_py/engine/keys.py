@@ -133,9 +133,9 @@ def _location(package: str) -> Path | None:
 
 @cache
 def _imported_siblings(package: str) -> set[str]:
-    sources = (
-        [f for f in _files(place) if f.suffix == ".py"] if (place := _location(package)) else []
-    )
+    if (place := _location(package)) is None:
+        return set()
+    sources = (file for file in _files(place) if file.suffix == ".py")
     names = {name.decode() for file in sources for name in IMPORT.findall(file.read_bytes())}
     return {name for name in names if name in sys.modules}
 

@@ -74,10 +74,8 @@ class Learner(Parameters):
             state = step.fit(rows, rng)
             rows = step.spare(state, rows)
             unlabelled = None if rows.unlabelled is None else step.apply(state, rows.unlabelled)
-            columns = step.columns(state, rows.columns)
-            rows = replace(
-                rows, x=step.apply(state, rows.x), columns=columns, unlabelled=unlabelled
-            )
+            x, columns = step.apply(state, rows.x), step.columns(state, rows.columns)
+            rows = replace(rows, x=x, columns=columns, unlabelled=unlabelled)
             states.append(state)
         return states, rows
 

@@ -124,9 +124,7 @@ def _checked(content: State, scope: Scope) -> Model:
     columns = tuple(Column(*column) for column in spec.columns)
     recipe = None
     if given := spec.recipe:
-        separation = (
-            _separation(given.separation, content["separator"]) if given.separation else None
-        )
+        separation = _separation(given.separation, content["separator"])
         recipe = Recipe(given.loading, separation, given.features, given.processing)
         if recipe.columns != columns:
             raise StateError("the installed features give other columns than it was trained on")
@@ -136,7 +134,9 @@ def _checked(content: State, scope: Scope) -> Model:
     return Model(recipe, columns, spec.learner, spec.questions, content["states"])
 
 
-def _separation(spec: _SeparationSpec, state: State | None) -> Separation:
+def _separation(spec: _SeparationSpec | None, state: State | None) -> Separation | None:
+    if spec is None:
+        return None
     if state is not None:
         spec.method.check(state)
     learned = None if state is None else Learned(digest(state), state)

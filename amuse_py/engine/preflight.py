@@ -54,10 +54,8 @@ class Code:
             if releases.get(name) != self.releases.get(name)
         ]:
             raise UnfitWorkerError(f"a worker has {abridge(other)}")
-        fingerprints = _fingerprints({package: self._class(package) for package in self.plugins})
-        if other := [
-            name for name, ours in self.fingerprints.items() if fingerprints[name] != ours
-        ]:
+        found = _fingerprints({package: self._class(package) for package in self.plugins})
+        if other := [name for name, ours in self.fingerprints.items() if found[name] != ours]:
             raise UnfitWorkerError(
                 f"a worker has other code for {abridge(other)} than the run had at its start"
             )

@@ -155,9 +155,10 @@ class Search:
     def _checked(self, candidate: Candidate, space: Space) -> Candidate:
         setting = int(candidate.setting)
         kept = None if candidate.kept is None else tuple(sorted(set(map(int, candidate.kept))))
-        if not 0 <= setting < len(space.columns) or not (
-            kept is None or (kept and kept[0] >= 0 and kept[-1] < len(space.columns[setting]))
-        ):
+        known = 0 <= setting < len(space.columns)
+        if known and kept is not None:
+            known = bool(kept) and kept[0] >= 0 and kept[-1] < len(space.columns[setting])
+        if not known:
             raise AmuseError(f"{self.method.name} proposed a setting or columns that do not exist")
         return Candidate(setting, kept)
 

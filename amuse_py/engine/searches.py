@@ -63,10 +63,9 @@ class SearchWork:
                 for search, steps in list(rounds.items()):
                     held = asked.pop(search, [])
                     done = min(sum(len(contest.entrants) for contest in held), left[search] - 1)
+                    outcomes = [results[contest.key] for contest in held]
                     try:
-                        asked[search] = (
-                            steps.send([results[c.key] for c in held]) if held else next(steps)
-                        )
+                        asked[search] = steps.send(outcomes) if held else next(steps)
                     except StopIteration as stop:
                         self._found[search.key], done = stop.value, left[search]
                         self.store.put("fits", search.key, stop.value.state())
@@ -84,10 +83,8 @@ class SearchWork:
                 self.cached += len(contest.entrants)
             else:
                 missing.append(contest)
-        job = lambda batch: partial(hold, self.store, batch)  # noqa: E731
-        for batch, held in dispatch(
-            self.executor, missing, job, _WithoutProgress(self.journal), ""
-        ):
+        work, journal = partial(hold, self.store), _WithoutProgress(self.journal)
+        for batch, held in dispatch(self.executor, missing, work, journal, ""):
             if isinstance(held, Died):
                 raise crashed(batch[0].fits[0].lesson)
             results.update(zip((contest.key for contest in batch), held, strict=True))

@@ -60,6 +60,7 @@ class Product(ABC):
 
 def pack(pieces: Sequence[tuple[str, Piece]]) -> dict[str, Any]:
     """Pieces with the same parts, each under its track's address."""
+    rows = [np.hstack(list(piece.blocks.values()), dtype=np.float32) for _, piece in pieces]
     return {
         "addresses": [address for address, _ in pieces],
         "parts": list(pieces[0][1].blocks),
@@ -67,12 +68,7 @@ def pack(pieces: Sequence[tuple[str, Piece]]) -> dict[str, Any]:
         "info": [piece.info for _, piece in pieces],
         "counts": [len(piece.spans) for _, piece in pieces],
         "spans": np.concatenate([piece.spans for _, piece in pieces]),
-        "values": np.concatenate(
-            [
-                np.concatenate(list(piece.blocks.values()), 1, dtype=np.float32)
-                for _, piece in pieces
-            ]
-        ),
+        "values": np.concatenate(rows),
     }
 
 
@@ -132,11 +128,8 @@ class Shelf:
         useful = []
         for path, found in store.packs("tracks", self.product.key):
             slots = np.array([self.slots.get(address, -1) for address in found["addresses"]])
-            ours = [
-                i
-                for i in np.flatnonzero(slots >= 0).tolist()
-                if self.product.still_holds(found["info"][i])
-            ]
+            wanted = np.flatnonzero(slots >= 0).tolist()
+            ours = [index for index in wanted if self.product.still_holds(found["info"][index])]
             parts = np.array([self.order.get(key, -1) for key in found["parts"]])
             if ours and (parts >= 0).any():
                 touch(path)

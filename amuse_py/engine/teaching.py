@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from amuse_py.data.dataset import Track
 from amuse_py.engine.dispatch import Died, dispatch
@@ -13,13 +14,20 @@ from amuse_py.engine.tracks import TrackWork
 from amuse_py.plugin import AmuseError, Audio, InvalidInputError
 
 Examples = Sequence[tuple[str, Track]]
-Lesson = tuple[Learned, Separation, Examples]
+
+
+class Pupil(NamedTuple):
+    """A separation, its examples, and the place for what it learns."""
+
+    separation: Separation
+    examples: Examples
+    learned: Learned
 
 
 class Teaching:
     def __init__(self, work: TrackWork) -> None:
         self.work = work
-        self.lessons: list[Lesson] = []
+        self.pupils: list[Pupil] = []
 
     def want(self, separation: Separation, examples: Examples) -> None:
         """Give what will be learned its key, on which the keys of all stems depend."""
@@ -30,30 +38,23 @@ class Teaching:
                 raise InvalidInputError(f"the example {track.name}: {problem}")
         taught = [(label, contents.key(track)) for label, track in examples]
         learned.key = key_of(separation.method, separation.seed, taught)
-        self.lessons.append((learned, separation, examples))
+        self.pupils.append(Pupil(separation, examples, learned))
 
     def run(self) -> None:
-        store = self.work.store
-        pending = [lesson for lesson in self.lessons if store.get("fits", lesson[0].key) is None]
-        job = lambda batch: partial(_learn, store, batch)  # noqa: E731
-        for batch, result in dispatch(
-            self.work.executor, pending, job, self.work.journal, "examples"
-        ):
-            if isinstance(result, Died):
-                raise AmuseError(
-                    f"{batch[0][1].method.name} crashed while learning from the examples"
-                )
-        for learned, _, _ in self.lessons:
-            learned.state = store.need("fits", learned.key)
+        store, executor, journal = self.work.store, self.work.executor, self.work.journal
+        pending = [pupil for pupil in self.pupils if store.get("fits", pupil.learned.key) is None]
+        for batch, end in dispatch(executor, pending, partial(_learn, store), journal, "examples"):
+            if isinstance(end, Died):
+                name = batch[0].separation.method.name
+                raise AmuseError(f"{name} crashed while learning from the examples")
+        for pupil in self.pupils:
+            pupil.learned.state = store.need("fits", pupil.learned.key)
 
 
-def _learn(store: Store, lessons: Sequence[Lesson]) -> None:
-    for learned, separation, examples in lessons:
-        store.put(
-            "fits",
-            learned.key,
-            separation.method.learn(_heard(examples), generator(separation.seed)),
-        )
+def _learn(store: Store, pupils: Sequence[Pupil]) -> None:
+    for separation, examples, learned in pupils:
+        state = separation.method.learn(_heard(examples), generator(separation.seed))
+        store.put("fits", learned.key, state)
 
 
 def _heard(examples: Examples) -> Iterator[tuple[str, Audio]]:

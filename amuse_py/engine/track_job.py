@@ -47,15 +47,14 @@ def cause(error: Exception) -> str:
 @dataclass(frozen=True)
 class TrackJob:
     store: Store
-    units: Sequence[Unit]
     time_limit: float | None
 
     @DEADLINE.lifted()
-    def __call__(self) -> Account:
+    def __call__(self, units: Sequence[Unit]) -> Account:
         account = Account()
         unsaved: dict[tuple[str, ...], list[tuple[str, Piece]]] = defaultdict(list)
         saved = time.monotonic()
-        for position, unit in enumerate(self.units):
+        for position, unit in enumerate(units):
             DEADLINE.set(self.time_limit)
             pieces, errors = _process(unit)
             if errors:
@@ -63,7 +62,7 @@ class TrackJob:
             for shelf, address, piece in pieces:
                 unsaved[shelf, *piece.blocks].append((address, piece))
                 account.computed += len(piece.blocks)
-            if unit is self.units[-1] or time.monotonic() - saved > SAVE_SECONDS:
+            if unit is units[-1] or time.monotonic() - saved > SAVE_SECONDS:
                 DEADLINE.set(None)
                 while unsaved:
                     (shelf, *_), alike = unsaved.popitem()
@@ -75,9 +74,8 @@ class TrackJob:
 def _process(unit: Unit) -> tuple[list[tuple[str, str, Piece]], list[str]]:
     """Every piece that can be made of a track, and why the others cannot."""
     try:
-        ear = Ear(
-            unit.track, unit.identity, (s for product, _ in unit.order for s in product.sounds())
-        )
+        sounds = (sound for product, _ in unit.order for sound in product.sounds())
+        ear = Ear(unit.track, unit.identity, sounds)
         if list(map(stamp, unit.track.files)) != list(unit.stamps):
             raise AmuseError("the file changed during the run")
     except Exception as error:

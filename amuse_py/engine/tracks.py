@@ -1,7 +1,7 @@
 """The per-track work of a run: what the steps want, what the store lacks, and how it went."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import compress
 from typing import Any
 
@@ -82,7 +82,7 @@ class TrackWork:
         for number in list(self.failures)[:FAILURES_SHOWN]:
             self._report(number)
         units = self.units()
-        job = partial(TrackJob, self.store, time_limit=time_limit)
+        job = TrackJob(self.store, time_limit)
         reasons: dict[str, str] = {}
         deaths = 0
         for batch, account in dispatch(self.executor, units, job, self.journal, "tracks"):
@@ -136,10 +136,8 @@ class TrackWork:
         for shelf in self.shelves.values():
             if version and shelf.product.sound.version.key != version.key:
                 continue
-            for number, slot in zip(
-                shelf.tracks.tolist(), shelf.slot[shelf.tracks].tolist(), strict=True
-            ):
-                yield number, shelf.info[slot]
+            for number in shelf.tracks.tolist():
+                yield number, shelf.info[shelf.slot[number]]
 
     def failed(self) -> list[dict[str, str]]:
         return [

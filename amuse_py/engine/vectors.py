@@ -127,9 +127,8 @@ class AudioVectors(Vectors):
     def matrix(self, order: Order = "C") -> Floats:
         matrix = np.empty((self.counts.sum(), len(self.columns)), np.float32, order)
         for copy, stems in enumerate(self._shelves):
-            for items in np.array_split(
-                np.flatnonzero(self.copy == copy), 1 + matrix.size // BLOCK
-            ):
+            every = np.flatnonzero(self.copy == copy)
+            for items in np.array_split(every, 1 + matrix.size // BLOCK):
                 numbers = self.numbers[self.track[items]]
                 blocks = [shelf.take(numbers, self._parts) for shelf in stems]
                 matrix[self.rows(items)] = np.hstack(blocks)
@@ -162,8 +161,7 @@ class Processed(Product):
                     raise AmuseError("its processing gave infinite values or the wrong columns")
                 piece.blocks[key] = block
             except Exception as error:
-                piece.errors.append(
-                    f"{feature.name}: {cause(error).removeprefix(feature.name + ' ')}"
-                )
+                reason = cause(error).removeprefix(f"{feature.name} ")
+                piece.errors.append(f"{feature.name}: {reason}")
         piece.info = ear.info(self.sound)
         return piece

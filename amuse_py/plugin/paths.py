@@ -23,10 +23,8 @@ def locate(name: str, folder: str) -> str:
     forward = os.path.join(folder, name.replace("\\", "/"))
     found = Path(Path(forward).anchor)
     for part in Path(forward).parts[1:]:
-        spellings = (
-            found / form for form in (part, normalize("NFC", part), normalize("NFD", part))
-        )
-        found = next(filter(os.path.exists, spellings), found / part)
+        spellings = part, normalize("NFC", part), normalize("NFD", part)
+        found = next(filter(os.path.exists, map(found.joinpath, spellings)), found / part)
     return str(found)
 
 

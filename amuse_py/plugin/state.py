@@ -107,8 +107,7 @@ def _expect(state: State, key: str, shape: tuple[int | None, ...], kinds: str) -
     array = state.get(key)
     if not isinstance(array, np.ndarray) or array.dtype.kind not in kinds:
         raise StateError(f"'{key}' is not an array of {'floats' if kinds == 'f' else 'integers'}")
-    if array.ndim != len(shape) or any(
-        wanted not in (None, size) for wanted, size in zip(shape, array.shape, strict=True)
-    ):
+    sizes = zip(shape, array.shape, strict=False)
+    if array.ndim != len(shape) or any(wanted not in (None, size) for wanted, size in sizes):
         raise StateError(f"'{key}' has shape {array.shape}, not {shape}")
     return array

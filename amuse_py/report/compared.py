@@ -3,13 +3,11 @@
 import numpy as np
 
 from amuse_py.data.export import Row
+from amuse_py.engine.answers import OVERALL
 from amuse_py.plugin import Paired, SignificanceTest
-from amuse_py.report.words import (
-    spoken,
-)
+from amuse_py.report.words import spoken
 from amuse_py.steps.comparison import ComparisonStep
 from amuse_py.steps.run import Run
-from amuse_py.steps.verdict import OVERALL
 
 LEVEL = 0.05
 
@@ -29,13 +27,8 @@ class Compared:
         self.across = comparison.across_categories
         self.within = comparison.within
         self.rankings = self._own(run, f"{step.id}/rankings")
-        self.others = [
-            axis
-            for axis in run.axes
-            if axis != self.axis
-            and axis not in self.own
-            and any(row.get(axis) for row in self.rows)
-        ]
+        free = (axis for axis in run.axes if axis in step.axes() - {self.axis, *self.own})
+        self.others = [axis for axis in free if any(row.get(axis) for row in self.rows)]
 
     def _own(self, run: Run, table: str) -> list[Row]:
         rows = run.tables[table].to_pylist()

@@ -38,9 +38,8 @@ def findings_of(execution: Execution) -> Findings:
         overview = heat_maps if isinstance(step, ComparisonStep) else findings.overview
         overview += (_retitled(figure, suffix) for figure in own.overview)
         for section in own.sections:
-            (details if section.title in DETAILS else findings).add(
-                section.title + suffix, *section.blocks
-            )
+            part = details if section.title in DETAILS else findings
+            part.add(section.title + suffix, *section.blocks)
     if overview := [*heat_maps, *findings.overview]:
         findings.sections.insert(0, Section("Overview", overview))
     findings.sections += details.sections
@@ -100,9 +99,8 @@ def _add_validation(findings: Findings, step: ValidationStep, execution: Executi
         scores.class_table(study),
         fronts.choices(step.id, run),
     )
-    findings.add(
-        "Categories" if best.verdict.has_categories else "Classes", *curves.per_category(study)
-    )
+    title = "Categories" if best.verdict.has_categories else "Classes"
+    findings.add(title, *curves.per_category(study))
     findings.add("Mistakes", confusion if study.axes else None, mistakes.hardest(study))
     labels = without(best.labels, *study.degrading)
     findings.add("Features", *useful_features(step.id, best.trial.trainer, labels, run))

@@ -43,20 +43,19 @@ def _files(
     blocks = [block for section in findings.sections for block in section.blocks]
     files, saved = _saved(blocks)
     macros: Any = _environment().get_template("blocks.html").make_module({"saved": saved})
-    facts = [provenance.steps(execution), *[provenance.files(execution)] * (not cause)]
-    page = (
-        _environment()
-        .get_template("page.html")
-        .render(
-            name=Path(document.name).stem,
-            description=execution.task.settings.description,
-            record=record,
-            cause=cause,
-            answers=findings.answers,
-            sections=list(_within_budget(findings.sections, macros)),
-            facts=[macros.show(table) for table in facts],
-            task=as_text(document.value, ".json"),
-        )
+    facts = [provenance.steps(execution)]
+    if not cause:
+        facts.append(provenance.files(execution))
+    template = _environment().get_template("page.html")
+    page = template.render(
+        name=Path(document.name).stem,
+        description=execution.task.settings.description,
+        record=record,
+        cause=cause,
+        answers=findings.answers,
+        sections=list(_within_budget(findings.sections, macros)),
+        facts=[macros.show(table) for table in facts],
+        task=as_text(document.value, ".json"),
     )
     return {**files, REPORT: page.encode()}
 
@@ -69,9 +68,7 @@ def _saved(blocks: Sequence[Block]) -> tuple[dict[str, bytes], dict[int, dict[st
     files, saved = {}, {}
     for figure, name in zip(figures, unique_names(file_name(f.name) for f in figures), strict=True):
         saved[id(figure)] = {"SVG": (path := f"report/figures/{name}.svg")}
-        drawing = flowed(
-            [figure.legend, figure.panels] if figure.legend else [figure.panels], FILE_WIDTH
-        )
+        drawing = flowed(filter(None, [figure.legend, figure.panels]), FILE_WIDTH)
         files[path] = f"{drawing.svg(f'{figure.title}. {figure.caption}')}\n".encode()
     for table, name in zip(tables, unique_names(file_name(t.name) for t in tables), strict=True):
         paths = saved[id(table)] = {

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
 from amuse_py.data.export import Results, Row
+from amuse_py.engine.answers import OVERALL
 from amuse_py.report.parts import Estimate
 from amuse_py.steps.splits import Trial
 from amuse_py.steps.validation import ValidationStep
-from amuse_py.steps.verdict import OVERALL, Verdict
+from amuse_py.steps.verdict import Verdict
 from amuse_py.taskfile.axes import Labels
 from amuse_py.taskfile.models import ComparisonKeys
 
@@ -54,7 +55,8 @@ class Study:
         """`compared` has the keys and the baseline of each comparison that reads this step."""
         self.id = step.id
         self.baselines = {keys.axis: baseline for keys, baseline in reversed(compared)}
-        self.axes = [a for a in step.task.axes.known if any(a in i.labels for i in step.instances)]
+        used = step.axes()
+        self.axes = [axis for axis in step.task.axes.known if axis in used]
         rows: dict[tuple[str | None, ...], dict[tuple[str, str], Row]] = defaultdict(dict)
         for row in scores.to_pylist():
             rows[tuple(map(row.get, self.axes))][row["measure"], row["class"]] = row
@@ -74,9 +76,8 @@ class Study:
         if plainest.verdict.has_categories and next(iter(offered)) == "accuracy":
             preferred.append("balanced_error")  # Always saying no is mostly accurate.
         self.measure = offered[next(name for name in (*preferred, *offered) if name in offered)]
-        self.measures = list(
-            dict.fromkeys([self.measure.label, *(m.label for t in step.trials for m in t.measures)])
-        )
+        labels = (measure.label for trial in step.trials for measure in trial.measures)
+        self.measures = list(dict.fromkeys([self.measure.label, *labels]))
 
         self.ranking = sorted((e for e in self.entries if e.agrees(self.reference)), key=self.loss)
         # A model that has seen the test tracks is never the answer while another has not.

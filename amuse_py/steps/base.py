@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, cast
 
 from amuse_py.engine.output import file_name, unique_names
-from amuse_py.plugin import AmuseError, abridge, suggest
+from amuse_py.plugin import AmuseError, InvalidInputError, abridge, suggest
 from amuse_py.plugin.paths import existing
 from amuse_py.steps.run import Run
 from amuse_py.steps.stream import Stream
@@ -38,6 +38,7 @@ class Reference(NamedTuple):
 
 
 TRACKS = ("dataset", "degradation")
+MODELS = ("training", "optimization")
 
 
 @contextmanager
@@ -120,12 +121,7 @@ class Step(Generic[K, V]):
             with self.reporting(choice):
                 for labels, inputs in self.inputs(choice):
                     with self.reporting(choice):
-                        keys = cast(K, choice.keys)
-                        for more, value in self.branch(self.make(keys, inputs)):
-                            every = {**labels, **more}
-                            ordered = {a: every[a] for a in self.task.axes.known if a in every}
-                            self.instances.append(Instance(ordered, keys, value))
-                            self.faults(keys, value)
+                        self._add(labels, cast(K, choice.keys), inputs)
             if len(self.instances) > MOST_COMBINATIONS:
                 self.task.problems.append((self.text.place, TOO_MANY))
                 self.instances.clear()
@@ -133,11 +129,21 @@ class Step(Generic[K, V]):
         for axis in sorted(self.axes() & self.headings()):
             cause = f"'{self.id}' writes a column '{axis}'. Name this axis otherwise with \"as\"."
             self.task.problems.append((self.task.axes.known[axis].place, cause))
-        # Axes come in the order of the task, and the first one varies slowest.
-        rank = self.task.axes.known
-        self.instances.sort(
-            key=lambda i: [rank[a].labels.index(i.labels[a]) if a in i.labels else -1 for a in rank]
-        )
+        self.instances.sort(key=self._position)
+
+    def _add(self, labels: Labels, keys: K, inputs: Mapping[str, Any]) -> None:
+        for more, value in self.branch(self.make(keys, inputs)):
+            every = {**labels, **more}
+            ordered = {axis: every[axis] for axis in self.task.axes.known if axis in every}
+            self.instances.append(Instance(ordered, keys, value))
+            self.faults(keys, value)
+
+    def _position(self, instance: Instance[K, V]) -> list[int]:
+        """Axes come in the order of the task, and the first one varies slowest."""
+        return [
+            axis.labels.index(instance.labels[name]) if name in instance.labels else -1
+            for name, axis in self.task.axes.known.items()
+        ]
 
     def inputs(self, choice: Choice) -> list[tuple[Labels, dict[str, Any]]]:
         """Every combination of the instances of the steps that a choice refers to."""
@@ -156,17 +162,13 @@ class Step(Generic[K, V]):
         key, id, takes = reference
         step = self.earlier[-1] if id is None and self.earlier else self.find(id)
         fitting = [step.id for step in self.earlier if step.text.type in takes]
-        needs = f"Name a {' or '.join(takes)} step" + (
-            f": {abridge(fitting)}." if fitting else ", and add one before this."
-        )
+        choices = f": {abridge(fitting)}." if fitting else ", and add one before this."
+        needs = f"Name a {' or '.join(takes)} step{choices}"
         if step is None and id is None:
             raise PlacedError((), "this step has no input. Put a dataset step before it.")
         if step is None:
-            raise PlacedError(
-                (key,),
-                f"no earlier step is called '{id}'. "
-                f"{suggest(str(id), fitting) if fitting else needs}",
-            )
+            hint = suggest(str(id), fitting) if fitting else needs
+            raise PlacedError((key,), f"no earlier step is called '{id}'. {hint}")
         if step.text.type and step.text.type not in takes:
             which = f"'{id}' is" if id else f"it defaults to the step before, '{step.id}', which is"
             raise PlacedError((key,), f"{which} a {step.text.type} step. {needs}")
@@ -193,6 +195,15 @@ class Step(Generic[K, V]):
         except PlacedError as error:
             place = choice.variant.place(self.text.place, error.place)
             self.task.problems += [(place, cause) for cause in error.causes]
+
+    @contextmanager
+    def located(self) -> Iterator[None]:
+        """Put an error that shows only after planning at this step."""
+        try:
+            yield
+        except AmuseError as error:
+            place = self.task.document.locate(self.text.place)
+            raise InvalidInputError(*(f"{place}: {cause}" for cause in error.args)) from error
 
     def format(self, keys: Any, default: str) -> str | None:
         """The format to write in: the one asked for, or the default if nothing reads the step."""

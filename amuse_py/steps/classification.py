@@ -12,13 +12,13 @@ from amuse_py.engine.question import Question, strongest
 from amuse_py.engine.shelf import first_rows
 from amuse_py.engine.vectors import Vectors
 from amuse_py.plugin import Floats
-from amuse_py.steps.base import TRACKS, Reference, Step, blaming
+from amuse_py.steps.base import MODELS, TRACKS, Reference, Step, blaming
+from amuse_py.steps.misfits import readable, readable_by
 from amuse_py.steps.run import Run
 from amuse_py.steps.stream import Stream
 from amuse_py.steps.tables import answering, naming
 from amuse_py.steps.track_files import track_names
 from amuse_py.steps.trainer import Trainer
-from amuse_py.steps.training import MODELS, readable, readable_by
 from amuse_py.steps.tuning import Fitting
 from amuse_py.steps.vector_files import row_names
 from amuse_py.taskfile.axes import Labels, PlacedError
@@ -48,22 +48,12 @@ class Predictions:
     def timelines(self) -> Iterator[tuple[int, str]]:
         """Each item with its Audacity labels: a region for each run of equal predictions."""
         spans = self.vectors.spans()
-        for item, (first, count) in enumerate(
-            zip(first_rows(self.vectors.counts), self.vectors.counts, strict=True)
-        ):
-            rows = slice(first, first + count)
-            regions = (
-                r
-                for question, scores in self.scores
-                for r in _regions(question, scores[rows], spans[rows])
-            )
-            yield (
-                item,
-                "".join(
-                    f"{start:.6f}\t{end:.6f}\t{' '.join(text.split())}\n"
-                    for start, end, text in sorted(regions)
-                ),
-            )
+        firsts = first_rows(self.vectors.counts)
+        for item, rows in enumerate(map(slice, firsts, firsts + self.vectors.counts)):
+            regions: list[tuple[float, float, str]] = []
+            for question, scores in self.scores:
+                regions += _regions(question, scores[rows], spans[rows])
+            yield item, "".join(_label_line(*region) for region in sorted(regions))
 
     def _answers(self, question: Question, scores: Floats) -> dict[str, Any]:
         dataset, rows = self.vectors.dataset, self.vectors.track
@@ -73,6 +63,10 @@ class Predictions:
         if known and not question.is_yes_or_no:  # It may be a class that the model has never met.
             cells["truth"] = Picked(dataset.cells[question.column], rows)
         return cells
+
+
+def _label_line(start: float, end: float, text: str) -> str:
+    return f"{start:.6f}\t{end:.6f}\t{' '.join(text.split())}\n"
 
 
 def _regions(
@@ -108,25 +102,23 @@ class ClassificationStep(Step[ClassificationKeys, Request]):
         yield from super().references(keys)
         trainings = [step.id for step in self.earlier if step.text.type in MODELS]
         if keys.model is None and not trainings:
-            raise PlacedError(
-                ("model",), "this key is required. Name a model file or a training step."
-            )
+            cause = "this key is required. Name a model file or a training step."
+            raise PlacedError(("model",), cause)
         if keys.model is None or self.find(keys.model):
             yield Reference("model", keys.model or trainings[-1], MODELS)
 
     def make(self, keys: ClassificationKeys, inputs: Mapping[str, Any]) -> Request:
         with blaming("model"):
-            model = inputs.get("model") or read_model(
-                self.file(keys.model or "", "training"), self.task.registry
-            )
+            model = inputs.get("model")
+            if model is None:
+                model = read_model(self.file(keys.model or "", "training"), self.task.registry)
             if isinstance(model, Trainer):
                 stream = readable_by(inputs["input"], model)
             else:
                 stream = readable(inputs["input"], model.columns, model.recipe is not None)
         if keys.windows and stream.is_ready:
-            raise PlacedError(
-                ("windows",), "a timeline needs audio, but the input is ready vectors"
-            )
+            cause = "a timeline needs audio, but the input is ready vectors"
+            raise PlacedError(("windows",), cause)
         return Request(stream, model)
 
     def want_tracks(self, run: Run) -> None:
@@ -140,18 +132,14 @@ class ClassificationStep(Step[ClassificationKeys, Request]):
             count = len(request.stream.versions)
             copies = [f".{copy}" for copy in range(count)] if count > 1 else [""]
             names = track_names(request.stream.dataset) if keys.windows else []
-            self.timelines.append(
-                [
-                    [f"{self.id}/timelines/{folder}{name}{copy}.txt" for copy in copies]
-                    for name in names
-                ]
-            )
-        run.reserved |= {
-            f"{self.id}/{name}.{self.extension}" for name in ("predictions", "windows")
-        }
-        run.reserved.update(
-            name for tracks in self.timelines for copies in tracks for name in copies
-        )
+            stems = (f"{self.id}/timelines/{folder}{name}" for name in names)
+            files = [[f"{stem}{copy}.txt" for copy in copies] for stem in stems]
+            self.timelines.append(files)
+            run.reserved.update(*files)
+        run.reserved |= {self._table("predictions"), self._table("windows")}
+
+    def _table(self, name: str) -> str:
+        return f"{self.id}/{name}.{self.extension}"
 
     def want_fits(self, run: Run) -> None:
         self.models = [
@@ -161,9 +149,8 @@ class ClassificationStep(Step[ClassificationKeys, Request]):
 
     def write(self, run: Run) -> None:
         tracks, windows = [], []
-        for (labels, keys, request), given, files in zip(
-            self.instances, self.models, self.timelines, strict=True
-        ):
+        asked = zip(self.instances, self.models, self.timelines, strict=True)
+        for (labels, keys, request), given, files in asked:
             model = given.model() if isinstance(given, Fitting) else given
             vectors = request.vectors(run, model)
             predictions = Predictions(model, vectors, labels)
@@ -173,6 +160,6 @@ class ClassificationStep(Step[ClassificationKeys, Request]):
                 for item, text in predictions.timelines():
                     with run.output.open(files[vectors.track[item]][vectors.copy[item]]) as file:
                         file.write(text.encode())
-        run.write_table(f"{self.id}/predictions.{self.extension}", stack(tracks))
+        run.write_table(self._table("predictions"), stack(tracks))
         if windows:
-            run.write_table(f"{self.id}/windows.{self.extension}", stack(windows))
+            run.write_table(self._table("windows"), stack(windows))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from amuse_py.data.export import Row, from_rows
+from amuse_py.engine.answers import OVERALL
 from amuse_py.plugin import (
     AmuseError,
     Floats,
@@ -20,7 +21,6 @@ from amuse_py.steps.base import Reference, Step
 from amuse_py.steps.pairing import Contrast, Pair
 from amuse_py.steps.run import Run
 from amuse_py.steps.validation import ValidationStep
-from amuse_py.steps.verdict import OVERALL
 from amuse_py.taskfile.axes import Labels, PlacedError
 from amuse_py.taskfile.models import ComparisonKeys
 from amuse_py.taskfile.task import Choice
@@ -144,14 +144,11 @@ def _compared(
     whole = wholes[0] if len(wholes) == 1 else _pooled(wholes, parts)
     overall = _row(whole, keys, comparison.within)
     categorical = len(pairs) > 1 or (pairs[0][1].system.has_categories and len(parts) > 1)
-    if comparison.across_categories and (categorical or keys.test):
+    if (across := comparison.across_categories) and (categorical or keys.test):
         sign = 1 if keys.measure.lower_is_better else -1
         differences = sign * np.array([row["difference"] for row in rows])
         paired = Paired(differences[~np.isnan(differences)], whole.test_share)
-        overall |= {
-            "test": comparison.across_categories.name,
-            "p_value": comparison.across_categories.p_value(paired),
-        }
+        overall |= {"test": across.name, "p_value": across.p_value(paired)}
     yield overall | _over_categories(rows)
     yield from rows
 
@@ -191,9 +188,8 @@ def _row(contrast: Contrast, keys: ComparisonKeys, test: SignificanceTest) -> Ro
 
 def _over_categories(rows: Sequence[Row]) -> Row:
     """Mean and sd over the categories. A ratio to a zero baseline is counted, not averaged."""
-    ratios, differences = (
-        np.array([row[name] for row in rows]) for name in ("ratio", "difference")
-    )
+    ratios = np.array([row["ratio"] for row in rows])
+    differences = np.array([row["difference"] for row in rows])
     counts = Counter(flag for row in rows for flag in row["flags"].split("; ") if flag)
     flags = "; ".join(f"{flag} in {count} of {len(rows)}" for flag, count in sorted(counts.items()))
     return {

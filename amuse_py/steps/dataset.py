@@ -1,5 +1,6 @@
 """The `dataset` step."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -24,6 +25,7 @@ from amuse_py.steps.tables import describing
 from amuse_py.steps.vector_files import VectorFiles
 from amuse_py.taskfile.axes import Labels, PlacedError
 from amuse_py.taskfile.models import (
+    ORIGINS,
     AudioFormat,
     ClassificationKeys,
     DatasetKeys,
@@ -31,8 +33,6 @@ from amuse_py.taskfile.models import (
     TrainingKeys,
     ValidationKeys,
 )
-
-ORIGINS = ("table", "folder", "vectors", "source")
 
 
 class DatasetStep(AudioStep[DatasetKeys]):
@@ -59,10 +59,8 @@ class DatasetStep(AudioStep[DatasetKeys]):
             part = dataset.where(keys.where) if keys.where else dataset
         if dataset.features is not None and keys.write in get_args(AudioFormat):
             raise PlacedError(("write",), "ready vectors cannot be written as audio")
-        given = {
-            key: getattr(keys, key) for key in keys.model_fields_set & Loading.model_fields.keys()
-        }
-        loading = dataset.loading.model_copy(update=given)
+        given = keys.model_fields_set & Loading.model_fields.keys()
+        loading = dataset.loading.model_copy(update={key: getattr(keys, key) for key in given})
         part = replace(part, loading=loading, group=keys.group or dataset.group)
         return Stream(part, (Version(loading),))
 
@@ -115,7 +113,7 @@ class DatasetStep(AudioStep[DatasetKeys]):
     def want_tracks(self, run: Run) -> None:
         super().want_tracks(run)
         self.vectors = VectorFiles(self.id)
-        self.indexes: dict[str, list[Any]] = {}
+        self.indexes: dict[str, list[Results]] = defaultdict(list)
         for labels, keys, stream in self.instances:
             for note in stream.dataset.notes:
                 run.journal.note(note)
@@ -123,9 +121,7 @@ class DatasetStep(AudioStep[DatasetKeys]):
             if format and stream.is_ready:
                 self.vectors.want(run, labels, stream, format)
             elif format and format not in get_args(AudioFormat):
-                self.indexes.setdefault(f"{self.id}/index.{format}", []).append(
-                    _index(labels, stream.dataset)
-                )
+                self.indexes[f"{self.id}/index.{format}"].append(_index(labels, stream.dataset))
         run.reserved.update(self.indexes)
 
     def write(self, run: Run) -> None:
@@ -137,10 +133,8 @@ class DatasetStep(AudioStep[DatasetKeys]):
 
 def _index(labels: Labels, dataset: Dataset) -> Results:
     """The dataset as a table whose paths hold from anywhere."""
-    cells: dict[str, Any] = {
-        **labels,
-        "path": [t.name if t.made else t.files[0] for t in dataset.tracks],
-    }
+    paths = [track.name if track.made else track.files[0] for track in dataset.tracks]
+    cells: dict[str, Any] = {**labels, "path": paths}
     if "source_path" in dataset.cells:
         cells["source_path"] = [track.origin for track in dataset.tracks]
     cells |= {name: dataset.cells[name] for name in ("start", "end") if name in dataset.cells}

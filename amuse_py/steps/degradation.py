@@ -24,20 +24,17 @@ class DegradationStep(AudioStep[DegradationKeys]):
     def make(self, keys: DegradationKeys, inputs: Mapping[str, Any]) -> Stream:
         stream = audio_only(inputs["input"])
         if len(stream.versions) * keys.copies > MOST_COPIES:
-            raise PlacedError(
-                ("copies",), f"a track would have more than the limit of {MOST_COPIES:,} copies"
-            )
+            cause = f"a track would have more than the limit of {MOST_COPIES:,} copies"
+            raise PlacedError(("copies",), cause)
         # Without the identity, undegraded tracks share their results with the dataset's.
         chain = tuple(link for link in keys.apply if link.name != IDENTITY)
         versions = []
         for version in stream.versions:
-            versions += [version] * keys.keep_original
-            versions += [
-                Version(version.loading, (*version.stages, Stage(chain, copy, keys.seed)))
-                if chain
-                else version
-                for copy in range(keys.copies)
-            ]
+            if keys.keep_original:
+                versions.append(version)
+            for copy in range(keys.copies):
+                stages = (*version.stages, Stage(chain, copy, keys.seed))
+                versions.append(Version(version.loading, stages) if chain else version)
         return replace(stream, versions=tuple(versions))
 
     def headings(self) -> set[str]:
@@ -57,9 +54,8 @@ class DegradationStep(AudioStep[DegradationKeys]):
         for labels, _, stream in self.instances:
             for copy, version in enumerate(stream.versions):
                 known = run.tracks.info(version) if version.stages else ()
-                drawn = {
-                    run.tracks.tracks[n]: info["drawn"] for n, info in known if "drawn" in info
-                }
+                numbered = run.tracks.tracks
+                drawn = {numbered[n]: info["drawn"] for n, info in known if "drawn" in info}
                 if tracks := [track for track in stream.dataset.tracks if track in drawn]:
                     names = [track.name for track in tracks]
                     choices = [json.dumps(drawn[track]) for track in tracks]

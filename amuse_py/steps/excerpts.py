@@ -77,7 +77,6 @@ def _mp3(samples: Floats, rate: int) -> Ints:
     import soundfile
 
     file = io.BytesIO()
-    soundfile.write(
-        file, samples, rate, format="MP3", compression_level=0.6, bitrate_mode="VARIABLE"
-    )
+    quality = {"compression_level": 0.6, "bitrate_mode": "VARIABLE"}
+    soundfile.write(file, samples, rate, format="MP3", **quality)
     return np.frombuffer(file.getvalue(), np.uint8)

@@ -136,7 +136,7 @@ class Execution:
         work = self.run.tracks
         used, failed = int(work.chosen.sum()), len(work.failures)
         listed = {track for dataset in self._datasets() for track in dataset.tracks}
-        taught = {track for _, _, examples in self.run.teaching.lessons for _, track in examples}
+        taught = {track for pupil in self.run.teaching.pupils for _, track in pupil.examples}
         used += 0 if self.options.shard else len((listed & taught).difference(work.tracks))
         requested = used if self.options.shard else len(listed)
         return {

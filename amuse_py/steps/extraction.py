@@ -20,7 +20,7 @@ from amuse_py.taskfile.task import defaults
 
 def as_vectors(stream: Stream, registry: Registry, keys: ProcessingKeys | None = None) -> Stream:
     """The stream with a whole recipe; what it still lacks is the default."""
-    if stream.stage == "vectors":
+    if stream.recipe or stream.is_ready:
         return stream
     extraction = stream.extraction or defaults(ExtractionKeys, registry)
     stream = stream if stream.extraction else replace(stream, extraction=extraction)
@@ -31,12 +31,16 @@ def as_vectors(stream: Stream, registry: Registry, keys: ProcessingKeys | None =
         for plugin in timed
         for name in plugin.needs()
     }
-    processing = Processing(
-        apply=keys.apply, window=keys.window, statistics=keys.statistics, needed=needed
-    )
+    processing = _processing(keys, needed)
     recipe = Recipe(stream.dataset.loading, stream.separation, stream.features, processing)
     _ = recipe.columns  # A clash of names shows now, before any work.
     return replace(stream, recipe=recipe)
+
+
+def _processing(keys: ProcessingKeys, needed: dict[str, Feature]) -> Processing:
+    return Processing(
+        apply=keys.apply, window=keys.window, statistics=keys.statistics, needed=needed
+    )
 
 
 class ExtractionStep(Step[ExtractionKeys, Stream]):
@@ -52,9 +56,8 @@ class ExtractionStep(Step[ExtractionKeys, Stream]):
                 product = partial(FramesFile, stream.features, run.output, keys.write)
                 self.frames.want(run, labels, f"frames/{folder}", stream, product)
             if not self.consumed:
-                self.vectors.want(
-                    run, labels, as_vectors(stream, self.task.registry), keys.write or "csv"
-                )
+                whole_tracks = as_vectors(stream, self.task.registry)
+                self.vectors.want(run, labels, whole_tracks, keys.write or "csv")
 
     def write(self, run: Run) -> None:
         self.frames.write_index(run)
@@ -71,10 +74,7 @@ class ProcessingStep(Step[ProcessingKeys, Stream]):
         for plugin in (*keys.apply, keys.window):
             if plugin and plugin.needs():
                 raise InvalidInputError(f"{plugin.name} needs audio, but the input is ready frames")
-        processing = Processing(
-            apply=keys.apply, window=keys.window, statistics=keys.statistics, needed={}
-        )
-        return replace(stream, dataset=processed(stream.dataset, processing))
+        return replace(stream, dataset=processed(stream.dataset, _processing(keys, {})))
 
     def want_tracks(self, run: Run) -> None:
         self.vectors = VectorFiles(self.id)

@@ -46,27 +46,24 @@ class Divider:
 
     def _pool(self, trainers: Sequence[Trainer], allowed: Mask) -> tuple[Ints, Pool]:
         """The tracks of all the combinations, with the classes of all their targets."""
-        datasets = list(dict.fromkeys(trainer.stream.dataset for trainer in trainers))
-        members = np.unique(np.concatenate([self.work.numbers(dataset) for dataset in datasets]))
-        rows = {
-            dataset: np.searchsorted(members, self.work.numbers(dataset)) for dataset in datasets
-        }
+        datasets = [trainer.stream.dataset for trainer in trainers]
+        numbers = {dataset: self.work.numbers(dataset) for dataset in datasets}
+        members = np.unique(np.concatenate(list(numbers.values())))
+        rows = {dataset: np.searchsorted(members, own) for dataset, own in numbers.items()}
         inside = allowed[self.groups.group[members]]
+        asked = dict.fromkeys((t.stream.dataset, q) for t in trainers for q in t.questions)
         labels = []
-        for dataset, question in dict.fromkeys(
-            (t.stream.dataset, q) for t in trainers for q in t.questions
-        ):
+        for dataset, question in asked:
             classes = np.full(len(members), -1)
             classes[rows[dataset]] = strongest(memberships(dataset, question))
             # The rest of one class are the other classes, which have columns of their own.
-            labels += [
-                classes == index for index in range(bool(question.member), len(question.classes))
-            ]
+            first = 1 if question.member else 0
+            labels += [classes == index for index in range(first, len(question.classes))]
 
         def column(name: str) -> list[str]:
             cells = np.full(len(members), "", object)
-            for dataset in datasets:
-                given = cells[rows[dataset]] = dataset.labels(name)
+            for dataset, own in rows.items():
+                given = cells[own] = dataset.labels(name)
                 if "" in given:
                     raise InvalidInputError(
                         f"{dataset.cells.place(given.index(''))}: the column '{name}' is empty"

@@ -53,17 +53,16 @@ def make_galleries(
     for step, titles, example, shelf in wanted:
         (number,) = work.numbers(example)
         if excerpts := shelf.info[shelf.slot[number]]:
-            galleries.append(
-                Gallery(
-                    shelf.product.key + work.keys[number],
-                    step.id,
-                    isinstance(step, SeparationStep),
-                    example.tracks[0].name,
-                    titles[:MOST_SOUNDS],
-                    len(titles[MOST_SOUNDS:]),
-                    excerpts,
-                )
+            gallery = Gallery(
+                key=shelf.product.key + work.keys[number],
+                step=step.id,
+                of_stems=isinstance(step, SeparationStep),
+                track=example.tracks[0].name,
+                titles=titles[:MOST_SOUNDS],
+                left_out=len(titles[MOST_SOUNDS:]),
+                excerpts=excerpts,
             )
+            galleries.append(gallery)
     return galleries
 
 

@@ -9,18 +9,12 @@ from amuse_py.data.export import Row, from_rows
 from amuse_py.engine.groups import Groups
 from amuse_py.engine.keys import generator
 from amuse_py.plugin import AmuseError, InvalidInputError, Measure, abridge
-from amuse_py.steps.base import TRACKS, Reference, blaming, refuse_repeats
+from amuse_py.steps.base import MODELS, TRACKS, Reference, blaming, refuse_repeats
 from amuse_py.steps.folds import Divider
+from amuse_py.steps.misfits import readable_by, refuse_misfits, scorable
 from amuse_py.steps.run import Run
 from amuse_py.steps.trainer import Objective, Quest, Trainer
-from amuse_py.steps.training import (
-    MODELS,
-    ModelStep,
-    located,
-    readable_by,
-    refuse_misfits,
-    scorable,
-)
+from amuse_py.steps.training import ModelStep
 from amuse_py.steps.tuning import all_groups, inner_folds, settle
 from amuse_py.taskfile.axes import PlacedError
 from amuse_py.taskfile.models import OptimizationKeys, Robustness
@@ -91,7 +85,7 @@ class OptimizationStep(ModelStep[OptimizationKeys]):
         numbers = run.tracks.numbers
         trainers = [instance.value for instance in self.instances]
         groups = Groups(run.tracks, [d for trainer in trainers for d in trainer.datasets], {})
-        with located(self):
+        with self.located():
             for trainer in trainers:
                 inner_folds(Divider(groups), trainer, trainer.quests[-1], None)
                 for label, _, test in trainer.quests[-1].objectives:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from amuse_py.data.dataset import Dataset
+from amuse_py.engine.answers import OVERALL
 from amuse_py.plugin import AmuseError, Floats, Ints, Mask, Measure, defined_mean
-from amuse_py.steps.verdict import OVERALL, Verdict
+from amuse_py.steps.verdict import Verdict
 
 
 class Contrast(NamedTuple):

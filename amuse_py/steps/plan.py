@@ -38,9 +38,11 @@ def build_steps(task: Task) -> list[Step[Any, Any]]:
         kinds = {STEPS[type(choice.keys)] for choice in text.choices}
         if len(kinds) > 1:
             task.problems.append((text.place, "one validation cannot score both models and stems"))
-        step = (kinds.pop() if len(kinds) == 1 else Step)(text, task, tuple(steps))
-        if not kinds:
+        if len(kinds) == 1:
+            step = kinds.pop()(text, task, tuple(steps))
             step.build()
+        else:  # It has no instances, but later steps can still name it.
+            step = Step(text, task, tuple(steps))
         steps.append(step)
     task.refuse_if_invalid()
     return steps

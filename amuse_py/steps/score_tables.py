@@ -23,31 +23,21 @@ def score_rows(
     where: Mapping[str, Any], verdict: Verdict, trial: Trial, resampling: Resampling | None
 ) -> Iterator[Row]:
     sizes = verdict.sizes()
-    for measure, by_class in zip(
-        trial.measures, verdict.scores(trial.measures, resampling), strict=True
-    ):
+    scores = verdict.scores(trial.measures, resampling)
+    for measure, by_class in zip(trial.measures, scores, strict=True):
         for name, values in by_class.items():
             value, low, high = interval(values)
             bounds = {"low": low, "high": high} if resampling else {}
-            yield {
-                **where,
-                "measure": measure.label,
-                "class": name,
-                "value": value,
-                **bounds,
-                "n": int(sizes[name]),
-            }
+            what = {"measure": measure.label, "class": name}
+            yield {**where, **what, "value": value, **bounds, "n": sizes[name]}
 
 
 def confusion_rows(labels: Labels, verdict: Verdict) -> Iterator[Row]:
     for answers in verdict.answers:
-        classes = answers.question.classes
-        counts = np.bincount(
-            answers.truth * len(classes) + answers.predicted, minlength=len(classes) ** 2
-        )
+        pairs = product(answers.question.classes, repeat=2)
         category = {"class": answers.question.category} if verdict.has_categories else {}
         for (truth, predicted), count in zip(
-            product(classes, classes), counts.tolist(), strict=True
+            pairs, answers.confusion.ravel().tolist(), strict=True
         ):
             yield {**labels, **category, "truth": truth, "predicted": predicted, "count": count}
 
@@ -58,6 +48,6 @@ def prediction_rows(labels: Labels, verdict: Verdict, answers: Answers) -> Resul
         cells["repeat"] = np.array([fold.repeat for fold in verdict.folds])[answers.folds]
     cells["fold"] = Picked([fold.name for fold in verdict.folds], answers.folds)
     cells |= answering(answers.question, answers.predicted, answers.scores, answers.truth)
-    return block(
-        cells | ({"membership": answers.memberships[:, 1]} if answers.question.fuzzy else {})
-    )
+    if answers.question.fuzzy:
+        cells["membership"] = answers.memberships[:, 1]
+    return block(cells)

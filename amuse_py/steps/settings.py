@@ -8,6 +8,7 @@ from amuse_py.plugin import InvalidInputError, Registry, Setting, suggest
 from amuse_py.steps.extraction import as_vectors
 from amuse_py.steps.stream import Stream
 from amuse_py.taskfile.models import ProcessingKeys, TrainingKeys
+from amuse_py.taskfile.places import replaced
 from amuse_py.taskfile.task import defaults
 
 K = TypeVar("K", TrainingKeys, ProcessingKeys)
@@ -48,7 +49,10 @@ class Adjuster:
         spec = keys.spec()
         values = {_top(path): spec[_top(path)] for path in changes}
         for path in sorted(changes):  # A whole value comes before its parts.
-            values = _with(values, path.split("."), changes[path], path)
+            try:
+                values = replaced(values, path.split("."), changes[path])
+            except IndexError as error:
+                raise InvalidInputError(f"in '{path}', {error}") from None
         try:
             valid = defaults(type(keys), self.registry, **values)
         except InvalidInputError as error:
@@ -59,17 +63,3 @@ class Adjuster:
 
 def _top(path: str) -> str:
     return path.partition(".")[0]
-
-
-def _with(whole: Any, keys: list[str], value: Any, path: str) -> Any:
-    """A copy of `whole` that has `value` where the keys lead."""
-    if not keys:
-        return value
-    key, *rest = keys
-    if isinstance(whole, list):
-        if not key.isdecimal() or int(key) >= len(whole):
-            raise InvalidInputError(f"in '{path}', '{key}' is no index into a list of {len(whole)}")
-        return [_with(v, rest, value, path) if i == int(key) else v for i, v in enumerate(whole)]
-    if not isinstance(whole, dict):
-        whole = {"name": whole} if isinstance(whole, str) else {}
-    return {**whole, key: _with(whole.get(key), rest, value, path)}

@@ -53,50 +53,44 @@ class Splitter(Divider):
 
     def _divided(self, trial: Trial) -> list[Fold]:
         numbers = self.work.numbers
-        if strangers := self.groups.strangers(
-            numbers(trial.test.dataset), numbers(trial.trainer.stream.dataset)
-        ):
+        train, test = numbers(trial.trainer.stream.dataset), numbers(trial.test.dataset)
+        if strangers := self.groups.strangers(test, train):
             raise InvalidInputError(
                 f"under {trial.method.name} the test tracks must derive from the training tracks, "
-                "but "
-                f"these do not: {abridge(self.work.tracks[n].name for n in strangers)}. "
+                f"but these do not: {abridge(self.work.tracks[n].name for n in strangers)}. "
                 'For a separate test set, use "method": "holdout".'
             )
-        if (trial.method, trial.seed) not in self._shared:
-            alike = [
-                t
-                for t in self.trials
-                if t.divides and (t.method, t.seed) == (trial.method, trial.seed)
-            ]
-            trainers = [t.trainer for t in alike]
-            self._shared[trial.method, trial.seed] = self.divide(trainers, trial.method, trial.seed)
-        return self._shared[trial.method, trial.seed]
+        if (way := (trial.method, trial.seed)) not in self._shared:
+            alike = [t.trainer for t in self.trials if t.divides and (t.method, t.seed) == way]
+            self._shared[way] = self.divide(alike, *way)
+        return self._shared[way]
 
     def _refuse_shared_samples(self, train: Dataset, test: Dataset, fold: Fold) -> None:
         if not (train.tracks[0].made or test.tracks[0].made):
             return
-        learned = _files(self.work, compress(train.tracks, fold.allowed[self.groups.of(train)]))
-        scored = _files(self.work, compress(test.tracks, fold.held_out[self.groups.of(test)]))
-        if shared := [file for content, file in scored.items() if content in learned]:
+        learned = compress(train.tracks, fold.allowed[self.groups.of(train)])
+        scored = compress(test.tracks, fold.held_out[self.groups.of(test)])
+        if shared := _shared_files(self.work, learned, scored):
             raise InvalidInputError(
-                f"mixtures in training and in test share {len(shared):,} samples, such as "
-                f"{shared[0]}. "
+                f"mixtures in training and in test share {len(shared):,} samples, "
+                f"such as {shared[0]}. "
                 'Divide them by their "split" column: "folds": "split", or "where" with "holdout".'
             )
 
 
 def refuse_seen_examples(work: TrackWork, examples: Dataset | None, test: Dataset) -> None:
-    if examples:
-        learned = _files(work, examples.tracks)
-        if shared := [
-            file for content, file in _files(work, test.tracks).items() if content in learned
-        ]:
-            raise InvalidInputError(
-                f"the separator learns from {len(shared):,} files that are also scored, such as "
-                f"{shared[0]}. Take them out of the examples."
-            )
+    if examples and (shared := _shared_files(work, examples.tracks, test.tracks)):
+        raise InvalidInputError(
+            f"the separator learns from {len(shared):,} files that are also scored, such as "
+            f"{shared[0]}. Take them out of the examples."
+        )
 
 
-def _files(work: TrackWork, tracks: Iterable[Track]) -> dict[str, str]:
-    """The files of tracks, by their content."""
-    return {work.contents.hashes.get(file, file): file for track in tracks for file in track.files}
+def _shared_files(work: TrackWork, learned: Iterable[Track], scored: Iterable[Track]) -> list[str]:
+    """The files of the scored tracks whose content is also among those learned from."""
+
+    def by_content(tracks: Iterable[Track]) -> dict[str, str]:
+        return {work.contents.hashes.get(file, file): file for t in tracks for file in t.files}
+
+    known = by_content(learned)
+    return [file for content, file in by_content(scored).items() if content in known]

@@ -23,13 +23,6 @@ class Stream:
     recipe: Recipe | None = None
 
     @property
-    def stage(self) -> str:
-        """`tracks`, `stems`, `frames` or `vectors`."""
-        if self.recipe or self.is_ready:
-            return "vectors"
-        return "frames" if self.extraction else "stems" if self.separation else "tracks"
-
-    @property
     def is_ready(self) -> bool:
         """Whether the vectors come from a table."""
         return self.dataset.features is not None

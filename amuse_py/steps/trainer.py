@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +10,9 @@ import numpy as np
 from amuse_py.data.dataset import Dataset
 from amuse_py.engine.answers import Sheet
 from amuse_py.engine.groups import Groups
-from amuse_py.engine.keys import generator
 from amuse_py.engine.learner import Learner
 from amuse_py.engine.lesson import Course, Lesson, Selection
-from amuse_py.engine.question import Question, fitted_together, strongest
+from amuse_py.engine.question import Question, fitted_together
 from amuse_py.engine.sound import Version
 from amuse_py.engine.vectors import Vectors
 from amuse_py.plugin import (
@@ -29,6 +27,7 @@ from amuse_py.plugin import (
     Transform,
     abridge,
 )
+from amuse_py.steps.balance import balanced
 from amuse_py.steps.run import Run
 from amuse_py.steps.settings import Adjuster
 from amuse_py.steps.stream import Stream
@@ -190,11 +189,17 @@ class Trainer:
         usable = members.any(axis=1) & np.isin(np.arange(len(dataset)), vectors.track)
         if allowed is not None:
             usable &= allowed[group]
-        subject = abridge((question.category or question.column for question in questions), 3)
+        subject = abridge((question.subject for question in questions), 3)
         if not usable.any():
             raise AmuseError(f"no track is left to train '{subject}' on")
-        if self.keys.balance:
-            usable = self._balanced(run, questions[0], usable)
+        if balance := self.keys.balance:
+            asked = balance.tracks
+            usable, enough = balanced(dataset, questions[0], members, usable, asked, self.seed)
+            if not enough:
+                run.journal.warn(
+                    f"balance: '{subject}' has too few tracks for {asked}, "
+                    f"so a training set has {usable.sum()}"
+                )
         train = Selection(vectors, np.flatnonzero(usable[vectors.track]))
         title = f"{self.keys.classifier.name} for '{subject}'"
         names = [
@@ -204,18 +209,15 @@ class Trainer:
         ]
         if absent := [names[index] for index in np.flatnonzero(~members[usable].any(axis=0))]:
             run.journal.warn(f"{title}: a training set has no track of the class {abridge(absent)}")
-        tracks, inner_groups = (
-            np.unique(a, return_inverse=True)[1] for a in (train.track, group[train.track])
-        )
         lesson = Lesson(
-            title,
-            self.learner,
-            vectors.columns,
-            tuple(question.classes for question in questions),
-            members[train.track],
-            tracks,
-            inner_groups,
-            self.seed,
+            title=title,
+            learner=self.learner,
+            columns=vectors.columns,
+            classes=tuple(question.classes for question in questions),
+            memberships=members[train.track],
+            tracks=np.unique(train.track, return_inverse=True)[1],
+            groups=np.unique(group[train.track], return_inverse=True)[1],
+            seed=self.seed,
         )
         pool = test if self.transductive else self._unlabelled(run, groups, allowed)
         return Course(lesson, train, pool)
@@ -234,33 +236,5 @@ class Trainer:
             return None
         vectors = self.vectors(run, self.unlabelled)
         group = groups.of(self.unlabelled.dataset)[vectors.track]
-        return Selection(
-            vectors, np.arange(len(group)) if allowed is None else np.flatnonzero(allowed[group])
-        )
-
-    def _balanced(self, run: Run, question: Question, usable: Mask) -> Mask:
-        """Equally many tracks of each class. "The rest" is drawn evenly from its own classes."""
-        dataset = self.stream.dataset
-        classes = strongest(memberships(dataset, question))
-        present = np.unique(classes[usable]).tolist()
-        most = int(np.bincount(classes[usable])[present].min())
-        asked = self.keys.balance.tracks if self.keys.balance else None
-        each = min(most, max(1, asked // len(present))) if asked else most
-        if asked and each < asked // len(present):
-            run.journal.warn(
-                f"balance: '{question.category or question.column}' has too few tracks for "
-                f"{asked}, "
-                f"so a training set has {each * len(present)}"
-            )
-        shuffled = generator(self.seed, question).permutation(len(dataset))
-        cells = dataset.cells[question.column]
-        chosen = np.zeros(len(dataset), bool)
-        for index in present:
-            strata: dict[str, list[int]] = {}
-            for row in shuffled[(usable & (classes == index))[shuffled]].tolist():
-                strata.setdefault(cells[row] if question.member else "", []).append(row)
-            in_turn = [
-                row for turn in zip_longest(*strata.values()) for row in turn if row is not None
-            ]
-            chosen[in_turn[:each]] = True
-        return chosen
+        items = np.arange(len(group)) if allowed is None else np.flatnonzero(allowed[group])
+        return Selection(vectors, items)

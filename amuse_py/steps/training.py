@@ -1,15 +1,15 @@
 """The `training` step."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from amuse_py.data.export import from_rows
 from amuse_py.engine.question import questions_about
-from amuse_py.plugin import AmuseError, Classifier, Column, InvalidInputError, abridge, suggest
+from amuse_py.plugin import suggest
 from amuse_py.steps.base import TRACKS, Instance, Reference, Step, blaming
 from amuse_py.steps.extraction import as_vectors
+from amuse_py.steps.misfits import readable_by, refuse_misfits
 from amuse_py.steps.run import Run
 from amuse_py.steps.stream import Stream
 from amuse_py.steps.trainer import Trainer, labelled, memberships
@@ -19,74 +19,8 @@ from amuse_py.taskfile.models import OptimizationKeys, TrainingKeys
 
 K = TypeVar("K", TrainingKeys, OptimizationKeys)
 
-MODELS = ("training", "optimization")
 TRANSDUCTIVE = "test"
 LEARNING_AXIS = "learning"
-
-
-def readable(stream: Stream, columns: Sequence[Column], from_audio: bool) -> Stream:
-    """Refuse tracks that a model of these columns cannot read."""
-    if not stream.is_ready:
-        if not from_audio:
-            raise InvalidInputError(
-                "the model was trained on ready vectors, so it cannot read audio"
-            )
-    elif lacking := sorted(
-        {column.name for column in columns} - set(stream.dataset.features or ())
-    ):
-        raise InvalidInputError(
-            f"{stream.dataset.cells.source} lacks features that the model needs: {abridge(lacking)}"
-        )
-    return stream
-
-
-def readable_by(stream: Stream, trainer: Trainer) -> Stream:
-    """Refuse tracks that the model, in any form that it may take, cannot read."""
-    if stream.is_ready and len({form.stream for form in trainer.forms}) > 1:
-        raise InvalidInputError("the model searches among ways of processing, so it needs audio")
-    return readable(stream, trainer.columns, not trainer.stream.is_ready)
-
-
-def scorable(stream: Stream, trainer: Trainer) -> Stream:
-    """The labelled tracks of a test set. Refuse classes that the model does not know."""
-    stream = labelled(readable_by(stream, trainer), trainer.targets)
-    for question in trainer.questions:
-        memberships(stream.dataset, question)
-    return stream
-
-
-@contextmanager
-def located(step: Step[Any, Any]) -> Iterator[None]:
-    """Put an error that shows only after planning at this step."""
-    try:
-        yield
-    except AmuseError as error:
-        place = step.task.document.locate(step.text.place)
-        raise InvalidInputError(*(f"{place}: {cause}" for cause in error.args)) from error
-
-
-def refuse_misfits(trainer: Trainer) -> None:
-    """Raise what can be known of a model before it is fitted."""
-    keys = trainer.keys
-    with blaming("prepare"):
-        trainer.learner.foresee(trainer.columns)
-    if keys.classifier.takes_unlabelled and keys.unlabelled is None:
-        cause = (
-            f'{keys.classifier.name} learns from unlabelled tracks. Add "unlabelled" with the '
-            'id of a dataset, or "test".'
-        )
-        raise PlacedError(("classifier",), cause)
-    if keys.joint and keys.balance:
-        cause = 'it draws tracks for one category at a time. With "joint", use "class_weights".'
-        raise PlacedError(("balance",), cause)
-    if keys.joint and not keys.classifier.takes_joint:
-        able = (
-            plugin.name
-            for plugin in trainer.registry.of_kind(Classifier.kind)
-            if getattr(plugin, "takes_joint", False)
-        )
-        cause = f"{keys.classifier.name} learns one category at a time. Use {abridge(able)}."
-        raise PlacedError(("joint",), cause)
 
 
 class ModelStep(Step[K, Trainer]):
@@ -180,8 +114,8 @@ class TrainingStep(ModelStep[TrainingKeys]):
             for question in trainer.questions:
                 if question.fuzzy and not keys.fuzzy:
                     run.journal.note(
-                        f"'{question.column}' is read as memberships from 0 to 1; \"fuzzy\": false "
-                        "makes them classes"
+                        f"'{question.column}' is read as memberships from 0 to 1; "
+                        '"fuzzy": false makes them classes'
                     )
 
 

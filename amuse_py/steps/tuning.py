@@ -143,6 +143,5 @@ class Fitting:
     def model(self) -> Model:
         """Once the fits have run."""
         trainer, states = self.trainer, [self.run.fits.state(fit) for fit in self.fits]
-        return Model(
-            trainer.stream.recipe, trainer.columns, trainer.learner, trainer.questions, states
-        )
+        recipe = trainer.stream.recipe
+        return Model(recipe, trainer.columns, trainer.learner, trainer.questions, states)

@@ -12,12 +12,12 @@ from amuse_py.data.export import Row, from_rows, stack
 from amuse_py.engine.answers import Answers, Sheet
 from amuse_py.engine.question import Question
 from amuse_py.plugin import AmuseError, Measure, abridge
-from amuse_py.steps.base import TRACKS, Reference, Step, blaming
+from amuse_py.steps.base import MODELS, TRACKS, Reference, Step, blaming
+from amuse_py.steps.misfits import scorable
 from amuse_py.steps.run import Run
 from amuse_py.steps.score_tables import confusion_rows, fold_cells, prediction_rows, score_rows
 from amuse_py.steps.splits import Splitter, Trial
 from amuse_py.steps.trainer import Trainer, needs, sheet
-from amuse_py.steps.training import MODELS, located, scorable
 from amuse_py.steps.tuning import Settled, inner_folds, settle
 from amuse_py.steps.verdict import Resampling, Verdict
 from amuse_py.taskfile.models import ValidationKeys
@@ -66,11 +66,8 @@ class ValidationStep(Step[ValidationKeys, Trial]):
         for trial in self.trials:
             trial.trainer.want_tracks(run)
             trial.trainer.want_test(run, trial.test, needs([*trial.measures, *self.compared]))
-            if (
-                trial.divides
-                and not trial.trainer.stream.dataset.group
-                and not trial.method.columns()
-            ):
+            grouped = trial.trainer.stream.dataset.group or trial.method.columns()
+            if trial.divides and not grouped:
                 run.journal.note(
                     f'{self.id}: the dataset has no "group", so one artist or source may be in '
                     "both training and test"
@@ -79,11 +76,8 @@ class ValidationStep(Step[ValidationKeys, Trial]):
                 run.journal.note(
                     f"{self.id}: transductive models have seen the test tracks without their labels"
                 )
-        self.predictions = f"predictions.{self.instances[0].keys.write or 'csv'}"
-        run.reserved |= {
-            f"{self.id}/{name}"
-            for name in (self.predictions, "scores.csv", "folds.csv", "confusion.csv")
-        }
+        names = f"predictions.{self.extension}", "scores.csv", "folds.csv", "confusion.csv"
+        run.reserved |= {f"{self.id}/{name}" for name in names}
         if any(trial.trainer.quests for trial in self.trials):
             run.reserved.add(f"{self.id}/choices.csv")
 
@@ -92,7 +86,7 @@ class ValidationStep(Step[ValidationKeys, Trial]):
 
     def _split(self, run: Run, sounds: Mapping[int, str]) -> None:
         self.splitter = Splitter(run.tracks, self.trials, sounds)
-        with located(self):
+        with self.located():
             for trial in self.trials:
                 for fold in self.splitter.folds(trial):
                     for quest in trial.trainer.quests:
@@ -102,9 +96,8 @@ class ValidationStep(Step[ValidationKeys, Trial]):
         # Decoding may have shown that different files hold the same audio.
         self._split(run, run.tracks.sounds)
         folds = [self.splitter.folds(trial) for trial in self.trials]
-        sides = [
-            (t.trainer, f.allowed) for t, own in zip(self.trials, folds, strict=True) for f in own
-        ]
+        pairs = zip(self.trials, folds, strict=True)
+        sides = [(trial.trainer, fold.allowed) for trial, own in pairs for fold in own]
         settled = iter(settle(run, self.splitter.groups, sides))
         self._settled = [[next(settled) for _ in own] for own in folds]
         self._asked = [
@@ -117,10 +110,8 @@ class ValidationStep(Step[ValidationKeys, Trial]):
         levels = {False} | {measure.level == "window" for measure in measures}
         for questions in trial.trainer.together:
             for number, fold in enumerate(self.splitter.folds(trial)):
-                trainer, held_out = (
-                    settled[number].trainer,
-                    fold.held_out[groups.of(trial.test.dataset)],
-                )
+                trainer = settled[number].trainer
+                held_out = fold.held_out[groups.of(trial.test.dataset)]
                 test = trainer.held_out(run, questions, trial.test, held_out)
                 if not len(test.items):
                     continue
@@ -131,11 +122,10 @@ class ValidationStep(Step[ValidationKeys, Trial]):
                     yield _Asked(asked, units.by_window, fit.test(units), trained)
 
     def write(self, run: Run) -> None:
+        done = zip(self.instances, self._settled, self._asked, strict=True)
         self.verdicts = [
-            (labels, self._verdict(run, trial, own[0].trainer, asked))
-            for (labels, _, trial), own, asked in zip(
-                self.instances, self._settled, self._asked, strict=True
-            )
+            (labels, self._verdict(run, trial, settled[0].trainer, asked))
+            for (labels, _, trial), settled, asked in done
         ]
         resamplings: dict[tuple[Dataset, int], Resampling] = {}
         scores: list[Row] = []
@@ -150,14 +140,11 @@ class ValidationStep(Step[ValidationKeys, Trial]):
             for number in np.unique(np.concatenate([a.folds for a in verdict.answers])).tolist():
                 where = {**labels, **fold_cells(verdict, verdict.folds[number])}
                 folds += score_rows(where, verdict.of_fold(number), trial, None)
-        if undefined := [
-            f"{row['measure']} of {row['class'] or 'all'}"
-            for row in scores
-            if np.isnan(row["value"])
-        ]:
+        if undefined := [row for row in scores if np.isnan(row["value"])]:
+            which = dict.fromkeys(f"{r['measure']} of {r['class'] or 'all'}" for r in undefined)
             run.journal.warn(
                 f"{self.id}: some scores are undefined and stay empty, as when a class has no test "
-                f"track: {abridge(dict.fromkeys(undefined))}"
+                f"track: {abridge(which)}"
             )
         for name, rows in (("scores", scores), ("folds", folds), ("confusion", confusion)):
             run.write_table(f"{self.id}/{name}.csv", from_rows(rows))
@@ -166,7 +153,7 @@ class ValidationStep(Step[ValidationKeys, Trial]):
             for labels, verdict in self.verdicts
             for a in verdict.answers
         )
-        run.write_table(f"{self.id}/{self.predictions}", stack(blocks))
+        run.write_table(f"{self.id}/predictions.{self.extension}", stack(blocks))
         if choices := list(self._choices()):
             run.write_table(f"{self.id}/choices.csv", from_rows(choices))
 
@@ -190,10 +177,7 @@ class ValidationStep(Step[ValidationKeys, Trial]):
                     parts[part.by_window, answers.question].append(answers)
         for question in trainer.questions:
             if (False, question) not in parts:
-                raise AmuseError(
-                    f"{self.id}: no track is left to score "
-                    f"'{question.category or question.column}' on"
-                )
+                raise AmuseError(f"{self.id}: no track is left to score '{question.subject}' on")
 
         def pooled(by_window: bool) -> list[Answers]:
             found = (parts.get((by_window, question)) for question in trainer.questions)

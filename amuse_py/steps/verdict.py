@@ -12,8 +12,6 @@ from amuse_py.engine.vectors import Vectors
 from amuse_py.plugin import Floats, Ints, Mask, Measure
 from amuse_py.steps.folds import Fold
 
-__all__ = ["OVERALL", "RESAMPLES", "Answers", "Resampling", "Verdict", "interval"]
-
 RESAMPLES = 1000
 MOST_BLOCKS = 500
 
@@ -65,9 +63,8 @@ class Verdict:
         return self._only(lambda answers: keep[answers.tracks])
 
     def _only(self, keep: Callable[[Answers], Mask]) -> Self:
-        answers, windows = (
-            [a.only(keep(a)) for a in side] for side in (self.answers, self.windows)
-        )
+        answers = [each.only(keep(each)) for each in self.answers]
+        windows = [each.only(keep(each)) for each in self.windows]
         return replace(self, answers=answers, windows=windows)
 
     def scored(self) -> Mask:
@@ -81,10 +78,7 @@ class Verdict:
         """How many tracks each class's score covers."""
         sizes = {OVERALL: int(self.scored().sum())}
         if self.has_categories:
-            return sizes | {
-                a.question.category: int(np.count_nonzero(np.bincount(a.tracks)))
-                for a in self.answers
-            }
+            return sizes | {a.question.category: len(np.unique(a.tracks)) for a in self.answers}
         return sizes | dict.fromkeys(self.answers[0].question.classes, sizes[OVERALL])
 
     def scores(

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from amuse_py.data.table import escaped
 from amuse_py.plugin import abridge
-from amuse_py.taskfile.document import Place
+from amuse_py.taskfile.places import Place
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -115,14 +115,12 @@ class Axes:
         labels = list(map(escaped, keys if isinstance(options, dict) else _labels(options, place)))
         name = each.get("as", _key_of(place))
         self._declare(name, Axis(tuple(labels), "as" in each, place))
-        return [
-            Variant(inner.value, combination, {place: key, **inner.chosen})
-            for key, label in zip(keys, labels, strict=True)
-            for combination, _, inner in join(
-                [({name: label}, None)],
-                [(v.labels, v) for v in self.expand(options[key], (*place, "each", key))],
-            )
-        ]
+        variants = []
+        for key, label in zip(keys, labels, strict=True):
+            nested = [(v.labels, v) for v in self.expand(options[key], (*place, "each", key))]
+            for combination, _, inner in join([({name: label}, None)], nested):
+                variants.append(Variant(inner.value, combination, {place: key, **inner.chosen}))
+        return variants
 
     def _declare(self, name: Any, axis: Axis) -> None:
         if not isinstance(name, str) or not name.strip():

@@ -9,9 +9,7 @@ from typing import Any
 from amuse_py.data.table import escaped
 from amuse_py.plugin import InvalidInputError
 from amuse_py.taskfile import xml
-
-Place = tuple[str | int, ...]
-"""The keys and indices that lead to a value."""
+from amuse_py.taskfile.places import Place
 
 LARGEST_TASK = 4 << 20
 DEEPEST_TASK = 40
@@ -82,9 +80,8 @@ def _read_json(data: bytes, name: str) -> tuple[Any, dict[Place, int]]:
         value = json.loads(text)
     except UnicodeDecodeError as error:
         line = data[: error.start].count(b"\n") + 1
-        raise InvalidInputError(
-            f"{name}:{line}: the text is not UTF-8. Save it as UTF-8."
-        ) from None
+        cause = "the text is not UTF-8. Save it as UTF-8."
+        raise InvalidInputError(f"{name}:{line}: {cause}") from None
     except json.JSONDecodeError as error:
         place = f"{name}:{error.lineno}:{error.colno}"
         raise InvalidInputError(f"{place}: not valid JSON. {_json_advice(error)}") from None

@@ -15,9 +15,10 @@ from pydantic_core import ErrorDetails
 from amuse_py.plugin import InvalidInputError, Registry, Scope, suggest
 from amuse_py.plugin.paths import CommandLineText
 from amuse_py.taskfile.axes import Axes, PlacedError, Variant
-from amuse_py.taskfile.document import Document, Place
+from amuse_py.taskfile.document import Document
 from amuse_py.taskfile.models import STEP_KEYS, Settings, StemValidationKeys, StepKeys
 from amuse_py.taskfile.overrides import override
+from amuse_py.taskfile.places import Place
 
 K = TypeVar("K", bound=StepKeys)
 
@@ -62,13 +63,9 @@ class Task:
     def refuse_if_invalid(self) -> None:
         """Raise every problem, in the order of the steps."""
         if self.problems:
-            ordered = sorted(
-                self.problems,
-                key=lambda problem: problem[0][1:2] if problem[0][:1] == ("steps",) else (),
-            )
-            raise InvalidInputError(
-                *(f"{self.document.locate(at)}: {cause}" for at, cause in ordered)
-            )
+            ordered = sorted(self.problems, key=lambda problem: _step_number(problem[0]))
+            locate = self.document.locate
+            raise InvalidInputError(*(f"{locate(place)}: {cause}" for place, cause in ordered))
 
     def resolved(self) -> dict[str, Any]:
         """The task with every default spelt out. A step with axes lists each of its variants."""
@@ -81,6 +78,11 @@ class Task:
             return head | {"variants": variants}
 
         return {**self.settings.spec(), "steps": [step(text) for text in self.steps]}
+
+
+def _step_number(place: Place) -> Place:
+    """Empty for the top level, which so comes first."""
+    return place[1:2] if place[:1] == ("steps",) else ()
 
 
 def read_task(document: Document, registry: Registry, options: Iterable[str] = ()) -> Task:

@@ -73,7 +73,7 @@ class Unlucky(InProcess):
 )
 def test_batch_mates_are_retried_and_bad_luck_is_forgiven(errors, blamed):
     executor, journal = Unlucky(*(error() for error in errors)), Journal(quiet=True)
-    ends = list(dispatch.dispatch(executor, range(50), lambda batch: lambda: batch, journal, ""))
+    ends = list(dispatch.dispatch(executor, range(50), lambda batch: batch, journal, ""))
     assert sorted(unit for batch, _ in ends for unit in batch) == list(range(50))
     assert [u for batch, end in ends if isinstance(end, dispatch.Died) for u in batch] == blamed
 
@@ -87,7 +87,7 @@ def test_having_no_workers_is_reported(monkeypatch, capsys):
             return int(self.asked > 2)
 
     monkeypatch.setattr(dispatch, "PATIENCE", 0)
-    assert list(dispatch.dispatch(Late(), [1], lambda batch: int, Journal(), "")) == [([1], 0)]
+    assert list(dispatch.dispatch(Late(), [1], len, Journal(), "")) == [([1], 1)]
     assert "there have been no workers" in capsys.readouterr().err
 
 

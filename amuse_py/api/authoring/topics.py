@@ -29,6 +29,7 @@ from amuse_py.plugin import (
     Registry,
     TrackFeature,
 )
+from amuse_py.report.words import count
 from amuse_py.taskfile.models import STEP_KEYS, ProcessingKeys, StemValidationKeys, StepKeys
 from amuse_py.taskfile.task import defaults
 
@@ -95,15 +96,15 @@ def _of_features(given: FeatureOrSet, registry: Registry) -> list[str]:
     features = given.expanded()
     columns = [column for feature in features for column in usual.columns(feature)]
     ends = " … ".join(f"`{name}`" for name in dict.fromkeys(columns[:1] + columns[-1:]))
-    vector = f"By default {_count(len(columns), 'column')}: {ends}."
+    vector = f"By default {count(len(columns), 'column')}: {ends}."
     if not isinstance(given, FeatureSet):
         return [f"{_extent(features[0])}. {vector}"]
     members = ", ".join(_member(feature) for feature in features)
-    return [f"A set of {_count(len(features), 'feature')}. {vector}", f"Members: {members}."]
+    return [f"A set of {count(len(features), 'feature')}. {vector}", f"Members: {members}."]
 
 
 def _extent(feature: Feature) -> str:
-    values = _count(len(feature.columns()), "value")
+    values = count(len(feature.columns()), "value")
     if isinstance(feature, EventFeature):
         return f"Events with {values} each" if feature.columns() else "Events"
     return f"{values} per {'track' if isinstance(feature, TrackFeature) else 'frame'}"
@@ -114,10 +115,6 @@ def _member(feature: Feature) -> str:
     changed = {} if isinstance(given, str) else given
     words = [f"{key} {json.dumps(value)}" for key, value in changed.items() if key != "name"]
     return f"`{feature.name}`" + (f" ({', '.join(words)})" if words else "")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def default_in_words(parameter: Parameter) -> str:
@@ -141,9 +138,8 @@ def values_in_words(schema: Schema) -> str:
         case {"enum": choices}:
             return "one of " + ", ".join(f"`{choice}`" for choice in choices)
         case {"type": "array", "items": item}:
-            return f"{'one or a list' if ONE_WILL_DO in schema else 'a list'}, each " + (
-                values_in_words(item)
-            )
+            shape = "one or a list" if ONE_WILL_DO in schema else "a list"
+            return f"{shape}, each {values_in_words(item)}"
         case {"type": "object", "properties": keys}:
             inner = (f"`{key}` ({values_in_words(values)})" for key, values in keys.items())
             return f"an object with {', '.join(inner)}"

@@ -16,6 +16,7 @@ USUAL_HOP = 512
 LONGEST_FRAME = 16_384
 """A longer one in a feature table is a block that our feature states in seconds."""
 RAW_FRAMES = "6"
+_WINDOWS = ("AggregationWindow", "ClassificationWindow", "Partition")
 STRING = re.compile(r"(.*?)__(.+?)__(-?\d+)(ms|samples)_(-?\d+)(?:ms|samples)(?:_(.*))?")
 
 
@@ -52,9 +53,6 @@ class Settings:
         return cls(steps, converter, int(size), int(second), unit != "ms", tag, _overlaps(row))
 
 
-_WINDOWS = ("AggregationWindow", "ClassificationWindow", "Partition")
-
-
 def _overlaps(row: Row) -> bool:
     return any(f"{window}Overlap" in row.table for window in _WINDOWS)
 
@@ -66,10 +64,12 @@ def features(table: Table, registry: Registry, remarks: Remarks) -> list[Any]:
     for id, description, frame, hop in rows:
         # `0_1` is feature 0 in another configuration, whose sizes the row states.
         counterparts = known.get(id) or known.get(id.partition("_")[0], ())
-        unknown += [] if counterparts else [f"{id} ({description})" if description else id]
+        if not counterparts:
+            unknown.append(f"{id} ({description})" if description else id)
         for counterpart in counterparts:
             spec = _on_frames(counterpart, int(frame or 0), int(hop or frame or 0), registry)
-            specs += [] if spec in specs else [spec]
+            if spec not in specs:
+                specs.append(spec)
     if unknown:
         remarks.gaps.append(f"these features have no counterpart: {abridge(unknown, 50)}")
     remarks.notes.append("the features measure what AMUSE's do, but do not give the same numbers")

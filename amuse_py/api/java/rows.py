@@ -122,11 +122,9 @@ class Workspace:
 
     def audio_roots(self, table: Path, names: Sequence[str]) -> dict[str, Path] | None:
         """The `reroot` under which a table's audio is found; None if there is none."""
-        if roots := {
-            old: new
-            for old, new in self.roots.items()
-            if any(rerooted(name, {old: new}) for name in names)
-        }:
+        given = self.roots.items()
+        roots = {old: new for old, new in given if any(rerooted(n, {old: new}) for n in names)}
+        if roots:
             return roots
         for name in names[:: len(names) // 20 + 1]:
             if os.path.isfile(table.parent / name):

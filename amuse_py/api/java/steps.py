@@ -67,12 +67,8 @@ class Translator:
         *steps, training = self._retraining("".join(method.parameters[:1]))
         model, test = f"model{self.suffix}", f"test{self.suffix}"
         step |= {"input": model, "test": test, "method": "holdout"}
-        return [
-            *steps,
-            {"id": model, **training},
-            {"id": test, **self._truth(row, *source)[0]},
-            step,
-        ]
+        tracks, _ = self._truth(row, *source)
+        return [*steps, {"id": model, **training}, {"id": test, **tracks}, step]
 
     def _classification(self, row: Row) -> list[Step]:
         if model := row.get("PathToInputModel"):

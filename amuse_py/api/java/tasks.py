@@ -73,10 +73,9 @@ def _task(
             made = json.loads(json.dumps(made, default=relative))
             own.gaps += _faults(made, registry, output)
             # The last step holds the results, so its folder carries the row's number.
-            steps += [
-                *made[:-1],
-                {"id": made[-1]["type"] + suffix, **made[-1]} if suffix else made[-1],
-            ]
+            if suffix:
+                made[-1] = {"id": made[-1]["type"] + suffix, **made[-1]}
+            steps += made
         remarks.gaps += [f"{row.place}: {gap}" for gap in dict.fromkeys(own.gaps)]
         remarks.notes += own.notes
     remarks.notes = list(dict.fromkeys(remarks.notes))

@@ -42,7 +42,7 @@ def faults(plugin: Plugin, bench: Bench, skip: Collection[str] = ()) -> dict[str
         raise AmuseError(f"there are no checks for the kind '{plugin.kind}'")
     contract = CONTRACTS[base](plugin, bench)
     checks = contract.checks()
-    for name in set(skip) - set(checks):
+    if name := min(set(skip) - set(checks), default=None):
         raise AmuseError(f"a {plugin.kind} has no check '{name}'. {suggest(name, checks)}")
     found = {}
     for name in (name for name in checks if name not in skip):

@@ -53,9 +53,8 @@ class Contract(ABC, Generic[P]):
     @classmethod
     def checks(cls) -> list[str]:
         names = (name for base in reversed(cls.__mro__) for name in vars(base))
-        return list(
-            dict.fromkeys(n.removeprefix("check_") for n in names if n.startswith("check_"))
-        )
+        checks = (name.removeprefix("check_") for name in names if name.startswith("check_"))
+        return list(dict.fromkeys(checks))
 
     @abstractmethod
     def ordinary(self, seed: int) -> Any:

@@ -55,8 +55,7 @@ def dots(
             parts.append(line(x(0), y, x(row.value), y, row.colour, stroke_width=12))
         elif row.value is not None:
             if row.low is not None and row.high is not None:
-                parts.append(
-                    line(x(row.low), y, x(row.high), y, row.colour, stroke_width=2, opacity=0.55)
-                )
+                low, high = x(row.low), x(row.high)
+                parts.append(line(low, y, high, y, row.colour, stroke_width=2, opacity=0.55))
             parts.append(tag("circle", cx=x(row.value), cy=y, r=4, fill=row.colour))
     return Drawing(right + 1, bottom + 36, "".join(parts))

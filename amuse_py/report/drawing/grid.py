@@ -79,10 +79,10 @@ def _square(square: Square, x: float, y: float, side: float, height: float) -> s
 def colour_key(left: str, right: str, lowest: float = 0) -> Drawing:
     """The shades from `lowest` to 1, between two captions."""
     start, steps = width(left) + 6, 9
+    shares = (lowest + (1 - lowest) * n / (steps - 1) for n in range(steps))
     swatches = (
         tag("rect", x=start + 12 * n, y=2, width=12, height=11, fill=shade(share))
-        for n in range(steps)
-        for share in [lowest + (1 - lowest) * n / (steps - 1)]
+        for n, share in enumerate(shares)
     )
     end = start + 12 * steps + 6
     body = text(left, start - 6, 8, "end", fill=MUTED) + text(right, end, 8, fill=MUTED)

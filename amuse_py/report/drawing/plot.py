@@ -80,18 +80,14 @@ def plot(
         parts += line(left, at, right, at), text(words, left - 6, at, "end", fill=MUTED)
     for tick, words in x.ticks.items():
         at, _ = place(tick, y.low)
-        parts += [
-            line(at, top, at, bottom + 4, opacity=0.6),
-            text(words, at, bottom + 13, "middle")
-            if level
-            else slanted(words, at + 1, bottom + 9, "end", TICK_ROOM),
-        ]
+        parts.append(line(at, top, at, bottom + 4, opacity=0.6))
+        if level:
+            parts.append(text(words, at, bottom + 13, "middle"))
+        else:
+            parts.append(slanted(words, at + 1, bottom + 9, "end", TICK_ROOM))
     foot = bottom + (22 if level else 16 + 0.71 * longest)
-    parts += (
-        [text(x_name, left + size[0] / 2, foot + 9, "middle", size[0], fill=MUTED)]
-        if x_name
-        else []
-    )
+    if x_name:
+        parts.append(text(x_name, left + size[0] / 2, foot + 9, "middle", size[0], fill=MUTED))
     for at_x, at_y in (place(*pair) for pair in cloud):
         parts.append(tag("circle", cx=at_x, cy=at_y, r=2, fill=GREY, opacity=0.6))
     for number, one in enumerate(series):

@@ -42,9 +42,9 @@ def numeric(values: Sequence[float]) -> Scale:
     if low <= 0 or high < 30 * low:
         return linear(values)
     powers = range(math.ceil(math.log10(low) - 1e-9), math.floor(math.log10(high) + 1e-9) + 1)
-    ticks = (
-        set(values) if len(set(values)) <= 6 else {10.0**n for n in powers[:: len(powers) // 6 + 1]}
-    )
+    ticks = set(values)
+    if len(ticks) > 6:
+        ticks = {10.0**n for n in powers[:: len(powers) // 6 + 1]}
     return Scale(low / 1.2, high * 1.2, {tick: f"{tick:g}" for tick in sorted(ticks)}, log=True)
 
 

@@ -7,10 +7,10 @@ from statistics import fmean
 
 import numpy as np
 
+from amuse_py.engine.answers import OVERALL, Answers
 from amuse_py.report.parts import Answer, Estimate
 from amuse_py.report.study import Entry, Study, only, without
 from amuse_py.report.words import count, decimal, listed, spoken
-from amuse_py.steps.verdict import OVERALL, Answers
 
 
 def answers(study: Study) -> Iterator[Answer]:
@@ -28,11 +28,9 @@ def _answer(study: Study, entry: Entry) -> Answer:
     transductive = entry.trial.trainer.transductive
     rivals = [e for e in study.ranking if e.trial.trainer.transductive == transductive]
     kind = "transductive " * transductive
-    title = (
-        f"Best of {len(rivals):,} {kind}configurations"
-        if rivals[1:]
-        else f"{kind}score".capitalize()
-    )
+    title = f"{kind}score".capitalize()
+    if rivals[1:]:
+        title = f"Best of {len(rivals):,} {kind}configurations"
     remarks = [_coverage(study, entry)]
     if transductive:
         remarks.append("Transductive: the model saw the test tracks, without their labels.")
@@ -54,10 +52,10 @@ def _coverage(study: Study, entry: Entry) -> str:
     answers, windows = (list(map(_commonest, side)) for side in (verdict.answers, verdict.windows))
     guessed = replace(verdict, answers=answers, windows=windows)
     chance = float(guessed.scores([study.measure])[0][OVERALL][0])
-    guess = (
-        "" if np.isnan(chance) else f" Always giving the commonest answer scores {decimal(chance)}."
-    )
-    return f"Covers {scored}; {over}; {method}.{guess}"
+    coverage = f"Covers {scored}; {over}; {method}."
+    if np.isnan(chance):
+        return coverage
+    return f"{coverage} Always giving the commonest answer scores {decimal(chance)}."
 
 
 def _commonest(answers: Answers) -> Answers:
@@ -69,9 +67,9 @@ def _commonest(answers: Answers) -> Answers:
 def _rivals(study: Study, entry: Entry, rivals: list[Entry]) -> str:
     _, low, high = study.score(entry)
     values = [study.score(rival).value for rival in rivals if rival is not entry]
-    close = sum(
-        low is not None and high is not None and v is not None and low <= v <= high for v in values
-    )
+    close = 0
+    if low is not None and high is not None:
+        close = sum(value is not None and low <= value <= high for value in values)
     within = f"; {close:,} of the others {'lies' if close == 1 else 'lie'} within its interval"
     return f"Picked on the test tracks, so somewhat optimistic{within * bool(close)}."
 
@@ -79,9 +77,8 @@ def _rivals(study: Study, entry: Entry, rivals: list[Entry]) -> str:
 def _spread(study: Study, entry: Entry) -> Iterator[str]:
     """The score is that of one seed, target or dataset; say what the others gave."""
     if axes := [axis for axis in study.conditions if axis not in study.degrading]:
-        alike = (
-            study.score(e).value for e in study.entries if e.agrees(without(entry.labels, *axes))
-        )
+        fixed = without(entry.labels, *axes)
+        alike = (study.score(other).value for other in study.entries if other.agrees(fixed))
         if len(values := [value for value in alike if value is not None]) > 1:
             yield (
                 f"Over every {' and '.join(axes)} it scores {decimal(min(values))} to "
@@ -111,10 +108,9 @@ def robustness(study: Study) -> Answer | None:
     lowest = decimal(study.score(worst).value)
     mean = f"The mean over {len(entries):,} test sets. The worst is {lowest}, with"
     remark = mean if entries[1:] else "With"
+    title = "Best on degraded audio" if len(degraded) > 1 else "On degraded audio"
     return Answer(
-        ("Best on" if len(degraded) > 1 else "On")
-        + " degraded audio"
-        + ", transductive" * (not plain),
+        title if plain else f"{title}, transductive",
         Estimate(fmean(values)) if entries[1:] else study.score(worst),
         spoken(study.measure.label),
         {**only(worst.labels, study.settings), **fixed},

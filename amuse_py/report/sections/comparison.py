@@ -114,18 +114,19 @@ def _heat_map(compared: Compared) -> Figure:
             f"{count(row['n'], 'track')}; p {_equals(row['p_value'])}, "
             f"after Holm {_equals(row['p_holm'])}"
         )
-        return Square(
-            decimal(row["value"]) + mark, shade(-compared.harm * row["difference"] / reach), tip
-        )
+        gain = -compared.harm * row["difference"]
+        return Square(decimal(row["value"]) + mark, shade(gain / reach), tip)
 
     squares = [
         [Square(decimal(clean[at]), BASELINE_FILL), *(square(lines[at].get(c)) for c in columns)]
         for at in rows
     ]
     notes = [] if compared.powerless else list(MARKS)
-    notes += [
-        f"† only in single categories ({compared.within.name}, after Holm's correction)"
-    ] * bool(singles)
+    if singles:
+        notes.append(
+            f"† only in single categories ({compared.within.name}, after Holm's correction)"
+        )
+    headings = [compared.baseline, *columns]
     return Figure(
         f"{compared.name}-heat-map",
         f"{sentence(compared.measure)} by {compared.axis}",
@@ -134,16 +135,7 @@ def _heat_map(compared: Compared) -> Figure:
         + given(compared.own)
         + first(len(rows), len(lines), "configurations, the best at the baseline,")
         + first(len(columns), len(labels), "columns"),
-        [
-            grid(
-                compared.others,
-                rows,
-                compared.axis,
-                [compared.baseline, *columns],
-                squares,
-                apart=1,
-            )
-        ],
+        [grid(compared.others, rows, compared.axis, headings, squares, apart=1)],
         [colour_key(f"{decimal(reach)} worse", f"{decimal(reach)} better", -1), *_notes(notes)],
     )
 

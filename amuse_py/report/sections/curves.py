@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from amuse_py.engine.answers import OVERALL
 from amuse_py.report.drawing.plot import MOST_SERIES, Point, Series, key, plot
 from amuse_py.report.drawing.scales import categorical, linear, numeric
 from amuse_py.report.parts import Figure, Views
 from amuse_py.report.study import Entry, Study, only, without
 from amuse_py.report.words import decimal, first, given, listed, sentence, spoken
-from amuse_py.steps.verdict import OVERALL
 from amuse_py.taskfile.axes import Labels
 
 MOST_PANELS, MOST_LABELS, MOST_VIEWS = 24, 24, 6
@@ -101,9 +101,8 @@ def curves(study: Study) -> Iterator[Views]:
     for axis in study.axes:
         name, places = _numbers(study.labels_of(axis))
         if axis != "seed" and (found := slices(study, axis, list(places))):
-            yield Views(
-                {listed(s.fixed): _curve(study, axis, name or axis, places, s) for s in found}
-            )
+            name = name or axis
+            yield Views({listed(s.fixed): _curve(study, axis, name, places, s) for s in found})
 
 
 def _numbers(labels: Sequence[str]) -> tuple[str, dict[str, float]]:
@@ -112,12 +111,11 @@ def _numbers(labels: Sequence[str]) -> tuple[str, dict[str, float]]:
     for label in labels:
         for found in PARAMETER.finditer(label):
             if math.isfinite(value := float(found[2])):
-                families[found[1] or "", label[: found.start()], label[found.end() :]][label] = (
-                    value
-                )
-    (name, _, _), places = max(
-        families.items(), key=lambda pair: len(pair[1]), default=(("", "", ""), {})
-    )
+                family = found[1] or "", label[: found.start()], label[found.end() :]
+                families[family][label] = value
+    if not families:
+        return "", {}
+    (name, _, _), places = max(families.items(), key=lambda pair: len(pair[1]))
     return name, places if len(set(places.values())) >= 2 else {}
 
 
@@ -138,11 +136,10 @@ def _curve(study: Study, axis: str, name: str, places: Mapping[str, float], slic
 def _points(
     study: Study, entries: Mapping[str, Entry], places: Mapping[str, float], name: str
 ) -> list[Point]:
-    return [
-        Point(
-            places[label], value, f"{', '.join(entry.labels.values())}: {decimal(value)}", low, high
-        )
-        for label, entry in entries.items()
-        for value, low, high in [study.score(entry, name)]
-        if value is not None
-    ]
+    points = []
+    for label, entry in entries.items():
+        value, low, high = study.score(entry, name)
+        if value is not None:
+            tip = f"{', '.join(entry.labels.values())}: {decimal(value)}"
+            points.append(Point(places[label], value, tip, low, high))
+    return points

@@ -9,6 +9,7 @@ from amuse_py.steps.galleries import Gallery
 
 def players(gallery: Gallery) -> Players:
     excerpts, shown = gallery.excerpts, len(gallery.titles)
+    sounds = zip(gallery.titles, excerpts["levels"], excerpts["mp3"], strict=True)
     return Players(
         f"{'Stems' if gallery.of_stems else 'Degradations'} of the step {gallery.step}",
         f"{excerpts['seconds']:.1f} s of {gallery.track}, from {excerpts['start']:.1f} s. "
@@ -20,8 +21,6 @@ def players(gallery: Gallery) -> Players:
                 spectrogram(levels, LEVELS, LOWEST_HZ, excerpts["rate"] / 2),
                 data_url("audio/mpeg", mp3.tobytes()),
             )
-            for title, levels, mp3 in zip(
-                gallery.titles, excerpts["levels"], excerpts["mp3"], strict=True
-            )
+            for title, levels, mp3 in sounds
         ],
     )

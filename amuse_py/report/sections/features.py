@@ -43,22 +43,16 @@ def useful_features(step: str, trainer: Trainer, labels: Labels, run: Run) -> tu
         + given(labels)
     )
     bars = [Dot([name], decimal(value), value) for name, value, _ in rows[:DRAWN]]
-    return (
-        Figure(
-            f"{step}-features",
-            "The most useful features",
-            caption,
-            [dots([""], bars, "η²", bars=True)],
-        ),
-        Table(
-            f"{step}-features",
-            "Columns, best first",
-            "By the share of variance that the classes explain."
-            + first(len(rows), len(share), "columns"),
-            ["column", "variance explained", "highest in"],
-            rows,
-        ),
+    name, panel = f"{step}-features", dots([""], bars, "η²", bars=True)
+    shown = first(len(rows), len(share), "columns")
+    table = Table(
+        name,
+        "Columns, best first",
+        f"By the share of variance that the classes explain.{shown}",
+        ["column", "variance explained", "highest in"],
+        rows,
     )
+    return Figure(name, "The most useful features", caption, [panel]), table
 
 
 def explained(ranks: Floats, truth: Ints, classes: int) -> tuple[Floats, Floats]:

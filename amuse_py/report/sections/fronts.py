@@ -105,18 +105,15 @@ def _figure(
 
 
 def _scatter(tried: Sequence[Row], x: Objective, y: Objective, *, joined: bool) -> Drawing:
-    points = sorted(
-        Point(at_x, at_y, f"{x.label} {at_x:.4g}, {y.label} {at_y:.4g}", ringed=row["chosen"])
-        for row in tried
-        for at_x, at_y in [(row[x.label], row[y.label])]
-        if row["on_front"]
-    )
+    def point(row: Row) -> Point:
+        tip = f"{x.label} {row[x.label]:.4g}, {y.label} {row[y.label]:.4g}"
+        return Point(row[x.label], row[y.label], tip, ringed=row["chosen"])
+
+    points = sorted(point(row) for row in tried if row["on_front"])
     beaten = list(dict.fromkeys((r[x.label], r[y.label]) for r in tried if not r["on_front"]))
-    scales = (linear(row[objective.label] for row in tried) for objective in (x, y))
+    x_scale, y_scale = (linear(row[objective.label] for row in tried) for objective in (x, y))
     cloud = beaten[:: len(beaten) // MOST_POINTS + 1]
-    return plot(
-        [Series(points)], next(scales), next(scales), _axis(x), _axis(y), joined=joined, cloud=cloud
-    )
+    return plot([Series(points)], x_scale, y_scale, _axis(x), _axis(y), joined=joined, cloud=cloud)
 
 
 def _axis(objective: Objective) -> str:

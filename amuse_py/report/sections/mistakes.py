@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from amuse_py.engine.answers import Answers
 from amuse_py.plugin import Floats, Ints
 from amuse_py.report.drawing.colours import shade
 from amuse_py.report.drawing.grid import Square, colour_key, grid
@@ -11,7 +12,7 @@ from amuse_py.report.drawing.svg import Drawing
 from amuse_py.report.parts import Cell, Figure, Table, Views
 from amuse_py.report.study import Entry, Study, only
 from amuse_py.report.words import first, given, listed
-from amuse_py.steps.verdict import Answers, Verdict
+from amuse_py.steps.verdict import Verdict
 
 MOST_CLASSES, MOST_PANELS = 30, 24
 MOST_VIEWS, MOST_SQUARES = 16, 3000
@@ -49,10 +50,7 @@ def _matrices(study: Study, entry: Entry) -> Figure:
 
 
 def _matrix(answers: Answers) -> Drawing:
-    question, size = answers.question, len(answers.question.classes)
-    counts = np.bincount(answers.truth * size + answers.predicted, minlength=size**2).reshape(
-        size, size
-    )
+    question, counts = answers.question, answers.confusion
     mistakes = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
     kept = np.sort(np.argsort(-mistakes, kind="stable")[:MOST_CLASSES]).tolist()
     spellings = ("no", "yes") if question.category and question.is_yes_or_no else question.classes
@@ -67,24 +65,16 @@ def _matrix(answers: Answers) -> Drawing:
 
     names = [spellings[index] for index in kept]
     squares = [[square(truth, predicted) for predicted in kept] for truth in kept]
-    return grid(
-        ["true"],
-        [[name] for name in names],
-        "predicted",
-        names,
-        squares,
-        title=question.category,
-        height=28,
-    )
+    rows = [[name] for name in names]
+    return grid(["true"], rows, "predicted", names, squares, title=question.category, height=28)
 
 
 def hardest(study: Study) -> Table | None:
     verdict = study.best.verdict
     dataset = verdict.vectors.dataset
     wrong, belief = _mistakes(verdict)
-    rivals = [
-        e.verdict for e in study.ranking if e.verdict.vectors.dataset.tracks == dataset.tracks
-    ]
+    verdicts = (entry.verdict for entry in study.ranking)
+    rivals = [rival for rival in verdicts if rival.vectors.dataset.tracks == dataset.tracks]
     failing = np.sum([_mistakes(rival)[0] > 0 for rival in rivals], axis=0)
     order = np.lexsort((belief, -failing, -wrong))
     rows: list[list[Cell]] = []
@@ -95,18 +85,15 @@ def hardest(study: Study) -> Table | None:
         rows.append([name, *_worst_answers(verdict.answers, row), float(belief[row]), *others])
     if not rows:
         return None
+    headings = ["track", "true", "predicted", "score of the truth"]
+    if rivals[1:]:
+        headings.append(f"configurations wrong (of {len(rivals):,})")
     return Table(
         f"{study.id}-hardest",
         "The worst-classified tracks",
         f"{np.count_nonzero(wrong):,} of the {study.best.tracks:,} tracks have a wrong prediction. "
         "One that is always wrong may have a wrong label." + given(study.best.labels),
-        [
-            "track",
-            "true",
-            "predicted",
-            "score of the truth",
-            *[f"configurations wrong (of {len(rivals):,})"] * bool(rivals[1:]),
-        ],
+        headings,
         rows,
     )
 

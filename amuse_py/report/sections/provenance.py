@@ -16,22 +16,12 @@ MOST_MODELS = 20
 def problems(record: Mapping[str, Any]) -> Iterator[Table]:
     if failures := record["failures"]:
         rows = [[failure["path"], failure["reason"]] for failure in failures]
-        yield Table(
-            "failures",
-            "Tracks that failed",
-            "They are missing from the results that they failed in.",
-            ["track", "cause"],
-            rows,
-        )
+        caption = "They are missing from the results that they failed in."
+        yield Table("failures", "Tracks that failed", caption, ["track", "cause"], rows)
     if flags := record["flags"]:
         rows = [[track["path"], "; ".join(track["flags"])] for track in flags]
-        yield Table(
-            "flags",
-            "Tracks with something odd",
-            "They are included in the results.",
-            ["track", "flags"],
-            rows,
-        )
+        caption = "They are included in the results."
+        yield Table("flags", "Tracks with something odd", caption, ["track", "flags"], rows)
 
 
 def steps(execution: Execution) -> Table:
@@ -51,7 +41,8 @@ def _content(step: Step[Any, Any]) -> Iterator[str]:
     if step.text.type == "dataset" and isinstance(value, Stream):
         sizes = sorted({len(instance.value.dataset) for instance in step.instances})
         yield f"{abridge(f'{size:,}' for size in sizes)} tracks"
-        yield from [f"grouped by {value.dataset.group}"] * bool(value.dataset.group)
+        if value.dataset.group:
+            yield f"grouped by {value.dataset.group}"
     for axis in dict.fromkeys(a for choice in step.text.choices for a in choice.variant.labels):
         yield f"{axis}: {abridge(step.task.axes.known[axis].labels, 8)}"
     if step.text.type == "training" and isinstance(value, Trainer):

@@ -22,16 +22,10 @@ def ranking(study: Study) -> Figure | None:
     if len(study.ranking) < 2:
         return None
     shown = study.ranking[:MOST_DOTS]
-    rows = [
-        Dot(
-            entry.on(study.settings),
-            decimal(score.value),
-            *score,
-            BLUE if entry is study.best else GREY,
-        )
-        for entry in shown
-        for score in [study.score(entry)]
-    ]
+    rows = []
+    for entry in shown:
+        score, colour = study.score(entry), BLUE if entry is study.best else GREY
+        rows.append(Dot(entry.on(study.settings), decimal(score.value), *score, colour))
     return Figure(
         f"{study.id}-ranking",
         "Configurations, best first",
@@ -59,10 +53,8 @@ def by_class(study: Study) -> Figure:
 
 def across_conditions(study: Study) -> Figure | None:
     """Where no comparison draws it with its tests."""
-    degrading, conditions = (
-        [a for a in axes if a not in study.baselines]
-        for axes in (study.degrading, study.conditions)
-    )
+    degrading = [axis for axis in study.degrading if axis not in study.baselines]
+    conditions = [axis for axis in study.conditions if axis not in study.baselines]
     if not (across := degrading or conditions[:1]):
         return None
     axis, others = " and ".join(across), [other for other in study.axes if other not in across]
@@ -76,13 +68,12 @@ def across_conditions(study: Study) -> Figure | None:
     if not defined:
         return None
     best, worst = min(defined, key=study.loss), max(defined, key=study.loss)
+    reach = study.loss(worst) - study.loss(best) or 1
 
     def square(entry: Entry | None) -> Square:
         if entry is None or (value := study.score(entry).value) is None:
             return Square(decimal(None))
-        share = (study.loss(worst) - study.loss(entry)) / (
-            study.loss(worst) - study.loss(best) or 1
-        )
+        share = (study.loss(worst) - study.loss(entry)) / reach
         return Square(decimal(value), shade(share), listed(entry.labels))
 
     squares = [[square(lines[row].get(column)) for column in columns] for row in rows]

@@ -27,12 +27,8 @@ def add_stems(findings: Findings, step: StemValidationStep, run: Run) -> None:
         if axis in rows[0]
         and any(row[axis] != row["estimate"] for row in rows if row["estimate"] not in oracles)
     ]
-    rows = list(
-        {
-            (*(r[c] for c in (*axes, "estimate", "measure", "class")), Estimate.of(r)): r
-            for r in rows
-        }.values()
-    )
+    names = [*axes, "estimate", "class", "measure"]
+    rows = list({(*map(row.get, names), Estimate.of(row)): row for row in rows}.values())
     measures = list(dict.fromkeys(row["measure"] for row in rows))
     ours = [r for r in rows if r["measure"] == measures[0] and r["estimate"] not in oracles]
     for stem in list(dict.fromkeys(row["class"] for row in ours))[:MOST_ANSWERS]:
@@ -41,7 +37,6 @@ def add_stems(findings: Findings, step: StemValidationStep, run: Run) -> None:
         measure: _figure(step.id, [r for r in rows if r["measure"] == measure], axes, oracles)
         for measure in measures
     }
-    names = [*axes, "estimate", "class", "measure"]
     table = Table(
         f"{step.id}-scores",
         "Scores of the stems",
@@ -63,18 +58,14 @@ def _ranked(rows: Sequence[Row], stem: str) -> list[Row]:
 
 def _answer(ranked: Sequence[Row], axes: Sequence[str]) -> Answer:
     best = ranked[0]
+    title = f"Best of {len(ranked):,}" if ranked[1:] else "Score"
+    unscored = f"; {best['unscored']:,} more had no score" if best["unscored"] else ""
     return Answer(
-        f"Best of {len(ranked):,} for {best['class']}"
-        if ranked[1:]
-        else f"Score for {best['class']}",
+        f"{title} for {best['class']}",
         Estimate.of(best),
         best["measure"],
         {"separator": best["estimate"], **{axis: best[axis] for axis in axes if best[axis]}},
-        [
-            f"The median over {count(best['n'], 'track')}"
-            + f"; {best['unscored']:,} more had no score" * bool(best["unscored"])
-            + "."
-        ],
+        [f"The median over {count(best['n'], 'track')}{unscored}."],
     )
 
 

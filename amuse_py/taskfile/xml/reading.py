@@ -11,8 +11,7 @@ from xml.sax import SAXParseException
 from xml.sax.handler import ContentHandler
 
 from amuse_py.plugin import InvalidInputError
-
-Place = tuple[str | int, ...]
+from amuse_py.taskfile.places import Place
 
 VALUE_TAGS = frozenset({"value", "item", "string", "list", "object", "each"})
 LITERAL = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?(e[+-][0-9]+)?")
@@ -51,9 +50,8 @@ def read(data: bytes, name: str, deepest: int) -> tuple[Any, dict[Place, int]]:
         defusedxml.sax.parseString(data, tree)
     except SAXParseException as error:
         place = f"{name}:{error.getLineNumber()}:{(error.getColumnNumber() or 0) + 1}"
-        inside = (
-            f" inside <{tree.open[-1].tag}> of line {tree.open[-1].line}" if tree.open[1:] else ""
-        )
+        last = tree.open[-1]
+        inside = f" inside <{last.tag}> of line {last.line}" if last.tag else ""
         raise InvalidInputError(
             f"{place}: not valid XML ({error.getMessage()}){inside}. Close every element, "
             "put attribute values in quotes, and write & as &amp;."
@@ -107,18 +105,18 @@ class _Reader:
         settings = {"entry", "version", "seed", "max_failures", "description"}
         steps = [child for child in root.children if child.tag not in settings]
         root.children = [child for child in root.children if child.tag in settings]
-        return self.mapping(root, ()) | {
-            "steps": [
-                self.mapping(step, ("steps", index), type=step.tag)
-                for index, step in enumerate(steps)
-            ]
-        }
+        top = self.mapping(root, ())
+        listed = [self.mapping(step, ("steps", n), type=step.tag) for n, step in enumerate(steps)]
+        return top | {"steps": listed}
+
+    def refuse_text(self, element: Element) -> None:
+        if text := element.text.strip():
+            raise self.refuse(element, f"holds stray text: '{text[:40]}'")
 
     def mapping(self, element: Element, place: Place, **first: str) -> dict[str, Any]:
         """An element whose attributes and children are keys."""
         self.lines.setdefault(place, element.line)
-        if element.text.strip():
-            raise self.refuse(element, f"holds stray text: '{element.text.strip()[:40]}'")
+        self.refuse_text(element)
         result: dict[str, Any] = dict(first)
         given = [(key, scalar(text)) for key, text in element.attributes.items()]
         for child in element.children:
@@ -142,8 +140,7 @@ class _Reader:
         return self.values(key, place)
 
     def values(self, element: Element, place: Place) -> list[Any]:
-        if element.text.strip():
-            raise self.refuse(element, f"holds stray text: '{element.text.strip()[:40]}'")
+        self.refuse_text(element)
         return [self.value(child, (*place, index)) for index, child in enumerate(element.children)]
 
     def value(self, element: Element, place: Place) -> Any:
@@ -173,8 +170,7 @@ class _Reader:
         for child in each.children:
             label = child.attributes.pop("label", None)
             if child.tag != "option" or label is None or label in options:
-                raise self.refuse(
-                    child, 'should be an <option label="..."> with a label of its own'
-                )
+                cause = 'should be an <option label="..."> with a label of its own'
+                raise self.refuse(child, cause)
             options[label] = self.content(child, (*place, label))
         return options

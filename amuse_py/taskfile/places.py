@@ -1,0 +1,24 @@
+"""Places in a task's values, and changes at them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+Place = tuple[str | int, ...]
+"""The keys and indices that lead to a value."""
+
+
+def replaced(whole: Any, keys: Sequence[str], value: Any) -> Any:
+    """A copy of `whole` with `value` where the keys lead. A plugin's bare name takes keys too.
+
+    Raise `IndexError` for a key that does not fit its list.
+    """
+    if not keys:
+        return value
+    key, *rest = keys
+    if isinstance(whole, list):
+        if not key.isdecimal() or (index := int(key)) >= len(whole):
+            raise IndexError(f"'{key}' is no index into a list of {len(whole)}")
+        return [*whole[:index], replaced(whole[index], rest, value), *whole[index + 1 :]]
+    if not isinstance(whole, dict):
+        whole = {"name": whole} if isinstance(whole, str) else {}
+    return {**whole, key: replaced(whole.get(key), rest, value)}
