@@ -7,9 +7,8 @@ scipy's, which would take a call for each resample.
 from abc import abstractmethod
 
 import numpy as np
-import scipy
 
-from amuse_py.plugin import Floats, Measure, Outcome, Plugin
+from amuse_py.plugin import Floats, Ints, Measure, Outcome, Plugin, kernel
 
 MOST_VALUES = 1 << 21
 
@@ -113,10 +112,40 @@ class Kendall(OfScores):
     name = "kendall"
 
     def of(self, truth: Floats, scores: Floats, weights: Floats) -> Floats:
-        resamples = (np.repeat([truth, scores], row, axis=1) for row in weights.astype(np.intp))
-        return np.array(
-            [scipy.stats.kendalltau(*pair)[0] if pair.size > 2 else np.nan for pair in resamples]
-        )
+        order = np.argsort(scores)
+        levels, ranks = np.unique(truth[order], return_inverse=True)
+        ordered = np.ascontiguousarray(weights[:, order], np.float64)
+        excess = _concordance(ranks, len(levels), scores[order].astype(np.float64), ordered)
+        untied = [
+            (weights.sum(axis=1) ** 2 - (_totals(values, weights) ** 2).sum(axis=1)) / 2
+            for values in (truth, scores)
+        ]
+        return excess / np.sqrt(np.where(np.min(untied, axis=0) > 0, np.prod(untied, 0), np.nan))
+
+
+@kernel
+def _concordance(ranks: Ints, levels: int, scores: Floats, weights: Floats) -> Floats:
+    """Concordant less discordant pairs under each weighting, for items sorted by score."""
+    excess = np.zeros(len(weights))
+    for row, weight in enumerate(weights):
+        # A Fenwick tree of the weight of each rank among the items with a lower score.
+        tree, alike = np.zeros(levels + 1), np.zeros(levels)
+        entered, total = 0, 0.0
+        for item in range(len(scores)):
+            while scores[entered] < scores[item]:
+                node = ranks[entered] + 1
+                while node <= levels:
+                    tree[node] += weight[entered]
+                    node += node & -node
+                alike[ranks[entered]] += weight[entered]
+                total += weight[entered]
+                entered += 1
+            below, node = 0.0, ranks[item]
+            while node:
+                below += tree[node]
+                node -= node & -node
+            excess[row] += weight[item] * (2 * below + alike[ranks[item]] - total)
+    return excess
 
 
 def _totals(values: Floats, weights: Floats) -> Floats:
