@@ -98,7 +98,7 @@ class Search(Optimizer):
         def one_of(values: Range | Sequence[Any]) -> Any:
             if isinstance(values, Range):
                 return values.draw(rng)
-            return values[rng.integers(len(values))]
+            return values[int(rng.integers(len(values)))]
 
         return {path: one_of(values) for path, values in one_of(self.parameters).items()}
 
