@@ -40,9 +40,7 @@ Set = Annotated[
 def _shard(text: str | None) -> tuple[int, int] | None:
     if text is None:
         return None
-    if (found := re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)) and 1 <= int(found[1]) <= int(
-        found[2]
-    ):
+    if found := re.fullmatch(r"(\d{1,9})/(\d{1,9})", text):
         return int(found[1]), int(found[2])
     raise typer.BadParameter("write I/N with I from 1 to N, as in 3/10", param_hint="--shard")
 
@@ -129,9 +127,8 @@ def check(
         from amuse_py.steps.execution import Options
 
         options = Options(output_folder(task, output), cache)
-        with planned(
-            task, options, set or (), plugin or (), LocalPool(jobs), Journal()
-        ) as execution:
+        pool = LocalPool(jobs)
+        with planned(task, options, set or (), plugin or (), pool, Journal()) as execution:
             if execution.too_many_failures:
                 raise InvalidInputError(
                     *(f"{f['path']}: {f['reason']}" for f in execution.run.tracks.failed())

@@ -48,11 +48,12 @@ class Code:
             return
         sys.path += [folder for folder in self.folders if folder not in sys.path]
         releases = _releases()
-        if other := [
+        other = [
             f"{name} {releases.get(name, 'missing')} instead of {self.releases.get(name, 'none')}"
             for name in sorted({*releases, *self.releases})
             if releases.get(name) != self.releases.get(name)
-        ]:
+        ]
+        if other:
             raise UnfitWorkerError(f"a worker has {abridge(other)}")
         found = _fingerprints({package: self._class(package) for package in self.plugins})
         if other := [name for name, ours in self.fingerprints.items() if found[name] != ours]:

@@ -36,9 +36,8 @@ def confusion_rows(labels: Labels, verdict: Verdict) -> Iterator[Row]:
     for answers in verdict.answers:
         pairs = product(answers.question.classes, repeat=2)
         category = {"class": answers.question.category} if verdict.has_categories else {}
-        for (truth, predicted), count in zip(
-            pairs, answers.confusion.ravel().tolist(), strict=True
-        ):
+        counts = answers.confusion.ravel().tolist()
+        for (truth, predicted), count in zip(pairs, counts, strict=True):
             yield {**labels, **category, "truth": truth, "predicted": predicted, "count": count}
 
 

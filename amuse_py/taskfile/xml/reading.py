@@ -79,10 +79,8 @@ class _Tree(ContentHandler):
         self.open[-1].children.append(element)
         self.open.append(element)
         if len(self.open) > 2 * self.deepest:
-            raise InvalidInputError(
-                f"{self.name}:{element.line}: values are nested deeper than the limit of "
-                f"{self.deepest}"
-            )
+            cause = f"values are nested deeper than the limit of {self.deepest}"
+            raise InvalidInputError(f"{self.name}:{element.line}: {cause}")
 
     def endElement(self, name: str) -> None:  # noqa: N802
         self.open.pop()
