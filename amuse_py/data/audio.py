@@ -43,17 +43,24 @@ def decode(path: Path) -> Decoded:
     """All the audio of a file, at its own rate and channels, and what is odd about it."""
     import av
 
+    # Python 3.11 gets PyAV 18, which refuses tags that are not UTF-8 unless it is told otherwise.
+    any_tags: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__ < "19" else {}
     flags: list[str] = []
     try:
         # A file opened by descriptor has no name, so a wrong extension cannot mislead.
         with path.open("rb") as named, os.fdopen(named.fileno(), "rb", closefd=False) as file:
             flags += _missing_bytes(file)
-            with av.open(file, options=OPTIONS, metadata_errors="ignore") as container:
+            with av.open(file, options=OPTIONS, **any_tags) as container:
                 if not container.streams.audio:
                     raise AudioError("it has no audio stream")
                 stream = container.streams.audio[0]
+                if (codec := stream.codec_context) is None:
+                    raise AudioError("its codec is unknown")
+                codec.thread_count = 1
+                declared = _declared_seconds(container, stream)
+                _refuse_past_limit(declared * codec.sample_rate * codec.channels)
                 audio = _joined(_limited(_blocks(container, stream, flags)))
-                audio = _against_header(container, stream, audio, flags)
+                audio = _against_header(container, declared, audio, flags)
     except av.FFmpegError as error:
         raise AudioError(f"it is not audio in a known format ({error.strerror})") from error
     except OSError as error:
@@ -68,7 +75,6 @@ def _blocks(container: Any, stream: Any, flags: list[str]) -> Iterator[Audio]:
     """Large blocks of samples: converting each small frame on its own is slow."""
     import av
 
-    stream.thread_count = 1
     queue, damaged = av.AudioFifo(), 0
     for packet in container.demux(stream):
         try:
@@ -93,12 +99,16 @@ def _blocks(container: Any, stream: Any, flags: list[str]) -> Iterator[Audio]:
         flags.append(f"{damaged} damaged packets were skipped")
 
 
+def _refuse_past_limit(samples: float) -> None:
+    if samples > MOST_SAMPLES:
+        raise AudioError(f"it is longer than the limit of {MOST_SAMPLES:,} samples")
+
+
 def _limited(blocks: Iterator[Audio]) -> list[Audio]:
     kept, total = [], 0
     for block in blocks:
         total += block.samples.size
-        if total > MOST_SAMPLES:
-            raise AudioError(f"it is longer than the limit of {MOST_SAMPLES:,} samples")
+        _refuse_past_limit(total)
         kept.append(block)
     return kept
 
@@ -146,13 +156,15 @@ def _missing_bytes(file: IO[bytes]) -> list[str]:
     return flags
 
 
-def _against_header(container: Any, stream: Any, audio: Audio, flags: list[str]) -> Audio:
-    """The audio without a codec's padding. Flags it if it is shorter than declared."""
+def _declared_seconds(container: Any, stream: Any) -> float:
+    """The length that the header states; 0 if there is none."""
     # Raw MPEG streams only estimate their length, unless an MP3 header gave a start time too.
     estimated = container.format.name in {"mp3", "aac", "mpeg"} and not stream.start_time
-    if estimated or not stream.duration:
-        return audio
-    declared = float(stream.duration * stream.time_base)
+    return 0 if estimated or not stream.duration else float(stream.duration * stream.time_base)
+
+
+def _against_header(container: Any, declared: float, audio: Audio, flags: list[str]) -> Audio:
+    """The audio without a codec's padding. Flags it if it is shorter than declared."""
     if declared - audio.seconds > 0.25 + 0.01 * declared:
         flags.append(f"truncated: {audio.seconds:.1f} s of the declared {declared:.1f} s")
     exact = container.format.name == "ogg" or "m4a" in container.format.name

@@ -159,11 +159,29 @@ def test_nan_samples_are_named_with_their_time(tmp_path):
         decode(tmp_path / "nan.wav")
 
 
-def test_audio_past_the_limit_is_refused(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("container", "codec"), [("flac", "flac"), ("adts", "aac")])
+def test_audio_past_the_limit_is_refused(tmp_path, monkeypatch, container, codec):
     monkeypatch.setattr(audio_module, "MOST_SAMPLES", 30_000)
-    soundfile.write(tmp_path / "long.flac", noise(1, channels=2).samples.T, 22050)
     with pytest.raises(AudioError, match="limit of 30,000 samples"):
-        decode(tmp_path / "long.flac")
+        decode(saved(tmp_path, encoded(noise(1, channels=2), container, codec)))
+
+
+def test_tags_that_are_not_utf8_are_passed_over(tmp_path):
+    with soundfile.SoundFile(tmp_path / "a.wav", "w", 22050, 1) as file:
+        file.artist = "BjOrk"
+        file.write(tone(440).samples[0])
+    data = (tmp_path / "a.wav").read_bytes().replace(b"BjOrk", b"Bj\xf6rk")
+    assert b"\xf6rk" in data
+    assert decode(saved(tmp_path, data)).audio.seconds == 1
+
+
+def test_a_wav_from_a_pipe_has_no_length_in_its_header(tmp_path):
+    soundfile.write(tmp_path / "a.wav", tone(440).samples[0], 22050)
+    for unknown in (b"\xff\xff\xff\xff", b"\xff\xff\xff\x7f"):
+        data = bytearray((tmp_path / "a.wav").read_bytes())
+        data[4:8] = data[40:44] = unknown
+        audio, flags = decode(saved(tmp_path, data))
+        assert (audio.seconds, flags) == (1, ())
 
 
 def test_a_name_that_is_not_utf8_opens(tmp_path):
