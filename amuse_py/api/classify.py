@@ -40,8 +40,6 @@ def vectors_of(
     journal: Journal | None = None,
 ) -> AudioVectors:
     """The vectors of audio files. Those that failed are in `.work.failures`."""
-    if jobs is not None and jobs < 1:
-        raise InvalidInputError(f"jobs is {jobs}. Give 1 or more, or None for all CPUs.")
     pool = LocalPool(jobs)
     with tempfile.TemporaryDirectory(prefix="amuse-py-") as scratch, closing(pool):
         store = Store(cache.absolute() if cache else Path(scratch))

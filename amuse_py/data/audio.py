@@ -27,6 +27,8 @@ OPTIONS = {"protocol_whitelist": "none", "max_probe_packets": "1"}
 BLOCK = 1 << 15
 PADDING = 4096
 """The most samples by which a codec rounds up the end."""
+LOUDEST = 1e12
+"""Far above 32-bit integers; louder samples overflow the arithmetic of features."""
 OGG_PAGE = 1 << 16
 
 
@@ -65,9 +67,9 @@ def decode(path: Path) -> Decoded:
         raise AudioError(f"it is not audio in a known format ({error.strerror})") from error
     except OSError as error:
         raise AudioError(f"it cannot be read ({error.strerror})") from error
-    if not np.isfinite(audio.samples).all():
-        first = np.flatnonzero(~np.isfinite(audio.samples).all(axis=0))[0] / audio.rate
-        raise AudioError(f"it has NaN or infinite samples, the first at {first:.3f} s")
+    if not -LOUDEST < audio.samples.min() <= audio.samples.max() < LOUDEST:
+        first = np.argmin((np.abs(audio.samples) < LOUDEST).all(axis=0)) / audio.rate
+        raise AudioError(f"it has NaN, infinite or absurd samples, the first at {first:.3f} s")
     return Decoded(audio, tuple(flags))
 
 
@@ -183,6 +185,8 @@ def write_audio(file: IO[bytes], audio: Audio, format: str) -> float:
     if format == "wav":
         file.write(_wav_header(audio))
         file.writelines(block.astype("<f4").tobytes() for block in blocks)
+    elif audio.channels > 8:
+        raise AudioError(f"FLAC holds 8 channels at most, not {audio.channels}. Write WAV.")
     else:
         # libsndfile would swallow the error of a full disk.
         encoded = io.BytesIO()

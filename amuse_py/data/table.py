@@ -29,6 +29,8 @@ THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 GROUPED = re.compile(r"([-+]?\d{1,3}([ ,.'])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)")
 NUMERAL = re.compile(r"[-+−(]?\d[\d\s.,']*[%)]?")
 """What is meant as a number, whether or not it can be read."""
+INVISIBLE = "\u00ad\u200b\u200c\u200e\u200f\u202a\u202c\u2060\ufeff"
+"""What comes along unseen when text is pasted from a web page."""
 SAMPLE = 50
 """How many rows decide the delimiter and the header."""
 
@@ -205,7 +207,10 @@ def _header_row(rows: Sequence[Sequence[str]]) -> int:
 
 
 def _clean(cells: Iterable[str]) -> list[str]:
-    return [cell if cell.isascii() else normalize("NFC", cell) for cell in map(str.strip, cells)]
+    return [
+        cell if cell.isascii() else normalize("NFC", cell).strip(INVISIBLE).strip()
+        for cell in map(str.strip, cells)
+    ]
 
 
 def _delimited(path: Path) -> Records:

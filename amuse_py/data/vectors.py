@@ -75,6 +75,11 @@ def from_vectors(
         notes.append(
             f"{path}: these columns hold text or labels and are no features: {abridge(unused)}"
         )
+    if any(paths) and len(set(paths)) < len(members):
+        notes.append(
+            f"{path}: rows with one path but other copies, axes or labels count as tracks of "
+            'their own, in one fold. To choose among them, use "where".'
+        )
     if ids := [name for name, row in zip(features, matrix.T, strict=True) if _counts_up(row)]:
         notes.append(
             f"{path}: these features count up like ids, which can give the class away: "

@@ -102,9 +102,15 @@ def by_class(
             classes = zip(questions[0].classes, measure.per_class(outcomes[0]).T, strict=True)
             return {OVERALL: measure.overall(outcomes[0]), **dict(classes)}
         categories = {
-            question.category: measure.per_class(outcome)[:, 1]
-            if question.is_yes_or_no
-            else measure.overall(outcome)
+            question.category: _of_category(measure, question, outcome)
             for question, outcome in zip(questions, outcomes, strict=True)
         }
     return {OVERALL: defined_mean(np.array(list(categories.values())), axis=0), **categories}
+
+
+def _of_category(measure: Measure, question: Question, outcome: Outcome) -> Floats:
+    if not question.is_yes_or_no:
+        return measure.overall(outcome)
+    # Saying no to a category that never occurs is no achievement, and would lift the mean.
+    occurs = question.fuzzy or outcome.truth.any() or outcome.predicted.any()
+    return measure.per_class(outcome)[:, 1] * (1 if occurs else np.nan)

@@ -6,23 +6,36 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from amuse_py.data.dataset import Dataset
+from amuse_py.data.dataset import Dataset, Track
 from amuse_py.data.table import folded
 from amuse_py.engine.tracks import TrackWork
 from amuse_py.plugin import Ints
+
+SAMPLE = 64
 
 Tie = tuple[str, Hashable]
 """Something that tracks can share: its kind, and its value."""
 
 
+def is_distinctive(track: Track) -> bool:
+    """Whether a row of ready vectors is unlikely to equal another's by chance, as counts may."""
+    values = [] if track.vectors is None else track.vectors[0, :SAMPLE].tolist()
+    return len({value for value in values if value % 1 > 0}) >= 3
+
+
 class Groups:
     """Tracks are tied by a group column, a source recording or identical audio, and transitively.
 
-    A group column that any of the datasets names applies to all that have it.
+    A group column that any of the datasets names applies to all that have it. With `twins`,
+    identical rows of ready vectors are tied too.
     """
 
     def __init__(
-        self, work: TrackWork, datasets: Sequence[Dataset], sounds: Mapping[int, str]
+        self,
+        work: TrackWork,
+        datasets: Sequence[Dataset],
+        sounds: Mapping[int, str],
+        twins: bool = False,
     ) -> None:
         self.work = work
         self._ties: dict[int, set[Tie]] = defaultdict(set)
@@ -31,6 +44,8 @@ class Groups:
             numbers = work.numbers(dataset).tolist()
             for number in numbers:
                 self._ties[number].update(self._of_audio(number, sounds))
+                if twins and is_distinctive(work.tracks[number]):
+                    self._ties[number].add(("content", work.keys[number]))
             for column in columns:
                 cells = dataset.cells.get(column)
                 plain = {cell: folded(cell) for cell in set(cells)}

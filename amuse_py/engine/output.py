@@ -86,6 +86,15 @@ class Output:
         with replacing(self.folder / name, self.scratch) as file:
             yield file
 
+    def left_over(self, names: Collection[str]) -> list[str]:
+        """The files that earlier runs wrote, other than these."""
+        return sorted(n for n in self._claimed().difference(names) if (self.folder / n).exists())
+
+    def set_aside(self, name: str) -> None:
+        """Rename a file, so that nothing takes it for a result of this run."""
+        self.claim([aside := f"{name}.outdated"])
+        os.replace(self.folder / name, self.folder / aside)
+
     def sweep(self) -> None:
         """Remove what killed runs left half written."""
         shutil.rmtree(self.scratch, ignore_errors=True)

@@ -118,11 +118,26 @@ class Execution:
 
     def _tidy(self) -> None:
         run = self.run
+        self._mind_left_overs()
         run.output.sweep()
         with suppress(DiskError):  # A read-only or full store stays as it is.
             for shelf in run.tracks.shelves:
                 merge_packs(run.store, shelf)
         run.store.prune(self.options.cache_limit, math.inf, spare_since=self.started - 60)
+
+    def _mind_left_overs(self) -> None:
+        """An earlier task's model must not pass for this one's. Its other files are named."""
+        run, ids, places = self.run, {step.id for step in self.steps}, []
+        for name in run.output.left_over(run.reserved):
+            if name.partition("/")[0] in ids and name.endswith(".amuse"):
+                run.output.set_aside(name)
+                name += ".outdated"
+            if "/" in name and not name.startswith("report/"):
+                places.append("/".join(name.split("/")[:2]))
+        if places:
+            self.journal.note(
+                f"an earlier task left files in the output: {abridge(dict.fromkeys(places))}"
+            )
 
     @property
     def work(self) -> dict[str, int]:
@@ -214,7 +229,7 @@ class Execution:
             for flag in track["flags"]:
                 by_flag[re.sub(r"\d[\d,.]*", "N", flag.partition(":")[0])].append(track["path"])
         for flag, names in by_flag.items():
-            self.journal.warn(f"{flag}: {abridge(names, 3)}")
+            self.journal.warn(f"{flag}: {abridge(dict.fromkeys(names), 3)}")
 
     @contextmanager
     def _logging(self) -> Iterator[None]:

@@ -44,6 +44,10 @@ class Pair:
         size = int(common.max()) + 1
         wrong, base_wrong = _wrong(system, ours, size), _wrong(baseline, theirs, size)
         folds, base_folds = self._by_fold(system), self._by_fold(baseline)
+        if system.has_categories != baseline.has_categories:
+            # A multiclass score is defined otherwise than a mean over categories.
+            for rows in (values, bases, wrong, base_wrong, *folds.values(), *base_folds.values()):
+                rows[OVERALL] = defined_mean(np.array([rows[n] for n in rows if n != OVERALL]), 0)
         constant = _constant(system) | _constant(baseline)
         sign = 1 if self.measure.lower_is_better else -1
         sizes = system.sizes()

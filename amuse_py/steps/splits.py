@@ -4,8 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
+import numpy as np
+
 from amuse_py.data.dataset import Dataset, Track
-from amuse_py.engine.groups import Groups
+from amuse_py.engine.groups import Groups, is_distinctive
 from amuse_py.engine.tracks import TrackWork
 from amuse_py.plugin import InvalidInputError, Measure, ValidationMethod, abridge
 from amuse_py.steps.folds import Divider, Fold
@@ -28,7 +30,10 @@ class Trial:
 class Splitter(Divider):
     def __init__(self, work: TrackWork, trials: Sequence[Trial], sounds: Mapping[int, str]) -> None:
         datasets = [d for trial in trials for d in (*trial.trainer.datasets, trial.test.dataset)]
-        super().__init__(Groups(work, datasets, sounds))
+        # Published tables have some twins on both sides of their own splits, which must still run.
+        drawn = all(trial.divides and not trial.method.columns() for trial in trials)
+        super().__init__(Groups(work, datasets, sounds, twins=drawn))
+        self._group_columns: dict[str, str | None] = {}
         self.trials = trials
         self._shared: dict[tuple[ValidationMethod, int], list[Fold]] = {}
         self._checked: dict[tuple[object, ...], list[Fold]] = {}
@@ -37,9 +42,15 @@ class Splitter(Divider):
         train, test = trial.trainer.stream.dataset, trial.test.dataset
         key = (train, test, trial.trainer.stream.examples, trial.method, trial.seed, trial.divides)
         if key not in self._checked:
+            if self._group_columns.setdefault(train.cells.source, train.group) != train.group:
+                raise InvalidInputError(
+                    'all combinations of a validation share their folds, so "group" cannot be an '
+                    "axis. Give each group its own dataset, training and validation."
+                )
             folds = self._divided(trial) if trial.divides else [self._given(train, test)]
             for fold in folds:
                 self._refuse_shared_samples(train, test, fold)
+            self._mind_twins(train, test, folds)
             refuse_seen_examples(self.work, trial.trainer.stream.examples, test)
             self._checked[key] = folds
         return self._checked[key]
@@ -64,6 +75,23 @@ class Splitter(Divider):
             alike = [t.trainer for t in self.trials if t.divides and (t.method, t.seed) == way]
             self._shared[way] = self.divide(alike, *way)
         return self._shared[way]
+
+    def _mind_twins(self, train: Dataset, test: Dataset, folds: Sequence[Fold]) -> None:
+        """Ready vectors have no audio by which a repeated track could be known."""
+        if train.features is None or test.features is None:
+            return
+        keys, scored, twins = np.array(self.work.keys), 0, 0
+        distinctive = np.array(list(map(is_distinctive, test.tracks)))
+        for fold in folds:
+            learned = keys[self.work.numbers(train)[fold.allowed[self.groups.of(train)]]]
+            held = fold.held_out[self.groups.of(test)]
+            scored += held.sum()
+            twins += np.isin(keys[self.work.numbers(test)[held & distinctive]], learned).sum()
+        cause = f"{twins:,} of {scored:,} test rows are identical to a training row"
+        if 2 * twins > scored:
+            raise InvalidInputError(f"{cause}. Remove the repeats from one side.")
+        if twins:
+            self.work.journal.warn(f"{cause}, which flatters the scores")
 
     def _refuse_shared_samples(self, train: Dataset, test: Dataset, fold: Fold) -> None:
         if not (train.tracks[0].made or test.tracks[0].made):

@@ -111,6 +111,11 @@ class TrainingStep(ModelStep[TrainingKeys]):
     def want_tracks(self, run: Run) -> None:
         super().want_tracks(run)
         for _, keys, trainer in self.instances:
+            if trainer.transductive:
+                run.journal.note(
+                    f"{self.id}: a transductive model exists only for its test tracks and has no "
+                    "file"
+                )
             for question in trainer.questions:
                 if question.fuzzy and not keys.fuzzy:
                     run.journal.note(

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -127,15 +128,16 @@ class ValidationStep(Step[ValidationKeys, Trial]):
             (labels, self._verdict(run, trial, settled[0].trainer, asked))
             for (labels, _, trial), settled, asked in done
         ]
-        resamplings: dict[tuple[Dataset, int], Resampling] = {}
+
+        @lru_cache(maxsize=16)
+        def resampling(dataset: Dataset, seed: int) -> Resampling:
+            return Resampling.of(self.splitter.groups.of(dataset), seed)
+
         scores: list[Row] = []
         folds: list[Row] = []
         confusion: list[Row] = []
         for (labels, verdict), trial in zip(self.verdicts, self.trials, strict=True):
-            key = trial.test.dataset, trial.seed
-            if key not in resamplings:
-                resamplings[key] = Resampling.of(self.splitter.groups.of(key[0]), trial.seed)
-            scores += score_rows(labels, verdict, trial, resamplings[key])
+            scores += score_rows(labels, verdict, trial, resampling(trial.test.dataset, trial.seed))
             confusion += confusion_rows(labels, verdict)
             for number in np.unique(np.concatenate([a.folds for a in verdict.answers])).tolist():
                 where = {**labels, **fold_cells(verdict, verdict.folds[number])}

@@ -69,7 +69,7 @@ def _labels(labels: Labels, vectors: Vectors) -> Results:
     cells.pop("copy", None)
     if "start" in cells:
         cells, rows = row_names(labels, vectors), vectors.track.repeat(vectors.counts)
-    if "source_path" in dataset.cells:
+    if "source_path" in dataset.cells or (dataset.tracks[0].files and dataset.tracks[0].origin):
         cells["source_path"] = Picked([track.origin for track in dataset.tracks], rows)
     # The two files are joined on the columns that they share, so no label may look like a feature.
     taken = {*cells, *(column.name for column in vectors.columns)}

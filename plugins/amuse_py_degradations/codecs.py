@@ -76,8 +76,8 @@ class Codec(Unit):
         packets += encoder.encode(None)
         decoder.extradata = encoder.extradata
         queue = av.AudioFifo()
-        # Some versions of FFmpeg note the delay on the first packet. Bare, it decodes alike in all.
-        for packet in [av.Packet(bytes(packets[0])), *packets[1:], None]:
+        # Some versions of FFmpeg note the delay on the packets. Bare, they decode alike in all.
+        for packet in [*(av.Packet(bytes(packet)) for packet in packets), None]:
             for frame in decoder.decode(packet):
                 frame.pts = None
                 queue.write(frame)

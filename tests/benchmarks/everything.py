@@ -56,7 +56,7 @@ def outcome(count):
 
 def learn(classifier, data):
     learner = Learner(prepare=(), classifier=classifier).completed(REGISTRY)
-    learner.scores(learner.fit(data, np.random.default_rng(0)), data.x, len(data.classes))
+    learner.scores(learner.fit(data, np.random.default_rng(0)), data.x, [len(data.classes)])
 
 
 def kinds():

@@ -36,6 +36,7 @@ def saved(tmp_path, text, name="table.csv"):
         CLEAN.replace("None,", " None ,").replace(',"', ', "'),
         CLEAN.replace("\n", ",,\n"),
         CLEAN.replace("1.5", "0:01.5"),
+        CLEAN.replace("None", "None\u200b"),
     ],
 )
 def test_a_table_as_people_save_it_reads_like_a_clean_one(tmp_path, text):

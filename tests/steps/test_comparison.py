@@ -90,3 +90,9 @@ def test_a_zero_baseline_and_a_constant_model_are_flagged(run, table):
     assert (whole["baseline"], whole["value"], whole["ratio"]) == (0, 0.5, None)
     assert "zero baseline" in whole["flags"]
     assert "constant model" in whole["flags"]
+
+
+def test_a_multiclass_model_beside_categories_is_averaged_alike(run, dataset):
+    training = {"classifier": "naive_bayes", "one_vs_rest": {"each": [False, True]}}
+    _, (whole, *categories) = compared(run, dataset, training, axis="one_vs_rest")
+    assert whole["baseline"] == pytest.approx(np.mean([row["baseline"] for row in categories]))

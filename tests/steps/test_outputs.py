@@ -144,3 +144,12 @@ def test_nothing_is_written_beside_the_audio(run, music, table):
     before = sorted(table.parent.rglob("*"))
     run(music, {"type": "degradation", "apply": "vinyl", "write": "flac"}, MFCC, TRAINING)
     assert sorted(table.parent.rglob("*")) == before
+
+
+def test_an_earlier_tasks_model_does_not_pass_for_this_ones(run, music):
+    model = run(music, MFCC, TRAINING).output / "training/model.amuse"
+    before, varied = model.read_bytes(), TRAINING | {"classifier": {"each": ["knn"]}}
+    notes = run(music, MFCC, varied, {"type": "validation"}).record["notes"]
+    assert not model.exists()
+    assert model.with_suffix(".amuse.outdated").read_bytes() == before
+    assert "training/model.amuse.outdated" in notes[-1]

@@ -244,3 +244,36 @@ def test_windows_vote_or_average(run, tmp_path, combine, expected):
         {"type": "classification"},
     )
     assert results["classification/predictions"]["predicted"].to_pylist() == [expected]
+
+
+def test_identical_rows_do_not_leak(run, tmp_path):
+    rng = np.random.default_rng(0)
+    x, labels = np.tile(rng.normal(size=(60, 5)), (3, 1)), list(rng.choice(["a", "b"], 60)) * 3
+    first, copy = (write_vectors(tmp_path / name, x, label=labels) for name in ("a.csv", "b.csv"))
+    data = {"type": "dataset", "vectors": first}
+    assert overall(run(data, KNN, {"type": "validation"}))[0]["value"] < 0.7
+    holdout = {"type": "validation", "method": "holdout", "test": "copy"}
+    with pytest.raises(InvalidInputError, match="180 of 180 test rows are identical"):
+        run(data | {"id": "copy", "vectors": copy}, data, KNN, holdout)
+
+
+def test_written_vectors_are_known_to_come_from_their_audio(run, table, tmp_path):
+    music = {"id": "music", "type": "dataset", "table": table}
+    written = run(music, {"type": "degradation", "apply": "vinyl"}, RMS).output
+    ready = {"id": "worn", "type": "dataset", "vectors": written / "extraction/vectors.csv"}
+    holdout = {"type": "validation", "method": "holdout", "test": "worn"}
+    with pytest.raises(InvalidInputError, match="same recording"):
+        run(ready, music, RMS, KNN, holdout, output=tmp_path / "again")
+
+
+def test_the_group_cannot_be_an_axis(run, table):
+    music = {"type": "dataset", "table": table, "group": {"each": [None, "artist"]}}
+    with pytest.raises(InvalidInputError, match="cannot be an axis"):
+        run(music, RMS, KNN, {"type": "validation"})
+
+
+def test_a_category_without_tracks_does_not_lift_the_mean(run, table):
+    table.write_text(table.read_text() + "gone.wav,ghost,x,1\n")
+    results = run({"type": "dataset", "table": table}, RMS, KNN | {"one_vs_rest": True}, BY_COLUMN)
+    rows = results["validation/scores"].to_pylist()
+    assert {row["value"] for row in rows if row["class"] == "ghost"} == {None}
