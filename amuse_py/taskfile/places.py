@@ -10,7 +10,7 @@ Place = tuple[str | int, ...]
 def replaced(whole: Any, keys: Sequence[str], value: Any) -> Any:
     """A copy of `whole` with `value` where the keys lead. A plugin's bare name takes keys too.
 
-    Raise `IndexError` for a key that does not fit its list.
+    Raise `IndexError` for a key that does not fit its list or axis.
     """
     if not keys:
         return value
@@ -21,4 +21,6 @@ def replaced(whole: Any, keys: Sequence[str], value: Any) -> Any:
         return [*whole[:index], replaced(whole[index], rest, value), *whole[index + 1 :]]
     if not isinstance(whole, dict):
         whole = {"name": whole} if isinstance(whole, str) else {}
+    if "each" in whole and key not in ("each", "as"):
+        raise IndexError(f"this is an axis. Set it whole, or one option as in each.0.{key}")
     return {**whole, key: replaced(whole.get(key), rest, value)}

@@ -214,3 +214,9 @@ def test_all_errors_come_at_once_with_their_lines(tmp_path, refusal):
 def test_mistake_in_set(tmp_path, refusal, option, message):
     (error,) = refusal(write_task(tmp_path / "task.json", MUSIC), "--set", option)
     assert message in error
+
+
+def test_setting_a_parameter_of_an_axis_shows_how(tmp_path, refusal):
+    task = write_task(tmp_path / "task.json", MUSIC, MODEL | {"classifier": TWO})
+    (error,) = refusal(task, "--set", "training.classifier.neighbours=3")
+    assert "each.0.neighbours" in error
