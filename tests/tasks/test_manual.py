@@ -72,6 +72,8 @@ def workplace(miniature, tmp_path_factory):
 @pytest.mark.parametrize(("format", "text"), list(examples()))
 def test_example(registry, workplace, tmp_path, monkeypatch, format, text):
     monkeypatch.setattr("amuse_py_separation.nmf.MIXTURES", 10)
+    if "essentia." in text:
+        pytest.importorskip("essentia")
     if format == "json":
         example = json.loads(text)
         if example.get("type") not in {None, *(keys.type for keys in STEP_KEYS)}:
