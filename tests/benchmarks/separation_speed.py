@@ -27,7 +27,8 @@ from tests.benchmarks.peer_features import librosa_vector
 from tests.benchmarks.timing import print_table, race
 from tests.support import DATA, RATE, write_task
 
-CLIPS = sorted((DATA / "genres" / "audio").rglob("*.ogg"))[::100]
+FILES = sorted((DATA / "genres" / "audio").rglob("*.ogg"))[::20]
+CLIPS = FILES[::5]
 
 
 def plain_nmf(magnitudes, start):
@@ -91,7 +92,7 @@ def peer_nmf(samples):
 
 
 def peer_vectors(separate):
-    for path in CLIPS:
+    for path in FILES:
         for stem in separate(soundfile.read(path, dtype="float32")[0]):
             librosa_vector(stem)
 
@@ -100,7 +101,7 @@ def our_vectors(method):
     """A whole task in this process: planning, hashing, the store and the output count."""
     with TemporaryDirectory() as folder:
         table = Path(folder, "clips.csv")
-        table.write_text("\n".join(["path", *map(str, CLIPS)]))
+        table.write_text("\n".join(["path", *map(str, FILES)]))
         steps = [
             {"type": "dataset", "table": table},
             {"type": "separation", "method": method},
@@ -118,7 +119,7 @@ def from_files():
         **{peers["hpss"]: partial(peer_vectors, librosa.effects.hpss)},
         **{peers["nmf"]: partial(peer_vectors, peer_nmf)},
     )
-    ms = {name: total / len(CLIPS) for name, total in times.items()}
+    ms = {name: total / len(FILES) for name, total in times.items()}
     rows = [
         (f"`{own}`", ms[own], peer, ms[peer], ms[peer] / ms[own]) for own, peer in peers.items()
     ]
