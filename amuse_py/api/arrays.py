@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from amuse_py.api.plugins import installed
-from amuse_py.data.audio import LOUDEST, AudioError, decode
+from amuse_py.data.audio import AudioError, decode, in_range
 from amuse_py.data.dataset import from_files
 from amuse_py.engine import ear
 from amuse_py.engine.keys import generator
@@ -155,7 +155,7 @@ def as_audio(samples: ArrayLike, rate: float) -> Audio:
             f"length) with 1 to {MOST_CHANNELS} channels. If channels come last, pass samples.T."
         )
     audio = Audio(array, int(rate))
-    if not -LOUDEST < audio.samples.min() <= audio.samples.max() < LOUDEST:
+    if not in_range(audio):
         raise InvalidInputError("the samples hold NaN or infinite values, or absurdly large ones")
     return audio
 

@@ -67,10 +67,15 @@ def decode(path: Path) -> Decoded:
         raise AudioError(f"it is not audio in a known format ({error.strerror})") from error
     except OSError as error:
         raise AudioError(f"it cannot be read ({error.strerror})") from error
-    if not -LOUDEST < audio.samples.min() <= audio.samples.max() < LOUDEST:
+    if not in_range(audio):
         first = np.argmin((np.abs(audio.samples) < LOUDEST).all(axis=0)) / audio.rate
         raise AudioError(f"it has NaN, infinite or absurd samples, the first at {first:.3f} s")
     return Decoded(audio, tuple(flags))
+
+
+def in_range(audio: Audio) -> bool:
+    """Whether no sample is NaN, infinite or absurdly large."""
+    return bool(-LOUDEST < audio.samples.min() <= audio.samples.max() < LOUDEST)
 
 
 def _blocks(container: Any, stream: Any, flags: list[str]) -> Iterator[Audio]:

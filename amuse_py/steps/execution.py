@@ -71,6 +71,10 @@ class Execution:
             self.log = f"log{tag}.jsonl"
             self.records = list(dict.fromkeys([RECORD, f"run{tag}.json"]))
             run.reserved |= {self.log, *self.records, REPORT}
+            for step in (step for step in self.steps if step.id.casefold() in run.reserved):
+                place = (*step.text.place, "id")
+                task.problems.append((place, "a result has that name. Choose another."))
+            task.refuse_if_invalid()
             for step in self.steps:
                 step.want_tracks(run)
             output.check(run.reserved)

@@ -31,8 +31,8 @@ class Splitter(Divider):
     def __init__(self, work: TrackWork, trials: Sequence[Trial], sounds: Mapping[int, str]) -> None:
         datasets = [d for trial in trials for d in (*trial.trainer.datasets, trial.test.dataset)]
         # Published tables have some twins on both sides of their own splits, which must still run.
-        drawn = all(trial.divides and not trial.method.columns() for trial in trials)
-        super().__init__(Groups(work, datasets, sounds, twins=drawn))
+        self._drawn = all(trial.divides and not trial.method.columns() for trial in trials)
+        super().__init__(Groups(work, datasets, sounds, twins=self._drawn))
         self._group_columns: dict[str, str | None] = {}
         self.trials = trials
         self._shared: dict[tuple[ValidationMethod, int], list[Fold]] = {}
@@ -78,7 +78,7 @@ class Splitter(Divider):
 
     def _mind_twins(self, train: Dataset, test: Dataset, folds: Sequence[Fold]) -> None:
         """Ready vectors have no audio by which a repeated track could be known."""
-        if train.features is None or test.features is None:
+        if self._drawn or train.features is None or test.features is None:
             return
         keys, scored, twins = np.array(self.work.keys), 0, 0
         distinctive = np.array(list(map(is_distinctive, test.tracks)))

@@ -126,10 +126,6 @@ def _ids(task: Task, steps: list[dict[str, Any]]) -> list[str]:
         if seen[id.casefold()] > 1:
             cause = f"an earlier step is already called '{id}'. Give this one another id."
             task.problems.append((("steps", index, "id"), cause))
-        if id.casefold() in ("run.json", "log.jsonl", "report.html"):
-            task.problems.append(
-                (("steps", index, "id"), "a result has that name. Choose another.")
-            )
         ids.append(id)
     return ids
 

@@ -90,6 +90,7 @@ MISTAKES = {
     ),
     "no dataset": ([MODEL], "steps[0]", "Put a dataset step before it"),
     "repeated id": ([MUSIC, {**MODEL, "id": "music"}], "steps[1].id", "another id"),
+    "id of a result": ([{**MUSIC, "id": "run.json"}], "steps[0].id", "Choose another"),
     "id as path": ([{**MUSIC, "id": "../up"}], "steps[0].id", "letters, digits"),
     "required key": ([MUSIC, {"type": "degradation"}], "steps[1].apply", "required"),
     "format": ([MUSIC, {"type": "extraction", "write": "wav"}], "steps[1].write", "'csv'"),
