@@ -25,6 +25,7 @@ SUFFIXES = frozenset(
 # With no protocol allowed, a playlist can reach neither the network nor other files.
 OPTIONS = {"protocol_whitelist": "none", "max_probe_packets": "1"}
 BLOCK = 1 << 15
+LARGE = 10_000_000
 PADDING = 4096
 """The most samples by which a codec rounds up the end."""
 LOUDEST = 1e12
@@ -61,7 +62,7 @@ def decode(path: Path) -> Decoded:
                 codec.thread_count = 1
                 declared = _declared_seconds(container, stream)
                 _refuse_past_limit(declared * codec.sample_rate * codec.channels)
-                audio = _joined(_limited(_blocks(container, stream, flags)))
+                audio = _joined(_gathered(_blocks(container, stream, flags)))
                 audio = _against_header(container, declared, audio, flags)
     except av.FFmpegError as error:
         raise AudioError(f"it is not audio in a known format ({error.strerror})") from error
@@ -111,13 +112,19 @@ def _refuse_past_limit(samples: float) -> None:
         raise AudioError(f"it is longer than the limit of {MOST_SAMPLES:,} samples")
 
 
-def _limited(blocks: Iterator[Audio]) -> list[Audio]:
-    kept, total = [], 0
+def _gathered(blocks: Iterator[Audio]) -> list[Audio]:
+    """The blocks, joined as they come: the heap would keep a long track's small ones for good."""
+    large: list[Audio] = []
+    small: list[Audio] = []
+    total = 0
     for block in blocks:
+        small.append(block)
         total += block.samples.size
         _refuse_past_limit(total)
-        kept.append(block)
-    return kept
+        if total > (len(large) + 1) * LARGE:
+            large.append(_joined(small))
+            small = []
+    return large + small
 
 
 def _as_audio(frame: Any) -> Audio:

@@ -61,6 +61,13 @@ def test_samples_are_libsndfiles_whatever_the_extension(tmp_path, format, subtyp
     np.testing.assert_allclose(audio.samples, expected.T, atol=1e-5)
 
 
+def test_a_long_track_is_joined_without_a_seam(tmp_path, monkeypatch):
+    monkeypatch.setattr(audio_module, "LARGE", 100_000)
+    samples = noise(10, channels=2).samples
+    soundfile.write(tmp_path / "long.wav", samples.T, 22050, "FLOAT")
+    np.testing.assert_array_equal(decode(tmp_path / "long.wav").audio.samples, samples)
+
+
 def test_vorbis_with_eight_channels_is_read(tmp_path):
     samples = tone(440, 0.5, rate=48000).samples.repeat(8, axis=0)
     soundfile.write(tmp_path / "surround.ogg", samples.T, 48000)
