@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from amuse_py.data import audio as audio_module
-from amuse_py.data.audio import AudioError, decode, write_audio
+from amuse_py.audio import AudioError, decode, write_audio
+from amuse_py.audio import decoding as audio_module
 from amuse_py.plugin import Audio
 from tests.support import noise, tone
 
