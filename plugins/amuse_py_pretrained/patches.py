@@ -1,0 +1,54 @@
+"""Chooses the patches of 3 s that the network hears."""
+
+import numpy as np
+
+from amuse_py.plugin import Audio, Floats
+from amuse_py_pretrained.network import PATCH_SAMPLES, RATE
+
+SILENT = 10 ** (-50 / 20)
+"""Samples below this share of the track's peak are silent."""
+MIN_PAUSE = 0.5
+"""Shorter silences, in seconds, are rests that belong to the music."""
+BLOCK_SECONDS = 0.05
+LEVEL = 10 ** (-15 / 20)
+"""The root mean square at which music is about as loud as the clips that `msd` was trained on."""
+
+
+def without_silence(samples: Floats, rate: int) -> Floats:
+    """The samples less the silence at both ends and every long pause. Pure silence stays."""
+    size = round(BLOCK_SECONDS * rate) or 1
+    starts = np.arange(0, len(samples), size)
+    peaks = np.maximum(np.maximum.reduceat(samples, starts), -np.minimum.reduceat(samples, starts))
+    threshold = SILENT * peaks.max()
+    sounding = starts[peaks > threshold]
+    if not len(sounding):
+        return samples
+    stretches = []
+    for blocks in np.split(sounding, 1 + np.flatnonzero(np.diff(sounding) > MIN_PAUSE * rate)):
+        # Cutting at the very sample makes the result the same wherever the blocks fell.
+        first, last = (
+            start + np.flatnonzero(np.abs(samples[start : start + size]) > threshold)
+            for start in blocks[[0, -1]]
+        )
+        stretches.append(samples[first[0] : last[-1] + 1])
+    return np.concatenate(stretches) if len(stretches) > 1 else stretches[0]
+
+
+def normalised_patches(samples: Floats, rate: int, limit: int | None) -> Floats:
+    """Patches that cover the music evenly, or `limit` of them, scaled together to `LEVEL`.
+
+    Music shorter than a patch is repeated, as it was in training. Only the patches are resampled.
+    """
+    music, size = without_silence(samples, rate), -(-PATCH_SAMPLES * rate // RATE)
+    if len(music) < size:
+        music = np.resize(music, size)
+    count = -(-len(music) // size)
+    if limit and limit < count:
+        starts = (np.arange(limit) + 0.5) * len(music) / limit - size / 2
+    else:
+        starts = np.linspace(0, len(music) - size, count)
+    patches = np.array([music[start : start + size] for start in starts.astype(int)])
+    # The peak comes first, as the squares of very small or large samples leave float32's range.
+    patches /= max(patches.max(), -patches.min()) or 1
+    patches = Audio(patches, rate).resampled(RATE).samples[:, :PATCH_SAMPLES]
+    return patches * (LEVEL / max(float(patches.std()), SILENT))
