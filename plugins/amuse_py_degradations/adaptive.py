@@ -14,7 +14,7 @@ from pydantic import Field
 from amuse_py.plugin import AmuseError, Audio, Drawn, Floats, Host, InputPath
 from amuse_py_degradations.dsp import amplitude, at_level_of, convolve, curve_at, excerpt, nearest
 from amuse_py_degradations.recordings import read_recording, suited
-from amuse_py_degradations.standins import OCTAVES
+from amuse_py_degradations.synthetic import OCTAVES
 from amuse_py_degradations.unit import Unit
 
 CURVES = {

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import numpy as np
 
 from amuse_py.plugin import Audio, Drawn, Floats, Host, InputPath, kernel
-from amuse_py_degradations import standins
+from amuse_py_degradations import synthetic
 from amuse_py_degradations.dsp import amplitude, convolve, energies, minimum_phase
 from amuse_py_degradations.filters import RandomCurve
 from amuse_py_degradations.recordings import read_recording, suited
@@ -88,7 +88,7 @@ class Clicks(RandomCurve, Addition):
         response = self.response(audio.rate, rng)
         count = max(rng.poisson(self.per_second * audio.seconds), 1)
         sizes = amplitude(rng.normal(0, self.unevenness, count))
-        train = standins.impulses(sizes, audio.length, rng)
+        train = synthetic.impulses(sizes, audio.length, rng)
         return np.tile(convolve(train, response), (audio.channels, 1))
 
 
@@ -103,7 +103,7 @@ class Sound(Addition):
 
     snr: Snr = 0
     """The signal-to-noise ratio in dB: of each channel's energy over the whole clip."""
-    stand_in: standins.SoundName = "old_dusty"
+    stand_in: synthetic.SoundName = "old_dusty"
     """Which of the toolbox's recordings to imitate when there is no `file`."""
     file: InputPath | None = None
     """Your own recording. It is mixed to mono unless it has as many channels as the audio."""
@@ -112,7 +112,7 @@ class Sound(Addition):
         if self.file:
             recording = read_recording(self.file, host)
         else:
-            recording = standins.sound(self.stand_in, audio.rate)
+            recording = synthetic.sound(self.stand_in, audio.rate)
         sound = suited(recording, audio.rate, audio.channels).samples
         if not sound[:, : audio.length].any():
             sound = sound[:, sound.any(axis=0).argmax() :]

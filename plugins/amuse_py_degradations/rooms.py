@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from amuse_py.plugin import Audio, Drawn, Floats, Host, InputPath
-from amuse_py_degradations import standins
+from amuse_py_degradations import synthetic
 from amuse_py_degradations.dsp import EPSILON, convolve, energies
 from amuse_py_degradations.recordings import read_recording, suited
 from amuse_py_degradations.unit import Ranged, Unit
@@ -23,7 +23,7 @@ class ImpulseResponse(Unit):
 
     name = "impulse_response"
 
-    stand_in: standins.ResponseName = "great_hall"
+    stand_in: synthetic.ResponseName = "great_hall"
     """Which of the toolbox's responses to imitate when there is no `file`."""
     file: InputPath | None = None
     """Your own response. It is mixed to mono unless it has as many channels as the audio."""
@@ -52,12 +52,12 @@ class ImpulseResponse(Unit):
     def _recording(self, rate: int, host: Host) -> Audio:
         if self.file:
             return read_recording(self.file, host)
-        return standins.response(self.stand_in, rate)
+        return synthetic.response(self.stand_in, rate)
 
     def _delay(self, recording: Audio) -> float:
         """The toolbox's estimate, in samples of the recording."""
         if not self.file:
-            return standins.RESPONSES[self.stand_in].delay * recording.rate
+            return synthetic.RESPONSES[self.stand_in].delay * recording.rate
         head = recording.mono().samples[0, :2048].astype(np.float64)
         plain, ramped = scipy.fft.rfft([head, head * np.arange(len(head))], 2048)[:, :1024]
         usable = np.abs(plain) >= 10 * EPSILON
@@ -91,10 +91,10 @@ class Room(Unit):
 
     def degrade(self, audio: Audio, drawn: Drawn, host: Host) -> Floats:
         rng = np.random.default_rng(drawn["seed"])
-        kept = (1 - self.damping) ** np.maximum(np.log2(standins.OCTAVES / 1000), 0)
+        kept = (1 - self.damping) ** np.maximum(np.log2(synthetic.OCTAVES / 1000), 0)
         decays, direct = self.decay * kept, self.direct - 10 * np.log10(kept)
         responses = np.vstack(
-            [standins.room(decays, direct, self.decay, audio.rate, rng) for _ in audio.samples]
+            [synthetic.room(decays, direct, self.decay, audio.rate, rng) for _ in audio.samples]
         )
         responses /= np.sqrt(energies(responses).mean())
         return convolve(audio.samples, Audio(responses, audio.rate))

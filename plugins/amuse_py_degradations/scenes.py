@@ -8,7 +8,7 @@ from amuse_py_degradations.compressor import Compressor
 from amuse_py_degradations.level import Clipping, Normalise
 from amuse_py_degradations.noise import Noise, Sound
 from amuse_py_degradations.rooms import ImpulseResponse
-from amuse_py_degradations.standins import ResponseName
+from amuse_py_degradations.synthetic import ResponseName
 from amuse_py_degradations.timing import SpeedUp, Wow
 from amuse_py_degradations.unit import Chain, Unit
 

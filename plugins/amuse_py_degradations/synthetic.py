@@ -118,12 +118,14 @@ def _crackle(rate: int, rng: np.random.Generator) -> Floats:
     quantiles = [0, 0.1, 0.25, 0.5, 0.75, 0.9, 1], [11, 13.2, 15.9, 18.6, 27.9, 30.7, 35.4]
     train = impulses(amplitude(np.interp(np.linspace(0, 1, 119), *quantiles)), 10 * rate, rng)
     clicks = _shaped(train, _table()["old_dusty_clicks"], rate)
-    hiss = _shaped(_wavering(10 * rate, 1000, 4, rng), _table()["old_dusty_background"], rate)
+    hiss = _shaped(
+        fluctuating_noise(10 * rate, 1000, 4, rng), _table()["old_dusty_background"], rate
+    )
     return math.sqrt(0.72) * clicks + math.sqrt(0.28) * hiss
 
 
 def _murmur(rate: int, rng: np.random.Generator) -> Floats:
-    return _wavering(30 * rate, 75, 3.4, rng)
+    return fluctuating_noise(30 * rate, 75, 3.4, rng)
 
 
 def _hum(rate: int, rng: np.random.Generator) -> Floats:
@@ -136,7 +138,7 @@ def _hum(rate: int, rng: np.random.Generator) -> Floats:
     return tones + floor * float(amplitude(-26))
 
 
-def _wavering(length: int, changes: int, spread: float, rng: np.random.Generator) -> Floats:
+def fluctuating_noise(length: int, changes: int, spread: float, rng: np.random.Generator) -> Floats:
     """Gaussian noise whose level glides through random values, `spread` dB about their mean."""
     levels = amplitude(rng.normal(0, spread, changes + 1)).astype(np.float32)
     envelope = np.linspace(levels[:-1], levels[1:], -(-length // changes), endpoint=False, axis=1)

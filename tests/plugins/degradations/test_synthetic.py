@@ -8,7 +8,7 @@ import scipy.signal
 import soundfile
 
 from amuse_py.plugin import Audio
-from amuse_py_degradations import standins
+from amuse_py_degradations import synthetic
 from tests.support import reference
 
 TABLE = np.genfromtxt(
@@ -23,7 +23,7 @@ def band_errors(audio, name):
     power = np.abs(scipy.fft.rfft(audio.samples[0], size)).astype(float) ** 2
     centres = CENTRES[audio.rate / 2 > CENTRES * 10**0.05]
     edges = np.ceil(np.outer(centres, [10**-0.05, 10**0.05]) * size / audio.rate).astype(int)
-    if name in standins.RESPONSES:
+    if name in synthetic.RESPONSES:
         levels = np.array([power[low:high].mean() for low, high in edges])
         levels /= levels[16]
     else:
@@ -45,9 +45,9 @@ def test_the_table_describes_the_real_recordings(name, file):
 
 
 @pytest.mark.parametrize("rate", [22050, 44100, 48000])
-@pytest.mark.parametrize("name", [*standins.RESPONSES, "old_dusty", "pub", "hum"])
+@pytest.mark.parametrize("name", [*synthetic.RESPONSES, "old_dusty", "pub", "hum"])
 def test_every_third_octave_is_within_tolerance(name, rate):
-    synthesise = standins.response if name in standins.RESPONSES else standins.sound
+    synthesise = synthetic.response if name in synthetic.RESPONSES else synthetic.sound
     assert np.abs(band_errors(synthesise(name, rate), name)).max() < 1.5
 
 
@@ -61,7 +61,7 @@ def test_every_third_octave_is_within_tolerance(name, rate):
     ],
 )
 def test_rooms_have_their_peak_and_direct_sound(name, milliseconds, direct):
-    power = standins.response(name, 48000).samples[0] ** 2
+    power = synthetic.response(name, 48000).samples[0] ** 2
     peak = power.argmax()
     assert peak / 48 == pytest.approx(milliseconds, abs=0.4)
     ratio = power[peak - 120 : peak + 120].sum() / power[peak + 120 :].sum()
@@ -73,7 +73,7 @@ def test_the_hall_decays_as_measured(centre, seconds):
     band = scipy.signal.butter(
         3, [centre / 2**0.5, centre * 2**0.5], "band", fs=48000, output="sos"
     )
-    tail = scipy.signal.sosfiltfilt(band, standins.response("great_hall", 48000).samples[0])[1600:]
+    tail = scipy.signal.sosfiltfilt(band, synthetic.response("great_hall", 48000).samples[0])[1600:]
     remaining = 10 * np.log10(np.cumsum(tail[::-1] ** 2)[::-1] / np.sum(tail**2))
     assert 3 * np.sum((remaining < -5) & (remaining > -25)) / 48000 == pytest.approx(
         seconds, rel=0.1
@@ -81,7 +81,7 @@ def test_the_hall_decays_as_measured(centre, seconds):
 
 
 def test_the_old_record_crackles():
-    sizes = np.abs(standins.sound("old_dusty", 48000).samples[0])
+    sizes = np.abs(synthetic.sound("old_dusty", 48000).samples[0])
     clicks, _ = scipy.signal.find_peaks(sizes, height=14.826 * np.median(sizes), distance=960)
     assert len(clicks) / 10 == pytest.approx(11.9, rel=0.35)
     assert 20 * np.log10(sizes.max() / sizes.std()) == pytest.approx(35.4, abs=2)
