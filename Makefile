@@ -26,7 +26,7 @@ reference: .venv/installed
 
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --no-header --no-annotate --python-version 3.11 \
-		--extra cluster --group dev pyproject.toml --output-file requirements.lock
+		--extra cluster --extra onnx --group dev pyproject.toml --output-file requirements.lock
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
@@ -38,7 +38,7 @@ $(BIN)/uv:
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(INSTALL) --constraint requirements.lock --editable '.[cluster]' --group dev
+	$(INSTALL) --constraint requirements.lock --editable '.[cluster,onnx]' --group dev
 	touch $@
 
 # pip installs PyTorch, so that a CPU build which pip is configured to find is used.
