@@ -91,8 +91,8 @@ def _layers(signal: Signal, model: str, limit: int | None, /) -> Layers:
 class Musicnn(MusicnnFeature, TrackFeature):
     """The embedding of musicnn (Pons and Serra 2019), a small network trained to tag music.
 
-    It is the mean over patches of 3 s. Silence is left out and the level is normalised, so neither
-    changes the values. The weights (ISC licence) are fetched at the first use.
+    It is the mean over patches of 3 s that overlap by half. Silence is left out and the level is
+    normalised, so neither changes the values. The weights (ISC licence) are fetched once.
     """
 
     name = "musicnn"
@@ -100,7 +100,7 @@ class Musicnn(MusicnnFeature, TrackFeature):
     layers: Many[Layer] = Field(("dense",), min_length=1)
     """`dense` is the 200 units before the last ReLU. `max` and `mean` pool the convolutional
     channels over each patch, without the constant ones: 212 columns each, or 395 for `mtt`."""
-    patches: int | None = Field(16, ge=1)
+    patches: int | None = Field(20, ge=1)
     """The most patches that are heard, spread evenly over the track. null hears all of it."""
 
     def columns(self) -> Sequence[str]:
@@ -149,7 +149,7 @@ class Pretrained(Weights, FeatureSet):
 
     name = "pretrained"
 
-    patches: int | None = Field(16, ge=1)
+    patches: int | None = Field(20, ge=1)
     """The most patches of 3 s that are heard, spread evenly over the track. null hears all."""
 
     def members(self) -> Sequence[Feature]:

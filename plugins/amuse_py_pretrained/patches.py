@@ -1,5 +1,7 @@
 """Chooses the patches of 3 s that the network hears."""
 
+import math
+
 import numpy as np
 
 from amuse_py.plugin import Audio, Floats
@@ -35,18 +37,17 @@ def without_silence(samples: Floats, rate: int) -> Floats:
 
 
 def normalised_patches(samples: Floats, rate: int, limit: int | None) -> Floats:
-    """Patches that cover the music evenly, or `limit` of them, scaled together to `LEVEL`.
+    """Patches that overlap by half, or `limit` spread over the music, scaled together to `LEVEL`.
 
     Music shorter than a patch is repeated, as it was in training. Only the patches are resampled.
     """
-    music, size = without_silence(samples, rate), -(-PATCH_SAMPLES * rate // RATE)
+    music, size = without_silence(samples, rate), math.ceil(PATCH_SAMPLES * rate / RATE)
     if len(music) < size:
         music = np.resize(music, size)
-    count = -(-len(music) // size)
-    if limit and limit < count:
-        starts = (np.arange(limit) + 0.5) * len(music) / limit - size / 2
-    else:
-        starts = np.linspace(0, len(music) - size, count)
+    last = len(music) - size
+    starts = np.linspace(0, last, 1 + math.ceil(2 * last / size))
+    if limit and limit < len(starts):
+        starts = (np.arange(limit) + 0.5) * last / limit
     patches = np.array([music[start : start + size] for start in starts.astype(int)])
     # The peak comes first, as the squares of very small or large samples leave float32's range.
     patches /= max(patches.max(), -patches.min()) or 1

@@ -110,7 +110,7 @@ def test_a_limit_spreads_the_patches_over_the_track():
     patches = normalised_patches(np.concatenate(notes), 16000, 4)
     pitches = np.abs(np.fft.rfft(patches)).argmax(axis=1) * 16000 / PATCH_SAMPLES
     np.testing.assert_allclose(pitches, [200, 400, 800, 1600], atol=1)
-    assert len(normalised_patches(np.concatenate(notes), 16000, None)) == 27
+    assert len(normalised_patches(np.concatenate(notes), 16000, None)) == 53
 
 
 def test_a_limit_on_the_tags_keeps_rows_as_they_were():
