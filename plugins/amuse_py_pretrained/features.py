@@ -38,7 +38,7 @@ from amuse_py_pretrained.tags import TAGS
 Layer = Literal["dense", "max", "mean"]
 
 UNITS = 200
-CHANNELS = {"msd": 212, "mtt": 395}
+CHANNELS = {"msd": 212, "mtt": 362}
 """How many of the 753 channels are not constant, so that columns are known without the weights."""
 WEIGHTS = f"sha256:{download.SHA256}"
 
@@ -99,7 +99,7 @@ class Musicnn(MusicnnFeature, TrackFeature):
 
     layers: Many[Layer] = Field(("dense",), min_length=1)
     """`dense` is the 200 units before the last ReLU. `max` and `mean` pool the convolutional
-    channels over each patch, without the constant ones: 212 columns each, or 395 for `mtt`."""
+    channels over each patch, without the constant ones: 212 columns each, or 362 for `mtt`."""
     patches: int | None = Field(20, ge=1)
     """The most patches that are heard, spread evenly over the track. null hears all of it."""
 

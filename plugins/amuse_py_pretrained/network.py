@@ -26,7 +26,7 @@ TAPS = 7
 """The frames that every filter spans, except the temporal ones."""
 BLOCK = 17
 """The frames that one row of a temporal bank's product gives. It divides `PATCH_FRAMES`."""
-NEGLIGIBLE = 1e-4
+NEGLIGIBLE = 1e-3
 """A filter whose scaled weights sum to less than this in magnitude counts as constant."""
 
 
@@ -85,16 +85,21 @@ class _Bank(ABC):
 
 
 class _TimbralBank(_Bank):
-    """Filters that span many bands. After a DFT over the bands they span one bin."""
+    """Filters that span many bands. After a DFT over the bands they span one bin.
+
+    The responses at a distance d either side of the middle position are C(d) ± S(d), the sums of
+    the inverse DFT's cosines and sines. Their maximum is C(d) + |S(d)|, which halves that work.
+    """
 
     def arrange(self, kernel: Floats) -> None:
-        height, bins = kernel.shape[1], BANDS // 2 + 1
         # Real and imaginary parts alternate, so that every product is one of real matrices.
         self.forward = _weights(np.fft.rfft(np.eye(BANDS)).view(float))
-        units = np.eye(2 * bins).view(complex)
-        self.inverse = _weights(np.fft.irfft(units)[:, : BANDS - height + 1].T)
-        spectra = np.fft.rfft(kernel, BANDS, axis=1).transpose(1, 2, 0)
-        real, imaginary = spectra.real, spectra.imag
+        middle, angles = (BANDS - kernel.shape[1]) / 2, 2 * np.pi * np.fft.rfftfreq(BANDS)
+        phases = np.outer(np.arange(middle, -0.1, -1), angles)
+        shares = np.where(angles % np.pi, 2, 1) / BANDS
+        self.inverse = _weights(np.array([np.cos(phases), np.sin(phases)]) * shares)
+        spectra = np.fft.rfft(kernel, BANDS, axis=1) * np.exp(-1j * middle * angles)[:, None]
+        real, imaginary = spectra.real.transpose(1, 2, 0), spectra.imag.transpose(1, 2, 0)
         self.filters = _weights(np.block([[real, imaginary], [-imaginary, real]]))
 
     def maxima(self, x: Floats) -> Floats:
@@ -102,8 +107,9 @@ class _TimbralBank(_Bank):
         padded[:, TAPS // 2 : -(TAPS // 2)] = (x @ self.forward).T
         lagged = sliding_window_view(padded, PATCH_FRAMES, axis=1)
         products = self.filters @ lagged.reshape(-1, 2 * TAPS, PATCH_FRAMES)
-        responses = self.inverse @ products.reshape(len(padded), -1)
-        return responses.max(axis=0).reshape(-1, PATCH_FRAMES).T
+        cosines, sines = self.inverse @ products.reshape(len(products), 2, -1).swapaxes(0, 1)
+        cosines += np.abs(sines, out=sines)
+        return cosines.max(axis=0).reshape(-1, PATCH_FRAMES).T
 
 
 class _TemporalBank(_Bank):

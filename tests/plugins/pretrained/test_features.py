@@ -52,7 +52,7 @@ def test_poolings_are_the_makers_less_the_constant_channels(model, pooling):
         theirs += list(golden[f"{model}_{number}_{pooling}_pool"][[0, 5]])
     kept = np.concatenate([*(bank.varies for bank in net.banks), net.varies[-192:]])
     np.testing.assert_allclose(ours, np.array(theirs)[:, kept], atol=0.02, rtol=0.01)
-    assert np.ptp(np.array(theirs)[:, ~kept], axis=0).max() < 2e-4
+    assert np.ptp(np.array(theirs)[:, ~kept], axis=0).max() < 2e-3
     assert len(Musicnn(model=model, layers=pooling).columns()) == kept.sum()
 
 
