@@ -1,13 +1,11 @@
 """The features `embedding` and `embedding_frames`."""
 
-import os
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from amuse_py.plugin import (
     AmuseError,
@@ -18,34 +16,14 @@ from amuse_py.plugin import (
     Many,
     Signal,
     TrackFeature,
-    existing,
 )
-from amuse_py_embeddings.checkpoints import find
+from amuse_py_embeddings.checkpoints import RELATIVE_NAME, find, path_or_id
+from amuse_py_embeddings.chunks import joined
 
 if TYPE_CHECKING:
     from amuse_py_embeddings.encoder import Encoder
 
 LIBRARIES = ("torch", "transformers")
-
-
-def _folder_or_id(value: Any, info: ValidationInfo) -> Any:
-    """A folder becomes absolute. Text that names none, and could be an id, stays as it is."""
-    if not isinstance(value, str | Path) or not value:
-        return value
-    base = info.context.folder if info.context else Path()
-    moved = base / Path(value).name
-    if info.data.get("revision") and os.path.isabs(value) and not os.path.exists(value):
-        # The folder may have travelled with the model file; the revision proves it the same.
-        value = moved.name if moved.is_dir() else value
-    try:
-        folder = existing(value, base)
-    except ValueError:
-        if isinstance(value, Path) or os.path.isabs(value) or value.startswith((".", "~")):
-            raise
-        return value
-    if not folder.is_dir():
-        raise ValueError(f"{folder} is a file. Name the model's folder.")
-    return str(folder)
 
 
 class Pretrained(Feature):
@@ -57,18 +35,19 @@ class Pretrained(Feature):
 
     loads = True
 
-    revision: str | None = Field(None, pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")
+    revision: str | None = Field(None, pattern=RELATIVE_NAME)
     """A commit, branch or tag; for a folder, the hash of its files. Default: main, as cached."""
-    model: Annotated[str, BeforeValidator(_folder_or_id)] = Field(
-        "openai/whisper-tiny", min_length=1
-    )
+    model: Annotated[str, BeforeValidator(path_or_id)] = Field("openai/whisper-tiny", min_length=1)
     """An id on the Hugging Face Hub, or a folder in the format of the transformers library."""
     layers: Many[int] = ()
-    """0 enters the first block, 1 leaves it, and -1 is the output. Default: all from 1."""
+    """0 enters the first block, 1 leaves it, and -1 is the output. Default: all from 1.
+    CLAP has two: 0 is its audio tower's output and 1 its audio embedding."""
     seconds: float = Field(30.0, ge=1, le=120)
-    """How much audio the encoder hears at once. Longer tracks are cut into such chunks."""
+    """The length of the chunks into which a track is cut. The default shrinks to the most that the
+    model takes, which is about 10 s for CLAP and AST."""
     batch: int | None = Field(None, ge=1, le=256)
-    """How many chunks of a track are encoded together. Default: 1 on a CPU, 8 on a GPU."""
+    """The most chunks that are encoded together. Default: 1 on a CPU; 16 on a GPU, where the
+    tracks of all workers share a batch."""
     sample_rate: int = Field(16_000, ge=1000, le=384_000)
     """The rate in Hz that the model was trained at. It is read from the model."""
 
@@ -93,9 +72,12 @@ class Pretrained(Feature):
         if "sample_rate" in self.model_fields_set and self.sample_rate != rate:
             raise ValueError(f"{self.model} takes {rate} Hz. Leave sample_rate out.")
         if encoder.window and round(self.seconds * rate) > encoder.window:
-            raise ValueError(
-                f"{self.model} hears at most {encoder.window / rate:g} s at once. Lower seconds."
-            )
+            longest = encoder.window / rate
+            if "seconds" in self.model_fields_set:
+                raise ValueError(
+                    f"{self.model} takes at most {longest:g} s at once. Lower seconds."
+                )
+            vars(self)["seconds"] = longest
         if beyond := [layer for layer in self.layers if not -depth - 1 <= layer <= depth]:
             raise ValueError(f"{self.model} has no layer {beyond[0]}, only 0 to {depth}.")
         layers = sorted({layer % (depth + 1) for layer in self.layers}) or range(1, depth + 1)
@@ -111,8 +93,12 @@ class Pretrained(Feature):
         return encoder(self.model, self.revision)
 
     def _units(self) -> list[str]:
-        units = range(1, self._encoder().width + 1)
-        return [f"{self.name}_layer{layer}_{unit}" for layer in self.layers for unit in units]
+        widths = self._encoder().widths
+        return [
+            f"{self.name}_layer{layer}_{unit + 1}"
+            for layer in self.layers
+            for unit in range(widths[layer])
+        ]
 
     def _chunks(self, signal: Signal) -> Iterator[Frames]:
         return self._encoder().frames(signal.samples, self.layers, self.seconds, self.batch)
@@ -158,8 +144,4 @@ class EmbeddingFrames(Pretrained, FrameFeature):
         return self._units()
 
     def extract(self, signal: Signal) -> Frames:
-        chunks = list(self._chunks(signal))
-        return Frames(
-            np.concatenate([chunk.values for chunk in chunks]),
-            np.concatenate([chunk.times for chunk in chunks]),
-        )
+        return joined(self._chunks(signal))

@@ -10,8 +10,9 @@ import transformers
 from safetensors.torch import load_file
 
 from amuse_py.plugin import AmuseError, abridge
-from amuse_py_embeddings.checkpoints import TRUST, Checkpoint
+from amuse_py_embeddings.checkpoints import TRUST, WEIGHTS, Checkpoint
 
+CLAP = ("clap", "clap_audio_model")
 TRAINING_ONLY = "masked_spec_embed"
 """Published checkpoints often leave this weight out."""
 
@@ -26,8 +27,13 @@ def load(checkpoint: Checkpoint) -> tuple[Any, Any]:
             config._attn_implementation = config._experts_implementation = None
             if getattr(config, "quantization_config", None):
                 raise AmuseError("its weights are quantised. Use the original ones.")
-            with torch.device("meta"):
-                kind = type(transformers.AutoModel.from_config(copy.deepcopy(config), **trust))
+            if config.model_type in CLAP:
+                # The text tower has four times as many weights, and is never needed.
+                kind = transformers.ClapAudioModelWithProjection
+                config = getattr(config, "audio_config", config)
+            else:
+                with torch.device("meta"):
+                    kind = type(transformers.AutoModel.from_config(copy.deepcopy(config), **trust))
             extractor = transformers.AutoFeatureExtractor.from_pretrained(
                 checkpoint.folder, **trust
             )
@@ -43,7 +49,8 @@ def load(checkpoint: Checkpoint) -> tuple[Any, Any]:
 
 def _filled(kind: Any, config: Any, checkpoint: Checkpoint) -> Any:
     # Given the folder, the library would follow its files to pickles and to other repositories.
-    weights = {name: w for file in checkpoint.weights for name, w in load_file(file).items()}
+    files = checkpoint.files(*WEIGHTS)
+    weights = {name: w for file in files for name, w in load_file(file).items()}
     model, report = kind.from_pretrained(
         None,
         config=config,

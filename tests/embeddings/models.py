@@ -32,6 +32,30 @@ def save_tiny(folder, architecture="wav2vec2", seed=0, rate=RATE, **settings):
     return str(folder)
 
 
+def save_ast(folder):
+    """A classifier, as the published checkpoints are."""
+    torch.manual_seed(0)
+    config = transformers.ASTConfig(**SMALL | {"num_hidden_layers": 2})
+    network = transformers.ASTForAudioClassification(config)
+    torch.nn.init.normal_(network.base_model.embeddings.position_embeddings)
+    network.save_pretrained(folder)
+    transformers.ASTFeatureExtractor().save_pretrained(folder)
+    return str(folder)
+
+
+def save_clap(folder, fused):
+    """Both towers, as the published checkpoints have."""
+    torch.manual_seed(0)
+    audio = {"patch_embeds_hidden_size": 8, "hidden_size": 64, "enable_fusion": fused}
+    audio |= {"depths": [1] * 4, "num_attention_heads": [2] * 4}
+    text = SMALL | {"num_hidden_layers": 1, "vocab_size": 10}
+    config = transformers.ClapConfig(audio_config=audio, text_config=text, projection_dim=WIDTH)
+    transformers.ClapModel(config).save_pretrained(folder)
+    truncation = "fusion" if fused else "rand_trunc"
+    transformers.ClapFeatureExtractor(truncation=truncation).save_pretrained(folder)
+    return str(folder)
+
+
 def edit_config(folder, **changes):
     path = folder / "config.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))

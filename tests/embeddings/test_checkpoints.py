@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partialmethod
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ from safetensors.torch import load_file, save_file
 
 from amuse_py_embeddings.checkpoints import TRUST, find
 from amuse_py_embeddings.features import Embedding
-from tests.embeddings.models import SMALL, WHISPER, edit_config, save_tiny
+from tests.embeddings.models import WHISPER, edit_config, save_tiny
 from tests.support import noise
 
 OWN_CODE = """
@@ -127,12 +128,13 @@ def test_a_damaged_folder_is_named_with_its_fault(folder, change, message):
         Embedding(model=folder)
 
 
-@pytest.mark.filterwarnings("ignore:At least one mel filter")
-def test_an_encoder_that_would_drop_audio_is_refused(tmp_path):
-    transformers.ASTModel(transformers.ASTConfig(**SMALL)).save_pretrained(tmp_path)
-    transformers.ASTFeatureExtractor().save_pretrained(tmp_path)
-    with pytest.raises(ValidationError, match="part would go unheard"):
-        Embedding(model=tmp_path)
+def test_an_encoder_that_would_drop_audio_is_refused(folder, monkeypatch):
+    cut = partialmethod(
+        transformers.Wav2Vec2FeatureExtractor.__call__, max_length=800, truncation=True
+    )
+    monkeypatch.setattr(transformers.Wav2Vec2FeatureExtractor, "__call__", cut)
+    with pytest.raises(ValidationError, match="a length that it does not state"):
+        Embedding(model=folder)
 
 
 @pytest.mark.parametrize(

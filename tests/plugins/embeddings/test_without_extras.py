@@ -1,4 +1,4 @@
-"""The embeddings plugin without its extra. `make test-embeddings` runs the tests that need it."""
+"""The embeddings plugin without its extras. `make test-embeddings` runs the tests of PyTorch."""
 
 import subprocess
 import sys
@@ -19,7 +19,7 @@ def test_a_task_is_refused_with_the_install_command(run, table, monkeypatch, lib
 def test_it_is_listed_without_importing_its_libraries():
     script = (
         "import sys\n"
-        "for name in ('huggingface_hub', 'safetensors', 'torch', 'transformers'):\n"
+        "for name in 'huggingface_hub onnx onnxruntime safetensors torch transformers'.split():\n"
         "    sys.modules[name] = None\n"
         "from amuse_py.cli import main\n"
         "main()"
@@ -27,3 +27,9 @@ def test_it_is_listed_without_importing_its_libraries():
     line = [sys.executable, "-c", script, "list", "feature"]
     listed = subprocess.run(line, check=True, capture_output=True, text=True).stdout
     assert any(row.split()[:3] == ["embedding", "(not", "available"] for row in listed.split("\n"))
+
+
+def test_onnx_is_refused_with_its_install_command(run, table, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(InvalidInputError, match=r'features.*pip install "\.\[onnx\]"'):
+        run({"type": "dataset", "table": str(table)}, {"type": "extraction", "features": "onnx"})
