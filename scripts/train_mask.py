@@ -14,10 +14,10 @@ from torch.nn import functional
 from amuse_py.plugin import Audio, Floats, State, write_state
 from amuse_py_separation import bands, network
 from amuse_py_separation.learned_mask import WEIGHTS
-from scripts.material import studio
+from scripts.material import effects
 from scripts.material.songs import band, read_songs
 
-GRID = bands.grid_at(studio.RATE)
+GRID = bands.grid_at(effects.RATE)
 FRAMES = 224
 BATCH = 6
 STEPS = 3600
@@ -34,12 +34,12 @@ def example(songs: list[State], rng: Generator) -> tuple[Floats, Floats]:
     """The network's input, and each band's |X|², Re(X conj D) and |D|² for mixture X, drums D."""
     count, semitones = FRAMES + 2 * bands.LAG, rng.uniform(-2.5, 2.5)
     length = round(count * GRID.hop * 2 ** (semitones / 12))
-    *others, kit = band(studio.pick(rng, songs), rng, length)
+    *others, kit = band(effects.pick(rng, songs), rng, length)
     rest = np.sum([part.samples for part in others], axis=0)
     if rng.random() < 0.6:
-        hiss = np.cumsum(studio.noise(rng, length)) * 0.03 + studio.noise(rng, length) / 2
-        rest += studio.unit(hiss) * np.float32(rest.std() * studio.gain(rng, -65, -25))
-    both = Audio(np.stack([studio.transposed(x, semitones) for x in (rest, kit.samples)]), 1)
+        hiss = np.cumsum(effects.noise(rng, length)) * 0.03 + effects.noise(rng, length) / 2
+        rest += effects.unit_rms(hiss) * np.float32(rest.std() * effects.gain(rng, -65, -25))
+    both = Audio(np.stack([effects.transposed(x, semitones) for x in (rest, kit.samples)]), 1)
     rest, drums = GRID.spectra(both, 0, count)[..., : bands.BINS]
     channel = _curve(rng, 2)
     if rng.random() < 0.12:  # A low sample rate or a poor codec.
@@ -128,7 +128,7 @@ def train(songs: list[State], steps: int, output: Path) -> None:
         # Making an example costs nearly as much as learning from it, so each serves about twice.
         fresh = [example(songs, rng) for _ in range(BATCH // 2)]
         recent.extend(fresh)
-        batch = zip(*fresh, *(studio.pick(rng, recent) for _ in fresh), strict=True)
+        batch = zip(*fresh, *(effects.pick(rng, recent) for _ in fresh), strict=True)
         features, energies = (torch.from_numpy(np.stack(part)) for part in batch)
         value = loss(network.logits(features.bfloat16(), weights.run), energies)
         value.backward()

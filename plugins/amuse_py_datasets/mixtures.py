@@ -20,7 +20,7 @@ from amuse_py.plugin import (
     suggest,
 )
 from amuse_py_datasets.notes import TABLE
-from amuse_py_datasets.samples import Sample, Side, divide, plain, read_samples
+from amuse_py_datasets.samples import Sample, Side, normalised_name, read_samples, split_samples
 
 RESERVED = {"path", "start", "end", "split"}
 LOUDEST_SECONDS = 0.1
@@ -78,7 +78,7 @@ class Mixtures(Source):
         samples = [sample for sample in rows if not sample.is_loop]
         loops = len(rows) - len(samples)
         if self.instruments:
-            wanted = _meant(self.instruments, samples)
+            wanted = _named_instruments(self.instruments, samples)
             samples = [sample for sample in samples if sample.instrument in wanted]
         names = sorted({sample.instrument for sample in samples})
         if len(names) < max(self.notes):
@@ -86,12 +86,12 @@ class Mixtures(Source):
                 f"chords of {max(self.notes)} notes need as many instruments, but there are "
                 f"{len(names)} ({abridge(names)}). Lower `notes`."
             )
-        if clashes := [name for name in names if plain(name) in RESERVED]:
+        if clashes := [name for name in names if normalised_name(name) in RESERVED]:
             raise AmuseError(
                 f"an instrument cannot be called '{clashes[0]}', as a column already is"
             )
-        rules = [_meant(rule, samples) for rule in self.require]
-        train, test, notes = divide(samples, rng)
+        rules = [_named_instruments(rule, samples) for rule in self.require]
+        train, test, notes = split_samples(samples, rng)
         tested = min(max(round(self.count * self.test_share), 1), self.count - 1)
         items = [
             self._item(f"mixtures/{split}_{number:05}", split, chord, names, rng)
@@ -106,21 +106,21 @@ class Mixtures(Source):
     def _chords(
         self, side: Side, count: int, rules: Sequence[set[str]], rng: np.random.Generator
     ) -> Iterator[list[Sample]]:
-        unheard = set(side)
+        unused = set(side)
         for _ in range(count):
             size = self.notes[rng.integers(len(self.notes))]
             chord: list[str] = []
             while len(chord) < size:
                 unmet = (rule for rule in rules if rule.isdisjoint(chord))
                 allowed = next(unmet, set(side)).difference(chord)
-                # Instruments not yet heard come first, so that few chords cover them all.
-                choices = sorted(allowed & unheard or allowed)
+                # Instruments not yet used come first, so that few chords cover them all.
+                choices = sorted(allowed & unused or allowed)
                 chord.append(choices[rng.integers(len(choices))])
-            unheard.difference_update(chord)
+            unused.difference_update(chord)
             yield [side[name][rng.integers(len(side[name]))] for name in chord]
-        if unheard:
+        if unused:
             raise AmuseError(
-                f"the {count} chords of one side have no room for {abridge(sorted(unheard))}. "
+                f"the {count} chords of one side have no room for {abridge(sorted(unused))}. "
                 "Raise `count` or `notes`, or name fewer `instruments`."
             )
 
@@ -150,7 +150,7 @@ class Mixtures(Source):
         return Audio(chord * (PEAK / (np.abs(chord).max() or 1)), rate)
 
 
-def _meant(names: Sequence[str], samples: Sequence[Sample]) -> set[str]:
+def _named_instruments(names: Sequence[str], samples: Sequence[Sample]) -> set[str]:
     """The instruments that some names of instruments or families stand for."""
     known = {name for sample in samples for name in (sample.instrument, sample.family) if name}
     for name in names:

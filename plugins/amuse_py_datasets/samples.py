@@ -44,13 +44,13 @@ def read_samples(table: Path, host: Host) -> list[Sample]:
     samples: dict[Path, Sample] = {}
     spellings: dict[tuple[str, str], str] = {}
     for path, row in host.read_dataset(table):
-        cells = {plain(heading): cell for heading, cell in row.items()}
+        cells = {normalised_name(heading): cell for heading, cell in row.items()}
         try:
             samples.setdefault(path.resolve(), _sample(path, cells))
             # Two spellings of one source would put it on both sides.
             for column in ("instrument", "family", "source"):
                 cell = cells.get(column, "")
-                if (first := spellings.setdefault((column, plain(cell)), cell)) != cell:
+                if (first := spellings.setdefault((column, normalised_name(cell)), cell)) != cell:
                     raise ValueError(
                         f"the {column} '{cell}' differs from '{first}' only by case, spacing or "
                         "punctuation. Spell them alike, or clearly apart."
@@ -60,7 +60,7 @@ def read_samples(table: Path, host: Host) -> list[Sample]:
     return list(samples.values())
 
 
-def plain(name: str) -> str:
+def normalised_name(name: str) -> str:
     """A name without its case, its spacing and the marks that join its words."""
     return re.sub(r"\s|(?<=\D)[-_](?=\D)", "", name.casefold())
 
@@ -70,15 +70,19 @@ def _sample(path: Path, cells: Mapping[str, str]) -> Sample:
         raise ValueError("every sample needs a name in the column 'instrument'")
     if cells.get("start") or cells.get("end"):
         raise ValueError("a sample is a whole file, so it cannot have a 'start' or an 'end'")
-    family = cells.get("family") or _usual_families().get(plain(instrument), "")
+    family = cells.get("family") or _usual_families().get(normalised_name(instrument), "")
     key = midi_key(cells["pitch"]) if cells.get("pitch") else None
-    is_loop = plain(cells.get("kind", "")) == "loop"
+    is_loop = normalised_name(cells.get("kind", "")) == "loop"
     return Sample(path, instrument, family, cells.get("source", ""), key, is_loop)
 
 
 @cache
 def _usual_families() -> dict[str, str]:
-    return {plain(name): family for family, names in FAMILIES.items() for name in names.split()}
+    return {
+        normalised_name(name): family
+        for family, names in FAMILIES.items()
+        for name in names.split()
+    }
 
 
 def midi_key(pitch: str) -> float:
@@ -91,7 +95,9 @@ def midi_key(pitch: str) -> float:
     return 12 * (int(octave) + 1) + SEMITONES[letter.upper()] + ACCIDENTALS[accidental]
 
 
-def divide(samples: Sequence[Sample], rng: np.random.Generator) -> tuple[Side, Side, list[str]]:
+def split_samples(
+    samples: Sequence[Sample], rng: np.random.Generator
+) -> tuple[Side, Side, list[str]]:
     """A training and a test side that each hold every instrument, and how they were made."""
     instruments: Side = defaultdict(list)
     for sample in sorted(samples, key=lambda sample: sample.instrument):
@@ -101,7 +107,7 @@ def divide(samples: Sequence[Sample], rng: np.random.Generator) -> tuple[Side, S
     test: Side = {}
     ways = defaultdict(list)
     for name, own in instruments.items():
-        way, in_test = _parted(own, tested, rng)
+        way, in_test = _split_instrument(own, tested, rng)
         ways[way].append(name)
         train[name] = [own[index] for index in np.flatnonzero(~in_test)]
         test[name] = [own[index] for index in np.flatnonzero(in_test)]
@@ -110,7 +116,7 @@ def divide(samples: Sequence[Sample], rng: np.random.Generator) -> tuple[Side, S
 
 
 def _test_sources(instruments: Side, rng: np.random.Generator) -> set[str]:
-    """The sources for the test side that part the most instruments, and those most evenly.
+    """The sources for the test side that split the most instruments, and those most evenly.
 
     One choice serves all instruments, so that a studio's sound stays on one side too.
     """
@@ -126,13 +132,15 @@ def _test_sources(instruments: Side, rng: np.random.Generator) -> set[str]:
     return {source for source, chosen in zip(sources, choices[best], strict=True) if chosen}
 
 
-def _parted(own: Sequence[Sample], tested: set[str], rng: np.random.Generator) -> tuple[str, Mask]:
-    """The strictest way to part one instrument's samples, and which of them it tests."""
+def _split_instrument(
+    own: Sequence[Sample], tested: set[str], rng: np.random.Generator
+) -> tuple[str, Mask]:
+    """The strictest way to split one instrument's samples, and which of them it tests."""
     sources = [sample.source for sample in own]
     if all(sources) and len(set(sources)) > 1:
         in_test = np.array([source in tested for source in sources])
-        parted = in_test.any() and not in_test.all()
-        return "disjoint recording sources", in_test if parted else _upper_half(sources)
+        separated = in_test.any() and not in_test.all()
+        return "disjoint recording sources", in_test if separated else _upper_half(sources)
     keys = [sample.key for sample in own if sample.key is not None]
     if len(keys) == len(own) and len(set(keys)) > 1:
         return "disjoint pitch ranges (low to train, high to test)", _upper_half(keys)

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from amuse_py.plugin import AmuseError, Audio, Drawn, Floats, Host, InputPath
 from amuse_py_degradations.dsp import amplitude, at_level_of, convolve, curve_at, excerpt, nearest
-from amuse_py_degradations.recordings import read_recording, suited
+from amuse_py_degradations.recordings import converted, read_recording
 from amuse_py_degradations.synthetic import OCTAVES
 from amuse_py_degradations.unit import Unit
 
@@ -59,7 +59,7 @@ class Adaptation(Unit):
 
 @lru_cache(maxsize=8)
 def _target_profile(unit: Adaptation, target: Audio, rate: int) -> Floats:
-    if (profile := unit.profile(suited(target, rate, 1))) is None:
+    if (profile := unit.profile(converted(target, rate, 1))) is None:
         raise AmuseError(f"{unit.file} has no frame with sound in it")
     return profile
 

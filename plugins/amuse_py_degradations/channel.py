@@ -45,7 +45,7 @@ class RandomChannel(Chain):
 
 @cache
 def _stages() -> Sequence[tuple[float, Unit]]:
-    """Each unit with its chance, in the order in which sound meets them."""
+    """Each unit with its chance, in the order in which they are applied."""
     return [
         (0.35, Room(decay=between(0.15, 3), direct=between(-10, 10), damping=between(0, 0.4))),
         (0.5, RandomEqualiser(spread=between(2, 9), tilt=between(-2, 2))),

@@ -10,7 +10,7 @@ from amuse_py.plugin import Audio, Drawn, Floats, Host, InputPath, kernel
 from amuse_py_degradations import synthetic
 from amuse_py_degradations.dsp import amplitude, convolve, energies, minimum_phase
 from amuse_py_degradations.filters import RandomCurve
-from amuse_py_degradations.recordings import read_recording, suited
+from amuse_py_degradations.recordings import converted, read_recording
 from amuse_py_degradations.unit import Ranged, Unit
 
 Snr = Annotated[float, Ranged(-100, 140)]
@@ -26,11 +26,11 @@ class Addition(Unit):
     """The signal-to-noise ratio in dB: of each channel's energy over the whole clip."""
 
     @abstractmethod
-    def addend(self, audio: Audio, drawn: Drawn, host: Host) -> Floats:
+    def added_signal(self, audio: Audio, drawn: Drawn, host: Host) -> Floats:
         """A new float32 array with the shape of the audio, at any level, and not silent."""
 
     def degrade(self, audio: Audio, drawn: Drawn, host: Host) -> Floats:
-        added = self.addend(audio, drawn, host)
+        added = self.added_signal(audio, drawn, host)
         wanted, actual = energies(audio.samples), energies(added)
         ratios = np.divide(wanted, actual, out=np.zeros_like(wanted), where=actual > 0)
         added *= (np.sqrt(ratios) * amplitude(-self.snr)).astype(np.float32)[:, None]
@@ -52,7 +52,7 @@ class Noise(Addition):
     colour: Colour = "pink"
     """The slope: 0, −3, −6, +3 or +6 dB per octave."""
 
-    def addend(self, audio: Audio, drawn: Drawn, host: Host) -> Floats:
+    def added_signal(self, audio: Audio, drawn: Drawn, host: Host) -> Floats:
         noise = uniform(drawn["seed"], audio.channels, audio.length)
         if self.colour != "white":
             for channel in noise:
@@ -65,7 +65,7 @@ class RandomNoise(RandomCurve, Addition):
 
     name = "random_noise"
 
-    def addend(self, audio: Audio, drawn: Drawn, host: Host) -> Floats:
+    def added_signal(self, audio: Audio, drawn: Drawn, host: Host) -> Floats:
         noise = uniform(drawn["seed"], audio.channels, audio.length)
         return convolve(noise, self.response(audio.rate, np.random.default_rng(drawn["seed"])))
 
@@ -83,7 +83,7 @@ class Clicks(RandomCurve, Addition):
     unevenness: Annotated[float, Ranged(0, 20)] = 6
     """The standard deviation in dB of the clicks' sizes."""
 
-    def addend(self, audio: Audio, drawn: Drawn, host: Host) -> Floats:
+    def added_signal(self, audio: Audio, drawn: Drawn, host: Host) -> Floats:
         rng = np.random.default_rng(drawn["seed"])
         response = self.response(audio.rate, rng)
         count = max(rng.poisson(self.per_second * audio.seconds), 1)
@@ -108,12 +108,12 @@ class Sound(Addition):
     file: InputPath | None = None
     """Your own recording. It is mixed to mono unless it has as many channels as the audio."""
 
-    def addend(self, audio: Audio, drawn: Drawn, host: Host) -> Floats:
+    def added_signal(self, audio: Audio, drawn: Drawn, host: Host) -> Floats:
         if self.file:
             recording = read_recording(self.file, host)
         else:
             recording = synthetic.sound(self.stand_in, audio.rate)
-        sound = suited(recording, audio.rate, audio.channels).samples
+        sound = converted(recording, audio.rate, audio.channels).samples
         if not sound[:, : audio.length].any():
             sound = sound[:, sound.any(axis=0).argmax() :]
         looped = np.empty_like(audio.samples)

@@ -1,4 +1,4 @@
-"""Impulse responses and sounds, brought to the audio that they meet."""
+"""Reads impulse responses and sounds, and converts them to a track's rate and channels."""
 
 from functools import lru_cache
 from pathlib import Path
@@ -15,7 +15,7 @@ def read_recording(path: Path, host: Host) -> Audio:
 
 
 @lru_cache(maxsize=8)
-def suited(recording: Audio, rate: int, channels: int) -> Audio:
+def converted(recording: Audio, rate: int, channels: int) -> Audio:
     """The recording at `rate`, in mono unless it has `channels` channels."""
     source = recording if recording.channels == channels else recording.mono()
     return Audio(resample(source.samples, rate, recording.rate), rate)

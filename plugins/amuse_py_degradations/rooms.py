@@ -10,7 +10,7 @@ import scipy
 from amuse_py.plugin import Audio, Drawn, Floats, Host, InputPath
 from amuse_py_degradations import synthetic
 from amuse_py_degradations.dsp import EPSILON, convolve, energies
-from amuse_py_degradations.recordings import read_recording, suited
+from amuse_py_degradations.recordings import converted, read_recording
 from amuse_py_degradations.unit import Ranged, Unit
 
 
@@ -67,7 +67,7 @@ class ImpulseResponse(Unit):
 @lru_cache(maxsize=8)
 def _prepared(recording: Audio, rate: int, channels: int) -> tuple[Audio, int]:
     """The response at unit energy, and the place of its main peak."""
-    samples = suited(recording, rate, channels).samples
+    samples = converted(recording, rate, channels).samples
     main_peak = int(np.abs(samples).max(axis=0).argmax())
     return Audio(samples / np.sqrt(energies(samples).mean()), rate), main_peak
 

@@ -84,7 +84,7 @@ def response(name: ResponseName, rate: int) -> Audio:
 
 @lru_cache(maxsize=4)
 def sound(name: SoundName, rate: int) -> Audio:
-    raw = {"old_dusty": _crackle, "pub": _murmur, "hum": _hum}[name](rate, _generator(name))
+    raw = {"old_dusty": _crackle, "pub": _pub_noise, "hum": _hum}[name](rate, _generator(name))
     return Audio(_shaped(raw, _table()[name], rate), rate)
 
 
@@ -124,7 +124,7 @@ def _crackle(rate: int, rng: np.random.Generator) -> Floats:
     return math.sqrt(0.72) * clicks + math.sqrt(0.28) * hiss
 
 
-def _murmur(rate: int, rng: np.random.Generator) -> Floats:
+def _pub_noise(rate: int, rng: np.random.Generator) -> Floats:
     return fluctuating_noise(30 * rate, 75, 3.4, rng)
 
 

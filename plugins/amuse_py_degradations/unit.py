@@ -1,4 +1,4 @@
-"""The two shapes of a degradation here: a unit with its numbers, and a chain of units."""
+"""Base classes: a degradation whose parameters may be ranges, and a chain of such units."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ from amuse_py_degradations.dsp import at_level_of
 
 @dataclass(frozen=True)
 class Ranged:
-    """Bounds a numeric field, and lets it hold `[low, high]` until `Unit.settled` fixes it."""
+    """Bounds a numeric field, and lets it hold `[low, high]` until a value is drawn."""
 
     least: float
     most: float
@@ -60,7 +60,7 @@ def between(low: float, high: float) -> Any:
 
 
 def extent(value: Any) -> tuple[float, float]:
-    """The least and the greatest value that a `Ranged` field can settle on."""
+    """The least and the greatest value that a `Ranged` field can take."""
     return value if isinstance(value, tuple) else (value, value)
 
 
@@ -78,23 +78,23 @@ class Unit(Degradation):
         """The degraded samples, of shape (channels, any length)."""
 
     def shift(self, times: Floats, rate: int, drawn: Drawn, host: Host) -> Floats:
-        """`move`, with the ranges settled."""
+        """`move`, with each range replaced by its drawn value."""
         return times
 
     def draw(self, rng: np.random.Generator) -> Drawn:
         drawn = {key: kind.draw(*extent(getattr(self, key)), rng) for key, kind in self._ranges()}
         return {**drawn, "seed": int(rng.integers(1 << 53))} if self.seeded else drawn
 
-    def settled(self, drawn: Drawn) -> Self:
+    def with_draws(self, drawn: Drawn) -> Self:
         """This unit with each range replaced by the number drawn from it."""
         numbers = {key: drawn[key] for key, _ in self._ranges()}
         return self.model_copy(update=numbers) if numbers else self
 
     def apply(self, audio: Audio, drawn: Drawn, host: Host) -> Audio:
-        return Audio(self.settled(drawn).degrade(audio, drawn, host), audio.rate)
+        return Audio(self.with_draws(drawn).degrade(audio, drawn, host), audio.rate)
 
     def move(self, times: Floats, rate: int, drawn: Drawn, host: Host) -> Floats:
-        return self.settled(drawn).shift(times, rate, drawn, host)
+        return self.with_draws(drawn).shift(times, rate, drawn, host)
 
     def _ranges(self) -> list[tuple[str, Ranged]]:
         return [
@@ -121,7 +121,7 @@ class Chain(Unit):
 
     def draw(self, rng: np.random.Generator) -> Drawn:
         drawn = super().draw(rng)
-        return drawn | {unit.name: unit.draw(rng) for unit in self.settled(drawn).chosen(rng)}
+        return drawn | {unit.name: unit.draw(rng) for unit in self.with_draws(drawn).chosen(rng)}
 
     def degrade(self, audio: Audio, drawn: Drawn, host: Host) -> Floats:
         result = audio

@@ -1,4 +1,4 @@
-"""The one door to essentia, and what its features have in common."""
+"""Imports essentia, and holds the base class and helpers of its features."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

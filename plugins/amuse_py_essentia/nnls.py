@@ -35,10 +35,12 @@ def _transcribed(whitened: Floats) -> Floats:
     notes = np.zeros((len(whitened), NOTES))
     for row, spectrum in zip(notes, whitened, strict=True):
         # A note without any energy at its fundamental could only be an octave error.
-        heard = spectrum[CENTRES[:, None] + np.arange(-1, 2)].any(axis=1)
-        if heard.any():
+        audible = spectrum[CENTRES[:, None] + np.arange(-1, 2)].any(axis=1)
+        if audible.any():
             target = spectrum @ orthogonal
-            row[heard], _ = scipy.optimize.nnls(triangular[:, heard], target, maxiter=100 * NOTES)
+            row[audible], _ = scipy.optimize.nnls(
+                triangular[:, audible], target, maxiter=100 * NOTES
+            )
     return notes
 
 

@@ -8,34 +8,34 @@ import numpy as np
 from amuse_py.plugin import EventFeature, Floats, Signal, TrackFeature, shared
 from amuse_py_essentia.library import Essentia, algorithms
 
-# The tracker looks for at most 208 BPM. Where it hears nothing, it ticks at 738.
+# The tracker looks for at most 208 BPM. In silence it reports 738.
 IMPLAUSIBLE_BPM = 300
 
 
-class Pulse(NamedTuple):
+class BeatEstimate(NamedTuple):
     bpm: float
     confidence: float
     beats: Floats
 
 
 @shared
-def _pulse(signal: Signal, method: str) -> Pulse:
+def _track_beats(signal: Signal, method: str) -> BeatEstimate:
     sounding = signal.samples != 0
     first, stop = sounding.argmax(), len(sounding) - sounding[::-1].argmax()
     with algorithms() as standard:
         extractor = standard.RhythmExtractor2013(method=method)
         bpm, beats, confidence, _, _ = extractor(signal.samples[first:stop])
     if not 0 < bpm < IMPLAUSIBLE_BPM:
-        return Pulse(0, 0, np.empty(0))
-    return Pulse(bpm, confidence, beats + first / signal.rate)
+        return BeatEstimate(0, 0, np.empty(0))
+    return BeatEstimate(bpm, confidence, beats + first / signal.rate)
 
 
-class Tracked(Essentia):
+class BeatFeature(Essentia):
     method: Literal["multifeature", "degara"] = "multifeature"
     """The beat tracker. `degara` is faster, and its confidence is always 0."""
 
 
-class Rhythm(Tracked, TrackFeature):
+class Rhythm(BeatFeature, TrackFeature):
     """The tempo, `bpm`, and its `confidence` (0 to 5.32), from essentia's `RhythmExtractor2013`.
 
     Silence and clips too short for two beats give 0 in both.
@@ -47,11 +47,11 @@ class Rhythm(Tracked, TrackFeature):
         return [f"{self.name}_bpm", f"{self.name}_confidence"]
 
     def extract(self, signal: Signal) -> list[float]:
-        pulse = _pulse(signal, self.method)
+        pulse = _track_beats(signal, self.method)
         return [pulse.bpm, pulse.confidence]
 
 
-class Beats(Tracked, EventFeature):
+class Beats(BeatFeature, EventFeature):
     """The beats of essentia's `RhythmExtractor2013`.
 
     Silence and clips too short for two beats have none.
@@ -60,7 +60,7 @@ class Beats(Tracked, EventFeature):
     name = "essentia.beats"
 
     def extract(self, signal: Signal) -> Floats:
-        return _pulse(signal, self.method).beats
+        return _track_beats(signal, self.method).beats
 
 
 class Danceability(Essentia, TrackFeature):

@@ -19,7 +19,9 @@ WORST = 1e6
 
 
 @dataclass(frozen=True)
-class Breeder:
+class MaskOperators:
+    """Draws the first masks and mutates masks."""
+
     chances: Floats
     """How likely each column is to be switched on, relative to the others."""
     first: int
@@ -46,14 +48,14 @@ class Breeder:
 
 
 class _Asymmetric(Mutation):  # type: ignore[misc]
-    def __init__(self, breeder: Breeder) -> None:
+    def __init__(self, operators: MaskOperators) -> None:
         super().__init__()
-        self.breeder = breeder
+        self.operators = operators
 
     def _do(self, problem: Any, masks: Mask, *, random_state: Any, **others: Any) -> Mask:
         masks = masks.astype(bool)
         for mask in masks:
-            self.breeder.mutate(mask, random_state)
+            self.operators.mutate(mask, random_state)
         return masks
 
 
@@ -69,18 +71,22 @@ class _Distinct(DuplicateElimination):  # type: ignore[misc]
 
 
 def evolve(
-    breeder: Breeder, population: int, crossover: float, objectives: int, rng: np.random.Generator
+    operators: MaskOperators,
+    population: int,
+    crossover: float,
+    objectives: int,
+    rng: np.random.Generator,
 ) -> Generator[Mask | None, Floats, None]:
     """Yield each generation and take its losses; then None if no new selection can be made."""
     algorithm = SMSEMOA(
         population,
-        sampling=breeder.sparse(population, rng),
+        sampling=operators.sparse(population, rng),
         crossover=UniformCrossover(prob=crossover),
-        mutation=_Asymmetric(breeder),
+        mutation=_Asymmetric(operators),
         eliminate_duplicates=_Distinct(),
     )
     # A hypervolume needs two dimensions, so the number of columns is the second if none is given.
-    problem = Problem(n_var=len(breeder.chances), n_obj=max(objectives, 2), vtype=bool)
+    problem = Problem(n_var=len(operators.chances), n_obj=max(objectives, 2), vtype=bool)
     algorithm.setup(problem, termination=NoTermination(), seed=int(rng.integers(1 << 32)))
     while (offspring := algorithm.ask()) is not None:
         masks = offspring.get("X").astype(bool)

@@ -37,7 +37,7 @@ class EvolutionarySelection(Optimizer):
     """Switch on more often those columns that by themselves correlate with the target."""
 
     def propose(self, space: Space, rng: np.random.Generator) -> Proposals:
-        from amuse_py_optimization.evolution import Breeder, evolve
+        from amuse_py_optimization.evolution import MaskOperators, evolve
 
         width = len(space.columns[0])
         if self.most:
@@ -46,8 +46,8 @@ class EvolutionarySelection(Optimizer):
         else:
             first, most = min(width, max(math.ceil(self.start * width), 10)), width
         chances = relevance(space.rows(0)) if self.guided else np.ones(width)
-        breeder = Breeder(chances, first, most, self.add, self.remove)
-        evolution = evolve(breeder, self.population, self.crossover, space.objectives, rng)
+        operators = MaskOperators(chances, first, most, self.add, self.remove)
+        evolution = evolve(operators, self.population, self.crossover, space.objectives, rng)
         masks: Mask | None = next(evolution)
         while masks is not None:
             losses = yield [Candidate(kept=tuple(np.flatnonzero(m).tolist())) for m in masks]

@@ -1,4 +1,4 @@
-"""What the learned mask hears: three numbers for each of 128 bands in each frame."""
+"""The input of the learned mask: three numbers for each of 128 bands in each frame."""
 
 from functools import cache
 
@@ -10,7 +10,7 @@ from amuse_py_separation.stft import Grid, Spectra
 FRAME_SECONDS = 1024 / 22050
 BANDS = 128
 BINS = 480
-"""The bins that are heard, up to 10.3 kHz. Higher ones follow the top band."""
+"""The bins that are analysed, up to 10.3 kHz. Higher ones follow the top band."""
 LAG = 2
 """How many frames away a frame's neighbours are, when its steadiness is measured."""
 SPAN = 128
@@ -47,8 +47,8 @@ def measure(spectra: Spectra) -> Floats:
     For a steady or evenly decaying partial, X(t)² = X(t − lag) X(t + lag). Unsteadiness is how far
     that is from true, from 0 to 1. It tells a bass note from a kick where magnitudes cannot.
     """
-    heard = spectra[:, :, :BINS]
-    before, now, after = heard[:, : -2 * LAG], heard[:, LAG:-LAG], heard[:, 2 * LAG :]
+    used = spectra[:, :, :BINS]
+    before, now, after = used[:, : -2 * LAG], used[:, LAG:-LAG], used[:, 2 * LAG :]
     square, product = now * now, before * after
     power, around, miss = (
         banded(np.abs(values).sum(axis=0)) for values in (square, product, square - product)

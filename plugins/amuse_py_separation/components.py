@@ -37,7 +37,7 @@ def describe(factors: Factors, grid: Grid, rate: int) -> Floats:
     frames = max(round(len(factors.gains) * grid.hop / rate * FRAME_RATE), 2)
     gains = _by_peak(regridded(factors.gains.T, grid.hop / rate, 1 / FRAME_RATE, frames))
     weight = np.log(factors.importance() * len(gains) + 1e-3)
-    columns = [*_colour(spectra), *_partials(spectra), *_rhythm(gains), *_envelope(gains), weight]
+    columns = [*_timbre(spectra), *_partials(spectra), *_rhythm(gains), *_envelope(gains), weight]
     return np.column_stack(columns).astype(np.float32)
 
 
@@ -58,7 +58,7 @@ def _mel_filters() -> Floats:
     return np.maximum(1 - np.abs(mels[:, None] - points[1:-1]) / (points[1] - points[0]), 0)
 
 
-def _colour(spectra: Floats) -> list[Floats]:
+def _timbre(spectra: Floats) -> list[Floats]:
     """openBliSSART's MFCCs, deviation, centroid, roll-off and noise-likeness; octave levels."""
     mfccs = scipy.fft.dct(np.log(spectra @ _mel_filters() + 1e-3), norm="ortho")[:, 1:13]
     centroid = spectra @ HERTZ / (spectra.sum(axis=1) + TINY)

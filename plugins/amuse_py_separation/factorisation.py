@@ -45,7 +45,7 @@ class Factors:
         energies = np.square(self.gains).sum(axis=0) * np.square(self.spectra).sum(axis=1)
         return energies / energies.sum(dtype=np.float64)
 
-    def caught(self, magnitudes: Floats) -> Floats:
+    def masked_energy(self, magnitudes: Floats) -> Floats:
         """The energy of a source's magnitudes that passes each component's mask."""
         relative = np.square(magnitudes / (self.gains @ self.spectra), dtype=np.float64)
         return (relative @ np.square(self.spectra).T * np.square(self.gains)).sum(axis=0)
@@ -138,10 +138,12 @@ class Factoriser(Parameters):
             rise, fall = np.zeros((2, *spectra[fixed:].shape), np.float32)
             for cells, part in tiles:
                 model = scratch[: len(part)]
-                up, down = _pulls(self.cost, cells, np.matmul(part, spectra, out=model))
+                up, down = _gradient_parts(self.cost, cells, np.matmul(part, spectra, out=model))
                 _update(part, up @ across, totals if down is None else down @ across, power)
                 if len(rise):
-                    up, down = _pulls(self.cost, cells, np.matmul(part, spectra, out=model))
+                    up, down = _gradient_parts(
+                        self.cost, cells, np.matmul(part, spectra, out=model)
+                    )
                     free = part[:, fixed:].T
                     rise += free @ up
                     if down is not None:
@@ -152,8 +154,8 @@ class Factoriser(Parameters):
         return Factors(gains, spectra)
 
 
-def _pulls(cost: Cost, target: Floats, model: Floats) -> tuple[Floats, Floats | None]:
-    """The negative and positive parts of the cost's gradient; None for ones. Spends `model`."""
+def _gradient_parts(cost: Cost, target: Floats, model: Floats) -> tuple[Floats, Floats | None]:
+    """The negative and positive parts of the gradient; None for ones. Overwrites `model`."""
     if cost == "kullback_leibler":
         return np.divide(target, model, out=model), None
     if cost == "euclidean":

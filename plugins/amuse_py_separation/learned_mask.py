@@ -12,9 +12,9 @@ from amuse_py_separation.stems import (
     DRUMS,
     HARMONIC,
     WEIGHTS_FOLDER,
+    bundled_weights,
     expect_sources,
     remainder,
-    shipped,
     silence_like,
 )
 from amuse_py_separation.stft import Grid
@@ -30,7 +30,7 @@ class LearnedMask(Separator):
     """Drums and harmonic by a small neural network; the best of the built-in separators.
 
     A U-Net estimates the drums' share of each of 128 bands in frames of 46 ms, and all channels
-    are filtered alike. `harmonic` is the input less the drums, voices included. It hears up to
+    are filtered alike. `harmonic` is the input less the drums, voices included. It analyses up to
     10 kHz at any sample rate, and what lies above follows the top band. It was trained on
     synthetic songs with a drum kit, so hand percussion may land in either stem.
     """
@@ -77,7 +77,7 @@ def _measured(audio: Audio, grid: Grid) -> Floats:
 
 def _drum_shares(measured: Floats) -> Iterator[Floats]:
     """The mask in blocks, each with enough context to equal the mask of the whole track."""
-    run = partial(network.evaluate, shipped(WEIGHTS))
+    run = partial(network.evaluate, bundled_weights(WEIGHTS))
     margin = network.REACH + 2 * bands.SPAN  # The input has a local mean of a local mean.
     for first in range(0, len(measured), BLOCK):
         start = max(first - margin, 0)

@@ -16,16 +16,16 @@ from amuse_py.plugin import (
     State,
     StateError,
 )
-from amuse_py_separation import recogniser, teaching
+from amuse_py_separation import component_classifier, training_data
 from amuse_py_separation.components import BIN_HZ, describe, regridded
 from amuse_py_separation.factorisation import Factoriser, Factors
 from amuse_py_separation.stems import (
     DRUMS,
     HARMONIC,
     WEIGHTS_FOLDER,
+    bundled_weights,
     expect_sources,
     remainder,
-    shipped,
     silence_like,
 )
 
@@ -69,7 +69,7 @@ class Nmf(Factoriser, Separator):
 
     def sources(self, state: State | None) -> Sequence[str]:
         fixed = self._fixed(state)
-        names = fixed if self.mode == "supervised" else _known(state)
+        names = fixed if self.mode == "supervised" else _all_sources(state)
         return [each for name in names for each in ((name, HARMONIC) if name == DRUMS else (name,))]
 
     def separate(
@@ -85,9 +85,11 @@ class Nmf(Factoriser, Separator):
         features = [describe(factors, grid, audio.rate) for factors in segments]
 
         def stem(name: str) -> Audio:
-            source = _known(state)[name]
+            source = _all_sources(state)[name]
             labels = [
-                self._labels(name, factors, recogniser.probabilities(source, rows), owners)
+                self._labels(
+                    name, factors, component_classifier.probabilities(source, rows), owners
+                )
                 for factors, rows in zip(segments, features, strict=True)
             ]
             if not np.any(labels):
@@ -115,7 +117,7 @@ class Nmf(Factoriser, Separator):
         return labels
 
     def _fixed(self, state: State | None) -> dict[str, State]:
-        known = _known(state)
+        known = _all_sources(state)
         expect_sources(self.dictionary, known)
         return {name: known[name] for name in self.dictionary or known}
 
@@ -127,7 +129,7 @@ class Nmf(Factoriser, Separator):
             name: source["spectra"] for name, source in self._fixed(state).items()
         }
         if self.mode == "supervised":
-            spectra[None] = shipped(WEIGHTS)["other_spectra"]
+            spectra[None] = bundled_weights(WEIGHTS)["other_spectra"]
         grid = self.grid(rate)
         rows = regridded(np.vstack(list(spectra.values())), BIN_HZ, rate / grid.frame, grid.bins)
         # Above the dictionary's range, each spectrum goes on at the level of its top.
@@ -137,27 +139,31 @@ class Nmf(Factoriser, Separator):
 
     def learn(self, examples: Iterable[tuple[str, Audio]], rng: np.random.Generator) -> State:
         """Examples labelled `harmonic` are not a source, but something to tell the others from."""
-        taught = teaching.gathered(examples, rng)
-        names = sorted(set(taught) - {HARMONIC})
+        excerpts = training_data.sample_excerpts(examples, rng)
+        names = sorted(set(excerpts) - {HARMONIC})
         if not names or ORIGINAL in names:
             raise AmuseError(f"nmf needs examples with labels other than {HARMONIC} and {ORIGINAL}")
-        sounds = teaching.bundled_notes() | taught
-        components = recogniser.Examples.joined(
+        sounds = training_data.bundled_notes() | excerpts
+        components = component_classifier.Examples.joined(
             [
-                teaching.labelled(teaching.ensemble(lead, sounds, rng), self, rng)
-                for lead in sorted(taught) * MIXTURES
+                training_data.labelled_components(
+                    training_data.ensemble(lead, sounds, rng), self, rng
+                )
+                for lead in sorted(excerpts) * MIXTURES
             ]
         )
-        return {"sources": {name: recogniser.fit(components, name, rng) for name in names}}
+        return {
+            "sources": {name: component_classifier.fit(components, name, rng) for name in names}
+        }
 
     def check(self, state: State) -> None:
         sources = state.get("sources")
         if not isinstance(sources, dict) or not all(isinstance(s, dict) for s in sources.values()):
             raise StateError("'sources' is not a table of sources")
         for source in sources.values():
-            recogniser.check(source)
+            component_classifier.check(source)
 
 
-def _known(state: State | None) -> dict[str, State]:
+def _all_sources(state: State | None) -> dict[str, State]:
     """The shipped sources and the learned ones, which replace their namesakes."""
-    return shipped(WEIGHTS)["sources"] | (state["sources"] if state else {})
+    return bundled_weights(WEIGHTS)["sources"] | (state["sources"] if state else {})

@@ -1,4 +1,4 @@
-"""Yardsticks for separation scores: what doing nothing gives, and what knowing the answer does."""
+"""Baselines for separation scores: the mixture itself, and masks made from the true stems."""
 
 from collections.abc import Iterator, Mapping
 
@@ -66,7 +66,9 @@ class IdealComponents(Factoriser, Oracle):
 
         def masks(parts: tuple[Audio, Audio]) -> Iterator[Floats]:
             for frames, factors in segments.items():
-                own, rest = (factors.caught(grid.magnitudes(part, *frames)) for part in parts)
+                own, rest = (
+                    factors.masked_energy(grid.magnitudes(part, *frames)) for part in parts
+                )
                 yield factors.mask((own > rest).astype(np.float32))
 
         return {

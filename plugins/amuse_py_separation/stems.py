@@ -1,4 +1,4 @@
-"""What the separators share: their two usual stems, and their shipped weights."""
+"""What the separators share: their two usual stems, and their bundled weights."""
 
 from collections.abc import Collection, Iterable
 from functools import cache
@@ -13,7 +13,7 @@ WEIGHTS_FOLDER = Path(__file__).parent / "weights"
 
 
 @cache
-def shipped(path: Path) -> State:
+def bundled_weights(path: Path) -> State:
     return read_state(path)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from amuse_py.plugin import Floats, Ints, Mask
-from scripts.material.studio import SECONDS, between, pick
+from scripts.material.effects import SECONDS, log_uniform, pick
 from scripts.soundfont import Note
 
 MAJOR = np.array([0, 2, 4, 5, 7, 9, 11])
@@ -28,7 +28,7 @@ class Score:
 
     @classmethod
     def draw(cls, rng: Generator) -> Self:
-        step = 15 / between(rng, 65, 190)
+        step = 15 / log_uniform(rng, 65, 190)
         steps = np.arange(int(SECONDS / step))
         swing = pick(rng, [0, 0, 0, rng.uniform(0.2, 0.67)])
         times = (steps + swing * np.array([0, 0.5, 1, 0.5])[steps % 4]) * step
@@ -77,7 +77,7 @@ def chords(score: Score, rng: Generator, strummed: bool, power: bool = False) ->
     lowest = int(rng.integers(36, 46) if power else rng.integers(38, 60))
     broken = not power and rng.random() < 0.25
     held = pick(rng, [0.97, 0.97, rng.uniform(0.25, 0.9)])
-    spread = between(rng, 0.002, 0.014) if strummed else rng.uniform(0, 0.002)
+    spread = log_uniform(rng, 0.002, 0.014) if strummed else rng.uniform(0, 0.002)
     size, usual = rng.integers(3, 7), rng.uniform(60, 115)
     notes = []
     for step, start, gap in score.rhythm(rng, score.any_bar(rng)):

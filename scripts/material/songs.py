@@ -7,10 +7,18 @@ import numpy as np
 from numpy.random import Generator
 
 from amuse_py.plugin import State, read_state, write_state
-from scripts.material.drummer import drum_part
-from scripts.material.players import Part, bass_part, chord_part, lead_part
+from scripts.material.drum_parts import drum_part
+from scripts.material.effects import (
+    LENGTH,
+    gain,
+    log_uniform,
+    pick,
+    unit_rms,
+    with_breath_noise,
+    with_pitch_bends,
+)
+from scripts.material.pitched_parts import Part, bass_part, chord_part, lead_part
 from scripts.material.score import Score
-from scripts.material.studio import LENGTH, bent, between, gain, pick, rasping, unit
 
 SONGS = 130
 PLAYERS = {
@@ -48,11 +56,11 @@ def band(song: State, rng: Generator, length: int = LENGTH) -> list[Part]:
         part = Part(**pick(rng, song[role]))
         samples = part.samples[start : start + length].astype(np.float32)
         if role == "lead" and rng.random() < 0.7:
-            samples = bent(samples, rng, between(rng, 0.3, 2.5))
+            samples = with_pitch_bends(samples, rng, log_uniform(rng, 0.3, 2.5))
         if role == "chords" and rng.random() < 0.12:
-            samples = bent(samples, rng, between(rng, 0.1, 0.8))
+            samples = with_pitch_bends(samples, rng, log_uniform(rng, 0.1, 0.8))
         if role in {"lead", "chords"} and rng.random() < 0.25:
-            samples = rasping(samples, rng)
+            samples = with_breath_noise(samples, rng)
         return part._replace(samples=samples * np.float32(level))
 
     chances = (("bass", 0.85), ("chords", 0.9), ("chords", 0.45), ("lead", 0.65), ("lead", 0.15))
@@ -62,7 +70,7 @@ def band(song: State, rng: Generator, length: int = LENGTH) -> list[Part]:
     drums = take("drums", 1)
     balance = pick(rng, [*26 * [gain(rng, -24, 0)], *2 * [gain(rng, 0, 10)], gain(rng, 10, 60), 0])
     level = np.float32(balance * np.sqrt(np.mean(np.square(rest))))
-    return [*parts, drums._replace(samples=unit(drums.samples) * level)]
+    return [*parts, drums._replace(samples=unit_rms(drums.samples) * level)]
 
 
 def main(folder: Path) -> None:

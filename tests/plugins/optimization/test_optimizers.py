@@ -4,7 +4,7 @@ from pydantic import ValidationError
 
 from amuse_py.engine.search import choice, front
 from amuse_py.plugin import Optimizer, Rows, Space
-from amuse_py_optimization.evolution import Breeder
+from amuse_py_optimization.evolution import MaskOperators
 from amuse_py_optimization.selection import EvolutionarySelection, relevance
 
 
@@ -53,7 +53,7 @@ def test_the_seed_covers_mutation():
 def test_mutation_keeps_a_sparse_selection_sparse():
     masks, random = np.tile(np.arange(1000) < 10, (400, 1)), rng()
     for mask in masks:
-        Breeder(np.ones(1000), 10, 1000, add=1, remove=2).mutate(mask, random)
+        MaskOperators(np.ones(1000), 10, 1000, add=1, remove=2).mutate(mask, random)
     assert masks[:, :10].sum(axis=1).mean() == pytest.approx(8, abs=0.2)
     assert masks[:, 10:].sum(axis=1).mean() == pytest.approx(1, abs=0.2)
 

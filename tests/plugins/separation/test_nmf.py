@@ -12,7 +12,7 @@ from amuse_py_separation import nmf
 from amuse_py_separation.components import describe
 from amuse_py_separation.factorisation import QUIETEST, Factoriser, Factors
 from amuse_py_separation.nmf import Nmf
-from amuse_py_separation.stems import shipped
+from amuse_py_separation.stems import bundled_weights
 from amuse_py_separation.stft import Grid
 from tests.plugins.separation.music import band, gain_db, mixed, played, separated, sounds
 from tests.support import RATE, reference, silence
@@ -164,7 +164,7 @@ def test_useless_examples_are_refused(examples, message):
 
 @pytest.mark.parametrize("key", ["mean", "scale", "support", "weights", "bias", "spectra"])
 def test_damaged_state_is_refused(key):
-    piano = shipped(nmf.WEIGHTS)["sources"]["piano"]
+    piano = bundled_weights(nmf.WEIGHTS)["sources"]["piano"]
     Nmf().check({"sources": {"oboe": piano}})
     with pytest.raises(StateError, match=f"'{key}'"):
         Nmf().check({"sources": {"oboe": piano | {key: piano[key][..., 1:]}}})

@@ -1,4 +1,4 @@
-"""What `nmf` knows of one source: an SVM that spots its components, and its typical spectra."""
+"""The model of one source in `nmf`: an SVM that labels components, and its typical spectra."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,12 +27,12 @@ class Examples:
     """How much of each component's energy comes from each instrument."""
 
     @classmethod
-    def joined(cls, lots: Sequence["Examples"]) -> "Examples":
+    def joined(cls, batches: Sequence["Examples"]) -> "Examples":
         return cls(
-            np.vstack([lot.features for lot in lots]),
-            np.vstack([lot.spectra for lot in lots]),
-            np.hstack([lot.importance for lot in lots]),
-            [share for lot in lots for share in lot.shares],
+            np.vstack([batch.features for batch in batches]),
+            np.vstack([batch.spectra for batch in batches]),
+            np.hstack([batch.importance for batch in batches]),
+            [share for batch in batches for share in batch.shares],
         )
 
     def share_of(self, *names: str) -> Floats:

@@ -22,7 +22,7 @@ def pick(rng: Generator, options: Sequence[T]) -> T:
     return options[rng.integers(len(options))]
 
 
-def between(rng: Generator, low: float, high: float) -> float:
+def log_uniform(rng: Generator, low: float, high: float) -> float:
     """A number drawn evenly on a logarithmic scale."""
     return float(low * (high / low) ** rng.random())
 
@@ -31,7 +31,7 @@ def gain(rng: Generator, low_db: float, high_db: float) -> float:
     return float(10 ** (rng.uniform(low_db, high_db) / 20))
 
 
-def clock(seconds: float) -> Floats:
+def sample_times(seconds: float) -> Floats:
     return np.arange(max(round(seconds * RATE), 1), dtype=np.float32) / RATE
 
 
@@ -39,7 +39,7 @@ def noise(rng: Generator, length: int) -> Floats:
     return rng.standard_normal(length, np.float32)
 
 
-def unit(samples: Floats) -> Floats:
+def unit_rms(samples: Floats) -> Floats:
     """The samples at a root mean square of 1."""
     return samples / np.float32(np.sqrt(samples @ samples / len(samples)) + 1e-12)
 
@@ -56,7 +56,9 @@ def add(track: Floats, sound: Floats, start: float, level: float = 1) -> None:
 def damped(sound: Floats, after: float, release: float) -> Floats:
     """The sound, dying away from `after` seconds with a time constant of `release`."""
     sound = sound[: round((after + 7 * release) * RATE) + 1]
-    return sound * np.exp(np.minimum(after - clock(len(sound) / RATE), 0) / np.float32(release))
+    return sound * np.exp(
+        np.minimum(after - sample_times(len(sound) / RATE), 0) / np.float32(release)
+    )
 
 
 def equalised(
@@ -72,47 +74,56 @@ def equalised(
 
 def overdriven(samples: Floats, rng: Generator, drive: float) -> Floats:
     bias = np.float32(rng.uniform(0, 0.4))
-    fine = soxr.resample(unit(samples), 1, 2, "LQ")
+    fine = soxr.resample(unit_rms(samples), 1, 2, "LQ")
     return soxr.resample(np.tanh(np.float32(drive) * fine + bias) - np.tanh(bias), 2, 1, "LQ")
 
 
 def amplified(samples: Floats, rng: Generator, drive: float) -> Floats:
     """Through a guitar amplifier and its loudspeaker."""
-    driven = overdriven(equalised(samples, rng, 4, between(rng, 60, 700)), rng, drive)
-    return equalised(driven, rng, 4, between(rng, 60, 140), between(rng, 2800, 7000), knots=24)
+    driven = overdriven(equalised(samples, rng, 4, log_uniform(rng, 60, 700)), rng, drive)
+    return equalised(
+        driven, rng, 4, log_uniform(rng, 60, 140), log_uniform(rng, 2800, 7000), knots=24
+    )
 
 
 def compressed(samples: Floats, rng: Generator) -> Floats:
-    keep = np.exp(-1 / (between(rng, 0.005, 0.12) * RATE))
-    power = scipy.signal.lfilter([1 - keep], [1, -keep], np.square(unit(samples)))
-    return samples * (1 + power * between(rng, 0.5, 8)).astype(np.float32) ** -rng.uniform(0.1, 0.4)
+    keep = np.exp(-1 / (log_uniform(rng, 0.005, 0.12) * RATE))
+    power = scipy.signal.lfilter([1 - keep], [1, -keep], np.square(unit_rms(samples)))
+    return samples * (1 + power * log_uniform(rng, 0.5, 8)).astype(np.float32) ** -rng.uniform(
+        0.1, 0.4
+    )
 
 
 def in_room(samples: Floats, rng: Generator, wet_db: tuple[float, float]) -> Floats:
-    decay = between(rng, 0.15, 2)
-    time = clock(decay)
+    decay = log_uniform(rng, 0.15, 2)
+    time = sample_times(decay)
     tail = sum(
         equalised(noise(rng, len(time)), rng, 2, low, high) * np.exp(-6.9 * time / (decay * life))
-        for low, high, life in ((between(rng, 30, 250), 2000, 1), (2000, 9000, rng.uniform(0.3, 1)))
+        for low, high, life in (
+            (log_uniform(rng, 30, 250), 2000, 1),
+            (2000, 9000, rng.uniform(0.3, 1)),
+        )
     )
     response = np.zeros(LENGTH, np.float32)
     add(response, np.asarray(tail), rng.uniform(0.003, 0.03))
     wet = scipy.fft.irfft(scipy.fft.rfft(samples) * scipy.fft.rfft(response))
-    return unit(samples) + unit(wet) * np.float32(gain(rng, *wet_db))
+    return unit_rms(samples) + unit_rms(wet) * np.float32(gain(rng, *wet_db))
 
 
 def with_chorus(samples: Floats, rng: Generator) -> Floats:
     """With a copy at a wavering delay: chorus, double tracking or an echo."""
-    delay = between(rng, 0.008, 0.3) + 0.002 * np.sin(between(rng, 1, 12) * clock(SECONDS))
+    delay = log_uniform(rng, 0.008, 0.3) + 0.002 * np.sin(
+        log_uniform(rng, 1, 12) * sample_times(SECONDS)
+    )
     index = np.arange(LENGTH)
     copy = np.interp(index - delay * RATE, index, samples, left=0).astype(np.float32)
     return samples + copy * np.float32(gain(rng, -12, -2))
 
 
-def bent(samples: Floats, rng: Generator, semitones: float) -> Floats:
+def with_pitch_bends(samples: Floats, rng: Generator, semitones: float) -> Floats:
     """With the slides and the vibrato of a singer or a soloist."""
     coarse = np.arange(0, len(samples) + 64, 64) / RATE
-    knots = np.cumsum(rng.exponential(between(rng, 0.06, 0.3), 200))
+    knots = np.cumsum(rng.exponential(log_uniform(rng, 0.06, 0.3), 200))
     bends = rng.normal(0, semitones, 200) * (rng.random(200) < 0.6)
     depth = np.interp(coarse, knots[::3], rng.uniform(-0.3, 0.7, 67).clip(min=0)) * semitones
     pitch = np.interp(coarse, knots, bends) + depth * np.sin(rng.uniform(28, 45) * coarse)
@@ -121,18 +132,18 @@ def bent(samples: Floats, rng: Generator, semitones: float) -> Floats:
     return np.interp(places, np.arange(len(samples)), samples, right=0).astype(np.float32)
 
 
-def rasping(samples: Floats, rng: Generator) -> Floats:
+def with_breath_noise(samples: Floats, rng: Generator) -> Floats:
     """With the bright noise of breath or of buzzing strings, which many samples have lost."""
     bright = np.diff(samples, prepend=np.float32(0))
     hiss = np.diff(noise(rng, len(samples) + 1)) * np.abs(bright)
-    return samples + unit(hiss) * np.float32(samples.std() * gain(rng, -34, -13))
+    return samples + unit_rms(hiss) * np.float32(samples.std() * gain(rng, -34, -13))
 
 
-def produced(samples: Floats, rng: Generator, low: float = 1) -> Floats:
+def with_random_effects(samples: Floats, rng: Generator, low: float = 1) -> Floats:
     """What any part may go through on its way to the mix."""
     samples = equalised(samples, rng, rng.uniform(1, 6), low)
     if rng.random() < 0.35:
         samples = compressed(samples, rng)
     if rng.random() < 0.6:
         samples = in_room(samples, rng, (-22, -2))
-    return unit(samples)
+    return unit_rms(samples)

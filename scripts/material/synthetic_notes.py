@@ -1,4 +1,4 @@
-"""Imagined trumpets, saxophones and bowed strings, from the outline of their acoustics.
+"""Synthetic trumpets, saxophones and bowed strings, from the outline of their acoustics.
 
 With so few recordings of each instrument, an SVM would learn the recordings. Each call here makes
 another instrument and player.
@@ -10,8 +10,8 @@ import numpy as np
 from numpy.random import Generator
 
 from amuse_py.plugin import Floats
-from scripts.material import studio
-from scripts.material.studio import between, clock
+from scripts.material import effects
+from scripts.material.effects import log_uniform, sample_times
 
 Range = tuple[float, float]
 
@@ -49,12 +49,12 @@ MODELS = {
 }  # fmt: skip
 
 
-def imagined_notes(model: Model, rng: Generator, count: int = 10) -> list[Floats]:
-    peak = between(rng, *model.peak_hz)
+def synthesise_notes(model: Model, rng: Generator, count: int = 10) -> list[Floats]:
+    peak = log_uniform(rng, *model.peak_hz)
     rise, fall = rng.uniform(*model.rise), rng.uniform(*model.fall)
-    hill, hill_hz = rng.uniform(*model.hill_db), between(rng, 2100, 3400)
-    unevenness, vibrato = rng.uniform(*model.unevenness_db), between(rng, *model.vibrato)
-    time = clock(2.5)
+    hill, hill_hz = rng.uniform(*model.hill_db), log_uniform(rng, 2100, 3400)
+    unevenness, vibrato = rng.uniform(*model.unevenness_db), log_uniform(rng, *model.vibrato)
+    time = sample_times(2.5)
 
     def envelope(hertz: Floats, steeper: float) -> Floats:
         octaves = np.log2(hertz / peak)
@@ -67,13 +67,13 @@ def imagined_notes(model: Model, rng: Generator, count: int = 10) -> list[Floats
 
     notes = []
     for key in rng.uniform(*model.keys, count):
-        pitch, attack = 440 * 2 ** ((key - 69) / 12), between(rng, *model.attack)
+        pitch, attack = 440 * 2 ** ((key - 69) / 12), log_uniform(rng, *model.attack)
         partials = pitch * np.arange(1, int(10500 / pitch))
         strays = 10 ** (rng.normal(0, unevenness, len(partials)) / 20)
         strays = strays * np.exp(2j * np.pi * rng.random(len(partials)))
         shake = np.sin(2 * np.pi * rng.uniform(4.5, 6.5) * time) * np.minimum(time / 0.4, 1)
         bend = vibrato * shake + wander(0.03) - rng.uniform(0, 0.6) * np.exp(-time / 0.03)
-        place = (np.cumsum(2 ** (bend / 12)) * (4096 * pitch / studio.RATE)).astype(int) % 4096
+        place = (np.cumsum(2 ** (bend / 12)) * (4096 * pitch / effects.RATE)).astype(int) % 4096
         dull, bright = (
             np.fft.irfft(np.append(0, envelope(partials, steeper) * strays), 4096)[place]
             for steeper in (12, rng.normal(0, 2))
@@ -81,7 +81,9 @@ def imagined_notes(model: Model, rng: Generator, count: int = 10) -> list[Floats
         # The harder a note is played the brighter it is, so high partials come late.
         force = -np.expm1(-time / attack) * np.exp(wander(0.08) + rng.normal(-0.1, 0.15) * time)
         force *= (1 + vibrato * shake) / force.max()
-        tone = studio.unit(force * (dull + force * (bright - dull)))
-        breath = studio.equalised(studio.noise(rng, len(time)), rng, 4, 400, 5000)
-        notes.append((tone + breath * force * studio.gain(rng, *model.noise_db)).astype(np.float32))
+        tone = effects.unit_rms(force * (dull + force * (bright - dull)))
+        breath = effects.equalised(effects.noise(rng, len(time)), rng, 4, 400, 5000)
+        notes.append(
+            (tone + breath * force * effects.gain(rng, *model.noise_db)).astype(np.float32)
+        )
     return notes

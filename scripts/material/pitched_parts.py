@@ -11,9 +11,18 @@ import soundfile
 from numpy.random import Generator
 
 from amuse_py.plugin import Floats
-from scripts.material import library, studio
+from scripts.material import effects, sample_library
+from scripts.material.effects import (
+    LENGTH,
+    RATE,
+    SECONDS,
+    gain,
+    log_uniform,
+    noise,
+    pick,
+    sample_times,
+)
 from scripts.material.score import Score, bass_line, chords, melody
-from scripts.material.studio import LENGTH, RATE, SECONDS, between, clock, gain, noise, pick
 from scripts.soundfont import Note
 
 # General MIDI programs, from 0.
@@ -48,26 +57,30 @@ def _hertz(key: float) -> float:
 
 def play(instrument: str, notes: Sequence[Note], rng: Generator) -> Part:
     """The notes on one of the instrument's recordings or programs."""
-    sources = [source for name, source in library.recorded_notes() if name == instrument]
+    sources = [source for name, source in sample_library.recorded_notes() if name == instrument]
     source = pick(rng, sources + ["fluidr3"] * (instrument in PROGRAMS))
     if source == "fluidr3":
-        samples = library.fluid().play(pick(rng, PROGRAMS[instrument]), notes, SECONDS)
+        samples = sample_library.fluid().play(pick(rng, PROGRAMS[instrument]), notes, SECONDS)
         return Part(instrument, source, samples)
-    recorded = library.recorded_notes()[instrument, source]
-    shift, detune, release = rng.normal(0, 1.5), rng.normal(0, 0.2), between(rng, 0.01, 0.08)
+    recorded = sample_library.recorded_notes()[instrument, source]
+    shift, detune, release = rng.normal(0, 1.5), rng.normal(0, 0.2), log_uniform(rng, 0.01, 0.08)
     track = np.zeros(LENGTH, np.float32)
     for start, seconds, key, velocity in notes:
         nearest = min(recorded, key=lambda other: abs(other - key - shift))
         needed = round((seconds + 7 * release) * RATE * 2 ** ((key - nearest + 1) / 12))
-        sound = studio.transposed(recorded[nearest][:needed], key - nearest + detune)
-        studio.add(track, studio.damped(sound, seconds, release), start, (velocity / 127) ** 2)
+        sound = effects.transposed(recorded[nearest][:needed], key - nearest + detune)
+        effects.add(track, effects.damped(sound, seconds, release), start, (velocity / 127) ** 2)
     return Part(instrument, source, track)
 
 
 def _plucked(notes: Sequence[Note], rng: Generator) -> Floats:
     """Strings as delay lines (Karplus and Strong), open or muted by the palm."""
-    life, softness = between(rng, 0.08, 3), rng.uniform(0.3, 0.97)
-    place, release, loss = rng.uniform(0.08, 0.3), between(rng, 0.008, 0.05), rng.uniform(0.1, 0.5)
+    life, softness = log_uniform(rng, 0.08, 3), rng.uniform(0.3, 0.97)
+    place, release, loss = (
+        rng.uniform(0.08, 0.3),
+        log_uniform(rng, 0.008, 0.05),
+        rng.uniform(0.1, 0.5),
+    )
     track = np.zeros(LENGTH, np.float32)
     for start, seconds, key, velocity in notes:
         period = round(RATE / _hertz(key))
@@ -78,39 +91,41 @@ def _plucked(notes: Sequence[Note], rng: Generator) -> Floats:
         turns = int((min(seconds, 2) + 7 * release) * RATE / period) + 1
         cycles = spectrum * np.cumprod(np.tile(turn, (turns, 1)), axis=0)
         sound = np.fft.irfft(cycles, period).ravel().astype(np.float32) / np.std(wave)
-        studio.add(track, studio.damped(sound, seconds, release), start, (velocity / 127) ** 2)
+        effects.add(track, effects.damped(sound, seconds, release), start, (velocity / 127) ** 2)
     return track
 
 
 def _synthesised(notes: Sequence[Note], rng: Generator) -> Floats:
-    slope, evens, life = rng.uniform(0.8, 4), pick(rng, [0, 1, 1]), between(rng, 0.15, 5)
-    attack, release = between(rng, 0.002, 0.04), between(rng, 0.005, 0.1)
+    slope, evens, life = rng.uniform(0.8, 4), pick(rng, [0, 1, 1]), log_uniform(rng, 0.15, 5)
+    attack, release = log_uniform(rng, 0.002, 0.04), log_uniform(rng, 0.005, 0.1)
     track = np.zeros(LENGTH, np.float32)
     for start, seconds, key, velocity in notes:
         orders = np.arange(1, min(int(10000 / _hertz(key)), 200) + 1)
         partials = 1j * orders**-slope * np.where(orders % 2, 1, evens)
         cycle = np.fft.irfft(np.append(0, partials), 4096)
-        time = clock(min(seconds, 3) + 7 * release)
+        time = sample_times(min(seconds, 3) + 7 * release)
         wave = cycle[(time * (_hertz(key) * 4096)).astype(int) % 4096].astype(np.float32)
         sound = wave * np.minimum(time / attack, 1) * np.exp(-time / life)
-        studio.add(track, studio.damped(sound, seconds, release), start, velocity / 127)
+        effects.add(track, effects.damped(sound, seconds, release), start, velocity / 127)
     return track
 
 
-def _handled(samples: Floats, notes: Sequence[Note], rng: Generator, high: float) -> Floats:
+def _with_pluck_noise(
+    samples: Floats, notes: Sequence[Note], rng: Generator, high: float
+) -> Floats:
     """With the scrape of a pick or the thump of a finger, which are not drums."""
-    time = clock(0.06)
-    envelope = np.exp(-time / between(rng, 0.002, 0.015))
+    time = sample_times(0.06)
+    envelope = np.exp(-time / log_uniform(rng, 0.002, 0.015))
     bursts = np.zeros(LENGTH, np.float32)
     for note in notes:
-        studio.add(bursts, noise(rng, len(time)) * envelope, note.start - 0.004, gain(rng, -8, 0))
-    bursts = studio.equalised(bursts, rng, 6, high / 12, high, knots=24)
-    return studio.unit(samples) + studio.unit(bursts) * gain(rng, -36, -15)
+        effects.add(bursts, noise(rng, len(time)) * envelope, note.start - 0.004, gain(rng, -8, 0))
+    bursts = effects.equalised(bursts, rng, 6, high / 12, high, knots=24)
+    return effects.unit_rms(samples) + effects.unit_rms(bursts) * gain(rng, -36, -15)
 
 
 def _strings(instrument: str, notes: Sequence[Note], rng: Generator, high: float) -> Floats:
     samples = _plucked(notes, rng) if rng.random() < 0.3 else play(instrument, notes, rng).samples
-    return _handled(samples, notes, rng, high) if rng.random() < 0.6 else samples
+    return _with_pluck_noise(samples, notes, rng, high) if rng.random() < 0.6 else samples
 
 
 def bass_part(score: Score, rng: Generator) -> Part:
@@ -118,13 +133,15 @@ def bass_part(score: Score, rng: Generator) -> Part:
     if rng.random() < 0.15:
         samples = _synthesised(notes, rng)
     else:
-        samples = _strings("electric_bass", notes, rng, between(rng, 200, 3000))
+        samples = _strings("electric_bass", notes, rng, log_uniform(rng, 200, 3000))
     if rng.random() < 0.25:
-        samples = studio.overdriven(samples, rng, between(rng, 0.3, 3))
-    samples = studio.equalised(samples, rng, 4, between(rng, 15, 70), between(rng, 400, 9000))
+        samples = effects.overdriven(samples, rng, log_uniform(rng, 0.3, 3))
+    samples = effects.equalised(
+        samples, rng, 4, log_uniform(rng, 15, 70), log_uniform(rng, 400, 9000)
+    )
     if rng.random() < 0.4:
-        samples = studio.compressed(samples, rng)
-    return Part("bass", "", studio.unit(samples))
+        samples = effects.compressed(samples, rng)
+    return Part("bass", "", effects.unit_rms(samples))
 
 
 def chord_part(score: Score, rng: Generator) -> Part:
@@ -136,14 +153,16 @@ def chord_part(score: Score, rng: Generator) -> Part:
     elif style == "synth":
         part = Part(style, "", _synthesised(notes, rng))
     elif style == "acoustic":
-        strings = _strings("acoustic_guitar", notes, rng, between(rng, 1500, 12000))
-        part = Part("guitar", "", studio.equalised(strings, rng, 3, 70, knots=40))
+        strings = _strings("acoustic_guitar", notes, rng, log_uniform(rng, 1500, 12000))
+        part = Part("guitar", "", effects.equalised(strings, rng, 3, 70, knots=40))
     else:
-        strings = _strings("electric_guitar", notes, rng, between(rng, 1500, 8000))
-        drive = between(rng, 2, 50) if style == "distorted" else between(rng, 0.1, 1.2)
-        part = Part("guitar", "", studio.amplified(strings, rng, drive))
-    samples = studio.with_chorus(part.samples, rng) if rng.random() < 0.2 else part.samples
-    return part._replace(samples=studio.produced(samples, rng, between(rng, 20, 140)))
+        strings = _strings("electric_guitar", notes, rng, log_uniform(rng, 1500, 8000))
+        drive = log_uniform(rng, 2, 50) if style == "distorted" else log_uniform(rng, 0.1, 1.2)
+        part = Part("guitar", "", effects.amplified(strings, rng, drive))
+    samples = effects.with_chorus(part.samples, rng) if rng.random() < 0.2 else part.samples
+    return part._replace(
+        samples=effects.with_random_effects(samples, rng, log_uniform(rng, 20, 140))
+    )
 
 
 def _sung(notes: Sequence[Note], rng: Generator) -> Floats:
@@ -165,10 +184,10 @@ def _sung(notes: Sequence[Note], rng: Generator) -> Floats:
 
 def _contour(notes: Sequence[Note], rng: Generator) -> Floats:
     """The key at every sample, with slides, vibrato and drift."""
-    time = clock(SECONDS)
+    time = sample_times(SECONDS)
     current = np.searchsorted([note.start for note in notes[1:]], time)
     keys = np.array([note.key for note in notes], float)[current]
-    slid = scipy.ndimage.uniform_filter1d(keys, round(between(rng, 0.03, 0.15) * RATE))
+    slid = scipy.ndimage.uniform_filter1d(keys, round(log_uniform(rng, 0.03, 0.15) * RATE))
     drift = np.interp(time, np.linspace(0, SECONDS, 90), rng.normal(0, 0.15, 90))
     return slid + drift + rng.uniform(0, 0.6) * np.sin(2 * np.pi * rng.uniform(4.5, 6.5) * time)
 
@@ -178,38 +197,40 @@ def _vowels(notes: Sequence[Note], rng: Generator) -> Floats:
     phase = np.cumsum(440 * 2 ** ((_contour(notes, rng) - 69) / 12)) / RATE
     orders = np.arange(1, int(9000 / _hertz(max(note.key for note in notes))))
     cycle = np.fft.irfft(np.append(0, orders ** -rng.uniform(0.7, 1.6)), 4096)
-    buzz = studio.unit(cycle[(phase * 4096).astype(int) % 4096].astype(np.float32))
+    buzz = effects.unit_rms(cycle[(phase * 4096).astype(int) % 4096].astype(np.float32))
     buzz += noise(rng, LENGTH) * gain(rng, -36, -16) * (1 + np.abs(buzz))
     track = np.zeros(LENGTH, np.float32)
     for start, seconds, _, velocity in notes:
         sound = buzz[round(start * RATE) :][: round((seconds + 0.2) * RATE)]
         voiced = 0.1 * sound
         for low, high in ((280, 850), (850, 2300), (2400, 3400)):
-            formant = scipy.signal.iirpeak(between(rng, low, high), rng.uniform(4, 10), RATE)
+            formant = scipy.signal.iirpeak(log_uniform(rng, low, high), rng.uniform(4, 10), RATE)
             voiced = voiced + scipy.signal.lfilter(*formant, sound).astype(np.float32)
-        swell = np.minimum(clock(len(sound) / RATE) / between(rng, 0.01, 0.1), 1)
-        vowel = studio.damped(studio.unit(voiced) * swell, seconds, 0.03)
-        studio.add(track, vowel, start, velocity)
+        swell = np.minimum(sample_times(len(sound) / RATE) / log_uniform(rng, 0.01, 0.1), 1)
+        vowel = effects.damped(effects.unit_rms(voiced) * swell, seconds, 0.03)
+        effects.add(track, vowel, start, velocity)
         if rng.random() < 0.6:
-            shape = np.hanning(round(between(rng, 0.015, 0.16) * RATE)).astype(np.float32)
-            low = between(rng, 300, 6000)
-            hiss = studio.unit(studio.equalised(noise(rng, len(shape)), rng, 5, low, 3 * low))
-            studio.add(track, hiss * shape, start - len(shape) / RATE, 90 * gain(rng, -24, -4))
+            shape = np.hanning(round(log_uniform(rng, 0.015, 0.16) * RATE)).astype(np.float32)
+            low = log_uniform(rng, 300, 6000)
+            hiss = effects.unit_rms(effects.equalised(noise(rng, len(shape)), rng, 5, low, 3 * low))
+            effects.add(track, hiss * shape, start - len(shape) / RATE, 90 * gain(rng, -24, -4))
     return track
 
 
 def lead_part(score: Score, rng: Generator) -> Part:
-    recorded = sorted({name for name, _ in library.recorded_notes()} - {"electric_bass"})
+    recorded = sorted({name for name, _ in sample_library.recorded_notes()} - {"electric_bass"})
     style = pick(rng, [*2 * ["speech", "vowels", "instrument"], "guitar"])
     if style == "instrument":
         name = pick(rng, [*recorded, "lead", "lead", "trumpet", "saxophone"])
         part = play(name, melody(score, rng, *RANGES.get(name, (52, 84))), rng)
     elif style == "guitar":
         strings = _strings("electric_guitar", melody(score, rng, 45, 81), rng, 5000)
-        part = Part("guitar", "", studio.amplified(strings, rng, between(rng, 0.3, 30)))
+        part = Part("guitar", "", effects.amplified(strings, rng, log_uniform(rng, 0.3, 30)))
     else:
         lowest = int(rng.integers(45, 62))
         sing = _sung if style == "speech" else _vowels
         part = Part("voice", "", sing(melody(score, rng, lowest, lowest + 14), rng))
-    samples = studio.with_chorus(part.samples, rng) if rng.random() < 0.2 else part.samples
-    return part._replace(samples=studio.produced(samples, rng, between(rng, 50, 160)))
+    samples = effects.with_chorus(part.samples, rng) if rng.random() < 0.2 else part.samples
+    return part._replace(
+        samples=effects.with_random_effects(samples, rng, log_uniform(rng, 50, 160))
+    )

@@ -14,20 +14,20 @@ import soxr
 
 from amuse_py.plugin import AmuseError, Audio, Floats
 from amuse_py_datasets.notes import TABLE
+from amuse_py_separation.component_classifier import Examples
 from amuse_py_separation.components import describe, standard_spectra
 from amuse_py_separation.factorisation import Factoriser
-from amuse_py_separation.recogniser import Examples
 
 RATE = 22050
-PIECE_SECONDS = 3
-MOST_PIECES = 200
+EXCERPT_SECONDS = 3
+MAX_EXCERPTS = 200
 """Of each label, so that memory is bounded however much audio there is."""
 
 Part = tuple[str, Floats]
 """An instrument and its mono samples at `RATE`."""
 
 
-def gathered(
+def sample_excerpts(
     examples: Iterable[tuple[str, Audio]], rng: np.random.Generator
 ) -> dict[str, list[Floats]]:
     """An even sample of each label's audible pieces."""
@@ -38,12 +38,12 @@ def gathered(
         samples = audio.mono().resampled(RATE).samples[0]
         peak = np.abs(samples).max()
         onset = np.argmax(np.abs(samples) > peak / 30)
-        for start in range(onset, len(samples), PIECE_SECONDS * RATE):
-            piece = samples[start : start + PIECE_SECONDS * RATE]
+        for start in range(onset, len(samples), EXCERPT_SECONDS * RATE):
+            piece = samples[start : start + EXCERPT_SECONDS * RATE]
             if np.abs(piece).max() > peak / 10:
                 seen[label] += 1
-                place = len(kept) if len(kept) < MOST_PIECES else rng.integers(seen[label])
-                if place < MOST_PIECES:
+                place = len(kept) if len(kept) < MAX_EXCERPTS else rng.integers(seen[label])
+                if place < MAX_EXCERPTS:
                     kept[place : place + 1] = [piece / np.abs(piece).max()]
     for label, kept in pieces.items():
         if not kept:
@@ -93,12 +93,12 @@ def _phrase(
         fade = np.minimum(np.arange(len(note), 0, -1, dtype=np.float32) / (0.03 * RATE), 1)
         level = 10 ** (rng.uniform(-6, 0) / 20) / (np.abs(note).max() + 1e-6)
         track[onset : onset + len(note)] += level * fade * note
-    track = _elsewhere(track, rng)
+    track = _in_random_room(track, rng)
     return track * np.float32(10 ** (rng.uniform(-4, 4) / 20) / (track.std() + 1e-9))
 
 
-def _elsewhere(track: Floats, rng: np.random.Generator) -> Floats:
-    """As another microphone in another room would hear it, which must not change its label."""
+def _in_random_room(track: Floats, rng: np.random.Generator) -> Floats:
+    """With random reverberation and equalising, which must not change its label."""
     decay = round(RATE * rng.uniform(0.1, 1))
     room = rng.standard_normal(decay, np.float32) * np.geomspace(1, 1e-3, decay, dtype=np.float32)
     room *= 10 ** (rng.uniform(-30, 0) / 20) / np.linalg.norm(room)
@@ -110,15 +110,17 @@ def _elsewhere(track: Floats, rng: np.random.Generator) -> Floats:
     return scipy.fft.irfft(spectrum, size)[: len(track)]
 
 
-def labelled(parts: Sequence[Part], factoriser: Factoriser, rng: np.random.Generator) -> Examples:
+def labelled_components(
+    parts: Sequence[Part], factoriser: Factoriser, rng: np.random.Generator
+) -> Examples:
     """The components of the parts' sum, with each instrument's share of them."""
     grid = factoriser.grid(RATE)
     audio = Audio(np.stack([samples for _, samples in parts]), RATE)
     spectra = grid.spectra(audio, 0, grid.count(audio))
     factors = factoriser.factorise(np.abs(spectra.sum(axis=0)), rng)
-    caught = np.array([factors.caught(np.abs(part)) for part in spectra])
+    energies = np.array([factors.masked_energy(np.abs(part)) for part in spectra])
     shares: list[dict[str, float]] = [defaultdict(float) for _ in factors.spectra]
-    for (name, _), row in zip(parts, caught / (caught.sum(axis=0) + 1e-30), strict=True):
+    for (name, _), row in zip(parts, energies / (energies.sum(axis=0) + 1e-30), strict=True):
         for share, value in zip(shares, row, strict=True):
             share[name] += value
     return Examples(

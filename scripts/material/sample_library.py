@@ -13,7 +13,7 @@ from amuse_py.data.audio import decode
 from amuse_py.data.host import Files
 from amuse_py.plugin import Floats
 from amuse_py_datasets.samples import midi_key
-from scripts.material.studio import RATE
+from scripts.material.effects import RATE
 from scripts.soundfont import DRUM_BANK, FLUID_R3, Note, SoundFont
 from tests.support import DATA
 

@@ -6,9 +6,18 @@ import numpy as np
 from numpy.random import Generator
 
 from amuse_py.plugin import Floats, Mask
-from scripts.material import library, studio
+from scripts.material import effects, sample_library
+from scripts.material.effects import (
+    LENGTH,
+    RATE,
+    equalised,
+    gain,
+    log_uniform,
+    noise,
+    pick,
+    sample_times,
+)
 from scripts.material.score import BAR, STEPS, Score
-from scripts.material.studio import LENGTH, RATE, between, clock, equalised, gain, noise, pick
 
 # The range of each role's level in dB, measured over a stroke's first 0.1 s.
 LEVELS = {
@@ -29,34 +38,36 @@ HEADS = {
 }
 
 
-def _synthetic(role: str, rng: Generator) -> library.Drum:
+def _synthetic(role: str, rng: Generator) -> sample_library.Drum:
     """A struck head, whose modes fall in pitch as they fade, with a click and a rattle."""
     pitches, rattle = HEADS[role]
-    time = clock(0.8)
-    depth = between(rng, 0.1, 2 if role == "kick" else 0.4)
-    bend = 1 + depth * np.exp(-time / between(rng, 0.005, 0.04))
-    phase = 2 * np.pi * between(rng, *pitches) * np.cumsum(bend) / RATE
-    life = between(rng, 0.02, 0.2 if role == "tom" else 0.1)
+    time = sample_times(0.8)
+    depth = log_uniform(rng, 0.1, 2 if role == "kick" else 0.4)
+    bend = 1 + depth * np.exp(-time / log_uniform(rng, 0.005, 0.04))
+    phase = 2 * np.pi * log_uniform(rng, *pitches) * np.cumsum(bend) / RATE
+    life = log_uniform(rng, 0.02, 0.2 if role == "tom" else 0.1)
     head = np.sin(phase) * np.exp(-time / life)
     for mode in (1.59, 2.14, 2.3, 2.65, 2.92, 3.5):
-        ring = np.exp(-time / (life * between(rng, 0.3, 1.6)))
+        ring = np.exp(-time / (life * log_uniform(rng, 0.3, 1.6)))
         head += gain(rng, -30, -6) * np.sin(phase * mode * rng.uniform(0.93, 1.07)) * ring
-    fade = np.exp(-time / between(rng, *((0.03, 0.1) if role == "snare" else (0.003, 0.04))))
-    hiss = studio.unit(equalised(noise(rng, len(time)), rng, 5, 150, between(rng, 1500, 12000)))
+    fade = np.exp(-time / log_uniform(rng, *((0.03, 0.1) if role == "snare" else (0.003, 0.04))))
+    hiss = effects.unit_rms(
+        equalised(noise(rng, len(time)), rng, 5, 150, log_uniform(rng, 1500, 12000))
+    )
     level = gain(rng, *rattle) / 2
     return [(head + level * np.roll(hiss, 999 * n) * fade).astype(np.float32) for n in range(3)]
 
 
-def _tuned(role: str, rng: Generator) -> library.Drum:
+def _tuned(role: str, rng: Generator) -> sample_library.Drum:
     synthetic = role in HEADS and rng.random() < 0.2
-    drum = _synthetic(role, rng) if synthetic else pick(rng, library.drums()[role])
+    drum = _synthetic(role, rng) if synthetic else pick(rng, sample_library.drums()[role])
     layers = np.unique(np.linspace(len(drum) // 4, len(drum) - 1, 4).astype(int))
     semitones, level = rng.normal(0, 2.2), gain(rng, *LEVELS[role])
-    release = pick(rng, [1, 1, between(rng, 0.04, 0.4)])
-    seed, low = rng.integers(1 << 30), between(rng, 15, 70 if role == "kick" else 160)
+    release = pick(rng, [1, 1, log_uniform(rng, 0.04, 0.4)])
+    seed, low = rng.integers(1 << 30), log_uniform(rng, 15, 70 if role == "kick" else 160)
     strokes = []
     for layer in layers:
-        stroke = studio.damped(studio.transposed(drum[layer], semitones), 0.02, release)
+        stroke = effects.damped(effects.transposed(drum[layer], semitones), 0.02, release)
         stroke = equalised(np.pad(stroke, (0, 2000)), np.random.default_rng(seed), 4, low, knots=14)
         strokes.append(stroke * (level / np.linalg.norm(stroke[: RATE // 10])))
     return strokes
@@ -105,9 +116,9 @@ def drum_part(score: Score, rng: Generator) -> Floats:
     for role, start, intended in strokes:
         force = float(np.clip(intended * (1 + rng.normal(0, unevenness)), 0.1, 1.2))
         layer = np.clip(round(force * len(kit[role]) + rng.normal(-1, 0.6)), 0, len(kit[role]) - 1)
-        studio.add(track, kit[role][layer], start, force**1.7)
+        effects.add(track, kit[role][layer], start, force**1.7)
     if rng.random() < 0.5:
-        track = studio.in_room(track, rng, (-16, 0))
+        track = effects.in_room(track, rng, (-16, 0))
     if rng.random() < 0.2:
-        track = studio.overdriven(track, rng, between(rng, 0.1, 0.7))
-    return studio.produced(track, rng)
+        track = effects.overdriven(track, rng, log_uniform(rng, 0.1, 0.7))
+    return effects.with_random_effects(track, rng)
