@@ -1,26 +1,24 @@
-"""Decodes audio files."""
+"""Reads a whole audio file or a part of it."""
 
-import os
-import re
-from collections.abc import Iterator
-from itertools import groupby
-from pathlib import Path
-from typing import IO, Any, NamedTuple
+import math
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import chain, groupby
+from typing import NamedTuple
 
 import numpy as np
 
-from amuse_py.audio.files import OPTIONS, AudioError
+from amuse_py.audio.files import AudioError, AudioSource, FileView, open_bytes
+from amuse_py.audio.formats import find_streams
+from amuse_py.audio.streams import Blocks, resampled
 from amuse_py.plugin import Audio, Floats
 
-MOST_SAMPLES = 1 << 29
-"""Over all channels: 100 minutes of CD audio, which take 2 GiB in memory."""
-BLOCK = 1 << 15
-LARGE = 10_000_000
-PADDING = 4096
-"""The most samples by which a codec rounds up the end."""
+MAX_SAMPLES = 1 << 29
+"""In memory at once, over all channels: 100 minutes of CD audio, which take 2 GiB."""
 LOUDEST = 1e12
 """Far above 32-bit integers; louder samples overflow the arithmetic of features."""
-OGG_PAGE = 1 << 16
+SLACK = 0.1
+"""Seconds by which a segment may pass the end of its file without a word."""
 
 
 class Decoded(NamedTuple):
@@ -28,145 +26,142 @@ class Decoded(NamedTuple):
     flags: tuple[str, ...] = ()
 
 
-def decode(path: Path) -> Decoded:
-    """All the audio of a file, at its own rate and channels, and what is odd about it."""
-    import av
-
-    # Python 3.11 gets PyAV 18, which refuses tags that are not UTF-8 unless it is told otherwise.
-    any_tags: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__ < "19" else {}
-    flags: list[str] = []
-    try:
-        # A file opened by descriptor has no name, so a wrong extension cannot mislead.
-        with path.open("rb") as named, os.fdopen(named.fileno(), "rb", closefd=False) as file:
-            flags += _missing_bytes(file)
-            with av.open(file, options=OPTIONS, **any_tags) as container:
-                if not container.streams.audio:
-                    raise AudioError("it has no audio stream")
-                stream = container.streams.audio[0]
-                if (codec := stream.codec_context) is None:
-                    raise AudioError("its codec is unknown")
-                codec.thread_count = 1
-                declared = _declared_seconds(container, stream)
-                _refuse_past_limit(declared * codec.sample_rate * codec.channels)
-                audio = _joined(_gathered(_blocks(container, stream, flags)))
-                audio = _against_header(container, declared, audio, flags)
-    except av.FFmpegError as error:
-        raise AudioError(f"it is not audio in a known format ({error.strerror})") from error
-    except OSError as error:
-        raise AudioError(f"it cannot be read ({error.strerror})") from error
-    if not in_range(audio):
-        first = np.argmin((np.abs(audio.samples) < LOUDEST).all(axis=0)) / audio.rate
-        raise AudioError(f"it has NaN, infinite or absurd samples, the first at {first:.3f} s")
-    return Decoded(audio, tuple(flags))
+def decode(source: AudioSource, start: float = 0, end: float = math.inf) -> Decoded:
+    """The audio between two times in seconds, at its own rate and channels, and what is odd."""
+    with open_bytes(source) as view:
+        file = AudioFile(view)
+        return Decoded(file.read(start, end), file.flags)
 
 
 def in_range(audio: Audio) -> bool:
     """Whether no sample is NaN, infinite or absurdly large."""
-    return bool(-LOUDEST < audio.samples.min() <= audio.samples.max() < LOUDEST)
+    flat = audio.samples.reshape(-1)
+    # The sum of squares settles it for any usual audio, in one pass.
+    return bool(np.vdot(flat, flat) < LOUDEST**2 or -LOUDEST < flat.min() <= flat.max() < LOUDEST)
 
 
-def _blocks(container: Any, stream: Any, flags: list[str]) -> Iterator[Audio]:
-    """Large blocks of samples: converting each small frame on its own is slow."""
-    import av
+class AudioFile:
+    """An open file. Where the rate or the channels change part-way, the first ones are kept."""
 
-    queue, damaged = av.AudioFifo(), 0
-    for packet in container.demux(stream):
-        try:
-            frames = packet.decode()
-        except av.InvalidDataError:
-            damaged += 1
-            continue
-        for frame in frames:
-            frame.pts = None
-            if queue.samples >= BLOCK:
-                yield _as_audio(queue.read())
-            try:
-                queue.write(frame)
-            except ValueError:  # The format has changed.
-                if queue.samples:
-                    yield _as_audio(queue.read())
-                queue = av.AudioFifo()
-                queue.write(frame)
-    if queue.samples:
-        yield _as_audio(queue.read())
-    if damaged:
-        flags.append(f"{damaged} damaged packets were skipped")
+    def __init__(self, view: FileView) -> None:
+        self._flags: list[str] = []
+        self._streams = find_streams(view, self._flags)
+        self.stated_seconds = sum(stream.seconds for stream in self._streams)
+        self.seeks = all(stream.seeks for stream in self._streams)
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """What was odd about the parts that were read."""
+        return tuple(dict.fromkeys(self._flags))
+
+    @cached_property
+    def seconds(self) -> float:
+        """The true length, whatever the header states."""
+        return max((at + block.length) / block.rate for at, block in self._located(math.inf))
+
+    def read(self, start: float = 0, end: float = math.inf) -> Audio:
+        blocks = self.blocks(start, end)
+        first = next(blocks)
+        return joined(chain([first], blocks), self.expected(start, end, first.rate, first.channels))
+
+    def expected(self, start: float, end: float, rate: int, channels: int) -> int:
+        """About how long a part is in samples. One that memory could not hold is refused."""
+        length = (min(end, self.stated_seconds) - start) * rate
+        if length * channels > MAX_SAMPLES:
+            length = (min(end, self.seconds) - start) * rate
+            _check_size(length * channels)
+        return max(0, round(length))
+
+    def blocks(self, start: float = 0, end: float = math.inf) -> Iterator[Audio]:
+        """The samples that `Audio.cut` gives, and at least one."""
+        reached, given = 0.0, False
+        for position, block in self._located(start):
+            rate = block.rate
+            first = max(round(start * rate) - position, 0)
+            last = block.length if end == math.inf else round(end * rate) - position
+            reached = (position + block.length) / rate
+            if first < min(last, block.length):
+                if first or last < block.length:
+                    block = Audio(block.samples[:, first:last], rate)
+                _check_range(block, position + first)
+                given = True
+                yield block
+            if reached >= end:
+                break
+        if not given:
+            raise AudioError(
+                f"the segment from {start:g} s is empty; the audio ends at {self.seconds:.2f} s"
+            )
+        if reached + SLACK < end < math.inf:
+            self._flags.append(f"the segment is cut short: the audio ends at {reached:.2f} s")
+
+    def _located(self, start: float) -> Blocks:
+        """The blocks of all streams, in the format of the first."""
+        position = rate = channels = 0
+        for stream in self._streams:
+            blocks = stream.blocks(max(0, start - position / rate) if rate else start)
+            if (first := next(blocks, None)) is None:
+                continue
+            rate, channels = rate or first[1].rate, channels or first[1].channels
+            # Resampling depends on all that came before.
+            blocks = chain([first], blocks) if first[1].rate == rate else stream.blocks(0)
+            for own_rate, alike in groupby(_with_gaps(blocks), lambda item: item[1].rate):
+                pieces = ((gap, _with_channels(block, channels)) for gap, block in alike)
+                if own_rate != rate:
+                    pieces = ((0, block) for block in resampled((b for _, b in pieces), rate))
+                for gap, block in pieces:
+                    yield position + gap, block
+                    position += gap + block.length
+        if not position:
+            raise AudioError(": ".join(["it holds no samples", *self.flags[:1]]))
 
 
-def _refuse_past_limit(samples: float) -> None:
-    if samples > MOST_SAMPLES:
-        raise AudioError(f"it is longer than the limit of {MOST_SAMPLES:,} samples")
+def _with_gaps(blocks: Blocks) -> Blocks:
+    """Each block with the number of samples that were left out before it."""
+    end = 0
+    for position, block in blocks:
+        yield position - end, block
+        end = position + block.length
 
 
-def _gathered(blocks: Iterator[Audio]) -> list[Audio]:
-    """The blocks, joined as they come: the heap would keep a long track's small ones for good."""
-    large: list[Audio] = []
-    small: list[Audio] = []
-    total = 0
+def _with_channels(block: Audio, channels: int) -> Audio:
+    if block.channels == channels:
+        return block
+    return Audio(block.mono().samples.repeat(channels, axis=0), block.rate)
+
+
+def _check_range(block: Audio, position: int) -> None:
+    if not in_range(block):
+        first = (position + np.argmin((np.abs(block.samples) < LOUDEST).all(axis=0))) / block.rate
+        raise AudioError(f"it has NaN, infinite or absurd samples, the first at {first:.3f} s")
+
+
+def _check_size(samples: float) -> None:
+    if samples > MAX_SAMPLES:
+        raise AudioError(
+            f"it is longer than the limit of {MAX_SAMPLES:,} samples in memory. Use a window, "
+            "segments or an excerpt, without degrading or separating the whole."
+        )
+
+
+def joined(blocks: Iterable[Audio], expected: int) -> Audio:
+    """The blocks in one array, which is filled in place if they are about `expected` long."""
+    samples: Floats = np.empty((0, 0), np.float32)
+    length = rate = 0
     for block in blocks:
-        small.append(block)
-        total += block.samples.size
-        _refuse_past_limit(total)
-        if total > (len(large) + 1) * LARGE:
-            large.append(_joined(small))
-            small = []
-    return large + small
-
-
-def _as_audio(frame: Any) -> Audio:
-    samples = frame.to_ndarray()
-    if not frame.format.is_planar:
-        samples = samples.reshape(frame.samples, -1).T
-    if samples.dtype.kind == "f":
-        return Audio(samples, frame.sample_rate)
-    full_scale = 2.0 ** (8 * samples.itemsize - 1)
-    scaled = np.multiply(samples, 1 / full_scale, dtype=np.float32, order="C")
-    return Audio(scaled - 1 if samples.dtype.kind == "u" else scaled, frame.sample_rate)
-
-
-def _joined(blocks: list[Audio]) -> Audio:
-    """One signal in the first block's format; joined files may change format part-way."""
-    if not blocks:
-        raise AudioError("it holds no samples")
-    first = blocks[0]
-    parts: list[Floats] = []
-    for (rate, channels), alike in groupby(blocks, lambda block: (block.rate, block.channels)):
-        part = Audio(np.hstack([block.samples for block in alike]), rate).resampled(first.rate)
-        same = part if channels == first.channels else part.mono()
-        parts.append(np.broadcast_to(same.samples, (first.channels, part.length)))
-    return Audio(parts[0] if len(parts) == 1 else np.hstack(parts), first.rate)
-
-
-def _missing_bytes(file: IO[bytes]) -> list[str]:
-    """FFmpeg reads a WAV or Ogg file that was cut short without a word, so look at its bytes."""
-    size = os.fstat(file.fileno()).st_size
-    if not size:
-        raise AudioError("the file is empty")
-    header = file.read(8)
-    declared = int.from_bytes(header[4:], "little") + 8
-    flags = []
-    # Programs that write to a pipe put a huge placeholder here.
-    if header.startswith(b"RIFF") and size + 64 < declared < 0x7FFF0000:
-        flags.append(f"truncated: {size:,} of the declared {declared:,} bytes")
-    if header.startswith(b"OggS"):
-        file.seek(max(0, size - OGG_PAGE))
-        if not re.search(b"OggS\0[\4-\7]", file.read()):
-            flags.append("truncated: the page that ends the stream is missing")
-    file.seek(0)
-    return flags
-
-
-def _declared_seconds(container: Any, stream: Any) -> float:
-    """The length that the header states; 0 if there is none."""
-    # Raw MPEG streams only estimate their length, unless an MP3 header gave a start time too.
-    estimated = container.format.name in {"mp3", "aac", "mpeg"} and not stream.start_time
-    return 0 if estimated or not stream.duration else float(stream.duration * stream.time_base)
-
-
-def _against_header(container: Any, declared: float, audio: Audio, flags: list[str]) -> Audio:
-    """The audio without a codec's padding. Flags it if it is shorter than declared."""
-    if declared - audio.seconds > 0.25 + 0.01 * declared:
-        flags.append(f"truncated: {audio.seconds:.1f} s of the declared {declared:.1f} s")
-    exact = container.format.name == "ogg" or "m4a" in container.format.name
-    padded = exact and 1 < declared * audio.rate < audio.length < declared * audio.rate + PADDING
-    return audio.cut(0, declared) if padded else audio
+        end, rate = length + block.length, block.rate
+        if end > samples.shape[1] or not len(samples):
+            _check_size(end * block.channels)
+            # Memory that is never written costs nothing.
+            room = expected if end <= expected else 2 * end
+            samples, earlier = np.empty((block.channels, room), np.float32), samples
+            samples[: len(earlier), :length] = earlier[:, :length]
+            del earlier
+        samples[:, length:end] = block.samples
+        length = end
+    _check_size(length * len(samples))
+    flat = samples.reshape(-1)
+    if length < samples.shape[1]:
+        for channel in range(1, len(samples)):
+            flat[channel * length : (channel + 1) * length] = samples[channel, :length]
+    return Audio(flat[: len(samples) * length].reshape(-1, length), rate)

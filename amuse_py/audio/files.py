@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any, TypeAlias
@@ -20,7 +21,11 @@ SUFFIXES = frozenset(f".{suffix}" for suffix in f"{_SOUND} {_VIDEO}".split())
 """What a folder scan takes for audio. The decoders themselves go by content."""
 
 # With no protocol allowed, a playlist can reach neither the network nor other files.
-OPTIONS = {"protocol_whitelist": "none", "max_probe_packets": "1"}
+OPTIONS = {"protocol_whitelist": "none"}
+PADDING = re.compile(b"\0*(?=....ftyp)|\0+", re.DOTALL)
+"""The zeros after a tag, except those with which an MP4 file begins."""
+TAG_REACH = 1 << 15
+"""Bytes that are searched for those, and for a last tag that has no footer."""
 
 
 class AudioError(AmuseError):
@@ -28,24 +33,37 @@ class AudioError(AmuseError):
 
 
 class FileView:
-    """The bytes of a file from `start` on. It has no name, so a wrong suffix cannot mislead."""
+    """A range of a file's bytes. It has no name, so a wrong suffix cannot mislead."""
 
-    def __init__(self, file: "IO[bytes] | FileView", start: int = 0) -> None:
+    def __init__(self, file: IO[bytes], start: int, end: int) -> None:
         self._file, self._start, self._position = file, start, 0
-        self.size = file.seek(0, os.SEEK_END) - start
+        self.size = max(0, end - start)
+
+    def part(self, start: int = 0, end: int | None = None) -> "FileView":
+        """A view with a position of its own."""
+        end = self.size if end is None else end
+        return FileView(self._file, self._start + start, self._start + end)
 
     def read(self, count: int) -> bytes:
         data = self.peek(self._position, count)
         self._position += len(data)
         return data
 
+    def readinto(self, buffer: Any) -> int:
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
     def peek(self, position: int, count: int) -> bytes:
         """Read at any position, without moving there."""
+        if not 0 <= position < self.size:
+            return b""
         self._file.seek(self._start + position)
-        return self._file.read(count)
+        return self._file.read(min(count, self.size - position))
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = max(0, offset + (0, self._position, self.size)[whence])
+        if (position := offset + (0, self._position, self.size)[whence]) >= 0:
+            self._position = position
         return self._position
 
     def tell(self) -> int:
@@ -59,7 +77,7 @@ def open_bytes(source: AudioSource) -> Iterator[FileView]:
     try:
         with ExitStack() as stack:
             if isinstance(source, str | os.PathLike):
-                file = stack.enter_context(open(source, "rb"))
+                file = stack.enter_context(open(source, "rb", 1 << 16))
             elif isinstance(source, bytes | bytearray | memoryview):
                 file = io.BytesIO(source)
             elif not hasattr(source, "read") or isinstance(source, io.TextIOBase):
@@ -69,8 +87,8 @@ def open_bytes(source: AudioSource) -> Iterator[FileView]:
                 file = source
             if not (hasattr(file, "seekable") and file.seekable()):
                 file = io.BytesIO(file.read())
-            view = FileView(file, file.tell())
-            if view.size <= 0:
+            view = FileView(file, file.tell(), file.seek(0, os.SEEK_END))
+            if not view.size:
                 raise AudioError("the file is empty")
             yield view
     except OSError as error:
@@ -80,19 +98,53 @@ def open_bytes(source: AudioSource) -> Iterator[FileView]:
 @contextmanager
 def open_container(source: AudioSource) -> Iterator[Any]:
     """A source as a PyAV container that can open nothing else. Any failure is an `AudioError`."""
-    import av
-
-    with open_bytes(source) as view:
-        try:
-            with demuxer(view) as container:
-                yield container
-        except av.FFmpegError as error:
-            raise AudioError(f"it is not audio in a known format ({error.strerror})") from error
+    with open_bytes(source) as view, demuxer(view) as container:
+        yield container
 
 
-def demuxer(view: FileView, format: str | None = None, **options: str) -> Any:
+def demuxer(view: FileView) -> Any:
     import av
 
     # Python 3.11 gets PyAV 18, which refuses tags that are not UTF-8 unless it is told otherwise.
     any_tags: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
-    return av.open(FileView(view), "r", format, OPTIONS | options, **any_tags)
+    try:
+        return av.open(view.part(), "r", container_options=OPTIONS, **any_tags)
+    except av.FFmpegError as error:
+        raise AudioError(f"it is not audio in a known format ({error.strerror})") from error
+
+
+def without_tags(view: FileView) -> FileView:
+    """Taggers put ID3 and APE tags around files of any format, where they mislead the decoders."""
+    start, end = 0, view.size
+    while size := _id3_size(view.peek(start, 10)):
+        padding = PADDING.match(view.peek(start + size, TAG_REACH))
+        start += size + (padding.end() if padding else 0)
+    while 0 < (size := _last_tag_size(view.peek(max(0, end - TAG_REACH), TAG_REACH)[:end])) < end:
+        end -= size
+    return view.part(start, end)
+
+
+def holds_id3(view: FileView) -> bool:
+    """Whether an ID3v2 tag lies anywhere, as between the parts of a joined file."""
+    chunks = (view.peek(at, TAG_REACH + 5) for at in range(0, view.size, TAG_REACH))
+    return any(re.search(b"ID3[\2-\4]\0", chunk) for chunk in chunks)
+
+
+def _id3_size(header: bytes) -> int:
+    """The size of the ID3v2 tag that begins with these ten bytes, or 0 if they begin none."""
+    if len(header) < 10 or not header.startswith(b"ID3") or max(header[6:10]) > 127:
+        return 0
+    footer = 10 if header[5] & 16 else 0
+    return 10 + footer + sum(byte << 7 * place for place, byte in enumerate(header[9:5:-1]))
+
+
+def _last_tag_size(tail: bytes) -> int:
+    if tail[-32:-24] == b"APETAGEX":
+        return int.from_bytes(tail[-20:-16], "little") + (32 if tail[-9] & 128 else 0)
+    if tail[-10:-7] == b"3DI":
+        return _id3_size(b"ID3" + tail[-7:])
+    if (at := tail.rfind(b"ID3")) >= 0 and _id3_size(tail[at : at + 10]) == len(tail) - at:
+        return len(tail) - at
+    if tail.endswith(b"LYRICS200") and tail[-15:-9].isdigit():
+        return int(tail[-15:-9]) + 15
+    return 128 if tail[-128:-125] == b"TAG" else 0

@@ -6,26 +6,11 @@ import numpy as np
 import pytest
 import soundfile
 
-from amuse_py.audio import AudioError, decode, write_audio
+from amuse_py.audio import AudioError, decode
 from amuse_py.audio import decoding as audio_module
 from amuse_py.plugin import Audio
+from tests.audio.encoding import encoded, pitch
 from tests.support import noise, tone
-
-
-def encoded(audio, container, codec, options=None, **codec_options):
-    buffer = io.BytesIO()
-    layout = {1: "mono", 2: "stereo"}[audio.channels]
-    with av.open(buffer, "w", container, options=options or {}) as output:
-        stream = output.add_stream(codec, audio.rate, layout=layout, options=codec_options)
-        frame = av.AudioFrame.from_ndarray(audio.samples.copy(), "fltp", layout)
-        frame.sample_rate, frame.pts = audio.rate, 0
-        output.mux(stream.encode(frame) + stream.encode(None))
-    return buffer.getvalue()
-
-
-def pitch(audio):
-    samples = audio.mono().samples[0]
-    return np.abs(np.fft.rfft(samples)).argmax() * audio.rate / len(samples)
 
 
 def saved(folder, data, name="song.mp3"):
@@ -61,8 +46,7 @@ def test_samples_are_libsndfiles_whatever_the_extension(tmp_path, format, subtyp
     np.testing.assert_allclose(audio.samples, expected.T, atol=1e-5)
 
 
-def test_a_long_track_is_joined_without_a_seam(tmp_path, monkeypatch):
-    monkeypatch.setattr(audio_module, "LARGE", 100_000)
+def test_a_long_track_is_joined_without_a_seam(tmp_path):
     samples = noise(10, channels=2).samples
     soundfile.write(tmp_path / "long.wav", samples.T, 22050, "FLOAT")
     np.testing.assert_array_equal(decode(tmp_path / "long.wav").audio.samples, samples)
@@ -168,7 +152,7 @@ def test_nan_samples_are_named_with_their_time(tmp_path):
 
 @pytest.mark.parametrize(("container", "codec"), [("flac", "flac"), ("adts", "aac")])
 def test_audio_past_the_limit_is_refused(tmp_path, monkeypatch, container, codec):
-    monkeypatch.setattr(audio_module, "MOST_SAMPLES", 30_000)
+    monkeypatch.setattr(audio_module, "MAX_SAMPLES", 30_000)
     with pytest.raises(AudioError, match="limit of 30,000 samples"):
         decode(saved(tmp_path, encoded(noise(1, channels=2), container, codec)))
 
@@ -202,12 +186,3 @@ def test_channels_that_cancel_do_not_become_silence():
         np.abs(Audio([left, -left], 22050).mono().samples[0]), np.abs(left)
     )
     np.testing.assert_allclose(Audio([left, 0 * left], 22050).mono().samples[0], left / 2)
-
-
-@pytest.mark.parametrize("format", ["wav", "flac"])
-def test_loud_audio_is_written_without_clipping(format):
-    loud, file = tone(440, amplitude=3), io.BytesIO()
-    gain = write_audio(file, loud, format)
-    file.seek(0)
-    np.testing.assert_allclose(soundfile.read(file)[0], gain * loud.samples[0], atol=1e-6)
-    assert (gain == 1) == (format == "wav")

@@ -1,0 +1,56 @@
+"""Decodes with libsndfile, which is exact and quick on uncompressed audio and on FLAC."""
+
+from collections.abc import Callable
+
+from soundfile import LibsndfileError, SoundFile
+
+from amuse_py.audio.files import AudioError, FileView
+from amuse_py.audio.streams import BLOCK, Blocks, Stream, as_audio
+
+UNKNOWN_LENGTH = 1 << 62
+
+
+class _SoundFile(SoundFile):  # type: ignore[misc]
+    def seekable(self) -> bool:
+        """Otherwise every read is followed by a seek, which FLAC pays dearly for."""
+        return False
+
+
+class SndfileStream(Stream):
+    """Where libsndfile gives up, as it does at any damage, the stream `other` goes on."""
+
+    def __init__(self, view: FileView, flags: list[str], other: Callable[[], Stream]) -> None:
+        super().__init__(flags)
+        self.view, self.other = view, other
+        with SoundFile(view.part()) as file:
+            self.format, self.codec, self.seeks = file.format, file.subtype, file.seekable()
+            self.seconds = file.frames / file.samplerate if file.frames < UNKNOWN_LENGTH else 0
+
+    def blocks(self, start: float) -> Blocks:
+        position, view = 0, self.view.part()
+        with _SoundFile(view) as file:
+            rate, kind = file.samplerate, "int16" if self.codec == "PCM_16" else "float32"
+            first = int(min(start * rate, file.frames - 1)) if self.seeks else 0
+            try:
+                if first > BLOCK:
+                    file.seek(1)  # This fails for a FLAC stream whose clock starts late.
+                    file.seek(0)
+                while len(samples := file.read(BLOCK, kind, always_2d=True)):
+                    yield position, as_audio(samples.T, rate)
+                    position += len(samples)
+                    if position < first:
+                        position = file.seek(first)
+                # These may go on past the length that they state.
+                more = (self.format == "FLAC" or view.size >> 32) and view.tell() < view.size
+                if 0 < position == file.frames and not more:
+                    return
+            except LibsndfileError:
+                pass
+        try:
+            blocks = self.other().blocks(start)
+        except AudioError:
+            return self.check_length(position / rate, self.seconds)
+        for at, block in blocks:
+            if at + block.length > position:
+                skipped = max(position - at, 0)
+                yield at + skipped, as_audio(block.samples[:, skipped:], block.rate)
