@@ -5,21 +5,47 @@ cache and have one column per frame, so that a loop over the bins treats many fr
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
-from typing import Any
+from functools import cache, wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 
-from amuse_py.plugin import Floats, Ints, Signal, kernel, shared
+from amuse_py.plugin import Audio, Floats, Ints, Signal, kernel, shared
 from amuse_py_features import fourier
 from amuse_py_features.filters import chroma_bank, constant, mel_bank
 
 TILE_SAMPLES = 1 << 17
 """The number of samples in the frames of one tile."""
-KEPT_SAMPLES = 1 << 27
+KEPT_SAMPLES = 1 << 26
 """Frames with more samples than this in all are transformed anew at each use, to save memory."""
+PIECE_FRAMES = 1 << 12
+"""The number of frames that `framewise` takes at a time from a track past that limit."""
+
+F = TypeVar("F", bound=Callable[..., Floats])
+
+
+def framewise(function: F) -> F:
+    """Apply a function to a long track piece by piece, so that what it builds stays small.
+
+    Its last argument is the signal, and each row of its result depends on that frame alone.
+    """
+
+    @wraps(function)
+    def pieced(*arguments: Any) -> Floats:
+        *others, signal = arguments
+        if max(signal.count * signal.frame, 2 * len(signal.samples)) <= KEPT_SAMPLES:
+            return function(*arguments)
+        rows, hop, margin = [], signal.hop, signal.frame // signal.hop + 2
+        for first in range(0, signal.count, PIECE_FRAMES):
+            start = max(0, first - margin)
+            samples = signal.samples[start * hop : (first + PIECE_FRAMES + margin) * hop]
+            piece = Signal(Audio(samples, signal.rate), signal.rate, signal.frame, hop)
+            rows.append(function(*others, piece)[first - start :][:PIECE_FRAMES])
+        return np.concatenate(rows)
+
+    return cast(F, pieced)
 
 
 def framed(signal: Signal, values: Floats) -> Floats:
@@ -143,7 +169,8 @@ def mel(signal: Signal, bands: int, /) -> Floats:
 @shared
 def log_mel(signal: Signal, bands: int, /) -> Floats:
     """`mel` in dB, floored 80 dB below the track's maximum."""
-    return decibels(mel(signal, bands))
+    # Asking for `mel` would keep a second array of this size, which few features need.
+    return decibels(band_power(signal, mel_bank(signal.rate, signal.frame, bands)))
 
 
 @shared
@@ -165,6 +192,7 @@ def chroma(signal: Signal) -> Floats:
 
 
 @shared
+@framewise
 def rms(signal: Signal) -> Floats:
     """The root mean square of each unwindowed frame, shape (count,)."""
     return np.sqrt(np.vecdot(frames(signal), frames(signal)) / signal.frame)

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from amuse_py.plugin import Feature, Floats, Signal, kernel, shared
 from amuse_py_features.filters import constant
-from amuse_py_features.representations import over_tiles, ratio
+from amuse_py_features.representations import framewise, over_tiles, ratio
 
 KEYS = np.arange(21, 109)
 """The MIDI numbers of the piano's keys."""
@@ -69,6 +69,7 @@ def _peaks(tile: Floats, places: Floats, size: int, unit: float) -> Floats:
 
 
 @shared
+@framewise
 def detuning(signal: Signal) -> Floats:
     """Per frame, a vector whose angle is the partials' offset from 440 Hz tuning, shape (count, 2).
 
@@ -92,6 +93,11 @@ def semitones(signal: Signal) -> Floats:
     near = np.abs(distance) < 0.5
     bank = np.zeros(distance.shape, np.float32)
     bank[near] = np.cos(np.pi * distance[near])
+    return _amplitudes(bank, signal)
+
+
+@framewise
+def _amplitudes(bank: Floats, signal: Signal) -> Floats:
     return np.sqrt(partials(signal) @ bank)
 
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from amuse_py.plugin import Floats, FrameFeature, Ints, Signal, kernel
 from amuse_py_features.peaks import peaks
-from amuse_py_features.representations import ratio, spectrum
+from amuse_py_features.representations import framewise, ratio, spectrum
 
 # Sethares's curve is tabulated as far as it exceeds 0.1 % of its maximum.
 _CURVE_STEPS, _CURVE_END = 2048, 2.5
@@ -31,6 +31,7 @@ class SpectralPeaks(FrameFeature):
         parts = ("amplitude", "frequency", "width")
         return [f"{peak}_{part}" for peak in self.numbered(self.count) for part in parts]
 
+    @framewise
     def extract(self, signal: Signal) -> Floats:
         step = signal.rate / signal.frame
         strongest = _strongest(*peaks(signal), spectrum(signal), step, self.count)
@@ -74,6 +75,7 @@ class SpectralIrregularity(FrameFeature):
 
     name = "spectral_irregularity"
 
+    @framewise
     def extract(self, signal: Signal) -> Floats:
         found = peaks(signal)
         following = np.append(found.amplitude, np.float32(0))
@@ -92,6 +94,7 @@ class Roughness(FrameFeature):
 
     name = "roughness"
 
+    @framewise
     def extract(self, signal: Signal) -> Floats:
         distance = (np.arange(_CURVE_STEPS) + 0.5) * (_CURVE_END / _CURVE_STEPS)
         return _pair_sums(*peaks(signal), np.exp(-3.51 * distance) - np.exp(-5.75 * distance))

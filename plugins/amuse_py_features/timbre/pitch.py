@@ -9,7 +9,15 @@ from pydantic import Field
 
 from amuse_py.plugin import Floats, FrameFeature, Signal, kernel, shared
 from amuse_py_features.peaks import peaks
-from amuse_py_features.representations import batches, frequencies, hann, ratio, rms, spectrum
+from amuse_py_features.representations import (
+    batches,
+    framewise,
+    frequencies,
+    hann,
+    ratio,
+    rms,
+    spectrum,
+)
 
 HIGHEST_HZ = 4500
 """A little above the top notes of the piano and the piccolo."""
@@ -34,7 +42,13 @@ class Periodicity(NamedTuple):
 
 @shared
 def periodicity(signal: Signal) -> Periodicity:
-    """Boersma's autocorrelation, taken from the shared spectrum.
+    period, clarity = _correlation_peaks(signal).T
+    return Periodicity(ratio(np.full_like(period, signal.rate), period), clarity)
+
+
+@framewise
+def _correlation_peaks(signal: Signal) -> Floats:
+    """Each frame's period and its correlation, by Boersma's method on the shared spectrum.
 
     The spectrum gives a circular autocorrelation. Under a Hann window that differs little from the
     plain one up to a third of the frame, which is therefore the longest period.
@@ -49,8 +63,7 @@ def periodicity(signal: Signal) -> Periodicity:
         weighted = (batch * np.sqrt(batch) * tilt).astype(np.complex64)
         correlation = scipy.fft.irfft(weighted, signal.frame, overwrite_x=True)[:, :lags] / window
         found.append(_periods(correlation, signal.rate / HIGHEST_HZ))
-    period, clarity = np.concatenate(found).T
-    return Periodicity(ratio(np.full_like(period, signal.rate), period), clarity)
+    return np.concatenate(found)
 
 
 @kernel
@@ -146,6 +159,7 @@ class Inharmonicity(Pitched):
 
     name = "inharmonicity"
 
+    @framewise
     def extract(self, signal: Signal) -> Floats:
         return 2 * _energy_weighted(signal, _harmonic_numbers(signal)[1])
 
@@ -159,6 +173,7 @@ class HarmonicEnergy(Pitched):
 
     name = "harmonic_energy"
 
+    @framewise
     def extract(self, signal: Signal) -> Floats:
         harmonic = _harmonic_numbers(signal)[1] < TOLERANCE
         return _energy_weighted(signal, harmonic.astype(np.float32))
@@ -177,6 +192,7 @@ class Tristimulus(Pitched):
     def columns(self) -> Sequence[str]:
         return self.numbered(3)
 
+    @framewise
     def extract(self, signal: Signal) -> Floats:
         found = peaks(signal)
         number, distance = _harmonic_numbers(signal)

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from amuse_py.plugin import Floats, FrameFeature, Signal, TrackFeature, kernel
 from amuse_py_features.common.waveform import NEGATIVE
-from amuse_py_features.representations import frame_bounds, framed, ratio, rms
+from amuse_py_features.representations import frame_bounds, framed, framewise, ratio, rms
 
 
 class Duration(TrackFeature):
@@ -30,6 +30,7 @@ class ZeroCrossingDistance(FrameFeature):
     def columns(self) -> Sequence[str]:
         return [f"{self.name}_average", f"{self.name}_deviation"]
 
+    @framewise
     def extract(self, signal: Signal) -> Floats:
         negative = signal.samples < NEGATIVE
         # The added place is for frames that lie after the last crossing.
@@ -113,6 +114,7 @@ class PhaseDomainDistance(FrameFeature):
 
     name = "phase_domain_distance"
 
+    @framewise
     def extract(self, signal: Signal) -> Floats:
         return _frame_means(signal, _steps(signal.samples))
 
@@ -126,6 +128,7 @@ class PhaseDomainAngle(FrameFeature):
 
     name = "phase_domain_angle"
 
+    @framewise
     def extract(self, signal: Signal) -> Floats:
         cosines = _corner_cosines(signal.samples)
         return _frame_means(signal, np.arccos(cosines, out=cosines))
