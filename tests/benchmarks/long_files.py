@@ -9,7 +9,8 @@ FORMATS = {".mp3": "mp3", ".m4a": "ipod"}
 
 def write_long(song, path, seconds):
     if song.suffix == ".flac":
-        return _encode_long(song, path, seconds)
+        _encode_long(song, path, seconds)
+        return
     with av.open(song) as source, av.open(path, "w", FORMATS[song.suffix]) as output:
         template = source.streams.audio[0]
         stream = output.add_stream_from_template(template)
@@ -21,7 +22,7 @@ def write_long(song, path, seconds):
             packet.pts, packet.dts, packet.duration = time, time, duration
             output.mux(packet)
             if (time := time + duration) >= seconds / template.time_base:
-                return path
+                return
 
 
 def _encode_long(song, path, seconds):
@@ -35,4 +36,4 @@ def _encode_long(song, path, seconds):
             output.mux(stream.encode(frame))
             if frame.pts >= seconds * frame.rate:
                 output.mux(stream.encode(None))
-                return path
+                return
