@@ -6,20 +6,25 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from amuse_py.api.arrays import degrade, extract, extract_frames, read_audio, separate
     from amuse_py.api.models import Model, load_model
-    from amuse_py.api.tasks import Results, run
+    from amuse_py.api.tasks import run
     from amuse_py.api.vectorizer import Vectorizer
-    from amuse_py.plugin import AmuseError, InvalidInputError
+    from amuse_py.parallel.events import Progress
+    from amuse_py.plugin import AmuseError, CancelledError, InvalidInputError
+    from amuse_py.results.reader import Results, open_results
 
 __all__ = [
     "AmuseError",
+    "CancelledError",
     "InvalidInputError",
     "Model",
+    "Progress",
     "Results",
     "Vectorizer",
     "degrade",
     "extract",
     "extract_frames",
     "load_model",
+    "open_results",
     "read_audio",
     "run",
     "separate",
@@ -28,9 +33,11 @@ __all__ = [
 _HOMES = {
     "api.arrays": ("degrade", "extract", "extract_frames", "read_audio", "separate"),
     "api.models": ("Model", "load_model"),
-    "api.tasks": ("Results", "run"),
+    "api.tasks": ("run",),
+    "parallel.events": ("Progress",),
+    "results.reader": ("Results", "open_results"),
     "api.vectorizer": ("Vectorizer",),
-    "plugin": ("AmuseError", "InvalidInputError"),
+    "plugin": ("AmuseError", "CancelledError", "InvalidInputError"),
 }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from amuse_py.data.host import Files
 from amuse_py.plugin import Column, Plugin, Registry
-from amuse_py.plugin.checks import Bench, ContractError, faults
+from amuse_py.plugin.checks import ContractError, Fixtures, faults
 
 __all__ = ["ContractError", "check_plugin"]
 
@@ -13,7 +13,7 @@ def check_plugin(
     plugin: Plugin,
     *,
     skip: Collection[str] = (),
-    columns: Sequence[Column] = Bench.columns,
+    columns: Sequence[Column] = Fixtures.columns,
     registry: Registry | None = None,
 ) -> None:
     """Raise `ContractError` with every check that a plugin of any kind fails.
@@ -21,5 +21,5 @@ def check_plugin(
     `skip` names checks to leave out. `columns` are those that a transform or classifier is fitted
     on. `registry` has the plugins that this one refers to by name; by default those installed.
     """
-    if found := faults(plugin, Bench(Files(), registry or Registry.installed(), columns), skip):
+    if found := faults(plugin, Fixtures(Files(), registry or Registry.installed(), columns), skip):
         raise ContractError(plugin.name, found) from next(iter(found.values()))

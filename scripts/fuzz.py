@@ -16,10 +16,10 @@ from pathlib import Path
 
 import numpy as np
 
-from amuse_py.api.templates import templates
+from amuse_py.authoring.templates import templates
 from amuse_py.data.dataset import from_table
 from amuse_py.data.vectors import from_vectors
-from amuse_py.engine.model import read_model
+from amuse_py.models.model import read_model
 from amuse_py.plugin import AmuseError, Registry
 from amuse_py.taskfile.document import as_text, read_document
 from amuse_py.taskfile.task import read_task

@@ -3,7 +3,7 @@
 from importlib.metadata import distribution
 from pathlib import Path
 
-from amuse_py.api.authoring.reference import pages
+from amuse_py.authoring.reference import pages
 from amuse_py.plugin import Registry
 from amuse_py.plugin.registry import GROUP
 

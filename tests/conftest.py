@@ -4,7 +4,7 @@ from typer.testing import CliRunner
 import amuse_py
 from amuse_py.cli import app
 from amuse_py.data.host import Files
-from amuse_py.engine.executor import InProcess
+from amuse_py.parallel.executor import InProcess
 from amuse_py.plugin import Registry
 from tests.support import write_collection
 

@@ -37,6 +37,15 @@ def noise(seconds=1.0, sd=0.1, channels=1, rate=RATE, seed=0):
     return Audio(np.random.default_rng(seed).normal(0, sd, (channels, round(seconds * rate))), rate)
 
 
+def plucked(hz, seconds, seed=0):
+    """Notes at uneven times over noise, so that no feature of rhythm or timbre is degenerate."""
+    rng, times = np.random.default_rng(seed), np.arange(round(seconds * RATE)) / RATE
+    onsets = np.r_[0, np.cumsum(rng.uniform(0.15, 0.6, int(seconds / 0.15)))]
+    age = times - onsets[np.searchsorted(onsets, times, "right") - 1]
+    note = 0.5 * np.sin(2 * np.pi * hz * times) * np.exp(-3 * age)
+    return Audio(note + rng.normal(0, 0.02, len(times)) * (1 + 4 * np.exp(-30 * age)), RATE)
+
+
 def silence(seconds=1.0, rate=RATE):
     return Audio(np.zeros(round(seconds * rate)), rate)
 

@@ -3,38 +3,49 @@
 import json
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Real
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from amuse_py.api.plugins import installed
-from amuse_py.data.audio import AudioError, decode, in_range
-from amuse_py.data.dataset import from_files
-from amuse_py.engine import ear
-from amuse_py.engine.keys import generator
-from amuse_py.engine.recipe import Recipe, distinct_columns
-from amuse_py.engine.sound import Separation
-from amuse_py.engine.threads import one_thread
-from amuse_py.plugin import ORIGINAL, Audio, Floats, InvalidInputError, Plugin, Signal
-from amuse_py.steps.extraction import as_vectors
-from amuse_py.steps.separation import separation_by
-from amuse_py.steps.stream import Stream
-from amuse_py.taskfile.axes import PlacedError
-from amuse_py.taskfile.models import DegradationKeys, ExtractionKeys, ProcessingKeys, SeparationKeys
-from amuse_py.taskfile.task import defaults
+from amuse_py.audio.decoding import Decoded, decode, in_range
+from amuse_py.audio.files import AudioError
+from amuse_py.cache.digests import seeded_rng
+from amuse_py.data.dataset import UNCHANGED, Track
+from amuse_py.parallel.threads import one_thread
+from amuse_py.pipeline import render
+from amuse_py.pipeline.audio_spec import Separation
+from amuse_py.pipeline.options import ExtractionOptions, ProcessingOptions, make_recipe
+from amuse_py.pipeline.recipe import Recipe, distinct_columns
+from amuse_py.pipeline.vectorize import vectorize
+from amuse_py.plugin import (
+    AmuseError,
+    Audio,
+    Floats,
+    InvalidInputError,
+    LocatedError,
+    Parameters,
+    Plugin,
+    Signal,
+)
+from amuse_py.steps.degradation import DegradationStep
+from amuse_py.steps.separation import SeparationStep
 
 Spec: TypeAlias = str | Mapping[str, Any] | Plugin
 """A plugin as a task names it, or the plugin itself."""
 Specs: TypeAlias = Spec | Sequence[Spec]
 
-MOST_CHANNELS = 64
+MAX_CHANNELS = 64
 RATES = range(1000, 768_001)
+ARRAY = Track("the samples")
+
+M = TypeVar("M", bound=Parameters)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,23 +112,24 @@ def extract_frames(
 ) -> dict[str, FeatureFrames]:
     """Each feature's values over time, by its name. A per-track value is one frame at time 0."""
     given = {"features": features, "sample_rate": sample_rate, "frame": frame, "hop": hop}
-    chosen, signal = _stream(given).features, _signal(as_audio(samples, rate))
+    chosen, audio = _options(ExtractionOptions, given).expanded(), as_audio(samples, rate)
+    signal = Signal(audio, audio.rate, 1, 1)  # Each feature sets its own grid.
     names = distinct_columns(chosen, [[feature.name] for feature in chosen])
     results = {}
     for (name,), feature in zip(names, chosen, strict=True):
         frames = feature.of(signal)
         results[name] = FeatureFrames(frames.values.copy(), feature.columns(), frames.times.copy())
-    _warn_of_flags(signal)
+    _warn(signal.flags)
     return results
 
 
 @one_thread()
 def degrade(samples: ArrayLike, rate: float, apply: Specs, *, seed: int = 0) -> Floats:
     """The audio after one degradation or a chain. Equal seeds make equal random choices."""
-    keys = defaults(DegradationKeys, installed(), apply=apply, seed=seed)
+    step = _options(DegradationStep, {"apply": apply, "seed": seed})
     audio = as_audio(samples, rate)
-    heard = ear.degrade(ear.Heard(audio, [], 0, audio.seconds), keys.apply, generator(keys.seed))
-    return _like(samples, heard.audio)
+    whole = render.DegradedAudio(audio, [], 0, audio.seconds)
+    return _like(samples, render.degrade(whole, step.apply, seeded_rng(step.seed)).audio)
 
 
 @one_thread()
@@ -130,8 +142,8 @@ def separate(
     seed: int = 0,
 ) -> dict[str, Floats]:
     """The stems that a `separation` step with these keys gives, each shaped like `samples`."""
-    separation = separation_of({"sources": sources, "method": method, "seed": seed})
-    stems = ear.separate(as_audio(samples, rate), separation, separation.sources)
+    separation = separation_of({"sources": sources, "method": method}, seed)
+    stems = render.separate(as_audio(samples, rate), separation, separation.sources)
     return {source: _like(samples, stems[source]) for source in separation.sources}
 
 
@@ -149,10 +161,10 @@ def as_audio(samples: ArrayLike, rate: float) -> Audio:
             f"the samples are {array.dtype.name}, but should be floats with full scale 1. "
             f"{mends.get(array.dtype.kind, '')}".strip()
         )
-    if array.ndim not in (1, 2) or not array.size or len(np.atleast_2d(array)) > MOST_CHANNELS:
+    if array.ndim not in (1, 2) or not array.size or len(np.atleast_2d(array)) > MAX_CHANNELS:
         raise InvalidInputError(
             f"the samples have the shape {array.shape}, but should be (length,) or (channels, "
-            f"length) with 1 to {MOST_CHANNELS} channels. If channels come last, pass samples.T."
+            f"length) with 1 to {MAX_CHANNELS} channels. If channels come last, pass samples.T."
         )
     audio = Audio(array, int(rate))
     if not in_range(audio):
@@ -160,11 +172,11 @@ def as_audio(samples: ArrayLike, rate: float) -> Audio:
     return audio
 
 
-def separation_of(given: Mapping[str, Any]) -> Separation:
-    keys = defaults(SeparationKeys, installed(), **_stated(given))
+def separation_of(given: Mapping[str, Any], seed: int = 0) -> Separation:
+    step = _options(SeparationStep, {**given, "seed": seed})
     try:
-        return separation_by(keys)
-    except PlacedError as error:
+        return step.separation(step.seed)
+    except LocatedError as error:
         raise InvalidInputError(*error.causes) from None
 
 
@@ -173,26 +185,21 @@ def recipe_of(
     processing: Mapping[str, Any],
     separation: Separation | None = None,
 ) -> Recipe:
-    """The recipe of steps with these keys. None stands for a key's default."""
-    keys = defaults(ProcessingKeys, installed(), **_stated(processing))
-    recipe = as_vectors(_stream(extraction, separation), installed(), keys).recipe
-    assert recipe is not None
-    return recipe
+    """The recipe of steps with these keys."""
+    options = _options(ExtractionOptions, extraction), _options(ProcessingOptions, processing)
+    return make_recipe(installed(), UNCHANGED, separation, *options)
 
 
 @one_thread()
 def vectors_of_audio(recipe: Recipe, audio: Audio) -> Vectors:
-    audio, processing = recipe.loading.apply(audio), recipe.processing
-    stems = ear.separate(audio, recipe.separation, recipe.stems) if recipe.separation else {}
-    signals = {stem: _signal(sound) for stem, sound in {**stems, ORIGINAL: audio}.items()}
-    spans = processing.spans(signals[ORIGINAL])
-    blocks = [
-        processing.vectors(feature, signals[stem], spans)
-        for stem in recipe.stems
-        for feature in recipe.features
-    ]
-    _warn_of_flags(*signals.values())
-    return Vectors(np.hstack(blocks, dtype=np.float32), [c.name for c in recipe.columns], spans)
+    renderer = render.TrackRenderer(ARRAY, "", recipe.undegraded, Decoded(audio))
+    features = list(zip(recipe.features, map(len, recipe.feature_columns), strict=True))
+    stems = [vectorize(renderer, spec, recipe.processing, features) for spec in recipe.undegraded]
+    if errors := [error for stem in stems for error in stem.errors]:
+        raise AmuseError(*errors)
+    _warn({flag for spec in recipe.undegraded for flag in renderer.flags(spec)})
+    values = np.hstack([block for stem in stems for block in stem.blocks if block is not None])
+    return Vectors(values, [column.name for column in recipe.columns], stems[0].spans)
 
 
 @lru_cache(maxsize=16)
@@ -201,24 +208,15 @@ def _remembered(keys: str, folder: str) -> Recipe:
     return recipe_of(*json.loads(keys))
 
 
-def _stream(extraction: Mapping[str, Any], separation: Separation | None = None) -> Stream:
-    keys = defaults(ExtractionKeys, installed(), **_stated(extraction))
-    return Stream(from_files([]), (), separation, extraction=keys)
+def _options(model: type[M], given: Mapping[str, Any]) -> M:
+    """None stands for a key's default."""
+    return installed().parameters(model, **{k: v for k, v in given.items() if v is not None})
 
 
-def _stated(keys: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in keys.items() if value is not None}
-
-
-def _signal(audio: Audio) -> Signal:
-    """Each feature sets its own grid."""
-    return Signal(audio, audio.rate, 1, 1)
+def _warn(flags: Iterable[str]) -> None:
+    for flag in sorted(flags):
+        warnings.warn(flag, stacklevel=2)
 
 
 def _like(given: ArrayLike, audio: Audio) -> Floats:
     return (audio.samples[0] if np.ndim(given) == 1 else audio.samples).copy()
-
-
-def _warn_of_flags(*signals: Signal) -> None:
-    for flag in sorted({flag for signal in signals for flag in signal.flags}):
-        warnings.warn(flag, stacklevel=2)

@@ -4,21 +4,23 @@ import os
 import tempfile
 import warnings
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
+from amuse_py.cache.store import MemoryStore, Store
 from amuse_py.data.dataset import from_files, scan
-from amuse_py.engine.executor import InProcess, LocalPool
-from amuse_py.engine.journal import Journal
-from amuse_py.engine.model import Model
-from amuse_py.engine.recipe import Recipe
-from amuse_py.engine.sound import Version
-from amuse_py.engine.store import Store
-from amuse_py.engine.tracks import TrackWork
-from amuse_py.engine.vectors import AudioVectors, Vectors
+from amuse_py.jobs.dataset_plan import audio_recipe
+from amuse_py.jobs.tracks import TrackScheduler
+from amuse_py.jobs.vectors import AudioVectors, Vectors
+from amuse_py.models.model import Model
+from amuse_py.parallel.events import EventLog
+from amuse_py.parallel.executor import InProcess
+from amuse_py.parallel.local import LocalPool
+from amuse_py.pipeline.audio_spec import CopySpec
+from amuse_py.pipeline.recipe import Recipe
 from amuse_py.plugin import InvalidInputError, abridge
-from amuse_py.steps.classification import Predictions
-from amuse_py.steps.execution import Options
+from amuse_py.results.prediction_tables import PredictionTables
+from amuse_py.runner.options import Options
 
 FEW_FILES, FEW_BYTES = 4, 8 << 20
 """So little is done sooner than a worker starts."""
@@ -37,37 +39,39 @@ def vectors_of(
     files: Sequence[str],
     jobs: int | None = None,
     cache: Path | None = None,
-    journal: Journal | None = None,
+    log: EventLog | None = None,
 ) -> AudioVectors:
-    """The vectors of audio files. Those that failed are in `.work.failures`."""
-    pool = LocalPool(jobs)
-    with tempfile.TemporaryDirectory(prefix="amuse-py-") as scratch, closing(pool):
-        store = Store(cache.absolute() if cache else Path(scratch))
-        work = TrackWork(store, pool, journal or Journal(quiet=True))
-        vectors = AudioVectors(work, from_files(files), [Version(recipe.loading)], recipe)
-        work.settle()
-        pending = [unit.track.files[0] for unit in work.units()]
+    """The vectors of audio files. Those that failed are in `.scheduler.failures`."""
+    with ExitStack() as stack:
+        pool = stack.enter_context(closing(LocalPool(jobs)))
+        if cache:
+            store = Store(cache.absolute())
+        elif len(files) <= FEW_FILES:
+            store = MemoryStore(Path(os.devnull))
+        else:
+            store = Store(
+                Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="amuse-py-")))
+            )
+        scheduler = TrackScheduler(store, pool, log or EventLog(quiet=True))
+        vectors = AudioVectors(scheduler, from_files(files), [CopySpec(recipe.loading)], recipe)
+        scheduler.look_up()
+        pending = [job.track.files[0] for job in scheduler.jobs()]
         if len(pending) <= FEW_FILES or sum(map(os.path.getsize, pending)) <= FEW_BYTES:
-            work.executor = InProcess()
-        work.run(Options.time_limit if work.executor is pool else None)
+            scheduler.run(None, InProcess())
+        else:
+            scheduler.run(Options.time_limit)
     return vectors
 
 
-def refuse_failures(vectors: Vectors) -> None:
-    """A caller in Python expects a row for each file, and hears of odd files by warnings."""
-    if failed := vectors.work.failed():
+def check_failures(vectors: Vectors) -> None:
+    """A caller in Python expects a row for each file, and is warned of odd files."""
+    if failed := vectors.scheduler.failed():
         raise InvalidInputError(*(f"{failure['path']}: {failure['reason']}" for failure in failed))
-    for track in vectors.work.flags():
+    for track in vectors.scheduler.flags():
         warnings.warn(f"{track['path']}: {'; '.join(track['flags'])}", stacklevel=3)
 
 
-def audio_recipe(model: Model) -> Recipe:
-    if model.recipe is None:
-        raise InvalidInputError("the model was trained on ready vectors, so it cannot read audio")
-    return model.recipe
-
-
 def classify_files(
-    model: Model, files: Sequence[str], jobs: int | None = None, journal: Journal | None = None
-) -> Predictions:
-    return Predictions(model, vectors_of(audio_recipe(model), files, jobs, journal=journal), {})
+    model: Model, files: Sequence[str], jobs: int | None = None, log: EventLog | None = None
+) -> PredictionTables:
+    return PredictionTables(model, vectors_of(audio_recipe(model.recipe), files, jobs, log=log), {})

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from amuse_py.api.arrays import as_audio, vectors_of_audio
-from amuse_py.api.classify import audio_files, audio_recipe, classify_files, refuse_failures
+from amuse_py.api.classify import audio_files, check_failures, classify_files
 from amuse_py.api.plugins import PathLike, PluginSource, load_registry
-from amuse_py.data.export import Results, block, stack
-from amuse_py.engine import model
-from amuse_py.plugin import Floats, Ints, InvalidInputError, abridge
-from amuse_py.steps.tables import answering
+from amuse_py.data.export import ArrowTable
+from amuse_py.jobs.dataset_plan import audio_recipe
+from amuse_py.models import model
+from amuse_py.plugin import Columns, Floats, Ints, InvalidInputError, abridge
+from amuse_py.results.prediction_tables import prediction_table
 
 
 class Model:
@@ -23,7 +24,7 @@ class Model:
         self._trained = trained
 
     def __repr__(self) -> str:
-        return f"<Model: {self._trained.learner.classifier.name} for {abridge(self.classes)}>"
+        return f"<Model: {self._trained.estimator.classifier.name} for {abridge(self.classes)}>"
 
     @property
     def columns(self) -> Sequence[str]:
@@ -33,8 +34,8 @@ class Model:
     @property
     def classes(self) -> Sequence[str]:
         """What it chooses among; or its categories, if it decides several things."""
-        first, *_ = questions = self._trained.questions
-        return [question.category for question in questions] if first.category else first.classes
+        first, *_ = targets = self._trained.targets
+        return [target.category for target in targets] if first.category else first.classes
 
     def predict(
         self,
@@ -42,24 +43,26 @@ class Model:
         *,
         windows: bool = False,
         jobs: int | None = None,
-    ) -> Results:
+    ) -> ArrowTable:
         """A row for each audio file, or for each of its windows. A folder stands for its audio."""
         listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         if not all(isinstance(path, str | os.PathLike) for path in listed):
             raise InvalidInputError("predict takes paths. For an array, use predict_samples.")
         predictions = classify_files(self._trained, audio_files(list(map(Path, listed))), jobs)
-        refuse_failures(predictions.vectors)
+        check_failures(predictions.vectors)
         return predictions.of_windows() if windows else predictions.of_tracks()
 
-    def predict_samples(self, samples: ArrayLike, rate: float, *, windows: bool = False) -> Results:
+    def predict_samples(
+        self, samples: ArrayLike, rate: float, *, windows: bool = False
+    ) -> ArrowTable:
         """A row for the audio in an array, or for each of its windows."""
-        vectors = vectors_of_audio(audio_recipe(self._trained), as_audio(samples, rate))
+        vectors = vectors_of_audio(audio_recipe(self._trained.recipe), as_audio(samples, rate))
         if not windows:
-            return self._answers(vectors.values, np.array([len(vectors.values)]))
+            return self._table(vectors.values, {}, np.array([len(vectors.values)]))
         start, end = vectors.spans.round(6).T
-        return self._answers(vectors.values, np.ones(len(start), np.intp), start=start, end=end)
+        return self._table(vectors.values, {"start": start, "end": end})
 
-    def predict_vectors(self, values: ArrayLike) -> Results:
+    def predict_vectors(self, values: ArrayLike) -> ArrowTable:
         """A row for each row of a matrix whose columns are `columns`. NaN means missing."""
         x = np.atleast_2d(np.asarray(values, np.float64))
         width, infinite = len(self._trained.columns), np.isinf(x).any()
@@ -68,14 +71,10 @@ class Model:
             raise InvalidInputError(
                 f"the model reads rows of {width} finite values, but was given {given}"
             )
-        return self._answers(x, np.ones(len(x), np.intp), row=np.arange(len(x)))
+        return self._table(x, {"row": np.arange(len(x))})
 
-    def _answers(self, x: Floats, counts: Ints, **names: Floats | Ints) -> Results:
-        trained, blocks = self._trained, []
-        for question, scores in zip(trained.questions, trained.scores(x), strict=True):
-            decided = trained.learner.decide(scores, counts)
-            blocks.append(block(names | answering(question, *decided, None)))
-        return stack(blocks)
+    def _table(self, x: Floats, names: Columns, counts: Ints | None = None) -> ArrowTable:
+        return prediction_table(self._trained, self._trained.scores(x), names, counts)
 
 
 def load_model(path: PathLike, *, plugins: Iterable[PluginSource] = ()) -> Model:

@@ -10,16 +10,16 @@ from importlib.util import cache_from_source
 from pathlib import Path
 from types import ModuleType
 
-from amuse_py.engine.contents import stamp
-from amuse_py.engine.journal import Journal
-from amuse_py.engine.keys import forget_code, with_neighbours
+from amuse_py.cache.code_hash import forget_code, with_neighbours
+from amuse_py.cache.file_hashes import stat_signature
+from amuse_py.parallel.events import EventLog
 from amuse_py.plugin import InvalidInputError, Plugin, Registry, abridge
 from amuse_py.plugin.registry import GROUP
 
 PathLike = str | os.PathLike[str]
 PluginSource = PathLike | type[Plugin]
 
-_stamps: dict[str, str] = {}
+_signatures: dict[str, str] = {}
 """Of the source files of plugins, as this process loaded them."""
 
 
@@ -29,10 +29,10 @@ def installed() -> Registry:
     return load_registry()
 
 
-def load_registry(plugins: Iterable[PluginSource] = (), journal: Journal | None = None) -> Registry:
+def load_registry(plugins: Iterable[PluginSource] = (), log: EventLog | None = None) -> Registry:
     registry = Registry.installed()
     for package, reason in registry.broken.items():
-        (journal or Journal()).warn(f"the plugin package {package} could not be loaded: {reason}")
+        (log or EventLog()).warn(f"the plugin package {package} could not be loaded: {reason}")
     for source in [plugins] if isinstance(plugins, str | os.PathLike | type) else plugins:
         try:
             classes = _classes(Path(source)) if isinstance(source, str | os.PathLike) else [source]
@@ -46,7 +46,7 @@ def load_registry(plugins: Iterable[PluginSource] = (), journal: Journal | None 
 def _refuse_edited(registry: Registry) -> None:
     """Workers would run the new code, and store its results under the keys of the old."""
     entries = metadata.distribution("amuse-py").entry_points.select(group=GROUP)
-    ours = {entry.module for entry in entries}
+    ours = {entry.module.partition(".")[0] for entry in entries}
     plugins = (plugin for kind in registry.kinds() for plugin in registry.of_kind(kind))
     packages = {plugin.__module__.partition(".")[0] for plugin in plugins} - ours - {"__main__"}
     modules = (m for name, m in list(sys.modules.items()) if name.partition(".")[0] in packages)
@@ -57,8 +57,8 @@ def _refuse_edited(registry: Registry) -> None:
 
 
 def _edited(files: Iterable[str]) -> list[str]:
-    now = {file: stamp(file) for file in files if os.path.isfile(file)}
-    return [file for file in now if _stamps.setdefault(file, now[file]) != now[file]]
+    now = {file: stat_signature(file) for file in files if os.path.isfile(file)}
+    return [file for file in now if _signatures.setdefault(file, now[file]) != now[file]]
 
 
 def _classes(path: Path) -> list[type[Plugin]]:
@@ -104,7 +104,7 @@ def _unload_if_edited(files: list[str]) -> None:
     if not _edited(files):
         return
     for file in files:
-        _stamps[file] = stamp(file)
+        _signatures[file] = stat_signature(file)
         # Python takes bytecode for current if the size and the second of the last change agree.
         Path(cache_from_source(file)).unlink(missing_ok=True)
         if getattr(sys.modules.get(name := Path(file).stem), "__file__", None) == file:

@@ -2,45 +2,27 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from amuse_py.api.plugins import PathLike, PluginSource, load_registry
-from amuse_py.data import export
-from amuse_py.engine.executor import Executor, LocalPool
-from amuse_py.engine.journal import Journal
-from amuse_py.plugin import InvalidInputError, suggest
+from amuse_py.parallel.dask.config import read_cluster_file
+from amuse_py.parallel.events import EventLog, Progress
+from amuse_py.parallel.executor import Executor
+from amuse_py.parallel.local import LocalPool
+from amuse_py.plugin import InvalidInputError
 from amuse_py.plugin.compiled import compiled_folder
-from amuse_py.report.publish import reporting
-from amuse_py.steps.execution import Execution, Options
-from amuse_py.taskfile.cluster_file import read_cluster_file
+from amuse_py.report.publish import with_report
+from amuse_py.results.reader import Results
+from amuse_py.runner.execution import Execution
+from amuse_py.runner.options import Options
 from amuse_py.taskfile.document import Document, read_document
 from amuse_py.taskfile.task import read_task
-
-
-@dataclass(frozen=True)
-class Results:
-    """A finished run. `results["validation/scores"]` is that table, as a `pyarrow.Table`."""
-
-    output: Path
-    record: Mapping[str, Any]
-    """The content of `run.json`."""
-    tables: Mapping[str, export.Results]
-
-    def __getitem__(self, name: str) -> export.Results:
-        if name not in self.tables:
-            raise KeyError(f"no table is called '{name}'. {suggest(name, self.tables)}")
-        return self.tables[name]
-
-    @property
-    def ok(self) -> bool:
-        """Whether no more tracks failed than `max_failures` allows."""
-        return self.record["status"] == "done"
 
 
 def run(
@@ -58,28 +40,34 @@ def run(
     cache_limit: float = Options.cache_limit,
     executor: Executor | None = None,
     quiet: bool = False,
+    progress: Callable[[Progress], object] | None = None,
+    cancel: threading.Event | None = None,
 ) -> Results:
-    """Run a task file, or a dict in the same form, as `amuse-py exec` does."""
+    """Run a task file, or a dict in the same form, as `amuse-py exec` does.
+
+    `progress` is called in this thread as work is done. Once `cancel` is set, from any thread, the
+    workers stop and `CancelledError` is raised.
+    """
     options = Options(output_folder(task, output), Path(cache), shard, time_limit, cache_limit)
     executor = executor or _executor(jobs, scheduler, cluster)
+    log = EventLog(quiet=quiet, callback=progress, cancel=cancel)
     with (
-        planned(task, options, set, plugins, executor, Journal(quiet=quiet)) as execution,
-        reporting(execution),
+        planned(task, options, set, plugins, executor, log) as execution,
+        nullcontext() if shard else with_report(execution.run.writer.folder),
     ):
-        execution.execute()
-    return Results(options.output, execution.record, execution.run.tables)
+        return execution.execute()
 
 
 def _executor(jobs: int | None, scheduler: str | None, cluster: PathLike | None) -> Executor:
     if scheduler is None and cluster is None:
         return LocalPool(jobs)
-    from amuse_py.engine.cluster import OwnCluster, RunningCluster
-    from amuse_py.engine.dask_pool import DaskPool
+    from amuse_py.parallel.dask.cluster import ExternalCluster, ManagedCluster
+    from amuse_py.parallel.dask.pool import DaskPool
 
     if cluster is None:
-        return DaskPool(RunningCluster(str(scheduler)), jobs)
+        return DaskPool(ExternalCluster(str(scheduler)), jobs)
     if scheduler is None:
-        return DaskPool(OwnCluster(read_cluster_file(Path(cluster))), jobs)
+        return DaskPool(ManagedCluster(read_cluster_file(Path(cluster))), jobs)
     raise InvalidInputError("give --scheduler or --cluster, not both")
 
 
@@ -94,7 +82,7 @@ def planned(
     set: Iterable[str],
     plugins: Iterable[PluginSource],
     executor: Executor,
-    journal: Journal,
+    log: EventLog,
 ) -> Iterator[Execution]:
     """The checked and planned task. Its workers end with the block."""
     if isinstance(task, Mapping):
@@ -105,8 +93,8 @@ def planned(
     os.environ.setdefault("NUMBA_CACHE_DIR", str(compiled_folder()))
     with closing(executor):
         changes = [set] if isinstance(set, str) else set
-        validated = read_task(document, load_registry(plugins, journal), changes)
-        yield Execution(validated, options, executor, journal)
+        validated = read_task(document, load_registry(plugins, log), changes)
+        yield Execution(validated, options, executor, log)
 
 
 def _as_json(value: Any) -> Any:

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from amuse_py.api.arrays import Spec, Specs, recipe_of, separation_of
-from amuse_py.api.classify import refuse_failures, vectors_of
+from amuse_py.api.classify import check_failures, vectors_of
 from amuse_py.api.plugins import PathLike
-from amuse_py.engine.recipe import Recipe
+from amuse_py.pipeline.recipe import Recipe
 from amuse_py.plugin import Floats, InvalidInputError
-from amuse_py.steps.execution import Options
+from amuse_py.runner.options import Options
 
 
 class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -59,7 +59,7 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """Shape (paths, columns), from a sequence of paths or a table with one column of them."""
         cache = None if self.cache is None else Path(self.cache)
         vectors = vectors_of(self._recipe(), _paths(X), self.jobs, cache)
-        refuse_failures(vectors)
+        check_failures(vectors)
         return vectors.matrix()
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from amuse_py.cli.shell import INVALID, Plugins, aligned, reporting, say
+from amuse_py.cli.common import INVALID, Plugins, aligned, exit_on_error, say
 
 app = typer.Typer()
 
@@ -15,7 +15,7 @@ WIDEST = 100
 
 
 def _templates() -> list[str]:
-    from amuse_py.api.templates import templates
+    from amuse_py.authoring.templates import templates
 
     return list(templates())
 
@@ -27,14 +27,14 @@ def _kinds() -> list[str]:
 
 
 def _names() -> list[str]:
-    from amuse_py.api.authoring.describe import names
+    from amuse_py.authoring.describe import names
     from amuse_py.plugin import Registry
 
     return names(Registry.installed())
 
 
 def _skeletons() -> list[str]:
-    from amuse_py.api.authoring.scaffold import kinds
+    from amuse_py.authoring.scaffold import kinds
 
     return kinds()
 
@@ -50,8 +50,8 @@ def init(
     show: Annotated[bool, typer.Option("--list", help="List the templates.")] = False,
 ) -> None:
     """Write a task file from a template; by default the demo, which needs no audio of yours."""
-    with reporting():
-        from amuse_py.api.templates import describe_template, templates, write_template
+    with exit_on_error():
+        from amuse_py.authoring.templates import describe_template, templates, write_template
 
         if show:
             print(aligned([[name, describe_template(path)] for name, path in templates().items()]))
@@ -68,8 +68,8 @@ def convert(
     target: Annotated[Path, typer.Argument(metavar="OUT")],
 ) -> None:
     """Convert a task file between JSON and XML."""
-    with reporting():
-        from amuse_py.api import templates
+    with exit_on_error():
+        from amuse_py.authoring import templates
 
         templates.convert(source, target)
 
@@ -83,7 +83,7 @@ def list_plugins(
     plugin: Plugins = None,
 ) -> None:
     """List the installed plugins."""
-    with reporting():
+    with exit_on_error():
         from amuse_py.api.plugins import load_registry
         from amuse_py.plugin import InvalidInputError, suggest
 
@@ -112,9 +112,9 @@ def describe(
     plugin: Plugins = None,
 ) -> None:
     """Show what a plugin or a step does, and its parameters."""
-    with reporting():
-        from amuse_py.api.authoring.describe import describe
+    with exit_on_error():
         from amuse_py.api.plugins import load_registry
+        from amuse_py.authoring.describe import describe
 
         width = min(max(shutil.get_terminal_size().columns, 40), WIDEST)
         print(describe(name, load_registry(plugin or ()), width))
@@ -128,9 +128,9 @@ def schema(plugin: Plugins = None) -> None:
 
     Then begin a task with "$schema": "./schema.json" to have names and parameters completed.
     """
-    with reporting():
-        from amuse_py.api.authoring.schema import task_schema
+    with exit_on_error():
         from amuse_py.api.plugins import load_registry
+        from amuse_py.authoring.schema import task_schema
 
         print(json.dumps(task_schema(load_registry(plugin or ())), separators=(",", ":")))
 
@@ -143,9 +143,9 @@ def new_plugin(
     ] = "feature",
 ) -> None:
     """Write a package with a working plugin and its tests into a new folder."""
-    with reporting():
-        from amuse_py.api.authoring import scaffold
+    with exit_on_error():
         from amuse_py.api.plugins import load_registry
+        from amuse_py.authoring import scaffold
 
         code, *others = scaffold.new_plugin(name, kind, load_registry())
     commands = [f'pip install -e "./{name}[test]"', f"pytest {name}"]
@@ -181,9 +181,9 @@ def import_amuse(
     ] = None,
 ) -> None:
     """Turn Java AMUSE's task files into ours, and name whatever has no counterpart."""
-    with reporting():
-        from amuse_py.api.java.tasks import import_tasks
+    with exit_on_error():
         from amuse_py.api.plugins import load_registry
+        from amuse_py.java_import.tasks import import_tasks
 
         imported = import_tasks(path, load_registry(), output, _roots(reroot or []), categories)
     for source, target, remarks in imported:

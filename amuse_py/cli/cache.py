@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from amuse_py.cli.shell import DEFAULT_CACHE, Cache, aligned, parse_size, reporting, show_size
+from amuse_py.cli.common import DEFAULT_CACHE, Cache, aligned, exit_on_error, parse_size, show_size
 
 app = typer.Typer(help="Inspect or shrink the cache.", no_args_is_help=True)
 
@@ -14,7 +14,7 @@ app = typer.Typer(help="Inspect or shrink the cache.", no_args_is_help=True)
 @app.command()
 def info(cache: Cache = DEFAULT_CACHE) -> None:
     """Show what the cache holds."""
-    from amuse_py.engine.store import DAY, KINDS, Store
+    from amuse_py.cache.store import DAY, KINDS, Store
 
     entries = Store(cache).entries()
     sizes = {kind: [entry.size for entry in entries if entry.kind == kind] for kind in KINDS}
@@ -42,8 +42,8 @@ def prune(
     """Remove cached results by size or age. They are computed again when needed."""
     if max_size is None and older_than is None:
         raise typer.BadParameter("give --max-size or --older-than; --max-size 0 empties the cache")
-    with reporting():
-        from amuse_py.engine.store import Store
+    with exit_on_error():
+        from amuse_py.cache.store import Store
 
         size = math.inf if max_size is None else parse_size(max_size)
         removed = Store(cache).prune(size, math.inf if older_than is None else older_than)

@@ -8,13 +8,13 @@ from typing import Annotated
 
 import typer
 
-from amuse_py.cli.shell import (
+from amuse_py.cli.common import (
     DEFAULT_CACHE,
     TRACKS_FAILED,
     Cache,
     Plugins,
+    exit_on_error,
     parse_size,
-    reporting,
     say,
 )
 
@@ -82,7 +82,7 @@ def execute(
 ) -> None:
     """Run a task, or resume it."""
     resume = shlex.join(["amuse-py", *sys.argv[1:]])
-    with reporting(f"Stopped. Finished work is kept; to resume, run again: {resume}"):
+    with exit_on_error(f"Stopped. Finished work is kept; to resume, run again: {resume}"):
         from amuse_py.api.tasks import run
         from amuse_py.cli.summary import summary
 
@@ -117,23 +117,23 @@ def check(
     ] = True,
 ) -> None:
     """Check a task and its tables, and show what it would compute."""
-    with reporting():
-        from amuse_py.api.forecast import forecast
+    with exit_on_error():
+        from amuse_py.api.estimate import estimate_cost
         from amuse_py.api.tasks import output_folder, planned
         from amuse_py.cli.summary import plan
-        from amuse_py.engine.executor import LocalPool
-        from amuse_py.engine.journal import Journal, printable
+        from amuse_py.parallel.events import EventLog, printable
+        from amuse_py.parallel.local import LocalPool
         from amuse_py.plugin import InvalidInputError
-        from amuse_py.steps.execution import Options
+        from amuse_py.runner.options import Options
 
         options = Options(output_folder(task, output), cache)
         pool = LocalPool(jobs)
-        with planned(task, options, set or (), plugin or (), pool, Journal()) as execution:
+        with planned(task, options, set or (), plugin or (), pool, EventLog()) as execution:
             if execution.too_many_failures:
                 raise InvalidInputError(
                     *(f"{f['path']}: {f['reason']}" for f in execution.run.tracks.failed())
                 )
-            print(printable(plan(execution, forecast(execution, sample=estimate))))
+            print(printable(plan(execution, estimate_cost(execution, sample=estimate))))
 
 
 @app.command()
@@ -150,12 +150,12 @@ def classify(
     ] = False,
 ) -> None:
     """Predict the classes of audio files, as CSV on standard output."""
-    with reporting():
+    with exit_on_error():
         from amuse_py.api.classify import audio_files, classify_files
         from amuse_py.api.plugins import load_registry
         from amuse_py.data.export import write_csv
-        from amuse_py.engine.journal import Journal
-        from amuse_py.engine.model import read_model
+        from amuse_py.models.model import read_model
+        from amuse_py.parallel.events import EventLog
 
         files = audio_files(audio)
         if audacity and len(files) > 1:
@@ -163,14 +163,14 @@ def classify(
                 "a label file describes one audio file", param_hint="--audacity"
             )
         loaded = read_model(model, load_registry(plugin or ()))
-        predictions = classify_files(loaded, files, jobs, Journal(quiet=len(files) < 100))
+        predictions = classify_files(loaded, files, jobs, EventLog(quiet=len(files) < 100))
         if audacity:
             sys.stdout.writelines(text for _, text in predictions.timelines())
         else:
             write_csv(
                 sys.stdout.buffer, predictions.of_windows() if windows else predictions.of_tracks()
             )
-    work = predictions.vectors.work
+    work = predictions.vectors.scheduler
     for track in work.flags():
         say(f"warning: {track['path']}: {'; '.join(track['flags'])}")
     for failure in work.failed():

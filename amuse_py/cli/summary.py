@@ -1,21 +1,16 @@
 """What `exec` and `check` print at the end."""
 
-from collections import Counter
-from collections.abc import Iterator
 from typing import Any
 
-from amuse_py.api.forecast import Forecast
-from amuse_py.api.tasks import Results
-from amuse_py.cli.shell import aligned, show_size, show_time
-from amuse_py.data import export
-from amuse_py.plugin import abridge
-from amuse_py.steps.base import Step
-from amuse_py.steps.execution import Execution
-from amuse_py.steps.stream import Stream
-from amuse_py.steps.trainer import Trainer
+from amuse_py.api.estimate import CostEstimate
+from amuse_py.cli.common import aligned, show_size, show_time
+from amuse_py.data.export import ArrowTable
+from amuse_py.results.reader import Results
+from amuse_py.runner.execution import Execution
+from amuse_py.runner.record import describe_step
 
-MOST_ROWS = 24
-MOST_MEASURES = 3
+MAX_ROWS = 24
+MAX_MEASURES = 3
 
 
 def summary(results: Results) -> str:
@@ -40,7 +35,7 @@ def summary(results: Results) -> str:
     return "\n".join([*lines, f"Results: {report if report.exists() else results.output}"])
 
 
-def _scores(table: export.Results) -> str:
+def _scores(table: ArrowTable) -> str:
     """A line for each combination, with the overall value of the first measures."""
     rows = table.to_pylist()
     axes = table.column_names[: table.column_names.index("measure")]
@@ -48,7 +43,7 @@ def _scores(table: export.Results) -> str:
         rows = overall
     else:
         axes.append("class")
-    measures = list(dict.fromkeys(row["measure"] for row in rows))[:MOST_MEASURES]
+    measures = list(dict.fromkeys(row["measure"] for row in rows))[:MAX_MEASURES]
     lines: dict[tuple[str, ...], dict[str, str]] = {}
     for row in rows:
         line = lines.setdefault(tuple(row[axis] or "" for axis in axes), {"n": f"{row['n']:,}"})
@@ -57,8 +52,13 @@ def _scores(table: export.Results) -> str:
         [*labels, *(line.get(name, "") for name in (*measures, "n"))]
         for labels, line in lines.items()
     ]
-    more = f"\n... and {len(shown) - MOST_ROWS:,} more in scores.csv" * (len(shown) > MOST_ROWS)
-    return aligned([[*axes, *measures, "n"], *shown[:MOST_ROWS]]) + more
+    more = f"\n... and {len(shown) - MAX_ROWS:,} more in scores.csv" * (len(shown) > MAX_ROWS)
+    return aligned([[*axes, *measures, "n"], *shown[:MAX_ROWS]]) + more
+
+
+def _step_line(step: dict[str, Any]) -> list[str]:
+    count = f"{step['variants']:,} combinations of {', '.join(step['axes'])}"
+    return [step["id"], step["type"], "; ".join([count] * (step["variants"] > 1) + step["details"])]
 
 
 def _value(row: dict[str, Any]) -> str:
@@ -68,38 +68,21 @@ def _value(row: dict[str, Any]) -> str:
     return f"{row['value']:.3f}{interval}"
 
 
-def plan(execution: Execution, forecast: Forecast) -> str:
-    steps = [[step.id, step.text.type, "; ".join(_facts(step))] for step in execution.steps]
+def plan(execution: Execution, estimate: CostEstimate) -> str:
+    steps = [_step_line(describe_step(step)) for step in execution.steps]
     lines = [f"{execution.task.document.name} is valid.", "", aligned(steps), ""]
     lines += (f"Will fail: {f['path']}: {f['reason']}" for f in execution.run.tracks.failed()[:10])
     lines.append(
-        f"Per-track results: {forecast.cached:,} cached, {forecast.to_compute:,} to compute on "
-        f"{forecast.tracks:,} tracks"
+        f"Per-track results: {estimate.cached:,} cached, {estimate.to_compute:,} to compute on "
+        f"{estimate.tracks:,} tracks"
     )
-    if forecast.fits:
-        lines.append("Fits: {:,} cached, {:,} to compute".format(*forecast.fits))
-    if forecast.cpu_seconds is not None and forecast.disk_bytes is not None:
+    if estimate.fits:
+        lines.append("Fits: {:,} cached, {:,} to compute".format(*estimate.fits))
+    if estimate.cpu_seconds is not None and estimate.disk_bytes is not None:
         workers = execution.run.executor.slots()
         lines.append(
-            f"Estimate for the tracks, without fits: {show_time(forecast.cpu_seconds / workers)} "
-            f"on {workers} workers ({show_time(forecast.cpu_seconds)} of CPU), "
-            f"{show_size(forecast.disk_bytes)} of disk"
+            f"Estimate for the tracks, without fits: {show_time(estimate.cpu_seconds / workers)} "
+            f"on {workers} workers ({show_time(estimate.cpu_seconds)} of CPU), "
+            f"{show_size(estimate.disk_bytes)} of disk"
         )
     return "\n".join(lines)
-
-
-def _facts(step: Step[Any, Any]) -> Iterator[str]:
-    labels, _, value = step.instances[0]
-    if len(step.instances) > 1:
-        yield f"{len(step.instances):,} combinations of {', '.join(labels)}"
-    if step.text.type == "dataset" and isinstance(value, Stream):
-        yield f"{len(value.dataset):,} tracks"
-    if isinstance(value, Trainer):
-        widths = sorted({len(instance.value.stream.columns) for instance in step.instances})
-        yield f"{abridge(widths)} columns"
-        if len(value.targets) == 1:
-            counts = Counter(filter(None, value.stream.dataset.cells[value.targets[0]]))
-            classes = (f"{name} ({size:,})" for name, size in sorted(counts.items()))
-            yield f"{value.targets[0]}: {abridge(classes, 12)}"
-        else:
-            yield f"{len(value.questions)} categories"

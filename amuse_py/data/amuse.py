@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from amuse_py.data.table import Table, folded
+from amuse_py.data.table import Table, normalised_name
 from amuse_py.plugin import Floats, InvalidInputError
 
 RATE = 22050
@@ -18,7 +18,7 @@ def translated(table: Table) -> tuple[Table, tuple[str, ...]]:
     """The table in our terms, and what the user should know. Other tables pass unchanged."""
     if not all(name in table for name in TIME_COLUMNS):
         return table, ()
-    units = set(map(folded, table["Unit"]))
+    units = set(map(normalised_name, table["Unit"]))
     if not units & PER_SECOND.keys():
         return table, ()
     start, end = spans(table).T
@@ -34,13 +34,13 @@ def spans(table: Table) -> Floats:
     """The start and end of each row in seconds. The end of the track is NaN."""
     units = table["Unit"]
     for row, unit in enumerate(units):
-        if folded(unit) not in PER_SECOND:
+        if normalised_name(unit) not in PER_SECOND:
             raise InvalidInputError(
                 f"{table.place(row)}: the unit is '{unit}', not {' or '.join(PER_SECOND)}"
             )
     start, end = table.numbers("Start"), table.numbers("End")
     times = np.column_stack([np.nan_to_num(start), np.where(end == TO_THE_END, np.nan, end)])
-    return times / np.array([[PER_SECOND[folded(unit)]] for unit in units])
+    return times / np.array([[PER_SECOND[normalised_name(unit)]] for unit in units])
 
 
 def _cells(seconds: Floats) -> list[str]:

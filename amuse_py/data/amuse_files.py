@@ -14,7 +14,7 @@ import numpy as np
 from amuse_py.data import amuse
 from amuse_py.data.arff import Arff, read_arff
 from amuse_py.data.dataset import Dataset, Track, from_table
-from amuse_py.data.table import Table, folded
+from amuse_py.data.table import Table, normalised_name
 from amuse_py.plugin import Floats, InvalidInputError, abridge, suggest
 
 Key = tuple[str, ...]
@@ -44,12 +44,14 @@ def holds_one_track(path: Path) -> bool:
     if path.suffix.lower() != ".arff":
         return False
     arff = read_arff(path, rows=False)
-    names = set(map(folded, arff.names))
+    names = set(map(normalised_name, arff.names))
     return not names & {"path", "id"} and (_is_processed(arff) or "window_size" in arff.remarks)
 
 
 def _is_processed(arff: Arff) -> bool:
-    return list(map(folded, arff.names[-3:])) == list(map(folded, amuse.TIME_COLUMNS))
+    return list(map(normalised_name, arff.names[-3:])) == list(
+        map(normalised_name, amuse.TIME_COLUMNS)
+    )
 
 
 def from_amuse_files(path: Path, suffixes: Sequence[str], labels: Path | None) -> Dataset:
@@ -75,10 +77,10 @@ def from_amuse_files(path: Path, suffixes: Sequence[str], labels: Path | None) -
             raise InvalidInputError(
                 f"{file} has other columns than {first[0]}: they were made from other features"
             )
-        tracks.append(_filled(track, rows, listed.cells.place(row)))
+        tracks.append(_filled(track, rows, listed.metadata.place(row)))
     if first is None:
         raise InvalidInputError(
-            f"no track of {listed.cells.source} has its files in {path}. The first lacks "
+            f"no track of {listed.metadata.source} has its files in {path}. The first lacks "
             f"{tracks[0].files[0]}."
         )
     if lacking:
@@ -149,7 +151,7 @@ def _chosen(path: Path, found: Found, wanted: Sequence[str]) -> tuple[list[str],
 
 def _holds_events(head: Arff) -> bool:
     return bool(re.fullmatch(r"Time|.* times|.* intervals", head.names[0])) and (
-        folded(head.names[-1]) != COUNTER and not _is_processed(head)
+        normalised_name(head.names[-1]) != COUNTER and not _is_processed(head)
     )
 
 
@@ -178,7 +180,7 @@ def _matched(listed: Dataset, found: Found, path: Path) -> list[Key]:
         other = "/".join(rivals[0]) if rivals else claimed.setdefault(key, track.name)
         if key in found and other != track.name:
             raise InvalidInputError(
-                f"{listed.cells.place(row)}: {track.name} cannot be told apart from {other} by "
+                f"{listed.metadata.place(row)}: {track.name} cannot be told apart from {other} by "
                 f"the names of the files in {path}"
             )
         keys.append(key)
@@ -189,7 +191,7 @@ def _read(suffix: str, file: Path) -> Rows:
     arff = read_arff(file)
     if not arff.rows:
         raise InvalidInputError(f"{file} has no rows below @DATA")
-    processed, framed = _is_processed(arff), folded(arff.names[-1]) == COUNTER
+    processed, framed = _is_processed(arff), normalised_name(arff.names[-1]) == COUNTER
     names = arff.names[: -3 if processed else -1 if framed else None]
     if not names:
         raise InvalidInputError(f"{file} has no column of feature values")
@@ -198,7 +200,7 @@ def _read(suffix: str, file: Path) -> Rows:
         cells = {arff.names[index]: arff.texts(index) for index in (-3, -2, -1)}
         times = Table(arff.source, cells, arff.lines)
         # What AMUSE calls samples here are frames, of a length that the file does not give.
-        known = np.array([[folded(unit) != "samples"] for unit in times["Unit"]])
+        known = np.array([[normalised_name(unit) != "samples"] for unit in times["Unit"]])
         return Rows(names, values, np.where(known, amuse.spans(times), np.nan))
     # Several ids share one name, such as the two kinds of MFCC.
     names = [f"{suffix}_{name}" for name in names] if suffix else names

@@ -5,7 +5,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 from unicodedata import normalize
@@ -13,9 +13,9 @@ from unicodedata import normalize
 import numpy as np
 from pydantic import Field
 
+from amuse_py.audio.files import SUFFIXES
 from amuse_py.data import amuse
-from amuse_py.data.audio import SUFFIXES
-from amuse_py.data.table import Table, escaped, folded, number, read_table
+from amuse_py.data.table import Table, escaped, normalised_name, number, read_table
 from amuse_py.plugin import (
     Audio,
     Floats,
@@ -34,7 +34,7 @@ TRIFLES = re.compile(r"(?<=[^\W\d_])[-_](?=[^\W\d_])|[.\0]+$")
 """A hyphen inside a word, or a full stop after it, does not make another class."""
 
 
-class Made(NamedTuple):
+class Generated(NamedTuple):
     """How a source generates a track."""
 
     source: Source
@@ -50,7 +50,7 @@ class Track:
     files: tuple[str, ...] = ()
     start: float = 0.0
     end: float = math.inf
-    made: Made | None = None
+    generated: Generated | None = None
     origin: str = ""
     """The recording that it comes from: its own file, or the table's `source_path`."""
     vectors: Floats | None = None
@@ -62,7 +62,7 @@ class Track:
         return self.start > 0 or self.end < math.inf
 
 
-class Loading(Parameters):
+class LoadOptions(Parameters):
     """What is done to audio as it is read."""
 
     sample_rate: int | None = Field(None, ge=1000, le=384_000)
@@ -74,69 +74,69 @@ class Loading(Parameters):
         return (audio.mono() if self.mono else audio).resampled(self.sample_rate or audio.rate)
 
 
-AS_IT_IS = Loading()
+UNCHANGED = LoadOptions()
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
     tracks: Sequence[Track]
-    cells: Table
+    metadata: Table
     """A row for each track."""
-    loading: Loading = AS_IT_IS
+    loading: LoadOptions = UNCHANGED
     group: str | None = None
     features: tuple[str, ...] | None = None
     """The columns of ready vectors; None for audio."""
     notes: tuple[str, ...] = ()
     whole: "Dataset | None" = None
     """What this is a part of."""
-    processed: Mapping[Track, Track] = field(default_factory=dict)
-    """For ready frames after processing: each track with the rows that now stand for it."""
 
     def __len__(self) -> int:
         return len(self.tracks)
 
     def take(self, rows: Sequence[int]) -> Self:
         tracks = [self.tracks[row] for row in rows]
-        return replace(self, tracks=tracks, cells=self.cells.take(rows), whole=self.whole or self)
+        return replace(
+            self, tracks=tracks, metadata=self.metadata.take(rows), whole=self.whole or self
+        )
 
     def where(self, wanted: Mapping[str, Sequence[str]]) -> Self:
         """The tracks whose cell in every named column is one of the given values."""
         keep = np.ones(len(self), bool)
         for column, values in wanted.items():
-            cells = self.cells[column]
-            present = {cell: folded(cell) for cell in set(cells)}
+            cells = self.metadata[column]
+            present = {cell: normalised_name(cell) for cell in set(cells)}
             for value in values:
-                if folded(value) not in present.values():
+                if normalised_name(value) not in present.values():
                     raise InvalidInputError(
-                        f"no row of {self.cells.source} has '{value}' in the column '{column}'. "
+                        f"no row of {self.metadata.source} has '{value}' in the column '{column}'. "
                         + suggest(value, present)
                     )
-            allowed = set(map(folded, values))
+            allowed = set(map(normalised_name, values))
             keep &= [present[cell] in allowed for cell in cells]
         if not keep.any():
-            raise InvalidInputError(f"no row of {self.cells.source} meets all the conditions")
+            raise InvalidInputError(f"no row of {self.metadata.source} meets all the conditions")
         return self.take(np.flatnonzero(keep).tolist())
 
     def labelled_by(self, patterns: Sequence[str]) -> Self:
         """With a column `label` that names the highest of these columns, if any is above 0."""
-        names = [name for given in patterns for name in self.cells.matching(given) or [given]]
-        memberships = [np.nan_to_num(self.cells.numbers(name)) for name in names]
+        names = [name for given in patterns for name in self.metadata.matching(given) or [given]]
+        memberships = [np.nan_to_num(self.metadata.numbers(name)) for name in names]
         highest = np.argmax([np.zeros(len(self)), *memberships], axis=0)
         labels = [names[index - 1] if index else "" for index in highest.tolist()]
-        columns = {**self.cells.columns, self.cells.find("label") or "label": labels}
-        return replace(self, cells=replace(self.cells, columns=columns))
+        columns = {**self.metadata.columns, self.metadata.find("label") or "label": labels}
+        return replace(self, metadata=replace(self.metadata, columns=columns))
 
     def labels(self, column: str) -> list[str]:
         """A column that holds classes. Two spellings of what looks like one class are an error."""
-        cells = self.cells[column]
+        cells = self.metadata[column]
         spellings: dict[str, list[str]] = defaultdict(list)
         for cell in dict.fromkeys(cells):
-            spellings[folded(TRIFLES.sub("", cell))].append(cell)
+            spellings[normalised_name(TRIFLES.sub("", cell))].append(cell)
         problems = []
         for same in (same for same in spellings.values() if len(same) > 1):
-            places = (f"'{cell}' (row {self.cells.lines[cells.index(cell)]})" for cell in same)
+            places = (f"'{cell}' (row {self.metadata.lines[cells.index(cell)]})" for cell in same)
             problems.append(
-                f"{self.cells.source}, column '{column}': {' and '.join(places)} differ only by "
+                f"{self.metadata.source}, column '{column}': {' and '.join(places)} differ only by "
                 "case, spacing or punctuation. Spell them alike, or clearly apart."
             )
         if problems:
@@ -213,7 +213,7 @@ def from_folder(folder: Path) -> Dataset:
     labels = [name.partition("/")[0] if "/" in name else "" for name in names]
     notes = (f"{folder}: left out {len(others)} files that are not audio: {abridge(others, 3)}",)
     dataset = from_files(names, folder)
-    dataset.cells.columns["label"] = [escaped(normalize("NFC", label)) for label in labels]
+    dataset.metadata.columns["label"] = [escaped(normalize("NFC", label)) for label in labels]
     return replace(dataset, notes=notes if others else ())
 
 
@@ -256,8 +256,10 @@ def from_listing(source: Source, listing: Listing) -> Dataset:
     tracks = []
     for item in items:
         files = tuple(str(file.absolute()) for file in item.files)
-        made = None if item.recipe is None else Made(source, item.recipe)
-        tracks.append(Track(item.name, files, made=made, origin="" if made else files[0]))
+        generated = None if item.recipe is None else Generated(source, item.recipe)
+        tracks.append(
+            Track(item.name, files, generated=generated, origin="" if generated else files[0])
+        )
     headings: Iterable[str] = dict.fromkeys(name for item in items for name in item.cells)
     columns = {name: [str(item.cells.get(name, "")) for item in items] for name in headings}
     columns["path"] = [item.name for item in items]

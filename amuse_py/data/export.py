@@ -14,7 +14,7 @@ from amuse_py.data import arff
 from amuse_py.data.table import escaped
 from amuse_py.plugin import Ints
 
-Results: TypeAlias = pa.Table
+ArrowTable: TypeAlias = pa.Table
 Row = dict[str, Any]
 
 FORMULA = r"^'*[=+\-@]"
@@ -25,7 +25,7 @@ NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 SEPARATORS = re.compile('[",;\t\r\n]')
 
 
-class Picked(NamedTuple):
+class Categorical(NamedTuple):
     """A text column as indices into its values, which keeps millions of rows small."""
 
     values: Any
@@ -33,14 +33,14 @@ class Picked(NamedTuple):
 
 
 def texts(values: Iterable[str]) -> Any:
-    """Text for `Picked`."""
+    """Text for `Categorical`."""
     return pa.array(list(map(escaped, values)), pa.string())
 
 
-def block(cells: Mapping[str, Any]) -> Results:
+def table_of(cells: Mapping[str, Any]) -> ArrowTable:
     """A table from columns. A single text or number fills its column; NaN becomes empty."""
     sizes = (
-        len(cell.indices if isinstance(cell, Picked) else cell)
+        len(cell.indices if isinstance(cell, Categorical) else cell)
         for cell in cells.values()
         if not isinstance(cell, str | int | float)
     )
@@ -50,24 +50,24 @@ def block(cells: Mapping[str, Any]) -> Results:
 
 def _column(cell: Any, size: int) -> Any:
     match cell:
-        case Picked(values, indices):
+        case Categorical(values, indices):
             values = values if isinstance(values, pa.Array) else texts(values)
             return pa.DictionaryArray.from_arrays(np.asarray(indices, np.int32), values)
         case str():
-            return _column(Picked([cell], np.zeros(size, np.int32)), size)
+            return _column(Categorical([cell], np.zeros(size, np.int32)), size)
         case int() | float():
             return _column(np.full(size, cell), size)
         case [str(), *_] | []:
-            return _column(Picked(cell, np.arange(size)), size)
+            return _column(Categorical(cell, np.arange(size)), size)
     return pa.array(np.ascontiguousarray(cell), from_pandas=True)
 
 
-def stack(blocks: Iterable[Results]) -> Results:
+def concat(blocks: Iterable[ArrowTable]) -> ArrowTable:
     """The blocks below each other; what a block lacks stays empty."""
     return pa.concat_tables(list(blocks) or [pa.table({})], promote_options="permissive")
 
 
-def from_rows(rows: Sequence[Mapping[str, Any]]) -> Results:
+def from_rows(rows: Sequence[Mapping[str, Any]]) -> ArrowTable:
     """A small table from one dict a row."""
     columns = {}
     for name in dict.fromkeys(name for row in rows for name in row):
@@ -77,7 +77,7 @@ def from_rows(rows: Sequence[Mapping[str, Any]]) -> Results:
     return pa.table(columns)
 
 
-def write_csv(file: IO[bytes], table: Results) -> None:
+def write_csv(file: IO[bytes], table: ArrowTable) -> None:
     """UTF-8 CSV in which text that a spreadsheet would run as a formula begins with a quote."""
     headings = _guarded(texts(table.column_names)).to_pylist()
     file.write((",".join(map(_quoted, headings)) + "\n").encode())
@@ -111,13 +111,13 @@ def _needs_quotes(column: Any) -> bool:
     return bool(pc.any(pc.match_substring_regex(values, SEPARATORS.pattern)).as_py())
 
 
-def write_parquet(file: IO[bytes], table: Results) -> None:
+def write_parquet(file: IO[bytes], table: ArrowTable) -> None:
     import pyarrow.parquet
 
     pyarrow.parquet.write_table(table, file, compression="zstd", store_schema=False)
 
 
-def write_npz(file: IO[bytes], table: Results) -> None:
+def write_npz(file: IO[bytes], table: ArrowTable) -> None:
     """One array for each column, under the column's name."""
     with zipfile.ZipFile(file, "w") as archive:
         for name, column in zip(table.column_names, table.columns, strict=True):
@@ -130,7 +130,7 @@ def write_npz(file: IO[bytes], table: Results) -> None:
                 np.save(member, array, allow_pickle=False)
 
 
-def write_arff(file: IO[bytes], table: Results) -> None:
+def write_arff(file: IO[bytes], table: ArrowTable) -> None:
     """Text is nominal, since most of Weka's classifiers refuse a file with a string attribute."""
     attributes, columns = [], []
     for name, column in zip(table.column_names, table.columns, strict=True):
@@ -160,7 +160,7 @@ def _arff_cells(column: Any) -> Any:
     return cells.fill_null("?")
 
 
-WRITERS: dict[str, Callable[[IO[bytes], Results], None]] = {
+WRITERS: dict[str, Callable[[IO[bytes], ArrowTable], None]] = {
     "arff": write_arff,
     "csv": write_csv,
     "parquet": write_parquet,

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from amuse_py.data.audio import AudioError, decode
+from amuse_py.audio.decoding import decode
+from amuse_py.audio.files import AudioError
 from amuse_py.data.dataset import from_table
 from amuse_py.plugin import Audio
 
@@ -18,7 +19,7 @@ class Files:
 
     def read_dataset(self, table: Path) -> Sequence[tuple[Path, Mapping[str, str]]]:
         dataset = from_table(table)
-        columns = dataset.cells.columns
+        columns = dataset.metadata.columns
         return [
             (Path(track.files[0]), {name: cells[row] for name, cells in columns.items()})
             for row, track in enumerate(dataset.tracks)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 
 from amuse_py.data.dataset import Dataset, Track
-from amuse_py.data.table import folded
+from amuse_py.data.table import normalised_name
 from amuse_py.plugin import InvalidInputError, abridge
 from amuse_py.plugin.paths import locate
 
@@ -12,10 +12,11 @@ References = Mapping[str, Track]
 """A track's true stems, by source."""
 
 
-def references_of(dataset: Dataset, sources: Sequence[str]) -> list[References]:
+def references_of(
+    dataset: Dataset, sources: Sequence[str], remainders: Mapping[str, str]
+) -> list[References]:
     """For each track: from columns named after the sources, or from rows with a `stem` column."""
-    # The harmonic stem is whatever the drums leave.
-    names = list(dict.fromkeys([*sources, "drums"] if "harmonic" in sources else sources))
+    names = list(dict.fromkeys([*sources, *filter(None, map(remainders.get, sources))]))
     pairs = zip(_in_rows(dataset, names), _in_columns(dataset, names), strict=True)
     found: list[References] = [in_rows | in_columns for in_rows, in_columns in pairs]
     if any(track in stems.values() for track, stems in zip(dataset.tracks, found, strict=True)):
@@ -24,21 +25,22 @@ def references_of(dataset: Dataset, sources: Sequence[str]) -> list[References]:
             'Keep the mixtures with "where", as in {"stem": "mixture"}.'
         )
     given = {name for stems in found for name in stems}
-    if "drums" in given:
-        given.add("harmonic")
+    given |= {rest for rest, other in remainders.items() if other in given}
     if lacking := [source for source in sources if source not in given]:
         raise InvalidInputError(
-            f"{dataset.cells.source} has no reference for {abridge(lacking)}. Add a column of that "
-            "name with each reference's path, or rows with that name in a 'stem' column."
+            f"{dataset.metadata.source} has no reference for {abridge(lacking)}. Add a column of "
+            "that name with each reference's path, or rows with that name in a 'stem' column."
         )
     return found
 
 
 def _in_columns(dataset: Dataset, names: Sequence[str]) -> list[dict[str, Track]]:
-    folder = os.path.dirname(os.path.abspath(dataset.cells.source))
+    folder = os.path.dirname(os.path.abspath(dataset.metadata.source))
     found: list[dict[str, Track]] = [{} for _ in dataset.tracks]
     for name in names:
-        for track, cell, stems in zip(dataset.tracks, dataset.cells.get(name), found, strict=True):
+        for track, cell, stems in zip(
+            dataset.tracks, dataset.metadata.get(name), found, strict=True
+        ):
             if cell:
                 stems[name] = Track(cell, (locate(cell, folder),), track.start, track.end)
     return found
@@ -46,17 +48,21 @@ def _in_columns(dataset: Dataset, names: Sequence[str]) -> list[dict[str, Track]
 
 def _in_rows(dataset: Dataset, names: Sequence[str]) -> list[dict[str, Track]]:
     whole = dataset.whole or dataset
-    if "stem" not in whole.cells:
+    if "stem" not in whole.metadata:
         return [{} for _ in dataset.tracks]
     # A segment's references are those that begin with it.
     songs = zip(whole.tracks, _songs(whole), strict=True)
     places = {track: (song, track.start) for track, song in songs}
     stems = {
-        (places[track], folded(stem)): track
-        for track, stem in zip(whole.tracks, whole.cells["stem"], strict=True)
+        (places[track], normalised_name(stem)): track
+        for track, stem in zip(whole.tracks, whole.metadata["stem"], strict=True)
     }
     return [
-        {name: stem for name in names if (stem := stems.get((places[track], folded(name))))}
+        {
+            name: stem
+            for name in names
+            if (stem := stems.get((places[track], normalised_name(name))))
+        }
         for track in dataset.tracks
     ]
 
@@ -64,6 +70,6 @@ def _in_rows(dataset: Dataset, names: Sequence[str]) -> list[dict[str, Track]]:
 def _songs(dataset: Dataset) -> list[str]:
     """What ties the rows of one song: a `track` or `source_path` column, or else the folder."""
     for column in ("track", "source_path"):
-        if column in dataset.cells:
-            return dataset.cells[column]
+        if column in dataset.metadata:
+            return dataset.metadata[column]
     return [os.path.dirname(track.files[0]) if track.files else "" for track in dataset.tracks]

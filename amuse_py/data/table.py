@@ -35,7 +35,7 @@ SAMPLE = 50
 """How many rows decide the delimiter and the header."""
 
 
-def folded(text: str) -> str:
+def normalised_name(text: str) -> str:
     """What is left of a name without its case, spacing and Unicode form; `12.0` is `12`."""
     plain = "".join(normalize("NFKC", text).casefold().split())
     return plain[:-2] if plain.endswith(".0") and plain[:-2].isdecimal() else plain
@@ -57,7 +57,14 @@ class Table:
         """The heading that `name` means, in whatever case and spacing."""
         if name in self.columns:
             return name
-        return next((heading for heading in self.columns if folded(heading) == folded(name)), None)
+        return next(
+            (
+                heading
+                for heading in self.columns
+                if normalised_name(heading) == normalised_name(name)
+            ),
+            None,
+        )
 
     def matching(self, pattern: str) -> list[str]:
         """The heading that `pattern` means, or else all that it matches with `*` and `?`."""
@@ -200,7 +207,7 @@ def _table(source: str, records: list[tuple[int, Sequence[str]]]) -> Table:
 def _header_row(rows: Sequence[Sequence[str]]) -> int:
     """The first row that has `path`, or else the first that is too full to be a title."""
     for index, row in enumerate(rows):
-        if "path" in map(folded, row):
+        if "path" in map(normalised_name, row):
             return index
     filled = [sum(map(bool, map(str.strip, row))) for row in rows]
     return next(index for index, count in enumerate(filled) if 2 * count > max(filled))
@@ -223,7 +230,9 @@ def _delimited(path: Path) -> Records:
     def regularity(delimiter: str) -> tuple[bool, int]:
         rows = list(islice(reader(delimiter), SAMPLE))
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        return any("path" in map(folded, row) for row in rows), max(widths.values(), default=0)
+        return any("path" in map(normalised_name, row) for row in rows), max(
+            widths.values(), default=0
+        )
 
     rows = reader(max("\t;,", key=regularity))
     line, guarded = 1, bool(GUARDED.search(text))

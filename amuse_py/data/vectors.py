@@ -12,7 +12,7 @@ import numpy as np
 from amuse_py.data import amuse
 from amuse_py.data.amuse_files import from_amuse_files, holds_one_track
 from amuse_py.data.dataset import Dataset, Track
-from amuse_py.data.table import MISSING, NUMERAL, Table, folded, number, read_table
+from amuse_py.data.table import MISSING, NUMERAL, Table, normalised_name, number, read_table
 from amuse_py.plugin import Floats, InvalidInputError, abridge
 
 LABELS = "labels.csv"
@@ -20,7 +20,7 @@ TIMES = ("start", "end")
 BOOKKEEPING = frozenset({"path", "source_path", "id", "row", "copy", *TIMES})
 ROW_NUMBERS = re.compile(r"Unnamed: \d+|__index_level_\d+__|\.\.\.\d+")
 """What pandas and R call them. In a table that is sorted by class they give the class away."""
-FEWEST_IDS = 20
+MIN_IDS = 20
 
 
 def from_vectors(
@@ -38,11 +38,11 @@ def from_vectors(
     labels = _labels_beside(path, table, label_table)
     named = [name for pattern in used for name in table.matching(pattern)]
     counters = filter(ROW_NUMBERS.fullmatch, table.columns)
-    excluded = BOOKKEEPING | set(map(folded, [*labels, *named, *counters]))
+    excluded = BOOKKEEPING | set(map(normalised_name, [*labels, *named, *counters]))
     features = [
         name
         for name, cells in table.columns.items()
-        if folded(name) not in excluded and name not in table.textual and _numeric(cells)
+        if normalised_name(name) not in excluded and name not in table.textual and _numeric(cells)
     ]
     if not features:
         raise InvalidInputError(f"{path} has no numeric column that could be a feature")
@@ -50,7 +50,9 @@ def from_vectors(
     numeric = set(features)
     others = {name: cells for name, cells in table.columns.items() if name not in numeric}
     described = {
-        name: cells for name, cells in (labels | others).items() if folded(name) not in TIMES
+        name: cells
+        for name, cells in (labels | others).items()
+        if normalised_name(name) not in TIMES
     }
 
     members: dict[object, list[int]] = defaultdict(list)
@@ -71,7 +73,7 @@ def from_vectors(
         for rows, source in zip(members.values(), sources, strict=True)
     ]
     notes = []
-    if unused := [name for name in others if folded(name) not in excluded]:
+    if unused := [name for name in others if normalised_name(name) not in excluded]:
         notes.append(
             f"{path}: these columns hold text or labels and are no features: {abridge(unused)}"
         )
@@ -89,7 +91,7 @@ def from_vectors(
 
 
 def _counts_up(values: Floats) -> bool:
-    rises = len(values) >= FEWEST_IDS and (np.diff(values) > 0).all()
+    rises = len(values) >= MIN_IDS and (np.diff(values) > 0).all()
     return bool(rises and (values == values.round()).all())
 
 
@@ -122,7 +124,11 @@ def _labels_beside(path: Path, table: Table, named: Path | None) -> dict[str, li
     if "path" not in labels:
         return {}
     if not any(labels.get("end")):  # Whole tracks, whatever the windows.
-        whole = {name: cells for name, cells in labels.columns.items() if folded(name) not in TIMES}
+        whole = {
+            name: cells
+            for name, cells in labels.columns.items()
+            if normalised_name(name) not in TIMES
+        }
         labels = replace(labels, columns=whole)
     shared = [name for name in labels.columns if name in table]
     found: dict[tuple[str, ...], int] = {}

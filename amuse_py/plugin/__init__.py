@@ -1,10 +1,19 @@
 """The public plugin API. A plugin imports this and nothing else of the framework."""
 
 from amuse_py.plugin.audio import Audio, Floats, Ints, Mask, Signal, shared
-from amuse_py.plugin.base import InputPath, Many, Parameters, Plugin, Scope
+from amuse_py.plugin.base import InputPath, Many, Parameters, Plugin, Scope, named
 from amuse_py.plugin.compiled import kernel
-from amuse_py.plugin.errors import AmuseError, InvalidInputError, abridge, suggest
-from amuse_py.plugin.evaluation import (
+from amuse_py.plugin.errors import (
+    AmuseError,
+    CancelledError,
+    InvalidInputError,
+    LocatedError,
+    abridge,
+    error_at,
+    suggest,
+)
+from amuse_py.plugin.kinds.degradations import Degradation, Drawn
+from amuse_py.plugin.kinds.evaluation import (
     Measure,
     Oracle,
     Outcome,
@@ -16,7 +25,7 @@ from amuse_py.plugin.evaluation import (
     ValidationMethod,
     defined_mean,
 )
-from amuse_py.plugin.features import (
+from amuse_py.plugin.kinds.features import (
     EventFeature,
     Feature,
     FeatureOrSet,
@@ -25,10 +34,28 @@ from amuse_py.plugin.features import (
     Frames,
     TrackFeature,
 )
-from amuse_py.plugin.learning import ORIGINAL, Classifier, Column, Rows, Transform
-from amuse_py.plugin.optimization import Candidate, Optimizer, Proposals, Setting, Space
+from amuse_py.plugin.kinds.learning import ORIGINAL, Classifier, Column, Rows, Transform
+from amuse_py.plugin.kinds.optimization import Candidate, Optimizer, Proposals, Setting, Space
+from amuse_py.plugin.kinds.processing import Processor, Statistic, Timeline, Window
+from amuse_py.plugin.kinds.separation import Separator
+from amuse_py.plugin.kinds.sources import Host, Item, Listing, Source
+from amuse_py.plugin.kinds.steps import (
+    TRACKS,
+    VECTORIZABLE,
+    AxisValues,
+    Branches,
+    Columns,
+    DataType,
+    Input,
+    Phase,
+    PlannedStep,
+    Planning,
+    Run,
+    Step,
+    TrackVectors,
+    VectorStep,
+)
 from amuse_py.plugin.paths import existing
-from amuse_py.plugin.processing import Processor, Statistic, Timeline, Window
 from amuse_py.plugin.registry import Registry, hookimpl
 from amuse_py.plugin.state import (
     State,
@@ -38,15 +65,21 @@ from amuse_py.plugin.state import (
     read_state,
     write_state,
 )
-from amuse_py.plugin.treatment import Degradation, Drawn, Host, Item, Listing, Separator, Source
 
 __all__ = [
     "ORIGINAL",
+    "TRACKS",
+    "VECTORIZABLE",
     "AmuseError",
     "Audio",
+    "AxisValues",
+    "Branches",
+    "CancelledError",
     "Candidate",
     "Classifier",
     "Column",
+    "Columns",
+    "DataType",
     "Degradation",
     "Drawn",
     "EventFeature",
@@ -57,11 +90,13 @@ __all__ = [
     "FrameFeature",
     "Frames",
     "Host",
+    "Input",
     "InputPath",
     "Ints",
     "InvalidInputError",
     "Item",
     "Listing",
+    "LocatedError",
     "Many",
     "Mask",
     "Measure",
@@ -70,12 +105,16 @@ __all__ = [
     "Outcome",
     "Paired",
     "Parameters",
+    "Phase",
+    "PlannedStep",
+    "Planning",
     "Plugin",
     "Pool",
     "Processor",
     "Proposals",
     "Registry",
     "Rows",
+    "Run",
     "Scope",
     "Separator",
     "Setting",
@@ -88,18 +127,23 @@ __all__ = [
     "StateError",
     "Statistic",
     "StemMeasure",
+    "Step",
     "Timeline",
     "TrackFeature",
+    "TrackVectors",
     "Transform",
     "ValidationMethod",
+    "VectorStep",
     "Window",
     "abridge",
     "defined_mean",
+    "error_at",
     "existing",
     "expect_floats",
     "expect_indices",
     "hookimpl",
     "kernel",
+    "named",
     "read_state",
     "shared",
     "suggest",

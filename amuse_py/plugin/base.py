@@ -4,12 +4,13 @@ import inspect
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeVar, cast
+from typing import Annotated, Any, ClassVar, Protocol, Self, TypeVar, cast
 
 from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     ModelWrapValidatorHandler,
     ValidationError,
     ValidationInfo,
@@ -20,17 +21,23 @@ from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 from amuse_py.plugin.errors import AmuseError, suggest
 from amuse_py.plugin.paths import existing
 
-if TYPE_CHECKING:
-    from amuse_py.plugin.registry import Registry
-
 T = TypeVar("T")
+P = TypeVar("P", bound="Plugin")
+
+
+class Finder(Protocol):
+    """What validation needs of the registry."""
+
+    def find(self, base: type[P], name: str) -> type[P]: ...
+
+    def make(self, base: type[P], spec: Any, folder: Path = ...) -> P: ...
 
 
 @dataclass(frozen=True)
 class Scope:
     """What names and paths in parameters refer to; pydantic's validation context."""
 
-    registry: "Registry"
+    registry: Finder
     folder: Path = Path()
 
 
@@ -131,6 +138,11 @@ class Plugin(Parameters):
 
     def spec(self) -> dict[str, Any]:
         return {"name": self.name, **super().spec()}
+
+
+def named(default: Any, **limits: Any) -> Any:
+    """A field whose default is a plugin's name, looked up like one that a task gives."""
+    return Field(default, validate_default=True, **limits)
 
 
 def _plain(value: Any) -> Any:

@@ -9,13 +9,15 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import pluggy
+from pydantic import ValidationError
 
-from amuse_py.plugin.base import Plugin, Scope
-from amuse_py.plugin.errors import AmuseError, abridge, suggest
+from amuse_py.plugin.base import Parameters, Plugin, Scope
+from amuse_py.plugin.errors import AmuseError, InvalidInputError, abridge, explain, suggest
 
 GROUP = "amuse_py"
 hookimpl = pluggy.HookimplMarker(GROUP)
 P = TypeVar("P", bound=Plugin)
+M = TypeVar("M", bound=Parameters)
 
 
 class Hooks:
@@ -81,14 +83,11 @@ class Registry:
         plugins = self._plugins[base.kind]
         match plugins.get(name, []):
             case []:
-                broken = "".join(
-                    f" The plugin package {package} could not be loaded ({reason})."
-                    for package, reason in self.broken.items()
-                )
                 kinds = [kind for kind, others in self._plugins.items() if name in others]
                 hint = f"'{name}' is a {kinds[0]}. " if kinds else ""
                 raise AmuseError(
-                    f"no {base.kind} is called '{name}'. {hint}{suggest(name, plugins)}{broken}"
+                    f"no {base.kind} is called '{name}'. {hint}{suggest(name, plugins)}"
+                    + self.unloaded()
                 )
             case [plugin]:
                 if reason := plugin.unavailable():
@@ -100,6 +99,13 @@ class Registry:
                 both = " and ".join(_origin(plugin) for plugin in namesakes)
                 raise AmuseError(f"{both} are both called '{name}'. Uninstall or rename one.")
 
+    def unloaded(self) -> str:
+        """A sentence for each broken package, which may be why a name is unknown."""
+        return "".join(
+            f" The plugin package {package} could not be loaded ({reason})."
+            for package, reason in self.broken.items()
+        )
+
     def java_features(self) -> dict[str, Sequence[Any]]:
         """The counterparts of Java AMUSE's feature ids that any package knows."""
         offers = (offer for hooks in self._hooks for offer in hooks.amuse_java_features())
@@ -108,6 +114,14 @@ class Registry:
     def make(self, base: type[P], spec: Any, folder: Path = Path()) -> P:
         """The plugin that a task file means by `spec`: `"name"` or `{"name": ..., ...}`."""
         return base.model_validate(spec, context=Scope(self, folder))
+
+    def parameters(self, model: type[M], **given: Any) -> M:
+        """A parameter set with these values and otherwise its defaults, or else every problem."""
+        try:
+            return model.model_validate(given, context=Scope(self))
+        except ValidationError as error:
+            problems = (f"{'.'.join(map(str, p['loc']))}: {explain(p)}" for p in error.errors())
+            raise InvalidInputError(*problems) from None
 
 
 def _require_usable(plugin: object) -> None:

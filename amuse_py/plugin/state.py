@@ -16,7 +16,7 @@ from amuse_py.plugin.errors import AmuseError
 State = dict[str, Any]
 """Nested dicts and lists of JSON values and numeric arrays."""
 
-LARGEST_STATE = 4 << 30
+MAX_STATE_BYTES = 4 << 30
 """The most bytes that a state may take when unpacked."""
 DOCUMENT = "state.json"
 ARRAY = "$array"
@@ -54,8 +54,8 @@ def read_state(file: Path | IO[bytes]) -> State:
     """Read what `write_state` wrote. No code runs, and every checksum is verified."""
     try:
         with zipfile.ZipFile(file) as archive:
-            if sum(info.file_size for info in archive.infolist()) > LARGEST_STATE:
-                raise StateError(f"it unpacks to more than {LARGEST_STATE >> 30} GiB")
+            if sum(info.file_size for info in archive.infolist()) > MAX_STATE_BYTES:
+                raise StateError(f"it unpacks to more than {MAX_STATE_BYTES >> 30} GiB")
             unread = set(archive.namelist())
 
             def fetch(value: dict[str, Any]) -> Any:

@@ -1,4 +1,4 @@
-"""The files of a report: the page, and each of its figures and tables."""
+"""Renders a report's files: the HTML page, and each of its figures and tables."""
 
 import base64
 import hashlib
@@ -10,52 +10,42 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from amuse_py.engine.output import file_name, unique_names
-from amuse_py.report import cells, words
-from amuse_py.report.contents import findings_of
-from amuse_py.report.drawing.svg import flowed
-from amuse_py.report.parts import Block, Figure, Findings, Section, Table, Views
+from amuse_py.jobs.output_folder import file_name, unique_names
+from amuse_py.report import table_formats, words
+from amuse_py.report.blocks import Block, Figure, Section, Table, Views
+from amuse_py.report.charts.svg import flowed
+from amuse_py.report.outline import outline
 from amuse_py.report.sections import provenance
-from amuse_py.steps.execution import REPORT, Execution
+from amuse_py.results.reader import REPORT, Results
 from amuse_py.taskfile.document import as_text
 
 TEMPLATES = Path(__file__).parent / "templates"
 BUDGET = 8_000_000
 """Bytes of figures, tables and players. What does not fit is only saved as files."""
-MOST_ROWS = 1000
+MAX_ROWS = 1000
 FILE_WIDTH = 1100
 
 
-def finished(execution: Execution) -> dict[str, bytes]:
-    return _files(execution, execution.record, findings_of(execution), "")
-
-
-def stopped(execution: Execution, cause: str) -> dict[str, bytes]:
-    record, findings = execution.summary("failed"), Findings()
-    findings.add("Problems", *provenance.problems(record))
-    return _files(execution, record, findings, cause)
-
-
-def _files(
-    execution: Execution, record: dict[str, Any], findings: Findings, cause: str
-) -> dict[str, bytes]:
-    document = execution.task.document
-    blocks = [block for section in findings.sections for block in section.blocks]
+def report_files(results: Results) -> dict[str, bytes]:
+    """The content of each file, by its name in the output folder."""
+    record, content = results.record, outline(results)
+    blocks = [block for section in content.sections for block in section.blocks]
     files, saved = _saved(blocks)
     macros: Any = _environment().get_template("blocks.html").make_module({"saved": saved})
-    facts = [provenance.steps(execution)]
-    if not cause:
-        facts.append(provenance.files(execution))
-    template = _environment().get_template("page.html")
-    page = template.render(
-        name=Path(document.name).stem,
-        description=execution.task.settings.description,
-        record=record,
-        cause=cause,
-        answers=findings.answers,
-        sections=list(_within_budget(findings.sections, macros)),
-        facts=[macros.show(table) for table in facts],
-        task=as_text(document.value, ".json"),
+    facts = [provenance.steps(record), *([] if record["error"] else [provenance.files(record)])]
+    page = (
+        _environment()
+        .get_template("page.html")
+        .render(
+            name=Path(record["task_file"]).stem,
+            description=record["task"]["description"],
+            record=record,
+            cause=record["error"],
+            headlines=content.headlines,
+            sections=list(_within_budget(content.sections, macros)),
+            facts=[macros.show(table) for table in facts],
+            task=as_text(record["task_as_given"], ".json"),
+        )
     )
     return {**files, REPORT: page.encode()}
 
@@ -75,7 +65,10 @@ def _saved(blocks: Sequence[Block]) -> tuple[dict[str, bytes], dict[int, dict[st
             "CSV": f"report/tables/{name}.csv",
             "LaTeX": f"report/tables/{name}.tex",
         }
-        files |= {paths["CSV"]: cells.as_csv(table), paths["LaTeX"]: cells.as_latex(table)}
+        files |= {
+            paths["CSV"]: table_formats.as_csv(table),
+            paths["LaTeX"]: table_formats.as_latex(table),
+        }
     return files, saved
 
 
@@ -111,10 +104,10 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters["kind"] = lambda value: type(value).__name__
     environment.globals |= {
-        "cells": cells,
+        "cells": table_formats,
         "words": words,
         "id": id,
-        "most_rows": MOST_ROWS,
+        "most_rows": MAX_ROWS,
         "style": Markup((TEMPLATES / "page.css").read_text("utf-8")),
         "script": Markup(script),
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -1,1 +1,1 @@
-"""One module for each type of step: the work that it plans and the files that it writes."""
+"""The built-in types of step, one in each file with its keys."""

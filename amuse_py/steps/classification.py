@@ -1,165 +1,136 @@
-"""The `classification` step."""
+"""The `classification` step: a model's predictions for tracks."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, ClassVar, NamedTuple, Self
 
-import numpy as np
+from pydantic import PrivateAttr
 
-from amuse_py.data.export import Picked, Results, block, stack
-from amuse_py.engine.model import Model, read_model
-from amuse_py.engine.question import Question, strongest
-from amuse_py.engine.shelf import first_rows
-from amuse_py.engine.vectors import Vectors
-from amuse_py.plugin import Floats
-from amuse_py.steps.base import MODELS, TRACKS, Reference, Step, blaming
-from amuse_py.steps.misfits import readable, readable_by
-from amuse_py.steps.run import Run
-from amuse_py.steps.stream import Stream
-from amuse_py.steps.tables import answering, naming
-from amuse_py.steps.track_files import track_names
-from amuse_py.steps.trainer import Trainer
-from amuse_py.steps.tuning import Fitting
-from amuse_py.steps.vector_files import row_names
-from amuse_py.taskfile.axes import Labels, PlacedError
-from amuse_py.taskfile.models import ClassificationKeys
-
-
-class Predictions:
-    """What a model says of each item, and of each of their windows."""
-
-    def __init__(self, model: Model, vectors: Vectors, labels: Labels) -> None:
-        self.model, self.vectors, self.labels = model, vectors, labels
-        self.scores = list(zip(model.questions, model.scores(vectors.matrix()), strict=True))
-
-    def of_tracks(self) -> Results:
-        names = {**self.labels, **naming(self.vectors, np.arange(len(self.vectors.counts)))}
-        return stack(
-            block(names | self._answers(question, scores)) for question, scores in self.scores
-        )
-
-    def of_windows(self) -> Results:
-        names = row_names(self.labels, self.vectors)
-        return stack(
-            block(names | answering(question, scores.argmax(axis=1), scores, None))
-            for question, scores in self.scores
-        )
-
-    def timelines(self) -> Iterator[tuple[int, str]]:
-        """Each item with its Audacity labels: a region for each run of equal predictions."""
-        spans = self.vectors.spans()
-        firsts = first_rows(self.vectors.counts)
-        for item, rows in enumerate(map(slice, firsts, firsts + self.vectors.counts)):
-            regions: list[tuple[float, float, str]] = []
-            for question, scores in self.scores:
-                regions += _regions(question, scores[rows], spans[rows])
-            yield item, "".join(_label_line(*region) for region in sorted(regions))
-
-    def _answers(self, question: Question, scores: Floats) -> dict[str, Any]:
-        dataset, rows = self.vectors.dataset, self.vectors.track
-        known = question.column in dataset.cells
-        truth = strongest(question.memberships(dataset, strict=False))[rows] if known else None
-        cells = answering(question, *self.model.learner.decide(scores, self.vectors.counts), truth)
-        if known and not question.is_yes_or_no:  # It may be a class that the model has never met.
-            cells["truth"] = Picked(dataset.cells[question.column], rows)
-        return cells
+from amuse_py.data.export import concat
+from amuse_py.jobs.dataset_plan import DatasetPlan
+from amuse_py.models.model import Model, read_model
+from amuse_py.plugin import (
+    TRACKS,
+    AmuseError,
+    DataType,
+    Input,
+    LocatedError,
+    Phase,
+    PlannedStep,
+    Planning,
+    error_at,
+    existing,
+)
+from amuse_py.results.prediction_tables import PredictionTables
+from amuse_py.results.track_files import track_names
+from amuse_py.results.writer import table_file, variant_folders
+from amuse_py.search.nested import request_final_fit
+from amuse_py.steps.base import BuiltinStep, TableFormat
+from amuse_py.steps.context import RunContext
+from amuse_py.training.checks import readable_by
+from amuse_py.training.model_spec import ModelSpec
 
 
-def _label_line(start: float, end: float, text: str) -> str:
-    return f"{start:.6f}\t{end:.6f}\t{' '.join(text.split())}\n"
+class ClassificationSpec(NamedTuple):
+    plan: DatasetPlan
+    model: Model | ModelSpec
 
 
-def _regions(
-    question: Question, scores: Floats, spans: Floats
-) -> Iterator[tuple[float, float, str]]:
-    # Overlapping windows meet half-way.
-    meetings = (spans[:-1, 1] + spans[1:, 0]) / 2
-    starts = np.maximum(spans[:, 0], np.r_[-np.inf, meetings]).tolist()
-    ends = np.minimum(spans[:, 1], np.r_[meetings, np.inf]).tolist()
-    for answer, run in groupby(enumerate(scores.argmax(axis=1).tolist()), key=lambda pair: pair[1]):
-        rows = [row for row, _ in run]
-        name = question.classes[answer]
-        if not question.category:
-            yield starts[rows[0]], ends[rows[-1]], name
-        elif not question.is_yes_or_no:
-            yield starts[rows[0]], ends[rows[-1]], f"{question.category}={name}"
-        elif answer:
-            yield starts[rows[0]], ends[rows[-1]], question.category
+class ClassificationStep(BuiltinStep):
+    """Predictions for tracks."""
 
-
-class Request(NamedTuple):
-    stream: Stream
-    model: Model | Trainer
-
-    def vectors(self, run: Run, model: Model) -> Vectors:
-        return run.vectors(self.stream, model.recipe, model.columns)
-
-
-class ClassificationStep(Step[ClassificationKeys, Request]):
+    name = "classification"
     takes = TRACKS
+    tables: ClassVar = {
+        "predictions": "The prediction for each track.",
+        "windows": "That for each window.",
+    }
+    essential = ("model",)
 
-    def references(self, keys: ClassificationKeys) -> Iterable[Reference]:
-        yield from super().references(keys)
-        trainings = [step.id for step in self.earlier if step.text.type in MODELS]
-        if keys.model is None and not trainings:
+    model: str | None = None
+    """The id of a training or optimization step, or a model file. Default: the latest step."""
+    windows: bool = False
+    """Also predict each window, and write an Audacity label file for each track."""
+    write: TableFormat | None = None
+    """The format of the predictions."""
+
+    _scope: Any = PrivateAttr(None)
+
+    def model_post_init(self, context: Any) -> None:
+        self._scope = context
+
+    def columns(self) -> Sequence[str]:
+        """Those that a saved model predicts."""
+        with suppress(AmuseError, ValueError):  # A step's id, or a fault for `plan` to report.
+            if self.model and self._scope:
+                model = read_model(existing(self.model, self._scope.folder), self._scope.registry)
+                return [target.column for target in model.targets]
+        return ()
+
+    def inputs(self, planning: Planning) -> Iterable[Input]:
+        yield from super().inputs(planning)
+        models = planning.ids(DataType.MODEL)
+        if self.model is None and not models:
             cause = "this key is required. Name a model file or a training step."
-            raise PlacedError(("model",), cause)
-        if keys.model is None or self.find(keys.model):
-            yield Reference("model", keys.model or trainings[-1], MODELS)
+            raise LocatedError(("model",), cause)
+        if self.model is None or self.model in planning.earlier:
+            yield Input(("model",), self.model or models[-1], (DataType.MODEL,))
 
-    def make(self, keys: ClassificationKeys, inputs: Mapping[str, Any]) -> Request:
-        with blaming("model"):
-            model = inputs.get("model")
-            if model is None:
-                model = read_model(self.file(keys.model or "", "training"), self.task.registry)
-            if isinstance(model, Trainer):
-                stream = readable_by(inputs["input"], model)
+    def plan(self, inputs: Mapping[str, Any], planning: Planning) -> ClassificationSpec:
+        plan: DatasetPlan = inputs["input"]
+        with error_at("model"):
+            if model := inputs.get("model"):
+                readable_by(plan, model)
             else:
-                stream = readable(inputs["input"], model.columns, model.recipe is not None)
-        if keys.windows and stream.is_ready:
-            cause = "a timeline needs audio, but the input is ready vectors"
-            raise PlacedError(("windows",), cause)
-        return Request(stream, model)
+                file = planning.file(self.model or "", DataType.MODEL)
+                model = read_model(file, planning.registry)
+                plan.check_readable(model.recipe, model.columns)
+        with error_at("windows"):
+            return ClassificationSpec(plan.audio("a timeline") if self.windows else plan, model)
 
-    def want_tracks(self, run: Run) -> None:
-        self.timelines: list[list[list[str]]] = []
-        for (_, keys, request), folder in zip(self.instances, self.folders(), strict=True):
-            if isinstance(request.model, Trainer):
-                request.model.want_tracks(run)
-                request.model.want_test(run, request.stream)
+    @classmethod
+    def run(cls, step: PlannedStep[Self, ClassificationSpec], run: RunContext) -> Iterator[Phase]:
+        timelines = []
+        for (_, params, (plan, model)), folder in zip(
+            step.variants, variant_folders(step), strict=True
+        ):
+            if isinstance(model, ModelSpec):
+                model.request_tracks(run)
+                model.request_test(run, plan)
             else:
-                request.vectors(run, request.model)
-            count = len(request.stream.versions)
-            copies = [f".{copy}" for copy in range(count)] if count > 1 else [""]
-            names = track_names(request.stream.dataset) if keys.windows else []
-            stems = (f"{self.id}/timelines/{folder}{name}" for name in names)
-            files = [[f"{stem}{copy}.txt" for copy in copies] for stem in stems]
-            self.timelines.append(files)
-            run.reserved.update(*files)
-        run.reserved |= {self._table("predictions"), self._table("windows")}
-
-    def _table(self, name: str) -> str:
-        return f"{self.id}/{name}.{self.extension}"
-
-    def want_fits(self, run: Run) -> None:
-        self.models = [
-            Fitting(run, model, stream) if isinstance(model, Trainer) else model
-            for _, _, (stream, model) in self.instances
+                plan.request(run, model.recipe, model.columns)
+            timelines.append(
+                _timeline_files(f"{step.id}/timelines/{folder}", plan) if params.windows else []
+            )
+        run.reserve(*(table_file(step, name) for name in cls.tables))
+        run.reserve(*(file for tracks in timelines for copies in tracks for file in copies))
+        yield Phase.TRACKS
+        fits = [
+            request_final_fit(run.searches, model, plan) if isinstance(model, ModelSpec) else model
+            for plan, model in step.values
         ]
-
-    def write(self, run: Run) -> None:
+        yield Phase.FITS
         tracks, windows = [], []
-        asked = zip(self.instances, self.models, self.timelines, strict=True)
-        for (labels, keys, request), given, files in asked:
-            model = given.model() if isinstance(given, Fitting) else given
-            vectors = request.vectors(run, model)
-            predictions = Predictions(model, vectors, labels)
-            tracks.append(predictions.of_tracks())
-            if keys.windows:
-                windows.append(predictions.of_windows())
-                for item, text in predictions.timelines():
-                    with run.output.open(files[vectors.track[item]][vectors.copy[item]]) as file:
+        for (axes, params, (plan, _)), fit, files in zip(
+            step.variants, fits, timelines, strict=True
+        ):
+            fitted = fit if isinstance(fit, Model) else fit()
+            vectors = plan.request(run, fitted.recipe, fitted.columns)
+            tables = PredictionTables(fitted, vectors, axes)
+            tracks.append(tables.of_tracks())
+            if params.windows:
+                windows.append(tables.of_windows())
+                for item, text in tables.timelines():
+                    name = files[vectors.track[item]][vectors.copy[item]]
+                    with run.writer.folder.open(name) as file:
                         file.write(text.encode())
-        run.write_table(self._table("predictions"), stack(tracks))
+        run.writer.write_table(table_file(step, "predictions"), concat(tracks))
         if windows:
-            run.write_table(self._table("windows"), stack(windows))
+            run.writer.write_table(table_file(step, "windows"), concat(windows))
+
+
+def _timeline_files(folder: str, plan: DatasetPlan) -> list[list[str]]:
+    """For each track, the label file of each of its copies."""
+    count = len(plan.copy_specs)
+    copies = [f".{copy}" for copy in range(count)] if count > 1 else [""]
+    return [[f"{folder}{name}{copy}.txt" for copy in copies] for name in track_names(plan.dataset)]

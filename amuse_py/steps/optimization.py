@@ -1,136 +1,212 @@
-"""The `optimization` step."""
+"""The `optimization` step: a model that searches for its own parameters or columns."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from amuse_py.data.export import Row, from_rows
-from amuse_py.engine.groups import Groups
-from amuse_py.engine.keys import generator
-from amuse_py.plugin import AmuseError, InvalidInputError, Measure, abridge
-from amuse_py.steps.base import MODELS, TRACKS, Reference, blaming, refuse_repeats
-from amuse_py.steps.folds import Divider
-from amuse_py.steps.misfits import readable_by, refuse_misfits, scorable
-from amuse_py.steps.run import Run
-from amuse_py.steps.trainer import Objective, Quest, Trainer
-from amuse_py.steps.training import ModelStep
-from amuse_py.steps.tuning import all_groups, inner_folds, settle
-from amuse_py.taskfile.axes import PlacedError
-from amuse_py.taskfile.models import OptimizationKeys, Robustness
+from pydantic import Field, PlainValidator, ValidationInfo
 
-MOST_SETTINGS = 2000
+from amuse_py.cache.digests import seeded_rng
+from amuse_py.data.export import Row
+from amuse_py.plugin import (
+    TRACKS,
+    AmuseError,
+    AxisValues,
+    DataType,
+    Input,
+    InvalidInputError,
+    LocatedError,
+    Many,
+    Measure,
+    Optimizer,
+    Parameters,
+    Phase,
+    PlannedStep,
+    Planning,
+    ValidationMethod,
+    abridge,
+    error_at,
+    named,
+)
+from amuse_py.results.model_files import saved_models, write_models
+from amuse_py.results.writer import ResultWriter
+from amuse_py.search.nested import SearchResult, groups_of, inner_folds, request_final_fit, tune
+from amuse_py.splits.groups import Groups
+from amuse_py.steps.base import BuiltinStep, check_unique
+from amuse_py.steps.context import RunContext
+from amuse_py.training.checks import check_model, readable_by, scorable
+from amuse_py.training.model_spec import ModelSpec, Objective, SearchSpec
+from amuse_py.training.options import Budget
+
+MAX_SETTINGS = 2000
 
 
-class OptimizationStep(ModelStep[OptimizationKeys]):
-    takes = MODELS
+class Robustness(Parameters):
+    """An objective that is measured on other versions of the held-out tracks."""
 
-    def references(self, keys: OptimizationKeys) -> Iterable[Reference]:
-        yield from super().references(keys)
-        for index, objective in enumerate(keys.objectives):
+    test: str
+    """The id of a degradation of the training tracks."""
+    measure: Measure = named("balanced_error")
+    """What to measure there."""
+
+
+def _objective(value: Any, info: ValidationInfo) -> Measure | Robustness:
+    model = Robustness if isinstance(value, dict) and "name" not in value else Measure
+    return model.model_validate(value, context=info.context)
+
+
+class OptimizationStep(BuiltinStep):
+    """A model that first searches for its own best form. A validation repeats that in each fold."""
+
+    name = "optimization"
+    takes = (DataType.MODEL,)
+    makes = DataType.MODEL
+    tables: ClassVar = {
+        "front": "The candidates that no other beats.",
+        "candidates": "All that were tried.",
+        "models": "The model file of each combination.",
+    }
+
+    method: Optimizer = named("evolutionary_selection")
+    """What proposes the candidates."""
+    objectives: Many[Annotated[Measure | Robustness, PlainValidator(_objective)]] = Field(
+        (), max_length=4
+    )
+    """Measures, or `{"measure": ..., "test": id}` for one on degraded copies. Default:
+    `balanced_error`, and for a selection also `features`."""
+    validation: ValidationMethod = named("cross_validation")
+    """How the training tracks are divided to score a candidate."""
+    tolerance: float = Field(0, ge=0)
+    """How much of the score may be given up for a cheaper model, such as one of fewer features."""
+    budget: Budget = Budget()
+    """Such as `{"evaluations": 500}` or `{"seconds": 60}`. Default: the method's."""
+    write: Literal["amuse"] | None = None
+    """Write a model for each combination. Without axes the model is always written."""
+
+    def columns(self) -> Sequence[str]:
+        return self.validation.columns()
+
+    def inputs(self, planning: Planning) -> Iterable[Input]:
+        yield from super().inputs(planning)
+        for index, objective in enumerate(self.objectives):
             if isinstance(objective, Robustness):
-                yield Reference(f"objectives.{index}", objective.test, TRACKS)
+                yield Input(("objectives", index, "test"), objective.test, TRACKS)
 
-    def resolve(self, reference: Reference) -> Any:
-        try:
-            return super().resolve(reference)
-        except PlacedError as error:
-            key, _, index = reference.key.partition(".")
-            place = (key, int(index), "test") if index else error.place
-            raise PlacedError(place, *error.causes) from None
+    def plan(self, inputs: Mapping[str, Any], planning: Planning) -> ModelSpec:
+        given: ModelSpec = inputs["input"]
+        with error_at("validation"):
+            given.plan.require_columns(*self.columns())
+        objectives = list(self._objectives(inputs, planning))
+        check_unique("objectives", (objective.label for objective in objectives))
+        with error_at("method"):
+            settings = self.method.settings(seeded_rng(self.seed))
+            earlier = math.prod(len(search.settings) for search in given.searches)
+            if not 0 < (count := len(settings) * earlier) <= MAX_SETTINGS:
+                raise AmuseError(f"it has {count:,} settings, but the limit is {MAX_SETTINGS:,}")
+            limits = self.tolerance, self.budget, self.seed
+            search = SearchSpec(
+                self.id, self.method, settings, objectives, self.validation, *limits
+            )
+            spec = replace(given, searches=(*given.searches, search))
+            _check_candidates(spec)
+        return spec
 
-    def make(self, keys: OptimizationKeys, inputs: Mapping[str, Any]) -> Trainer:
-        given: Trainer = inputs["input"]
-        with blaming("validation"):
-            given.stream.dataset.cells.require(*keys.validation.columns())
-        objectives = list(self._objectives(keys, inputs))
-        refuse_repeats("objectives", (objective.label for objective in objectives))
-        with blaming("method"):
-            settings = keys.method.settings(generator(keys.seed))
-            earlier = math.prod(len(quest.settings) for quest in given.quests)
-            if not 0 < (count := len(settings) * earlier) <= MOST_SETTINGS:
-                raise AmuseError(f"it has {count:,} settings, but the limit is {MOST_SETTINGS:,}")
-            trainer = replace(given, quests=(*given.quests, Quest(keys, settings, objectives)))
-            _refuse_misfits(trainer, given)
-        return trainer
-
-    def _objectives(self, keys: OptimizationKeys, inputs: Mapping[str, Any]) -> Iterator[Objective]:
-        trainer: Trainer = inputs["input"]
-        clean, axes = trainer.clean, self.task.axes.known
-        usual = [self.task.registry.make(Measure, name) for name in keys.method.objectives]
-        for index, objective in enumerate(keys.objectives or usual):
+    def _objectives(self, inputs: Mapping[str, Any], planning: Planning) -> Iterator[Objective]:
+        spec: ModelSpec = inputs["input"]
+        undegraded = spec.plan.undegraded()
+        usual = [planning.registry.make(Measure, name) for name in self.method.objectives]
+        for index, objective in enumerate(self.objectives or usual):
             if isinstance(objective, Robustness):
-                with blaming("objectives", index, "test"):
-                    test = scorable(inputs[f"objectives.{index}"], trainer)
+                with error_at("objectives", index, "test"):
+                    test = scorable(inputs[f"objectives.{index}.test"], spec)
                 label, measure = f"{objective.test}_{objective.measure.label}", objective.measure
             else:
-                label, measure, test = objective.label, objective, clean
+                label, measure, test = objective.label, objective, undegraded
             # `features` is both the usual objective and the usual axis.
-            yield Objective(f"inner_{label}" if label in axes else label, measure, test)
+            yield Objective(f"inner_{label}" if label in planning.axes else label, measure, test)
 
-    def headings(self) -> set[str]:
+    @classmethod
+    def headings(cls, step: PlannedStep[Self, ModelSpec]) -> Collection[str]:
         return {"chosen", "on_front", "columns"}
 
-    def want_tracks(self, run: Run) -> None:
-        super().want_tracks(run)
-        for _, _, trainer in self.instances:
-            trainer.want_tracks(run)
-        run.reserved |= {f"{self.id}/front.csv", f"{self.id}/candidates.csv"}
-        run.journal.note(
-            f"{self.id}: the scores in front.csv guided the search, so they flatter; a validation "
+    @classmethod
+    def run(cls, step: PlannedStep[Self, ModelSpec], run: RunContext) -> Iterator[Phase]:
+        saved, specs = saved_models(step), step.values
+        for spec in specs:
+            spec.request_tracks(run)
+        run.reserve(*saved, *(f"{step.id}/{name}.csv" for name in cls.tables))
+        run.log.note(
+            f"{step.id}: the scores in front.csv guided the search, so they flatter; a validation "
             "of this step gives fair ones"
         )
-
-    def check(self, run: Run) -> None:
-        numbers = run.tracks.numbers
-        trainers = [instance.value for instance in self.instances]
-        groups = Groups(run.tracks, [d for trainer in trainers for d in trainer.datasets], {})
-        with self.located():
-            for trainer in trainers:
-                inner_folds(Divider(groups), trainer, trainer.quests[-1], None)
-                for label, _, test in trainer.quests[-1].objectives:
-                    known = numbers(trainer.stream.dataset)
-                    if strangers := groups.strangers(numbers(test.dataset), known):
-                        raise InvalidInputError(
-                            f"{label} is measured on copies of the training tracks, but these are "
-                            f"none: {abridge(run.tracks.tracks[n].name for n in strangers)}"
-                        )
-
-    def want_fits(self, run: Run) -> None:
-        trainers = [instance.value for instance in self.instances]
-        self.settled = settle(run, all_groups(run, trainers), [(t, None) for t in trainers])
-        super().want_fits(run)
-
-    def write(self, run: Run) -> None:
-        super().write(run)
-        best: list[Row] = []
-        tried: list[Row] = []
-        for (labels, _, _), (_, (*_, front)) in zip(self.instances, self.settled, strict=True):
-            rows = [
-                {**labels, **front.scores(index), "chosen": index == front.chosen}
-                for index in range(len(front.found.candidates))
-            ]
-            best += (rows[index] for index in front.best)
-            tried += (
-                row | {"on_front": index in front.best} | front.description(index)
-                for index, row in enumerate(rows)
-            )
-        run.write_table(f"{self.id}/front.csv", from_rows(best))
-        run.write_table(f"{self.id}/candidates.csv", from_rows(tried))
+        yield Phase.HASHES
+        _check_folds(groups_of(run, specs), specs)
+        yield Phase.TRACKS
+        tuned = tune(run.searches, groups_of(run, specs), [(spec, None) for spec in specs])
+        models = {
+            name: (axes, request_final_fit(run.searches, spec))
+            for name, (axes, spec) in saved.items()
+        }
+        yield Phase.FITS
+        write_models(run.writer, step.id, models)
+        results = [
+            (v.axes, model.results[-1]) for v, model in zip(step.variants, tuned, strict=True)
+        ]
+        _write_candidates(run.writer, step.id, results)
 
 
-def _refuse_misfits(trainer: Trainer, given: Trainer) -> None:
+def _check_candidates(spec: ModelSpec) -> None:
     """Every setting has to make a model that a training step would accept."""
-    for form in trainer.forms:
+    for candidate in spec.all_candidates:
         try:
-            refuse_misfits(form)
-        except PlacedError as error:
+            check_model(candidate)
+        except LocatedError as error:
             raise InvalidInputError(*error.causes) from None
-        if form.keys.classifier.takes_unlabelled and not (given.unlabelled or given.transductive):
+        classifier = candidate.options.classifier
+        if classifier.takes_unlabelled and not (spec.unlabelled or spec.transductive):
             raise InvalidInputError(
-                f"{form.keys.classifier.name} learns from unlabelled tracks, so the training "
+                f"{classifier.name} learns from unlabelled tracks, so the training "
                 "step's classifier has to as well"
             )
-    tests = (objective.test for quest in trainer.quests for objective in quest.objectives)
-    for stream in filter(None, (given.unlabelled, *tests)):
-        readable_by(stream, trainer)
+    tests = (objective.test for search in spec.searches for objective in search.objectives)
+    for plan in filter(None, (spec.unlabelled, *tests)):
+        readable_by(plan, spec)
+
+
+def _check_folds(groups: Groups, specs: Sequence[ModelSpec]) -> None:
+    numbers, tracks = groups.scheduler.numbers, groups.scheduler.tracks
+    for spec in specs:
+        inner_folds(groups, spec, spec.searches[-1], None)
+        for label, _, test in spec.searches[-1].objectives:
+            if unrelated := groups.unrelated(numbers(test.dataset), numbers(spec.plan.dataset)):
+                raise InvalidInputError(
+                    f"{label} is measured on copies of the training tracks, but these are "
+                    f"none: {abridge(tracks[n].name for n in unrelated)}"
+                )
+
+
+def _write_candidates(
+    writer: ResultWriter, step: str, results: Sequence[tuple[AxisValues, SearchResult]]
+) -> None:
+    front: list[Row] = []
+    tried: list[Row] = []
+    for axes, result in results:
+        rows = [
+            {**axes, **result.scores(index), "chosen": index == result.chosen}
+            for index in range(len(result.history.candidates))
+        ]
+        front += (rows[index] for index in result.front)
+        tried += (
+            row | {"on_front": index in result.front} | result.description(index)
+            for index, row in enumerate(rows)
+        )
+    writer.write_rows(f"{step}/front.csv", front)
+    writer.write_rows(f"{step}/candidates.csv", tried)
+    writer.summaries[step]["combinations"] = [
+        {
+            "axes": axes,
+            "lower_is_better": {o.label: o.measure.lower_is_better for o in r.spec.objectives},
+        }
+        for axes, r in results
+    ]

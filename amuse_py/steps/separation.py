@@ -1,74 +1,106 @@
-"""The `separation` step."""
+"""The `separation` step: the stems of each track."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, ClassVar, Self
 
 from amuse_py.data.dataset import Dataset, from_folder, from_table
-from amuse_py.engine.sound import Learned, Separation
-from amuse_py.engine.teaching import Examples
-from amuse_py.plugin import ORIGINAL, AmuseError, Separator, suggest
-from amuse_py.steps.audio import AudioStep
-from amuse_py.steps.base import TRACKS, Reference, audio_only, blaming
-from amuse_py.steps.run import Run
-from amuse_py.steps.stream import Stream
-from amuse_py.taskfile.axes import PlacedError
-from amuse_py.taskfile.models import SeparationKeys
+from amuse_py.jobs.dataset_plan import AudioPlan
+from amuse_py.jobs.separator_fits import Examples
+from amuse_py.pipeline.audio_spec import AudioSpec, SeparatorState
+from amuse_py.pipeline.options import SeparationOptions
+from amuse_py.plugin import (
+    ORIGINAL,
+    TRACKS,
+    AmuseError,
+    AxisValues,
+    DataType,
+    Input,
+    Phase,
+    PlannedStep,
+    Planning,
+    Separator,
+    error_at,
+)
+from amuse_py.results.previews import PreviewSet
+from amuse_py.steps.base import AudioFormat, BuiltinStep, audio_headings, audio_input, request_audio
+from amuse_py.steps.context import RunContext
 
 
-def separation_by(keys: SeparationKeys, taught: Iterable[str] = ()) -> Separation:
-    """Refuse a source that the method neither knows nor is `taught` by examples."""
-    offered = [ORIGINAL, *keys.method.sources(None), *taught]
-    for index, source in enumerate(keys.sources):
-        if source not in offered:
-            cause = f"{keys.method.name} cannot separate '{source}'. {suggest(source, offered)}"
-            raise PlacedError(("sources", index), cause)
-    return Separation(keys.method, tuple(dict.fromkeys(keys.sources)), keys.seed)
+class SeparationStep(SeparationOptions, BuiltinStep):
+    """Stems of each track. The features of several stems are joined side by side."""
 
-
-def _examples(keys: SeparationKeys, dataset: Dataset) -> Examples:
-    if type(keys.method).learn is Separator.learn:
-        raise AmuseError(f"{keys.method.name} cannot learn from examples. Choose another method.")
-    usual = (name for name in ("label", "instrument") if name in dataset.cells)
-    labels = dataset.labels(keys.label or next(usual, "label"))
-    return [(label, track) for label, track in zip(labels, dataset.tracks, strict=True) if label]
-
-
-class SeparationStep(AudioStep[SeparationKeys]):
+    name = "separation"
     takes = TRACKS
+    makes = DataType.STEMS
+    tables: ClassVar = {
+        "index": "The written audio files with their labels. It is itself a dataset table."
+    }
+    essential = ("sources", "examples")
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.read: dict[str, Dataset] = {}
-        self.taught: dict[Hashable, tuple[Separation, Examples]] = {}
+    examples: str | None = None
+    """A dataset's id, or a folder, of labelled samples from which the method learns sources."""
+    label: str | None = None
+    """The column of `examples` that names the source. Default: `label`, or else `instrument`."""
+    write: AudioFormat | None = None
+    """Write the stems as audio."""
 
-    def references(self, keys: SeparationKeys) -> Iterable[Reference]:
-        yield from super().references(keys)
-        if self.find(keys.examples):
-            yield Reference("examples", keys.examples, ("dataset",))
+    def inputs(self, planning: Planning) -> Iterable[Input]:
+        yield from super().inputs(planning)
+        if self.examples in planning.earlier:
+            yield Input(("examples",), self.examples, (DataType.DATASET,))
 
-    def make(self, keys: SeparationKeys, inputs: Mapping[str, Any]) -> Stream:
-        stream = audio_only(inputs["input"])
-        if not keys.examples:
-            return replace(stream, separation=separation_by(keys))
-        with blaming("examples"):
-            named = inputs.get("examples")
-            dataset = named.dataset if named else self._read(keys.examples)
-            examples = _examples(keys, dataset)
-        separation = separation_by(keys, (label for label, _ in examples))
+    def plan(self, inputs: Mapping[str, Any], planning: Planning) -> AudioPlan:
+        plan = audio_input(inputs)
+        if not self.examples:
+            return replace(plan, separation=self.separation(self.seed))
+        with error_at("examples"):
+            if "examples" in inputs:
+                dataset = inputs["examples"].dataset
+            else:
+                path = planning.file(self.examples, DataType.DATASET)
+                read = partial(from_folder if path.is_dir() else from_table, path)
+                dataset = planning.once(("examples", path), read)
+            labels = [label for label, _ in self._examples(dataset)]
         # All choices of sources share what is learned.
-        key = keys.method, keys.seed, keys.label, dataset
-        first, _ = self.taught.setdefault(key, (replace(separation, learned=Learned()), examples))
-        separation = replace(separation, learned=first.learned)
-        return replace(stream, separation=separation, examples=dataset)
+        state = planning.once((self.method, self.seed, self.label, dataset), SeparatorState)
+        separation = replace(self.separation(self.seed, labels), fitted=state)
+        return replace(plan, separation=separation, examples=dataset)
 
-    def _read(self, name: str) -> Dataset:
-        if name not in self.read:
-            path = self.file(name, "dataset")
-            self.read[name] = from_folder(path) if path.is_dir() else from_table(path)
-        return self.read[name]
+    def _examples(self, dataset: Dataset) -> Examples:
+        if type(self.method).learn is Separator.learn:
+            name = self.method.name
+            raise AmuseError(f"{name} cannot learn from examples. Choose another method.")
+        usual = (name for name in ("label", "instrument") if name in dataset.metadata)
+        labels = dataset.labels(self.label or next(usual, "label"))
+        return [pair for pair in zip(labels, dataset.tracks, strict=True) if pair[0]]
 
-    def want_tracks(self, run: Run) -> None:
-        for separation, examples in self.taught.values():
-            run.teaching.want(separation, examples)
-        super().want_tracks(run)
+    @classmethod
+    def headings(cls, step: PlannedStep[Self, AudioPlan]) -> Collection[str]:
+        return audio_headings(step)
+
+    @classmethod
+    def run(cls, step: PlannedStep[Self, AudioPlan], run: RunContext) -> Iterator[Phase]:
+        for _, params, plan in step.variants:
+            if plan.separation and plan.examples:
+                run.separator_fits.request(plan.separation, params._examples(plan.examples))
+        audio = request_audio(step, run)
+        run.previews.append(PreviewSet(step.id, "Stems", step.values[0].dataset, _clips(step)))
+        yield Phase.FITS
+        audio.write_index()
+
+
+def _clips(step: PlannedStep[Any, AudioPlan]) -> Iterator[tuple[str, AudioSpec]]:
+    copy_spec = step.values[0].copy_specs[0]
+    yield ORIGINAL, AudioSpec(copy_spec)
+    separations = [(v.axes, v.value.separation) for v in step.variants if v.value.separation]
+    axes_of: dict[str, AxisValues] = {}
+    for axes, separation in separations:
+        shared = axes_of.get(separation.key, axes)
+        axes_of[separation.key] = {a: shared[a] for a in shared if axes.get(a) == shared[a]}
+    for _, separation in separations:
+        method = ", ".join(axes_of[separation.key].values()) if len(axes_of) > 1 else ""
+        for stem in separation.sources:
+            title = f"{stem} ({method})" if method else stem
+            yield title, AudioSpec(copy_spec, separation=separation, stem=stem)

@@ -1,41 +1,57 @@
-"""The `validation` step after a separation: stems against their references."""
+"""The `validation` step after a separation: scores stems against their references."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from amuse_py.cache.digests import digest, seeded_rng
 from amuse_py.data.dataset import Track
-from amuse_py.data.export import Row, from_rows
+from amuse_py.data.export import Row
 from amuse_py.data.references import References, references_of
-from amuse_py.engine.keys import digest, generator
-from amuse_py.engine.shelf import Extra, Part, Shelf
-from amuse_py.engine.sound import Separation, Sound
-from amuse_py.engine.stem_scores import StemScores
-from amuse_py.plugin import ORIGINAL, Floats, defined_mean
-from amuse_py.steps.base import Instance, Step, blaming, refuse_repeats
-from amuse_py.steps.run import Run
-from amuse_py.steps.splits import refuse_seen_examples
-from amuse_py.steps.stream import Stream
-from amuse_py.steps.verdict import RESAMPLES, interval
-from amuse_py.taskfile.models import StemValidationKeys
+from amuse_py.evaluation.bootstrap import RESAMPLES, interval
+from amuse_py.jobs.dataset_plan import AudioPlan
+from amuse_py.jobs.outputs.base import ColumnGroup, TrackArgument
+from amuse_py.jobs.outputs.stem_scores import StemScoreOutput
+from amuse_py.jobs.track_cache import TrackCache
+from amuse_py.jobs.tracks import TrackScheduler
+from amuse_py.pipeline.audio_spec import AudioSpec, Separation
+from amuse_py.plugin import (
+    ORIGINAL,
+    AxisValues,
+    DataType,
+    Floats,
+    Many,
+    Oracle,
+    Phase,
+    PlannedStep,
+    Planning,
+    StemMeasure,
+    defined_mean,
+    error_at,
+    named,
+)
+from amuse_py.results.writer import table_file
+from amuse_py.splits.leaks import check_unseen_examples
+from amuse_py.steps.base import BuiltinStep, TableFormat, check_unique
+from amuse_py.steps.context import RunContext
 
 
-class Stems(NamedTuple):
-    stream: Stream
+class StemSpec(NamedTuple):
+    plan: AudioPlan
     separation: Separation
     sources: Sequence[str]
     references: Sequence[References]
 
 
-class _Wanted(NamedTuple):
+class _Requested(NamedTuple):
     """The scores of one copy of the tracks."""
 
     copy: int
-    shelf: Shelf
-    parts: Sequence[Part]
+    cache: TrackCache
+    groups: Sequence[ColumnGroup]
 
 
 class _Score(NamedTuple):
@@ -49,90 +65,102 @@ class _Score(NamedTuple):
 WHAT = ("estimate", "measure", "class")
 
 
-class StemValidationStep(Step[StemValidationKeys, Stems]):
-    takes = ("separation",)
+class StemValidationStep(BuiltinStep):
+    """A validation whose input is a separation."""
 
-    def make(self, keys: StemValidationKeys, inputs: Mapping[str, Any]) -> Stems:
-        stream, separation = inputs["input"], inputs["input"].separation
-        refuse_repeats("measures", (measure.name for measure in keys.measures))
-        refuse_repeats("oracles", (oracle.name for oracle in keys.oracles))
+    name = "validation"
+    takes = (DataType.STEMS,)
+    tables: ClassVar = {
+        "stems": "Each measure of each stem of each track.",
+        "scores": "Their medians with 95 % intervals.",
+    }
+
+    measures: Many[StemMeasure] = named(["si_sdr", "si_sdr_improvement"], min_length=1)
+    """What to report."""
+    oracles: Many[Oracle] = named(["mixture", "ideal_components", "ideal_mask"])
+    """Yardsticks to score beside the separator."""
+    write: TableFormat | None = None
+    """The format of the scores of each track."""
+
+    def plan(self, inputs: Mapping[str, Any], planning: Planning) -> StemSpec:
+        plan, separation = inputs["input"], inputs["input"].separation
+        check_unique("measures", (measure.name for measure in self.measures))
+        check_unique("oracles", (oracle.name for oracle in self.oracles))
         sources = [source for source in separation.sources if source != ORIGINAL]
-        with blaming("input"):
-            return Stems(stream, separation, sources, references_of(stream.dataset, sources))
+        with error_at("input"):
+            references = references_of(plan.dataset, sources, separation.method.remainders)
+        return StemSpec(plan, separation, sources, references)
 
-    def headings(self) -> set[str]:
+    @classmethod
+    def headings(cls, step: PlannedStep[Self, StemSpec]) -> Collection[str]:
         return {"estimate", "mean", "unscored"}
 
-    def want_tracks(self, run: Run) -> None:
-        self.wanted = [list(_want(run, keys, stems)) for _, keys, stems in self.instances]
-        run.reserved |= {f"{self.id}/stems.{self.extension}", f"{self.id}/scores.csv"}
-
-    def check(self, run: Run) -> None:
-        for _, _, stems in self.instances:
-            refuse_seen_examples(run.tracks, stems.stream.examples, stems.stream.dataset)
-
-    def write(self, run: Run) -> None:
+    @classmethod
+    def run(cls, step: PlannedStep[Self, StemSpec], run: RunContext) -> Iterator[Phase]:
+        requested = [list(params._request(run.tracks, spec)) for _, params, spec in step.variants]
+        run.reserve(stems := table_file(step, "stems"), medians := f"{step.id}/scores.csv")
+        yield Phase.HASHES
+        for spec in step.values:
+            check_unseen_examples(run.tracks.hashes, spec.plan.examples, spec.plan.dataset)
+        yield Phase.FITS
         rows: list[Row] = []
         summaries: list[Row] = []
-        for instance, wanted in zip(self.instances, self.wanted, strict=True):
-            scores = [score for copy in wanted for score in _scores(run, instance, copy)]
-            rows += _rows(instance, scores)
-            summaries += _summaries(instance, scores)
-        run.write_table(f"{self.id}/stems.{self.extension}", from_rows(rows))
-        run.write_table(f"{self.id}/scores.csv", from_rows(summaries))
+        for (axes, params, spec), copies in zip(step.variants, requested, strict=True):
+            scores = [score for copy in copies for score in params._scores(run.tracks, spec, copy)]
+            rows += _rows(axes, spec.plan, scores)
+            summaries += _summaries(axes, scores, params.seed)
+        run.writer.write_rows(stems, rows)
+        run.writer.write_rows(medians, summaries)
+        oracles = {oracle.name for variant in step.variants for oracle in variant.params.oracles}
+        run.writer.summaries[step.id]["oracles"] = sorted(oracles)
+
+    def _request(self, scheduler: TrackScheduler, spec: StemSpec) -> Iterator[_Requested]:
+        hashes = scheduler.hashes
+        hashes.update(track for found in spec.references for track in found.values())
+        arguments = [
+            TrackArgument(digest({source: hashes.key(t) for source, t in found.items()}), found)
+            for found in spec.references
+        ]
+        for copy, copy_spec in enumerate(spec.plan.copy_specs):
+            audio_spec = AudioSpec(copy_spec, separation=spec.separation)
+            output = StemScoreOutput(audio_spec, spec.sources, self.measures)
+            groups = list(map(output.group, (spec.separation.method, *self.oracles)))
+            cache = scheduler.request(spec.plan.dataset, output, groups, arguments)
+            yield _Requested(copy, cache, groups)
+
+    def _scores(
+        self, scheduler: TrackScheduler, spec: StemSpec, requested: _Requested
+    ) -> Iterator[_Score]:
+        copy, cache, groups = requested
+        numbers = scheduler.numbers(spec.plan.dataset)
+        done = numbers[cache.has(numbers, groups)]
+        for group in groups:
+            places = product(done.tolist(), self.measures, spec.sources)
+            values = cache.take(done, [group]).ravel().tolist()
+            for (number, measure, source), value in zip(places, values, strict=True):
+                what = group.plugin.name, measure.name, source
+                yield _Score(scheduler.tracks[number], copy, what, value)
 
 
-def _want(run: Run, keys: StemValidationKeys, stems: Stems) -> Iterator[_Wanted]:
-    contents = run.tracks.contents
-    contents.learn(track for found in stems.references for track in found.values())
-    extras = [
-        Extra(digest({source: contents.key(track) for source, track in found.items()}), found)
-        for found in stems.references
-    ]
-    for copy, version in enumerate(stems.stream.versions):
-        sound = Sound(version, separation=stems.separation)
-        scores = StemScores(sound, stems.sources, keys.measures)
-        parts = [scores.part(estimator) for estimator in (stems.separation.method, *keys.oracles)]
-        yield _Wanted(copy, run.tracks.want(stems.stream.dataset, scores, parts, extras), parts)
-
-
-def _scores(
-    run: Run, instance: Instance[StemValidationKeys, Stems], wanted: _Wanted
-) -> Iterator[_Score]:
-    (_, keys, stems), (copy, shelf, parts) = instance, wanted
-    numbers = run.tracks.numbers(stems.stream.dataset)
-    done = numbers[shelf.has(numbers, parts)]
-    for part in parts:
-        places = product(done.tolist(), keys.measures, stems.sources)
-        values = shelf.take(done, [part]).ravel().tolist()
-        for (number, measure, source), value in zip(places, values, strict=True):
-            what = part.plugin.name, measure.name, source
-            yield _Score(run.tracks.tracks[number], copy, what, value)
-
-
-def _rows(instance: Instance[StemValidationKeys, Stems], scores: Sequence[_Score]) -> Iterator[Row]:
-    stream = instance.value.stream
-    segments = any(track.is_segment for track in stream.dataset.tracks)
+def _rows(axes: AxisValues, plan: AudioPlan, scores: Sequence[_Score]) -> Iterator[Row]:
+    segments = any(track.is_segment for track in plan.dataset.tracks)
     for track, copy, what, value in scores:
-        row: Row = {**instance.labels, "path": track.name}
+        row: Row = {**axes, "path": track.name}
         if segments:
             row |= {"start": track.start, "end": track.end if track.end < np.inf else np.nan}
-        if len(stream.versions) > 1:
+        if len(plan.copy_specs) > 1:
             row["copy"] = copy
         yield row | dict(zip(WHAT, what, strict=True)) | {"value": value}
 
 
-def _summaries(
-    instance: Instance[StemValidationKeys, Stems], scores: Sequence[_Score]
-) -> Iterator[Row]:
+def _summaries(axes: AxisValues, scores: Sequence[_Score], seed: int) -> Iterator[Row]:
     """The copies of a track are no independent evidence, so their mean stands for it."""
     series: dict[tuple[str, ...], dict[Track, list[float]]] = defaultdict(dict)
     for track, _, what, value in scores:
         series[what].setdefault(track, []).append(value)
     for names, tracks in series.items():
         values = np.array([defined_mean(np.array(copies), 0) for copies in tracks.values()])
-        where = {**instance.labels, **dict(zip(WHAT, names, strict=True))}
-        yield where | _summary(values, instance.keys.seed)
+        yield {**axes, **dict(zip(WHAT, names, strict=True))} | _summary(values, seed)
 
 
 def _summary(values: Floats, seed: int) -> Row:
@@ -140,7 +168,7 @@ def _summary(values: Floats, seed: int) -> Row:
     scored = values[~np.isnan(values)]
     cells = dict.fromkeys(("value", "low", "high", "mean"), np.nan)
     if len(scored):
-        rng = generator(seed)
+        rng = seeded_rng(seed)
         resamples = (rng.choice(scored, len(scored)) for _ in range(RESAMPLES * (len(scored) > 1)))
         medians = np.array([np.median(sample) for sample in (scored, *resamples)])
         cells = dict(zip(cells, (*interval(medians), float(scored.mean())), strict=True))

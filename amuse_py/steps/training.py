@@ -1,135 +1,152 @@
-"""The `training` step."""
+"""The `training` step: a model that predicts columns of the dataset."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, ClassVar, Literal, Self
 
-from amuse_py.data.export import from_rows
-from amuse_py.engine.question import questions_about
-from amuse_py.plugin import suggest
-from amuse_py.steps.base import TRACKS, Instance, Reference, Step, blaming
-from amuse_py.steps.extraction import as_vectors
-from amuse_py.steps.misfits import readable_by, refuse_misfits
-from amuse_py.steps.run import Run
-from amuse_py.steps.stream import Stream
-from amuse_py.steps.trainer import Trainer, labelled, memberships
-from amuse_py.steps.tuning import Fitting
-from amuse_py.taskfile.axes import Labels, PlacedError
-from amuse_py.taskfile.models import OptimizationKeys, TrainingKeys
-
-K = TypeVar("K", TrainingKeys, OptimizationKeys)
+from amuse_py.data.dataset import Dataset
+from amuse_py.jobs.dataset_plan import DatasetPlan
+from amuse_py.models.targets import infer_targets, memberships_of
+from amuse_py.plugin import (
+    TRACKS,
+    VECTORIZABLE,
+    Branches,
+    DataType,
+    Input,
+    LocatedError,
+    Phase,
+    PlannedStep,
+    Planning,
+    abridge,
+    error_at,
+    suggest,
+)
+from amuse_py.results.feature_table import write_feature_ratings
+from amuse_py.results.model_files import saved_models, write_models
+from amuse_py.search.nested import request_final_fit
+from amuse_py.steps.base import BuiltinStep
+from amuse_py.steps.context import RunContext
+from amuse_py.training.checks import check_model, labelled, readable_by
+from amuse_py.training.model_spec import ModelSpec
+from amuse_py.training.options import TrainingOptions
 
 TRANSDUCTIVE = "test"
 LEARNING_AXIS = "learning"
 
 
-class ModelStep(Step[K, Trainer]):
-    """A step that makes a model, and writes its file."""
+class TrainingStep(TrainingOptions, BuiltinStep):
+    """A model that predicts one or more columns."""
 
-    def want_tracks(self, run: Run) -> None:
-        # A transductive model exists only for the tracks that it predicts, so it has no file.
-        self.saved: dict[str, Instance[K, Trainer]] = {
-            f"{self.id}/{folder}model.amuse": instance
-            for instance, folder in zip(self.instances, self.folders(), strict=True)
-            if (self.format(instance.keys, "amuse") or not instance.labels)
-            and not instance.value.transductive
-        }
-        for _, _, trainer in self.saved.values():
-            trainer.want_tracks(run)
-        run.reserved |= {*self.saved, f"{self.id}/models.csv"}
+    name = "training"
+    takes = VECTORIZABLE
+    makes = DataType.MODEL
+    tables: ClassVar = {
+        "models": "The model file of each combination.",
+        "features": "The columns that each alone best tell the classes apart.",
+    }
+    essential = ("target", "list_separator", "unlabelled")
 
-    def want_fits(self, run: Run) -> None:
-        self.fittings = {name: Fitting(run, i.value) for name, i in self.saved.items()}
+    write: Literal["amuse"] | None = None
+    """Write a model for each combination. Without axes the model is always written."""
 
-    def write(self, run: Run) -> None:
-        for name, fitting in self.fittings.items():
-            with run.output.open(name) as file:
-                fitting.model().write(file)
-        listed = [
-            {**i.labels, "file": name.removeprefix(f"{self.id}/")}
-            for name, i in self.saved.items()
-            if i.labels
-        ]
-        if listed:
-            run.write_table(f"{self.id}/models.csv", from_rows(listed))
+    def columns(self) -> Sequence[str]:
+        return self.target
 
+    def inputs(self, planning: Planning) -> Iterable[Input]:
+        yield from super().inputs(planning)
+        if self.unlabelled not in (None, TRANSDUCTIVE):
+            yield Input(("unlabelled",), self.unlabelled, TRACKS)
 
-class TrainingStep(ModelStep[TrainingKeys]):
-    takes = (*TRACKS, "separation", "extraction", "processing")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.completed: dict[Stream, Stream] = {}
-
-    def references(self, keys: TrainingKeys) -> Iterable[Reference]:
-        yield from super().references(keys)
-        if keys.unlabelled not in (None, TRANSDUCTIVE):
-            yield Reference("unlabelled", keys.unlabelled, TRACKS)
-
-    def make(self, keys: TrainingKeys, inputs: Mapping[str, Any]) -> Trainer:
-        given: Stream = inputs["input"]
-        columns = _targets(keys, given)
-        if given not in self.completed:
-            self.completed[given] = as_vectors(given, self.task.registry)
-        with blaming("target"):
-            stream = labelled(self.completed[given], columns)
-            questions = questions_about(
-                stream.dataset, columns, keys.one_vs_rest, keys.list_separator, keys.fuzzy
+    def plan(self, inputs: Mapping[str, Any], planning: Planning) -> ModelSpec | Branches:
+        given: DatasetPlan = inputs["input"]
+        columns = self._target_columns(given.dataset)
+        plan = planning.once(("vectorized", given), partial(given.vectorized, planning.registry))
+        with error_at("target"):
+            plan = labelled(plan, columns)
+            targets = infer_targets(
+                plan.dataset, columns, self.one_vs_rest, self.list_separator, self.fuzzy
             )
-            for question in questions:
-                memberships(stream.dataset, question)
-        trainer = Trainer(stream, questions, keys, self.task.registry)
-        if keys.unlabelled in (None, TRANSDUCTIVE) or not keys.classifier.takes_unlabelled:
-            transductive = keys.classifier.takes_unlabelled and keys.unlabelled == TRANSDUCTIVE
-            return replace(trainer, transductive=transductive)
-        with blaming("unlabelled"):
-            return replace(trainer, unlabelled=readable_by(inputs["unlabelled"], trainer))
+            for target in targets:
+                memberships_of(plan.dataset, target)
+        spec = ModelSpec(plan, targets, self, self.seed, planning.registry)
+        if self.unlabelled is None or not self.classifier.takes_unlabelled:
+            return spec
+        if self.unlabelled != TRANSDUCTIVE:
+            with error_at("unlabelled"):
+                return replace(spec, unlabelled=readable_by(inputs["unlabelled"], spec))
+        # A transductive score always has the plain classifier's beside it.
+        supervised = self.classifier.supervised()
+        options = self.model_copy(update={"classifier": supervised})
+        plain = replace(spec, options=options) if supervised else None
+        transductive = replace(spec, transductive=True)
+        return Branches(LEARNING_AXIS, {"plain": plain, "transductive": transductive})
 
-    def faults(self, keys: TrainingKeys, value: Trainer) -> None:
-        refuse_misfits(value)
+    def _target_columns(self, dataset: Dataset) -> list[str]:
+        table = dataset.metadata
+        if unknown := [name for name in self.target if not table.matching(name)]:
+            causes = (
+                f"{table.source} has no column '{name}'. {suggest(name, table.columns)}"
+                for name in unknown
+            )
+            raise LocatedError(("target",), *causes)
+        return list(
+            dict.fromkeys(column for name in self.target for column in table.matching(name))
+        )
 
-    def branch(self, value: Trainer) -> Iterable[tuple[Labels, Trainer]]:
-        """A transductive score always has the plain classifier's beside it."""
-        if not value.transductive:
-            return super().branch(value)
-        branches = {"transductive": value}
-        if plain := value.keys.classifier.supervised():
-            keys = value.keys.model_copy(update={"classifier": plain})
-            branches = {"plain": replace(value, keys=keys, transductive=False), **branches}
-        self.task.axes.add(LEARNING_AXIS, ("plain", "transductive"), self.text.place)
-        return [({LEARNING_AXIS: label}, trainer) for label, trainer in branches.items()]
+    def check(self, value: ModelSpec) -> None:
+        check_model(value)
 
-    def build(self) -> None:
-        super().build()
-        keys = [instance.keys for instance in self.instances]
-        if any(k.unlabelled for k in keys) and not any(k.classifier.takes_unlabelled for k in keys):
+    @classmethod
+    def details(cls, step: PlannedStep[Self, ModelSpec]) -> Iterable[str]:
+        first = step.values[0]
+        if len({spec.options.classifier.name for spec in step.values}) == 1:
+            yield first.options.classifier.name
+        yield f"{abridge(sorted({len(spec.columns) for spec in step.values}))} columns"
+        columns = list(dict.fromkeys(name for spec in step.values for name in spec.target_columns))
+        if columns[1:]:
+            yield f"predicts {abridge(columns)}"
+        else:
+            counts = Counter(filter(None, first.plan.dataset.metadata[columns[0]]))
+            classes = (f"{name} ({size:,})" for name, size in sorted(counts.items()))
+            yield f"{columns[0]}: {abridge(classes, 12)}"
+
+    @classmethod
+    def run(cls, step: PlannedStep[Self, ModelSpec], run: RunContext) -> Iterator[Phase]:
+        every = [variant.params for variant in step.variants]
+        if any(p.unlabelled for p in every) and not any(
+            p.classifier.takes_unlabelled for p in every
+        ):
             cause = (
                 "no classifier here learns from unlabelled tracks. Use one such as self_training."
             )
-            self.task.problems.append(((*self.text.place, "unlabelled"), cause))
+            raise LocatedError(("unlabelled",), cause)
+        for _, params, spec in step.variants:
+            for note in _notes(step.id, params, spec):
+                run.log.note(note)
+        saved, ratings = saved_models(step), f"{step.id}/features.csv"
+        for _, spec in saved.values():
+            spec.request_tracks(run)
+        run.reserve(*saved, f"{step.id}/models.csv", ratings)
+        yield Phase.TRACKS
+        models = {
+            name: (axes, request_final_fit(run.searches, spec))
+            for name, (axes, spec) in saved.items()
+        }
+        yield Phase.FITS
+        write_models(run.writer, step.id, models)
+        if rated := list(saved.values()):
+            first = write_feature_ratings(run, run.writer, ratings, rated)[0]
+            run.writer.summaries[step.id]["features"] = {**first, "axes": rated[0][0]}
 
-    def want_tracks(self, run: Run) -> None:
-        super().want_tracks(run)
-        for _, keys, trainer in self.instances:
-            if trainer.transductive:
-                run.journal.note(
-                    f"{self.id}: a transductive model exists only for its test tracks and has no "
-                    "file"
-                )
-            for question in trainer.questions:
-                if question.fuzzy and not keys.fuzzy:
-                    run.journal.note(
-                        f"'{question.column}' is read as memberships from 0 to 1; "
-                        '"fuzzy": false makes them classes'
-                    )
 
-
-def _targets(keys: TrainingKeys, stream: Stream) -> list[str]:
-    cells = stream.dataset.cells
-    if unknown := [name for name in keys.target if not cells.matching(name)]:
-        causes = (
-            f"{cells.source} has no column '{name}'. {suggest(name, cells.columns)}"
-            for name in unknown
-        )
-        raise PlacedError(("target",), *causes)
-    return list(dict.fromkeys(column for name in keys.target for column in cells.matching(name)))
+def _notes(step: str, options: TrainingOptions, spec: ModelSpec) -> Iterator[str]:
+    if spec.transductive:
+        yield f"{step}: a transductive model exists only for its test tracks and has no file"
+    for target in spec.targets:
+        if target.fuzzy and not options.fuzzy:
+            yield (
+                f"'{target.column}' is read as memberships from 0 to 1; "
+                '"fuzzy": false makes them classes'
+            )

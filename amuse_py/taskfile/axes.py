@@ -7,17 +7,15 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from amuse_py.data.table import escaped
-from amuse_py.plugin import abridge
-from amuse_py.taskfile.places import Place
+from amuse_py.plugin import AxisValues, LocatedError, abridge
+from amuse_py.plugin.errors import Location
 
 T = TypeVar("T")
 U = TypeVar("U")
 
-Labels = Mapping[str, str]
-"""A combination: the label on each of its axes."""
 
-MOST_COMBINATIONS = 20_000
-TOO_MANY = f"the axes make more than the limit of {MOST_COMBINATIONS:,} combinations"
+MAX_COMBINATIONS = 20_000
+TOO_MANY = f"the axes make more than the limit of {MAX_COMBINATIONS:,} combinations"
 RESULT_COLUMNS = frozenset(
     {"path", "source_path", "stem", "start", "end", "row", "copy", "fold", "repeat", "predicted"}
     | {"truth", "measure", "class", "value", "low", "high", "n", "count", "baseline", "ratio"}
@@ -25,52 +23,45 @@ RESULT_COLUMNS = frozenset(
 )
 
 
-class PlacedError(Exception):
-    """A problem at a place in the task."""
-
-    def __init__(self, place: Place, *causes: str) -> None:
-        self.place, self.causes = place, causes
-
-
 class Axis(NamedTuple):
     labels: tuple[str, ...]
     explicit: bool
-    place: Place
+    location: Location
 
 
 @dataclass(frozen=True)
-class Variant:
+class Expanded:
     """A value with one option chosen at every `each`."""
 
     value: Any
-    labels: Labels = field(default_factory=dict)
-    chosen: Mapping[Place, str | int] = field(default_factory=dict)
+    axes: AxisValues = field(default_factory=dict)
+    chosen: Mapping[Location, str | int] = field(default_factory=dict)
     """The option taken at the place of each `each`."""
 
-    def place(self, start: Place, keys: Iterable[str | int]) -> Place:
+    def locate(self, start: Location, keys: Iterable[str | int]) -> Location:
         """Where the file has what `keys` lead to in the value, which itself stands at `start`."""
-        place, value = start, self.value
+        location, value = start, self.value
         for key in (*keys, None):
-            while place in self.chosen:
-                place = (*place, "each", self.chosen[place])
+            while location in self.chosen:
+                location = (*location, "each", self.chosen[location])
             if isinstance(value, dict) and isinstance(key, str):
-                place, value = (*place, key), value.get(key)
+                location, value = (*location, key), value.get(key)
             elif isinstance(value, list) and isinstance(key, int) and key < len(value):
-                place, value = (*place, key), value[key]
-        return place
+                location, value = (*location, key), value[key]
+        return location
 
 
 def join(
-    left: Iterable[tuple[Labels, T]], right: Sequence[tuple[Labels, U]]
-) -> list[tuple[Labels, T, U]]:
+    left: Iterable[tuple[AxisValues, T]], right: Sequence[tuple[AxisValues, U]]
+) -> list[tuple[AxisValues, T, U]]:
     """Every pair that agrees on the axes that both have."""
-    pairs: list[tuple[Labels, T, U]] = []
+    pairs: list[tuple[AxisValues, T, U]] = []
     for ours, first in left:
         for theirs, second in right:
             if all(ours.get(axis, label) == label for axis, label in theirs.items()):
                 pairs.append(({**ours, **theirs}, first, second))
-        if len(pairs) > MOST_COMBINATIONS:
-            raise PlacedError((), TOO_MANY)
+        if len(pairs) > MAX_COMBINATIONS:
+            raise LocatedError((), TOO_MANY)
     return pairs
 
 
@@ -80,77 +71,82 @@ class Axes:
     def __init__(self) -> None:
         self.known: dict[str, Axis] = {}
 
-    def expand(self, value: Any, place: Place) -> list[Variant]:
+    def expand(self, value: Any, location: Location) -> list[Expanded]:
         """A variant of `value` for every combination of the axes in it."""
         if isinstance(value, dict) and "each" in value:
-            return self._options(value, place)
+            return self._options(value, location)
         if not isinstance(value, dict | list):
-            return [Variant(value)]
+            return [Expanded(value)]
         keys = list(value) if isinstance(value, dict) else list(range(len(value)))
-        parts = {key: self.expand(value[key], (*place, key)) for key in keys}
-        picks: list[tuple[Labels, dict[Any, Variant]]] = [({}, {})]
+        parts = {key: self.expand(value[key], (*location, key)) for key in keys}
+        picks: list[tuple[AxisValues, dict[Any, Expanded]]] = [({}, {})]
         for key, variants in parts.items():
-            if variants[0].labels:
-                pairs = join(picks, [(variant.labels, variant) for variant in variants])
+            if variants[0].axes:
+                pairs = join(picks, [(variant.axes, variant) for variant in variants])
                 picks = [(labels, {**picked, key: variant}) for labels, picked, variant in pairs]
         results = []
         for labels, picked in picks:
             items = {key: picked.get(key, parts[key][0]).value for key in keys}
             chosen = {at: option for part in picked.values() for at, option in part.chosen.items()}
             whole = items if isinstance(value, dict) else list(items.values())
-            results.append(Variant(whole, labels, chosen))
+            results.append(Expanded(whole, labels, chosen))
         return results
 
-    def add(self, name: str, labels: tuple[str, ...], place: Place) -> None:
+    def add(self, name: str, labels: tuple[str, ...], location: Location) -> None:
         """Declare an axis that a step makes itself."""
-        self._declare(name, Axis(labels, True, place))
+        self._declare(name, Axis(labels, True, location))
 
-    def _options(self, each: dict[str, Any], place: Place) -> list[Variant]:
+    def _options(self, each: dict[str, Any], location: Location) -> list[Expanded]:
         options = each["each"]
         if unknown := each.keys() - {"each", "as"}:
-            raise PlacedError((*place, min(unknown)), 'only "as" may stand beside "each"')
+            raise LocatedError((*location, min(unknown)), 'only "as" may stand beside "each"')
         if not isinstance(options, list | dict) or not options:
-            raise PlacedError((*place, "each"), 'give a list of values, or {"label": value, ...}')
+            raise LocatedError(
+                (*location, "each"), 'give a list of values, or {"label": value, ...}'
+            )
         keys: list[Any] = list(options) if isinstance(options, dict) else list(range(len(options)))
-        labels = list(map(escaped, keys if isinstance(options, dict) else _labels(options, place)))
-        name = each.get("as", _key_of(place))
-        self._declare(name, Axis(tuple(labels), "as" in each, place))
+        labels = list(
+            map(escaped, keys if isinstance(options, dict) else _labels(options, location))
+        )
+        name = each.get("as", _key_of(location))
+        self._declare(name, Axis(tuple(labels), "as" in each, location))
         variants = []
         for key, label in zip(keys, labels, strict=True):
-            nested = [(v.labels, v) for v in self.expand(options[key], (*place, "each", key))]
+            nested = [(v.axes, v) for v in self.expand(options[key], (*location, "each", key))]
             for combination, _, inner in join([({name: label}, None)], nested):
-                variants.append(Variant(inner.value, combination, {place: key, **inner.chosen}))
+                variants.append(Expanded(inner.value, combination, {location: key, **inner.chosen}))
         return variants
 
     def _declare(self, name: Any, axis: Axis) -> None:
         if not isinstance(name, str) or not name.strip():
-            raise PlacedError((*axis.place, "as"), "an axis is named by text")
+            raise LocatedError((*axis.location, "as"), "an axis is named by text")
         if name in RESULT_COLUMNS:
-            raise PlacedError(
-                axis.place, f"results already have a column '{name}'. Name this axis with \"as\"."
+            raise LocatedError(
+                axis.location,
+                f"results already have a column '{name}'. Name this axis with \"as\".",
             )
         first = self.known.setdefault(name, axis)
         if first is axis:
             return
         if not (first.explicit and axis.explicit):
-            raise PlacedError(
-                axis.place,
+            raise LocatedError(
+                axis.location,
                 f"there is already an axis '{name}'. Give this one another name with \"as\", "
                 'or give both the same "as" to move them together.',
             )
         if odd := set(first.labels) ^ set(axis.labels):
-            raise PlacedError(
-                axis.place,
+            raise LocatedError(
+                axis.location,
                 f"the axes '{name}' move together and need the same labels, but only one has "
                 f"{abridge(sorted(odd))}",
             )
 
 
-def _key_of(place: Place) -> str:
-    return next(key for key in reversed(place) if isinstance(key, str) and key != "each")
+def _key_of(location: Location) -> str:
+    return next(key for key in reversed(location) if isinstance(key, str) and key != "each")
 
 
-def _labels(options: list[Any], place: Place) -> list[str]:
+def _labels(options: list[Any], location: Location) -> list[str]:
     """Plugins go by their names, and show their parameters only where names do not suffice."""
     short = [_label(option, False) for option in options]
     counts = Counter(short)
@@ -160,8 +156,8 @@ def _labels(options: list[Any], place: Place) -> list[str]:
     ]
     label, count = Counter(labels).most_common(1)[0]
     if count > 1:
-        raise PlacedError(
-            (*place, "each"), f"'{label}' is listed {count} times. Remove the repeats."
+        raise LocatedError(
+            (*location, "each"), f"'{label}' is listed {count} times. Remove the repeats."
         )
     return labels
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from amuse_py.data.table import escaped
 from amuse_py.plugin import InvalidInputError
+from amuse_py.plugin.errors import Location, Problem
 from amuse_py.taskfile import xml
-from amuse_py.taskfile.places import Place
 
-LARGEST_TASK = 4 << 20
-DEEPEST_TASK = 40
+MAX_TASK_BYTES = 4 << 20
+MAX_DEPTH = 40
 TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\[\]{},\n]|[^\s\[\]{},:"]+')
 
 
@@ -21,34 +21,37 @@ class Document:
     value: Any
     name: str = "the task"
     folder: Path = Path()
-    lines: dict[Place, int] = field(default_factory=dict)
-    overrides: dict[Place, str] = field(default_factory=dict)
+    lines: dict[Location, int] = field(default_factory=dict)
+    overrides: dict[Location, str] = field(default_factory=dict)
     """The `--set` options, by the place that each changed."""
 
-    def locate(self, place: Place) -> str:
-        """A place as messages give it: `task.json:7: steps[2].features[0]`."""
-        keys = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in place)
-        where = self.name
-        for prefix in (place[:length] for length in range(len(place) + 1)):
+    def problem(self, location: Location, cause: str) -> Problem:
+        """An error whose message begins with its place: `task.json:7: steps[2].features[0]`."""
+        keys = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in location)
+        where, line = self.name, None
+        for prefix in (location[:length] for length in range(len(location) + 1)):
             if prefix in self.overrides:
-                where = f"--set {self.overrides[prefix]}"
+                where, line = f"--set {self.overrides[prefix]}", None
                 break
             if prefix in self.lines:
-                where = f"{self.name}:{self.lines[prefix]}"
-        return f"{where}: {keys.removeprefix('.')}" if place else where
+                where, line = f"{self.name}:{self.lines[prefix]}", self.lines[prefix]
+        where += f": {keys.removeprefix('.')}" if location else ""
+        return Problem(
+            f"{where}: {cause}", cause, self.name if self.lines else None, line, location
+        )
 
 
 def read_document(path: Path) -> Document:
     """The task in a JSON or XML file, whatever its extension."""
     try:
         with path.open("rb") as file:
-            data = file.read(LARGEST_TASK + 1)
+            data = file.read(MAX_TASK_BYTES + 1)
     except OSError as error:
         raise InvalidInputError(f"{path} cannot be read ({error.strerror})") from error
-    if len(data) > LARGEST_TASK:
-        raise InvalidInputError(f"{path} is larger than the limit of {LARGEST_TASK >> 20} MiB")
+    if len(data) > MAX_TASK_BYTES:
+        raise InvalidInputError(f"{path} is larger than the limit of {MAX_TASK_BYTES >> 20} MiB")
     if data.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<"):
-        value, lines = xml.read(data, str(path), DEEPEST_TASK)
+        value, lines = xml.read(data, str(path), MAX_DEPTH)
     else:
         value, lines = _read_json(data, str(path))
     return Document(value, str(path), path.parent, lines)
@@ -74,7 +77,7 @@ def _laid_out(value: Any, indent: str) -> str:
     return f"{line[0]}\n" + ",\n".join(items) + f"\n{indent}{line[-1]}"
 
 
-def _read_json(data: bytes, name: str) -> tuple[Any, dict[Place, int]]:
+def _read_json(data: bytes, name: str) -> tuple[Any, dict[Location, int]]:
     try:
         text = data.decode(json.detect_encoding(data))
         value = json.loads(text)
@@ -83,8 +86,9 @@ def _read_json(data: bytes, name: str) -> tuple[Any, dict[Place, int]]:
         cause = "the text is not UTF-8. Save it as UTF-8."
         raise InvalidInputError(f"{name}:{line}: {cause}") from None
     except json.JSONDecodeError as error:
-        place = f"{name}:{error.lineno}:{error.colno}"
-        raise InvalidInputError(f"{place}: not valid JSON. {_json_advice(error)}") from None
+        cause = f"not valid JSON. {_json_advice(error)}"
+        message = f"{name}:{error.lineno}:{error.colno}: {cause}"
+        raise InvalidInputError(Problem(message, cause, name, error.lineno)) from None
     except RecursionError:
         raise _too_deep(name) from None
     except ValueError as error:
@@ -111,33 +115,33 @@ def _json_advice(error: json.JSONDecodeError) -> str:
     return f"{error.msg}."
 
 
-def _json_lines(text: str, name: str) -> dict[Place, int]:
+def _json_lines(text: str, name: str) -> dict[Location, int]:
     """The line of each value in valid JSON. `json` would let a repeated key win silently."""
-    lines: dict[Place, int] = {}
-    place: list[Any] = []  # None stands for a key that is still to come.
+    lines: dict[Location, int] = {}
+    location: list[Any] = []  # None stands for a key that is still to come.
     line = 1
     for token in TOKEN.findall(text):
         if token == "\n":
             line += 1
         elif token in ("]", "}"):
-            place.pop()
+            location.pop()
         elif token == ",":
-            place[-1] = place[-1] + 1 if isinstance(place[-1], int) else None
-        elif place and place[-1] is None:
-            place[-1] = json.loads(token)
-            if (first := lines.get(tuple(place))) is not None:
+            location[-1] = location[-1] + 1 if isinstance(location[-1], int) else None
+        elif location and location[-1] is None:
+            location[-1] = json.loads(token)
+            if (first := lines.get(tuple(location))) is not None:
                 raise InvalidInputError(
                     f"{name}:{line}: the key {token} is already given on line {first}. Remove one."
                 )
-            lines[tuple(place)] = line
+            lines[tuple(location)] = line
         else:
-            lines.setdefault(tuple(place), line)
+            lines.setdefault(tuple(location), line)
             if token in ("[", "{"):
-                place.append(0 if token == "[" else None)
-                if len(place) > DEEPEST_TASK:
+                location.append(0 if token == "[" else None)
+                if len(location) > MAX_DEPTH:
                     raise _too_deep(f"{name}:{line}")
     return lines
 
 
 def _too_deep(where: str) -> InvalidInputError:
-    return InvalidInputError(f"{where}: values are nested deeper than the limit of {DEEPEST_TASK}")
+    return InvalidInputError(f"{where}: values are nested deeper than the limit of {MAX_DEPTH}")

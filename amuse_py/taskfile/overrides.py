@@ -1,20 +1,21 @@
 """`--set ID.KEY=VALUE`: changes to a task from the command line."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from amuse_py.plugin import InvalidInputError, suggest
 from amuse_py.plugin.paths import CommandLineText
 from amuse_py.taskfile.document import Document
-from amuse_py.taskfile.models import ORIGINS
-from amuse_py.taskfile.places import replaced
+from amuse_py.taskfile.editing import replaced
 
 TOP_LEVEL = ("seed", "max_failures", "description")
 
 
-def override(document: Document, ids: Sequence[str], option: str) -> None:
-    """Apply one option. Its value is JSON, or else text."""
+def override(
+    document: Document, ids: Sequence[str], option: str, exclusive: Callable[[Any], set[str]]
+) -> None:
+    """Apply one option, whose value is JSON or text. `exclusive` gives a type's exclusive keys."""
     target, equals, text = option.partition("=")
     # An id may contain dots, so take the longest one that fits.
     step = max((id for id in ids if target.startswith(f"{id}.")), key=len, default=None)
@@ -25,9 +26,10 @@ def override(document: Document, ids: Sequence[str], option: str) -> None:
     if step is not None:
         index, own = ids.index(step), target.removeprefix(f"{step}.").split(".")
         keys = ["steps", str(index), *own]
-        if own[0] in ORIGINS:  # Pointing a dataset elsewhere replaces where it came from.
-            for other in set(ORIGINS) - {own[0]}:
-                document.value["steps"][index].pop(other, None)
+        given = document.value["steps"][index]
+        if own[0] in (rivals := exclusive(given.get("type"))):
+            for other in rivals - {own[0]}:
+                given.pop(other, None)
     try:
         document.value = replaced(document.value, keys, _from_here(_value(text)))
     except (IndexError, ValueError) as error:

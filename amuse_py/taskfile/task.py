@@ -1,50 +1,72 @@
 """A task: every variant of every step, validated, and every problem found on the way."""
 
-import json
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 from pydantic_core import ErrorDetails
 
-from amuse_py.plugin import InvalidInputError, Registry, Scope, suggest
+from amuse_py.plugin import (
+    AmuseError,
+    InvalidInputError,
+    LocatedError,
+    Parameters,
+    Registry,
+    Scope,
+    Step,
+    suggest,
+)
+from amuse_py.plugin.errors import Location, explain
+from amuse_py.plugin.kinds.steps import Seed
 from amuse_py.plugin.paths import CommandLineText
-from amuse_py.taskfile.axes import Axes, PlacedError, Variant
+from amuse_py.taskfile.axes import Axes, Expanded
 from amuse_py.taskfile.document import Document
-from amuse_py.taskfile.models import STEP_KEYS, Settings, StemValidationKeys, StepKeys
 from amuse_py.taskfile.overrides import override
-from amuse_py.taskfile.places import Place
-
-K = TypeVar("K", bound=StepKeys)
 
 # A step whose fault lies elsewhere can still show whether its inputs and columns exist.
-ESSENTIAL = frozenset(
-    {"id", "input", "table", "folder", "vectors", "source", "reroot", "labels", "suffix", "target"}
-    | {"label_from", "list_separator", "sources", "examples", "unlabelled", "test", "model", None}
-)
+
+
+StepType = type[Step[Any]]
+
+
+class Settings(Parameters):
+    """The top level of a task file."""
+
+    version: Literal[1] = 1
+    """The version of the task format."""
+    description: str = ""
+    """Words for the reader; the report shows them."""
+    seed: Seed = 0
+    """Every random choice derives from it."""
+    max_failures: float = Field(0, ge=0)
+    """How many tracks may fail before the exit status is 3: a count, or a share if below 1."""
+    steps: list[dict[str, Any]] = Field(min_length=1, max_length=1000)
+    """What to do, in order."""
 
 
 @dataclass(frozen=True)
-class Choice:
+class StepVariant:
     """A step with one option chosen at every `each`."""
 
-    keys: StepKeys
-    variant: Variant
+    params: Step[Any]
+    expanded: Expanded
 
 
 @dataclass(frozen=True)
-class StepText:
-    """A step as the file gives it. One that is beyond use has no choices."""
+class ParsedStep:
+    """A step as the file gives it. One that is invalid has no variants."""
 
     id: str
     type: str
-    place: Place
-    choices: Sequence[Choice]
+    location: Location
+    plugin: StepType | None
+    variants: Sequence[StepVariant]
 
 
 @dataclass
@@ -52,9 +74,9 @@ class Task:
     document: Document
     registry: Registry
     settings: Settings = field(default_factory=lambda: Settings(steps=[{}]))
-    steps: list[StepText] = field(default_factory=list)
+    steps: list[ParsedStep] = field(default_factory=list)
     axes: Axes = field(default_factory=Axes)
-    problems: list[tuple[Place, str]] = field(default_factory=list)
+    problems: list[tuple[Location, str]] = field(default_factory=list)
 
     @property
     def folder(self) -> Path:
@@ -64,25 +86,24 @@ class Task:
         """Raise every problem, in the order of the steps."""
         if self.problems:
             ordered = sorted(self.problems, key=lambda problem: _step_number(problem[0]))
-            locate = self.document.locate
-            raise InvalidInputError(*(f"{locate(place)}: {cause}" for place, cause in ordered))
+            raise InvalidInputError(*(self.document.problem(*problem) for problem in ordered))
 
     def resolved(self) -> dict[str, Any]:
         """The task with every default spelt out. A step with axes lists each of its variants."""
 
-        def step(text: StepText) -> dict[str, Any]:
-            head = {"id": text.id, "type": text.type}
-            if not text.choices[0].variant.labels:
-                return head | text.choices[0].keys.spec()
-            variants = [{"axes": dict(c.variant.labels), **c.keys.spec()} for c in text.choices]
-            return head | {"variants": variants}
+        def step(parsed: ParsedStep) -> dict[str, Any]:
+            head = {"id": parsed.id, "type": parsed.type}
+            specs = [Parameters.spec(variant.params) for variant in parsed.variants]
+            axes = [{"axes": dict(variant.expanded.axes)} for variant in parsed.variants]
+            variants = [labels | spec for labels, spec in zip(axes, specs, strict=True)]
+            return head | ({"variants": variants} if axes[0]["axes"] else specs[0])
 
-        return {**self.settings.spec(), "steps": [step(text) for text in self.steps]}
+        return {**self.settings.spec(), "steps": list(map(step, self.steps))}
 
 
-def _step_number(place: Place) -> Place:
+def _step_number(location: Location) -> Location:
     """Empty for the top level, which so comes first."""
-    return place[1:2] if place[:1] == ("steps",) else ()
+    return location[1:2] if location[:1] == ("steps",) else ()
 
 
 def read_task(document: Document, registry: Registry, options: Iterable[str] = ()) -> Task:
@@ -96,7 +117,7 @@ def read_task(document: Document, registry: Registry, options: Iterable[str] = (
         )
     ids = _ids(task, steps)
     for option in options:
-        override(document, ids, option)
+        override(document, ids, option, partial(_exclusive, registry))
 
     top = {key: value for key, value in document.value.items() if key != "$schema"}
     # Every step takes a seed, so an axis of seeds is one that they all share.
@@ -109,6 +130,10 @@ def read_task(document: Document, registry: Registry, options: Iterable[str] = (
         given = {"seed": seed or task.settings.seed, **step, "id": id}
         task.steps.append(_step(task, given, ("steps", index)))
     return task
+
+
+def _exclusive(registry: Registry, name: Any) -> set[str]:
+    return {key for step in step_types(registry, str(name)) for key in step.exclusive}
 
 
 def _ids(task: Task, steps: list[dict[str, Any]]) -> list[str]:
@@ -130,55 +155,72 @@ def _ids(task: Task, steps: list[dict[str, Any]]) -> list[str]:
     return ids
 
 
-def _step(task: Task, step: dict[str, Any], place: Place) -> StepText:
-    models = {model.type: model for model in STEP_KEYS}
-    type = step.pop("type", None)
-    if not isinstance(type, str) or type not in models:
-        cause = 'a step needs a "type".' if type is None else f"no type of step is called '{type}'."
-        task.problems.append(((*place, "type"), f"{cause} {suggest(str(type), models)}"))
-        return StepText(step["id"], "", place, ())
+def step_types(registry: Registry, name: Any = None) -> list[StepType]:
+    """Every type of step, or those of one name."""
+    steps = (plugin for plugin in registry.of_kind(Step.kind) if issubclass(plugin, Step))
+    return [step for step in steps if name in (None, step.name)]
+
+
+def _step(task: Task, step: dict[str, Any], location: Location) -> ParsedStep:
+    name = step.pop("type", None)
+    if not (isinstance(name, str) and step_types(task.registry, name)):
+        cause = 'a step needs a "type".' if name is None else f"no type of step is called '{name}'."
+        hint = suggest(str(name), (known.name for known in step_types(task.registry)))
+        task.problems.append(((*location, "type"), f"{cause} {hint}{task.registry.unloaded()}"))
+        return ParsedStep(step["id"], "", location, None, ())
     try:
-        variants = task.axes.expand(step, place)
-    except PlacedError as error:
-        task.problems += [(error.place or place, cause) for cause in error.causes]
-        variants = []
-    choices = []
-    for variant in variants:
-        of_stems = type == "validation" and _input_type(task, variant.value) == "separation"
-        if keys := _keys(task, StemValidationKeys if of_stems else models[type], variant, place):
-            choices.append(Choice(keys, variant))
-    return StepText(step["id"], type, place, choices)
+        expanded = task.axes.expand(step, location)
+        types = {_step_type(task, name, each.value.get("input")) for each in expanded}
+        if len(types) > 1:
+            both = " and ".join(sorted(known.takes[0] for known in types))
+            raise LocatedError((), f"one {name} cannot take both {both}")
+    except LocatedError as error:
+        task.problems += [(error.location or location, cause) for cause in error.causes]
+        return ParsedStep(step["id"], name, location, step_types(task.registry, name)[0], ())
+    plugin = types.pop()
+    valid = ((_params(task, plugin, each, location), each) for each in expanded)
+    variants = [StepVariant(params, each) for params, each in valid if params is not None]
+    return ParsedStep(step["id"], name, location, plugin, variants)
 
 
-def _input_type(task: Task, step: dict[str, Any]) -> str | None:
-    id = step.get("input")
-    earlier = (text for text in reversed(task.steps) if id is None or str(id) == text.id)
-    return next((text.type for text in earlier), None)
+def _step_type(task: Task, name: str, input: Any) -> StepType:
+    """Of the types with this name, the one that takes what the input makes."""
+    earlier = (step for step in reversed(task.steps) if input is None or str(input) == step.id)
+    made = next((step.plugin and step.plugin.makes for step in earlier), None)
+    namesakes = step_types(task.registry, name)
+    fitting = [step for step in namesakes if made in step.takes] or namesakes[:1]
+    if fitting[1:] or fitting[0].unavailable():
+        try:
+            task.registry.find(Step, name)
+        except AmuseError as error:
+            raise LocatedError((), *error.args) from None
+    return fitting[0]
 
 
-def _keys(task: Task, model: type[StepKeys], variant: Variant, place: Place) -> StepKeys | None:
-    scope = Scope(task.registry, task.folder)
+def _params(
+    task: Task, plugin: StepType, expanded: Expanded, location: Location
+) -> Step[Any] | None:
+    scope, given = Scope(task.registry, task.folder), expanded.value
     try:
-        keys = model.model_validate(variant.value, context=scope)
+        params = plugin.model_validate(given, context=scope)
     except ValidationError as error:
         problems = _distinct(error)
     else:
-        # pydantic turns text from `--set` into plain text, and so forgets its folder.
-        files = {key: variant.value.get(key) for key in ("model", "examples")}
-        from_here = {key: text for key, text in files.items() if isinstance(text, CommandLineText)}
-        return keys.model_copy(update=from_here)
-    task.problems += [(variant.place(place, p["loc"]), explain(p)) for p in problems]
+        # pydantic turns text from `--set` into plain text, which would forget its folder.
+        texts = {key: text for key, text in given.items() if isinstance(text, CommandLineText)}
+        return params.model_copy(update={k: t for k, t in texts.items() if getattr(params, k) == t})
+    task.problems += [(expanded.locate(location, p["loc"]), explain(p)) for p in problems]
+    # A step whose fault lies elsewhere can still show whether its inputs and columns exist.
     faulty = {problem["loc"][0] if problem["loc"] else None for problem in problems}
-    sound = {key: value for key, value in variant.value.items() if key not in faulty}
-    if "apply" in faulty:
-        sound["apply"] = []
-    misspelt = (get_close_matches(str(key), model.model_fields, 1) for key in faulty)
-    if ESSENTIAL & faulty.union(*misspelt):
+    misspelt = (get_close_matches(str(key), plugin.model_fields, 1) for key in faulty)
+    if {"id", "input", None, *plugin.essential} & faulty.union(*misspelt):
         return None
-    try:
-        return model.model_validate(sound, context=scope)
-    except ValidationError:
-        return None
+    required = (key for key, field in plugin.model_fields.items() if field.is_required())
+    rest: dict[str, Any] = {key: [] for key in required if key in faulty}
+    rest |= {key: value for key, value in given.items() if key not in faulty}
+    with suppress(ValidationError):
+        return plugin.model_validate(rest, context=scope)
+    return None
 
 
 def _distinct(error: ValidationError) -> list[ErrorDetails]:
@@ -186,30 +228,3 @@ def _distinct(error: ValidationError) -> list[ErrorDetails]:
     problems = error.errors()
     refused = {p["loc"][:depth] for p in problems for depth in range(len(p["loc"]))}
     return [p for p in problems if p["type"] != "too_short" or p["loc"] not in refused]
-
-
-def explain(problem: ErrorDetails) -> str:
-    """pydantic's message in the terms of a task file."""
-    message = problem["msg"].removeprefix("Value error, ")
-    if problem["type"] == "missing":
-        return "this key is required. Add it."
-    if problem["type"] in ("value_error", "unknown_key"):
-        return message
-    if problem["type"] == "too_short":
-        return "the list is too short. Give at least one item."
-    if problem["type"] == "string_pattern_mismatch" and problem["loc"] == ("id",):
-        message = "Input should consist of letters, digits, _, - and ."
-    if problem["type"] == "model_type":
-        message = 'Input should be an object: {"key": value}'
-    given = json.dumps(problem["input"], default=str, ensure_ascii=False)
-    given = given if len(given) <= 60 else f"{given[:57]}..."
-    return f"it is {given}, but {re.sub(r'^(Input|String|Value) ', 'it ', message)}."
-
-
-def defaults(model: type[K], registry: Registry, **given: Any) -> K:
-    """The keys of a step that says nothing but `given`."""
-    try:
-        return model.model_validate({"id": model.type, **given}, context=Scope(registry))
-    except ValidationError as error:
-        places = ((".".join(map(str, p["loc"])), p) for p in error.errors())
-        raise InvalidInputError(*(f"{place}: {explain(p)}" for place, p in places)) from None

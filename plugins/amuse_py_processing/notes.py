@@ -84,7 +84,7 @@ class AttackOnsetRelease(Processor):
             notes = notes[covered(times, notes[:, 1])]
             if len(notes):
                 return notes
-            timeline.signal.flags.add("no note found; the track is read as one")
+            timeline.flag("no note found; the track is read as one")
         rms = timeline["rms"]
         inside = covered(times, rms.times)
         return single_note(rms[inside] if inside.any() else rms)[None]

@@ -53,5 +53,5 @@ class Notes(Window):
         spans = spans[spans[:, 0] < spans[:, 1]]
         if len(spans):
             return spans
-        timeline.signal.flags.add("no note found; one window covers the track")
+        timeline.flag("no note found; one window covers the track")
         return np.array([[start, end]])

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from amuse_py.data.audio import decode
+from amuse_py.audio.decoding import decode
 from amuse_py.data.host import Files
 from amuse_py.plugin import Floats
 from amuse_py_datasets.samples import midi_key

@@ -102,3 +102,16 @@ def test_what_a_task_flags_is_a_warning(tmp_path):
         amuse_py.read_audio(file)
     with pytest.raises(InvalidInputError, match=r"gone\.wav"):
         amuse_py.read_audio(tmp_path / "gone.wav")
+
+
+def test_extract_refuses_what_a_task_refuses():
+    from amuse_py.plugin import Statistic
+
+    class Endless(Statistic):
+        name = "endless"
+
+        def summarise(self, frames):
+            return np.full(frames.values.shape[1], np.inf)
+
+    with pytest.raises(amuse_py.AmuseError, match="rms: its processing gave infinite values"):
+        amuse_py.extract(np.ones(2000), 22050, "rms", statistics=Endless())

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 import amuse_py
 from amuse_py import InvalidInputError, Vectorizer
 from amuse_py.api import classify
-from amuse_py.engine import ear
+from amuse_py.pipeline import render
 
 
 @pytest.fixture
@@ -19,8 +19,8 @@ def paths(table, tmp_path, monkeypatch):
 
 
 def test_a_search_finds_the_telling_feature_and_computes_each_vector_once(paths, monkeypatch):
-    decoded, decode = [], ear.decode
-    monkeypatch.setattr(ear, "decode", lambda path: decoded.append(path) or decode(path))
+    decoded, decode = [], render.decode
+    monkeypatch.setattr(render, "decode", lambda path: decoded.append(path) or decode(path))
     labels = [path.parent.name for path in paths]
     grid = {"vectorizer__features": ["rms", "spectral_centroid"], "gaussiannb__priors": [None] * 2}
     pipeline = make_pipeline(Vectorizer(statistics="mean"), GaussianNB())

@@ -3,7 +3,7 @@ from importlib import invalidate_caches
 
 import pytest
 
-from amuse_py.engine.keys import forget_code
+from amuse_py.cache.code_hash import forget_code
 
 
 @pytest.fixture(autouse=True)

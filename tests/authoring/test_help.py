@@ -6,11 +6,11 @@ import jsonschema
 import pytest
 from typer.testing import CliRunner
 
-from amuse_py.api.authoring.describe import describe, names
-from amuse_py.api.authoring.parameters import parameters
-from amuse_py.api.authoring.reference import pages
-from amuse_py.api.authoring.schema import task_schema
-from amuse_py.api.templates import templates
+from amuse_py.authoring.describe import describe, names
+from amuse_py.authoring.parameters import parameters
+from amuse_py.authoring.reference import pages
+from amuse_py.authoring.schema import task_schema
+from amuse_py.authoring.templates import templates
 from amuse_py.cli import app
 from amuse_py.taskfile.document import Document, read_document
 from amuse_py.taskfile.task import read_task

@@ -3,10 +3,10 @@
 import pytest
 
 from amuse_py import AmuseError
-from amuse_py.api.authoring.scaffold import SKELETONS
 from amuse_py.api.plugins import load_registry
-from amuse_py.plugin.checks import CONTRACTS
-from amuse_py.testing import ContractError, check_plugin
+from amuse_py.authoring.scaffold import SKELETONS
+from amuse_py.plugin.checks import CONTRACTS, ContractError
+from amuse_py.testing import check_plugin
 
 # A kind, a passage of its skeleton, what replaces it, and the check that must then fail.
 FAULTS = [
@@ -21,6 +21,9 @@ FAULTS = [
     ("processor", "rms = ", "frames.values[:] *= 2; rms = ", "input_untouched"),
     ("statistic", "np.fmin.reduce(frames.values)", "np.nan_to_num(frames.values[0], nan=np.inf)",
      "missing_values"),
+    ("step", "distances[order]", "distances", "declared_shape"),
+    ("step", "np.nan_to_num(tracks.x)", "np.nan_to_num(tracks.x, copy=False); x += 1",
+     "input_untouched"),
     ("window", "start, end, self", "start, end + 1, self", "declared_shape"),
     ("degradation", "** 2, audio.rate", "** 2, 22050", "other_rates_and_channels"),
     ("degradation", "rng.random()", "np.float32(rng.random())", "draws_replay"),

@@ -12,8 +12,8 @@ from importlib import import_module
 import pytest
 
 import amuse_py
-from amuse_py.api.authoring.scaffold import kinds
-from amuse_py.engine.executor import InProcess
+from amuse_py.authoring.scaffold import kinds
+from amuse_py.parallel.executor import InProcess
 from amuse_py.testing import check_plugin
 from tests.support import ROOT, command, read_rows
 

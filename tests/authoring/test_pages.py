@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 from amuse_py.api import tasks
-from amuse_py.engine.executor import InProcess
+from amuse_py.parallel.executor import InProcess
 from amuse_py.plugin.checks import CONTRACTS
 from tests.support import ROOT
 

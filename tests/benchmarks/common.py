@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from amuse_py.data.audio import decode
+from amuse_py.audio.decoding import decode
 from amuse_py.plugin import Signal
 from amuse_py_features.common import Common
 from tests.benchmarks.peer_features import librosa_features

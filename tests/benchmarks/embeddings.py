@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from amuse_py.data.audio import decode
+from amuse_py.audio.decoding import decode
 from amuse_py.plugin import FeatureOrSet, Registry, Signal
 from amuse_py_embeddings.encoder import encoder
 from amuse_py_embeddings.features import Embedding

@@ -13,8 +13,8 @@ import numpy as np
 from pydantic import ValidationError
 
 import amuse_py
-from amuse_py.data.export import WRITERS, block
-from amuse_py.engine.learner import Learner
+from amuse_py.data.export import WRITERS, table_of
+from amuse_py.models.estimator import Estimator
 from amuse_py.plugin import Audio, FeatureSet, Outcome, Registry, Rows
 from tests.benchmarks.timing import print_table, race
 from tests.support import DATA
@@ -55,7 +55,7 @@ def outcome(count):
 
 
 def learn(classifier, data):
-    learner = Learner(prepare=(), classifier=classifier).completed(REGISTRY)
+    learner = Estimator(prepare=(), classifier=classifier).completed(REGISTRY)
     learner.scores(learner.fit(data, np.random.default_rng(0)), data.x, [len(data.classes)])
 
 
@@ -72,7 +72,7 @@ def kinds():
         return {p.name: p for p in usable(kind) if not getattr(p, "takes_unlabelled", False)}
 
     audio, data = sounds(), (rows(200, 20), rows(3000, 200))
-    tables = [block({f"x{n}": x for n, x in enumerate(each.x.T)}) for each in data]
+    tables = [table_of({f"x{n}": x for n, x in enumerate(each.x.T)}) for each in data]
     calls = {
         "feature": (audio, heard(amuse_py.extract)),
         "degradation": (audio, heard(amuse_py.degrade)),

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import amuse_py
-from amuse_py.engine.executor import InProcess
+from amuse_py.parallel.executor import InProcess
 from tests.support import DATA, ROOT, overall, write_vectors
 
 FOLDS = {"folds": "fold"}

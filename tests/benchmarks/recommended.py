@@ -11,7 +11,7 @@ import numpy as np
 import soundfile
 from sklearn.model_selection import PredefinedSplit, StratifiedGroupKFold
 
-from amuse_py.data.audio import decode
+from amuse_py.audio.decoding import decode
 from amuse_py.plugin import Rows, Signal, TrackFeature
 from amuse_py_features.recommended import Recommended as Features
 from amuse_py_learning.recommended import Recommended

@@ -29,14 +29,15 @@ def timed(function, seconds):
 def once(task, folder, salt):
     """Print the CPU seconds of the excerpts, of the rest of the report and of the whole process."""
     import amuse_py
-    from amuse_py.engine.executor import InProcess
+    from amuse_py.jobs.outputs import previews
+    from amuse_py.parallel.executor import InProcess
     from amuse_py.report import publish
-    from amuse_py.steps import excerpts, execution
+    from amuse_py.runner import execution
 
     seconds = []
-    key_of = excerpts.key_of
-    excerpts.key_of = lambda *values: key_of(salt, *values)
-    execution.make_galleries = timed(execution.make_galleries, seconds)
+    key_of = previews.key_of
+    previews.key_of = lambda *values: key_of(salt, *values)
+    execution.compute_previews = timed(execution.compute_previews, seconds)
     publish.publish = timed(publish.publish, seconds)
     amuse_py.run(task, output=folder, executor=InProcess(), quiet=True)
     print(*seconds, time.process_time())

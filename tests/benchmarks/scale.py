@@ -22,12 +22,12 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from amuse_py.data.audio import decode
-from amuse_py.engine import dispatch
-from amuse_py.engine.store import Store
+from amuse_py.audio.decoding import decode
+from amuse_py.cache.store import Store
+from amuse_py.parallel.dispatch import dispatch
 from amuse_py.plugin import Feature, Registry
-from tests.batch.rig import ended, family, python, results, scheduler, started, until, worker
 from tests.benchmarks.timing import children_time, print_table
+from tests.parallel.rig import ended, family, python, results, scheduler, started, until, worker
 from tests.support import RATE, write_task
 
 MFCC = {"type": "extraction", "features": "mfcc"}
@@ -203,7 +203,7 @@ def feed(jobs, count=2000):
     collection(count, 0.25)
     task(count, MFCC)
     Path("local.json").write_text(json.dumps({"type": "local", "jobs": jobs, "cores": 1}))
-    singly = "from amuse_py.engine import dispatch; dispatch.LARGEST_BATCH = 1"
+    singly = "from amuse_py.parallel import dispatch; dispatch.MAX_BATCH = 1"
     usual, single = (run("--cluster", "local.json", prelude=each).own for each in ("", singly))
     batch, track = (single - usual) / count, 1e-4
     print(f"A batch costs the coordinator {1000 * batch:.1f} ms of CPU.")

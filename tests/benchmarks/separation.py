@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 
-from amuse_py.data.audio import decode
+from amuse_py.audio.decoding import decode
 from amuse_py.plugin import Audio
 from amuse_py_separation.hpss import Hpss
 from amuse_py_separation.learned_mask import LearnedMask

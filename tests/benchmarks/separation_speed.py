@@ -17,8 +17,8 @@ import soundfile
 from sklearn.decomposition import NMF, non_negative_factorization
 
 import amuse_py
-from amuse_py.data.audio import decode
-from amuse_py.engine.executor import InProcess
+from amuse_py.audio.decoding import decode
+from amuse_py.parallel.executor import InProcess
 from amuse_py_separation.factorisation import QUIETEST, Factors
 from amuse_py_separation.hpss import Hpss
 from amuse_py_separation.learned_mask import LearnedMask

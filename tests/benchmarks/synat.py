@@ -7,7 +7,7 @@ from pathlib import Path
 
 import soundfile
 
-from amuse_py.data.audio import decode
+from amuse_py.audio.decoding import decode
 from amuse_py_essentia import amuse_plugins
 from amuse_py_essentia.library import RATE, Essentia, algorithms
 from amuse_py_features.synat import Synat

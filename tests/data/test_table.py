@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 from amuse_py.data.dataset import from_folder, from_table
-from amuse_py.data.export import WRITERS, block
+from amuse_py.data.export import WRITERS, table_of
 from amuse_py.data.table import read_table
 from amuse_py.data.vectors import from_vectors
 from amuse_py.plugin import InvalidInputError
@@ -42,8 +42,8 @@ def saved(tmp_path, text, name="table.csv"):
 def test_a_table_as_people_save_it_reads_like_a_clean_one(tmp_path, text):
     dataset = from_table(saved(tmp_path, text))
     assert [(track.name, track.start) for track in dataset.tracks] == [("a.wav", 1.5), ("b.wav", 0)]
-    assert dataset.cells["id"] == ["000002", "10"]
-    assert dataset.cells["artist"] == ["None", "Crosby, Stills"]
+    assert dataset.metadata["id"] == ["000002", "10"]
+    assert dataset.metadata["artist"] == ["None", "Crosby, Stills"]
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_three_decimals_after_a_comma_where_the_table_has_decimal_commas(tmp_pat
 
 def test_whole_numbers_with_a_point_are_the_same_value(tmp_path):
     dataset = from_table(saved(tmp_path, "path,fold\na,1.0\nb,2.0\nc,1\n"))
-    assert dataset.where({"fold": ["1"]}).cells["path"] == ["a", "c"]
+    assert dataset.where({"fold": ["1"]}).metadata["path"] == ["a", "c"]
 
 
 def test_a_column_of_unreadable_numbers_is_not_dropped(tmp_path):
@@ -75,9 +75,9 @@ def test_an_excel_sheet_with_a_title(tmp_path):
         book.active.append(row)
     book.save(tmp_path / "labels.xlsx")
     dataset = from_table(tmp_path / "labels.xlsx")
-    assert dataset.cells["fold"] == ["1", "2"]
+    assert dataset.metadata["fold"] == ["1", "2"]
     assert [track.start for track in dataset.tracks] == [1.5, 0]
-    assert dataset.cells.lines == [4, 5]
+    assert dataset.metadata.lines == [4, 5]
 
 
 @pytest.mark.parametrize(
@@ -140,8 +140,8 @@ def test_a_scan_skips_litter_and_survives_a_loop(tmp_path):
         (tmp_path / name).touch()
     (tmp_path / "rock" / "up").symlink_to(tmp_path)
     dataset = from_folder(tmp_path)
-    assert dataset.cells["path"] == ["loose.wav", "pop/c.ogg", "rock/a.WAV", "rock/cd1/b.mp3"]
-    assert dataset.cells["label"] == ["", "pop", "rock", "rock"]
+    assert dataset.metadata["path"] == ["loose.wav", "pop/c.ogg", "rock/a.WAV", "rock/cd1/b.mp3"]
+    assert dataset.metadata["label"] == ["", "pop", "rock", "rock"]
     assert "left out 2 files" in dataset.notes[0]
 
 
@@ -150,7 +150,7 @@ def test_written_tables_read_back_unchanged(tmp_path, format):
     texts = ["=1+1", "@home", "'=quoted", "-1", "-x", 'say "a,b"', "line\nbreak", "'tis"]
     numbers = [0.1, -2.5, np.nan, 1e-30, 3, 4, 5, 6]
     with (tmp_path / f"t.{format}").open("wb") as file:
-        WRITERS[format](file, block({"=name": texts, "x": np.array(numbers)}))
+        WRITERS[format](file, table_of({"=name": texts, "x": np.array(numbers)}))
     table = read_table(tmp_path / f"t.{format}")
     assert table["=name"] == texts
     np.testing.assert_array_equal(table.numbers("x"), numbers)
@@ -158,7 +158,7 @@ def test_written_tables_read_back_unchanged(tmp_path, format):
 
 def test_no_cell_of_a_written_csv_is_a_formula():
     file = io.BytesIO()
-    WRITERS["csv"](file, block({"+a": ["=cmd()", "-2+3", "-2"], "b": np.array([-1.0, 2, 3])}))
+    WRITERS["csv"](file, table_of({"+a": ["=cmd()", "-2+3", "-2"], "b": np.array([-1.0, 2, 3])}))
     assert file.getvalue().decode() == "'+a,b\n'=cmd(),-1\n'-2+3,2\n-2,3\n"
 
 
@@ -170,7 +170,7 @@ def test_bookkeeping_columns_are_never_features(tmp_path):
     dataset = from_vectors(saved(tmp_path, text), ["Fold", "y"])
     assert dataset.features == ("x1", "x2")
     np.testing.assert_array_equal(dataset.tracks[0].vectors, [[0.5, np.nan], [0.7, 2]])
-    assert dataset.cells["y"] == ["0", "1"]
+    assert dataset.metadata["y"] == ["0", "1"]
 
 
 def test_a_stray_word_among_numbers_is_an_error_and_not_a_dropped_feature(tmp_path):

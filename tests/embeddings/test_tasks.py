@@ -8,8 +8,8 @@ import pytest
 from pydantic import ValidationError
 
 from amuse_py.api.classify import classify_files
-from amuse_py.engine.keys import key_of
-from amuse_py.engine.model import read_model
+from amuse_py.cache.keys import key_of
+from amuse_py.models.model import read_model
 from amuse_py.plugin import InvalidInputError, read_state, write_state
 from amuse_py_embeddings.encoder import encoder
 from amuse_py_embeddings.features import Embedding

@@ -7,9 +7,9 @@ import pytest
 import soundfile
 
 import amuse_py
-from amuse_py.data.audio import decode
+from amuse_py.audio.decoding import decode
 from amuse_py.data.table import read_table
-from amuse_py.engine.executor import InProcess
+from amuse_py.parallel.executor import InProcess
 from tests.report.pages import answers, clusters, figure, saved, texts
 from tests.support import ROOT, read_rows, reference
 

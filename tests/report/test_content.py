@@ -9,8 +9,8 @@ import pytest
 import soundfile
 from scipy.stats import kruskal
 
+from amuse_py.jobs.outputs import previews
 from amuse_py.plugin import Audio
-from amuse_py.steps import excerpts
 from tests.report.pages import SVG, answers, clusters, figure, header, page_of, saved, texts
 from tests.support import RATE, noise, overall, read_rows, tone
 
@@ -108,7 +108,7 @@ def test_heat_map_has_the_clean_error_and_the_marks(run, table):
 
 def test_spectrogram_puts_a_tone_in_its_place():
     late = np.hstack([np.zeros((1, RATE)), tone(1000).samples])
-    decibels = excerpts.spectrogram(Audio(late, RATE))
+    decibels = previews.spectrogram(Audio(late, RATE))
     assert decibels[:, :90].max() < -150
     assert decibels[:, 150].max() == pytest.approx(-6, abs=1.5)
     height = np.log(1000 / 60) / np.log(RATE / 2 / 60)

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from amuse_py.api.templates import convert
+from amuse_py.authoring.templates import convert
 from amuse_py.data.vectors import from_vectors
+from amuse_py.parallel.dask.config import read_cluster_file
 from amuse_py.plugin import InvalidInputError, Item, Listing, Source
-from amuse_py.taskfile.cluster_file import read_cluster_file
 from tests.support import overall, tone, write_task, write_vectors
 
 RMS = {"type": "extraction", "features": "rms"}
@@ -194,4 +194,4 @@ def test_written_vectors_keep_their_labels_beside_a_column_named_like_a_feature(
     run({"type": "dataset", "table": table}, RMS)
     dataset = from_vectors(tmp_path / "out/extraction/vectors.csv", [])
     assert dataset.features == ("rms_mean", "rms_std")
-    assert dataset.cells["label"] == ["high"] * 6 + ["low"] * 6
+    assert dataset.metadata["label"] == ["high"] * 6 + ["low"] * 6

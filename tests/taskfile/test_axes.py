@@ -2,7 +2,7 @@ from amuse_py.taskfile.axes import Axes
 
 
 def expanded(step):
-    return [(dict(v.labels), v.value) for v in Axes().expand(step, ("steps", 0))]
+    return [(dict(v.axes), v.value) for v in Axes().expand(step, ("steps", 0))]
 
 
 def test_axes_multiply_and_take_the_name_of_their_key():

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from amuse_py.api.templates import convert
+from amuse_py.authoring.templates import convert
 from amuse_py.plugin import InvalidInputError
 from amuse_py.taskfile import xml
 from amuse_py.taskfile.document import as_text, read_document

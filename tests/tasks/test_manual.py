@@ -8,9 +8,9 @@ import pytest
 import soundfile
 
 import amuse_py
-from amuse_py.engine.executor import InProcess
-from amuse_py.taskfile.cluster_file import ClusterFile
-from amuse_py.taskfile.models import STEP_KEYS
+from amuse_py.parallel.dask.config import ClusterFile
+from amuse_py.parallel.executor import InProcess
+from amuse_py.steps.builtin import amuse_plugins
 from tests.support import RATE, ROOT, noise
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -76,7 +76,7 @@ def test_example(registry, workplace, tmp_path, monkeypatch, format, text):
         pytest.importorskip("essentia")
     if format == "json":
         example = json.loads(text)
-        if example.get("type") not in {None, *(keys.type for keys in STEP_KEYS)}:
+        if example.get("type") not in {None, *(step.name for step in amuse_plugins())}:
             assert ClusterFile.model_validate(example).type == example["type"]
             return
         text = json.dumps(in_context(example, registry))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import amuse_py
-from amuse_py.engine.executor import InProcess
+from amuse_py.parallel.executor import InProcess
 from tests.support import ROOT, overall, read_rows, reference
 
 TEMPLATES = sorted((ROOT / "tasks").iterdir())

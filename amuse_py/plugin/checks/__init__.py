@@ -4,14 +4,14 @@ from collections.abc import Collection
 from typing import Any
 
 from amuse_py.plugin import AmuseError, Plugin, suggest
-from amuse_py.plugin.checks import evaluation, frames, learning, optimization, treatment
-from amuse_py.plugin.checks.contract import Bench, Contract
+from amuse_py.plugin.checks import audio, evaluation, frames, learning, optimization, steps
+from amuse_py.plugin.checks.contract import Contract, Fixtures
 
-__all__ = ["CONTRACTS", "Bench", "ContractError", "faults"]
+__all__ = ["CONTRACTS", "ContractError", "Fixtures", "faults"]
 
 CONTRACTS: dict[type[Plugin], type[Contract[Any]]] = {
     kind: contract
-    for module in (evaluation, frames, learning, optimization, treatment)
+    for module in (evaluation, frames, learning, optimization, audio, steps)
     for kind, contract in module.CONTRACTS.items()
 }
 
@@ -33,14 +33,14 @@ def _cause(error: Exception) -> str:
     return " ".join([*kind, str(error), *getattr(error, "__notes__", ())])
 
 
-def faults(plugin: Plugin, bench: Bench, skip: Collection[str] = ()) -> dict[str, Exception]:
+def faults(plugin: Plugin, fixtures: Fixtures, skip: Collection[str] = ()) -> dict[str, Exception]:
     """Run every check of the plugin's kind. The error of each that failed, by its name."""
     if not isinstance(plugin, Plugin):
         raise TypeError("give a plugin with its parameters, such as Rolloff(), not its class")
     base = next((base for base in type(plugin).__mro__ if base in CONTRACTS), None)
     if base is None:
         raise AmuseError(f"there are no checks for the kind '{plugin.kind}'")
-    contract = CONTRACTS[base](plugin, bench)
+    contract = CONTRACTS[base](plugin, fixtures)
     checks = contract.checks()
     if name := min(set(skip) - set(checks), default=None):
         raise AmuseError(f"a {plugin.kind} has no check '{name}'. {suggest(name, checks)}")

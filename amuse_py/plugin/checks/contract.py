@@ -35,8 +35,8 @@ COLUMNS = tuple(
 
 
 @dataclass(frozen=True)
-class Bench:
-    """What checks borrow from the framework."""
+class Fixtures:
+    """The parts of the framework that checks need."""
 
     host: Host
     registry: Registry
@@ -47,8 +47,8 @@ class Bench:
 class Contract(ABC, Generic[P]):
     """The checks of one kind. Each method `check_<property>` raises unless that property holds."""
 
-    def __init__(self, plugin: P, bench: Bench) -> None:
-        self.plugin, self.bench = plugin, bench
+    def __init__(self, plugin: P, fixtures: Fixtures) -> None:
+        self.plugin, self.fixtures = plugin, fixtures
 
     @classmethod
     def checks(cls) -> list[str]:
@@ -85,7 +85,7 @@ class Contract(ABC, Generic[P]):
         """A model file holds the parameters as JSON."""
         parameters = json.loads(json.dumps(self.plugin.spec()))
         del parameters["name"]
-        twin = self.bench.registry.make(type(self.plugin), parameters)
+        twin = self.fixtures.registry.make(type(self.plugin), parameters)
         require(twin.spec() == self.plugin.spec(), f"its parameters come back as {twin.spec()}")
 
     def check_reaches_workers(self) -> None:

@@ -28,7 +28,7 @@ from amuse_py.plugin.checks.contract import (
     require,
     require_shape,
 )
-from amuse_py.plugin.processing import Timed
+from amuse_py.plugin.kinds.processing import Timed
 
 P = TypeVar("P", bound=Plugin)
 
@@ -68,7 +68,7 @@ class FramesContract(AudioContract[P]):
         return Frames(values, signal.times), audio
 
     def timeline(self, plugin: Timed, audio: Audio) -> Timeline:
-        needed = {name: self.bench.registry.make(Feature, name) for name in plugin.needs()}
+        needed = {name: self.fixtures.registry.make(Feature, name) for name in plugin.needs()}
         return Timeline(Signal(audio, RATE, 2048, 512), needed)
 
     def with_gaps(self) -> tuple[Frames, Audio]:

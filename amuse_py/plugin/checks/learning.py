@@ -47,7 +47,7 @@ class FittedContract(Contract[P]):
         """Apply the state to the rows. Raise unless the result has its declared form."""
 
     def ordinary(self, seed: int) -> Rows:
-        return clouds(self.bench.columns, seed)
+        return clouds(self.fixtures.columns, seed)
 
     def run(self, given: Rows) -> tuple[State, Floats]:
         state = self.plugin.fit(given, rng())
@@ -117,7 +117,7 @@ class TransformContract(FittedContract[Transform]):
         return result
 
     def check_foreseen_columns(self) -> None:
-        given = tuple(self.bench.columns)
+        given = tuple(self.fixtures.columns)
         columns = self.plugin.columns(self.state, given)
         require(self.plugin.foresee(given) in (None, columns), "`foresee` gave other columns")
 

@@ -23,7 +23,7 @@ class Trial(NamedTuple):
 
 class OptimizerContract(Contract[Optimizer]):
     def ordinary(self, seed: int) -> Trial:
-        return Trial(clouds(self.bench.columns, seed))
+        return Trial(clouds(self.fixtures.columns, seed))
 
     def run(self, given: Trial, budget: int = BUDGET) -> tuple[list[Candidate], str]:
         """Its candidates and settings, where the loss is lower with fewer columns."""
@@ -54,7 +54,7 @@ class OptimizerContract(Contract[Optimizer]):
         self.run(self.ordinary(0)._replace(undefined=True))
 
     def check_one_column(self) -> None:
-        self.run(Trial(clouds(self.bench.columns[:1], 0)))
+        self.run(Trial(clouds(self.fixtures.columns[:1], 0)))
 
     def check_missing_values(self) -> None:
         rows = self.ordinary(0).rows

@@ -7,15 +7,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from amuse_py.engine.answers import OVERALL
-from amuse_py.report.drawing.plot import MOST_SERIES, Point, Series, key, plot
-from amuse_py.report.drawing.scales import categorical, linear, numeric
-from amuse_py.report.parts import Figure, Views
-from amuse_py.report.study import Entry, Study, only, without
+from amuse_py.models.predictions import OVERALL
+from amuse_py.plugin import AxisValues
+from amuse_py.report.blocks import Figure, Views
+from amuse_py.report.charts.plot import MAX_SERIES, Point, Series, key, plot
+from amuse_py.report.charts.scales import categorical, linear, numeric
+from amuse_py.report.validation_view import Combination, ValidationView, only, without
 from amuse_py.report.words import decimal, first, given, listed, sentence, spoken
-from amuse_py.taskfile.axes import Labels
 
-MOST_PANELS, MOST_LABELS, MOST_VIEWS = 24, 24, 6
+MAX_PANELS, MAX_LABELS, MAX_VIEWS = 24, 24, 6
 FEW_SERIES = 4
 NUMBER = r"-?\d+(?:\.\d+)?(?:e[+-]?\d+)?"
 PARAMETER = re.compile(rf"(?:^|(\w+)=)({NUMBER})(?=$|[ )])")
@@ -25,21 +25,25 @@ PARAMETER = re.compile(rf"(?:^|(\w+)=)({NUMBER})(?=$|[ )])")
 class Slice(NamedTuple):
     """The entries that one figure shows, by series and by their label on its axis."""
 
-    fixed: Labels
-    series: Mapping[str, Mapping[str, Entry]]
+    fixed: AxisValues
+    series: Mapping[str, Mapping[str, Combination]]
     total: int
 
 
-def slices(study: Study, axis: str, labels: Sequence[str]) -> list[Slice]:
+def slices(view: ValidationView, axis: str, labels: Sequence[str]) -> list[Slice]:
     """Other conditions stay at the reference. The slice with the best score comes first."""
     if not labels:
         return []
-    reference = without(study.reference_for(axis), axis)
-    entries = [e for e in study.entries if e.agrees(reference) and e.labels.get(axis) in labels]
-    free = [other for other in study.settings if other != axis]
-    if len({entry.on(free) for entry in entries}) > FEW_SERIES:
+    reference = without(view.reference_for(axis), axis)
+    combinations = [
+        e for e in view.combinations if e.agrees(reference) and e.labels.get(axis) in labels
+    ]
+    free = [other for other in view.settings if other != axis]
+    if len({combination.on(free) for combination in combinations}) > FEW_SERIES:
         free = ["classifier"] if "classifier" in free else free[-1:]
-    ranked = sorted(entries, key=lambda entry: (entry is not study.best, study.loss(entry)))
+    ranked = sorted(
+        combinations, key=lambda combination: (combination is not view.best, view.loss(combination))
+    )
     views = {
         frozenset(fixed.items()): fixed
         for fixed in (without(e.labels, axis, *free) for e in ranked)
@@ -47,46 +51,54 @@ def slices(study: Study, axis: str, labels: Sequence[str]) -> list[Slice]:
     # An entry that lacks a nested axis is shown with each of that axis's labels.
     whole = (fixed for pairs, fixed in views.items() if not any(pairs < other for other in views))
 
-    def name(entry: Entry) -> str:
-        return ", ".join(only(entry.labels, free).values())
+    def name(combination: Combination) -> str:
+        return ", ".join(only(combination.labels, free).values())
 
-    def sliced(fixed: Labels) -> Slice:
-        best = list(dict.fromkeys(name(entry) for entry in ranked if entry.agrees(fixed)))
-        series: dict[str, dict[str, Entry]] = defaultdict(dict)
-        for entry in entries:
-            if entry.agrees(fixed) and name(entry) in best[:MOST_SERIES]:
-                series[name(entry)][entry.labels[axis]] = entry
+    def sliced(fixed: AxisValues) -> Slice:
+        best = list(
+            dict.fromkeys(name(combination) for combination in ranked if combination.agrees(fixed))
+        )
+        series: dict[str, dict[str, Combination]] = defaultdict(dict)
+        for combination in combinations:
+            if combination.agrees(fixed) and name(combination) in best[:MAX_SERIES]:
+                series[name(combination)][combination.labels[axis]] = combination
         return Slice(fixed, series, len(best))
 
-    return list(map(sliced, islice(whole, MOST_VIEWS)))
+    return list(map(sliced, islice(whole, MAX_VIEWS)))
 
 
-def per_category(study: Study) -> Iterator[Views]:
+def per_category(view: ValidationView) -> Iterator[Views]:
     """Figure 2 of Vatolkin (2018), along each axis that is compared or degrades."""
-    for axis in dict.fromkeys([*study.baselines, *study.degrading]):
-        labels = study.labels_of(axis)
-        if found := slices(study, axis, labels[:MOST_LABELS]):
-            yield Views({listed(s.fixed): _panels(study, axis, labels, s) for s in found})
+    for axis in dict.fromkeys([*view.baselines, *view.degrading]):
+        labels = view.labels_of(axis)
+        if found := slices(view, axis, labels[:MAX_LABELS]):
+            yield Views({listed(s.fixed): _panels(view, axis, labels, s) for s in found})
 
 
-def _panels(study: Study, axis: str, labels: Sequence[str], slice: Slice) -> Figure:
-    entries = [entry for points in slice.series.values() for entry in points.values()]
-    every = list(dict.fromkeys(name for entry in entries for name in entry.classes))
-    names, shown = every[:MOST_PANELS], labels[:MOST_LABELS]
-    baseline = study.baselines.get(axis, study.reference_for(axis).get(axis, ""))
-    y = linear(study.score(entry, name).value for entry in entries for name in names)
-    measure, unit = spoken(study.class_measure.label), study.unit
+def _panels(view: ValidationView, axis: str, labels: Sequence[str], slice: Slice) -> Figure:
+    combinations = [
+        combination for points in slice.series.values() for combination in points.values()
+    ]
+    every = list(
+        dict.fromkeys(name for combination in combinations for name in combination.classes)
+    )
+    names, shown = every[:MAX_PANELS], labels[:MAX_LABELS]
+    baseline = view.baselines.get(axis, view.reference_for(axis).get(axis, ""))
+    y = linear(
+        view.score(combination, name).value for combination in combinations for name in names
+    )
+    measure, unit = spoken(view.class_measure.label), view.unit
 
     def series(name: str) -> Iterator[Series]:
         for number, points in enumerate(slice.series.values()):
             aside = 0.5 * ((number + 0.5) / len(slice.series) - 0.5)
-            level = study.score(points[baseline], name).value if baseline in points else None
+            level = view.score(points[baseline], name).value if baseline in points else None
             places = {label: shown.index(label) + aside for label in points}
-            yield Series(_points(study, points, places, name), level)
+            yield Series(_points(view, points, places, name), level)
 
     x, size = categorical(shown), (min(420, max(140, 44 * len(shown))), 160)
     return Figure(
-        "-".join([study.id, "by", unit, axis, *slice.fixed.values()]),
+        "-".join([view.id, "by", unit, axis, *slice.fixed.values()]),
         f"{sentence(measure)} of each {unit} by {axis}",
         f"Dashed lines continue the scores at {listed({axis: baseline})}.{given(slice.fixed)}"
         + first(len(names), len(every), "panels")
@@ -97,12 +109,12 @@ def _panels(study: Study, axis: str, labels: Sequence[str], slice: Slice) -> Fig
     )
 
 
-def curves(study: Study) -> Iterator[Views]:
-    for axis in study.axes:
-        name, places = _numbers(study.labels_of(axis))
-        if axis != "seed" and (found := slices(study, axis, list(places))):
+def curves(view: ValidationView) -> Iterator[Views]:
+    for axis in view.axes:
+        name, places = _numbers(view.labels_of(axis))
+        if axis != "seed" and (found := slices(view, axis, list(places))):
             name = name or axis
-            yield Views({listed(s.fixed): _curve(study, axis, name, places, s) for s in found})
+            yield Views({listed(s.fixed): _curve(view, axis, name, places, s) for s in found})
 
 
 def _numbers(labels: Sequence[str]) -> tuple[str, dict[str, float]]:
@@ -119,12 +131,14 @@ def _numbers(labels: Sequence[str]) -> tuple[str, dict[str, float]]:
     return name, places if len(set(places.values())) >= 2 else {}
 
 
-def _curve(study: Study, axis: str, name: str, places: Mapping[str, float], slice: Slice) -> Figure:
-    series = [Series(sorted(_points(study, p, places, OVERALL))) for p in slice.series.values()]
+def _curve(
+    view: ValidationView, axis: str, name: str, places: Mapping[str, float], slice: Slice
+) -> Figure:
+    series = [Series(sorted(_points(view, p, places, OVERALL))) for p in slice.series.values()]
     y = linear(v for one in series for p in one.points for v in (p.y, p.low, p.high))
-    measure = spoken(study.measure.label)
+    measure = spoken(view.measure.label)
     return Figure(
-        "-".join([study.id, "curve", axis, *slice.fixed.values()]),
+        "-".join([view.id, "curve", axis, *slice.fixed.values()]),
         f"{sentence(measure)} against {name}",
         f"Bands are 95 % bootstrap intervals.{given(slice.fixed)}"
         + first(len(series), slice.total, "curves"),
@@ -134,12 +148,15 @@ def _curve(study: Study, axis: str, name: str, places: Mapping[str, float], slic
 
 
 def _points(
-    study: Study, entries: Mapping[str, Entry], places: Mapping[str, float], name: str
+    view: ValidationView,
+    combinations: Mapping[str, Combination],
+    places: Mapping[str, float],
+    name: str,
 ) -> list[Point]:
     points = []
-    for label, entry in entries.items():
-        value, low, high = study.score(entry, name)
+    for label, combination in combinations.items():
+        value, low, high = view.score(combination, name)
         if value is not None:
-            tip = f"{', '.join(entry.labels.values())}: {decimal(value)}"
+            tip = f"{', '.join(combination.labels.values())}: {decimal(value)}"
             points.append(Point(places[label], value, tip, low, high))
     return points

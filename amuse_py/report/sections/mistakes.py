@@ -3,57 +3,56 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pyarrow.compute as pc
 
-from amuse_py.engine.answers import Answers
+from amuse_py.data.export import ArrowTable, texts
+from amuse_py.models.targets import Target
 from amuse_py.plugin import Floats, Ints
-from amuse_py.report.drawing.colours import shade
-from amuse_py.report.drawing.grid import Square, colour_key, grid
-from amuse_py.report.drawing.svg import Drawing
-from amuse_py.report.parts import Cell, Figure, Table, Views
-from amuse_py.report.study import Entry, Study, only
+from amuse_py.report.blocks import Cell, Figure, Table, Views
+from amuse_py.report.charts.colours import shade
+from amuse_py.report.charts.grid import Square, colour_key, grid
+from amuse_py.report.charts.svg import Drawing
+from amuse_py.report.validation_view import Combination, ValidationView, only
 from amuse_py.report.words import first, given, listed
-from amuse_py.steps.verdict import Verdict
 
-MOST_CLASSES, MOST_PANELS = 30, 24
-MOST_VIEWS, MOST_SQUARES = 16, 3000
-MOST_TRACKS = 25
+MAX_CLASSES, MAX_PANELS = 30, 24
+MAX_VIEWS, MAX_SQUARES = 16, 3000
+MAX_TRACKS = 25
 
 
-def confusion(study: Study) -> Views:
+def confusion(view: ValidationView) -> Views:
     """The best configuration under each condition, then the runners-up."""
-    best = only(study.best.labels, study.settings)
-    entries = dict.fromkeys(
-        [study.best, *(e for e in study.entries if e.agrees(best)), *study.ranking]
+    best = only(view.best.labels, view.settings)
+    combinations = dict.fromkeys(
+        [view.best, *(e for e in view.combinations if e.agrees(best)), *view.ranking]
     )
-    squares = sum(
-        min(len(a.question.classes), MOST_CLASSES) ** 2
-        for a in study.best.verdict.answers[:MOST_PANELS]
+    squares = sum(min(len(t.classes), MAX_CLASSES) ** 2 for t in view.best.targets[:MAX_PANELS])
+    shown = list(combinations)[: max(1, min(MAX_VIEWS, MAX_SQUARES // squares))]
+    return Views(
+        {listed(combination.labels): _matrices(view, combination) for combination in shown}
     )
-    shown = list(entries)[: max(1, min(MOST_VIEWS, MOST_SQUARES // squares))]
-    return Views({listed(entry.labels): _matrices(study, entry) for entry in shown})
 
 
-def _matrices(study: Study, entry: Entry) -> Figure:
-    answers = entry.verdict.answers
-    classes = max(len(a.question.classes) for a in answers)
-    repeated = any(len(a.tracks) > entry.tracks for a in answers)
+def _matrices(view: ValidationView, combination: Combination) -> Figure:
+    targets = combination.targets
+    classes = max(len(target.classes) for target in targets)
+    repeated = max(combination.summary["predictions"]) > combination.tracks
     return Figure(
-        "-".join([study.id, "confusion", *entry.labels.values()]),
-        "Confusion matrices" if answers[1:] else "Confusion matrix",
+        "-".join([view.id, "confusion", *combination.labels.values()]),
+        "Confusion matrices" if targets[1:] else "Confusion matrix",
         ("Predictions, over all copies and repeats." if repeated else "Numbers of tracks.")
-        + given(entry.labels)
-        + first(min(classes, MOST_CLASSES), classes, "classes, the most confused,")
-        + first(len(answers[:MOST_PANELS]), len(answers), "categories"),
-        list(map(_matrix, answers[:MOST_PANELS])),
+        + given(combination.labels)
+        + first(min(classes, MAX_CLASSES), classes, "classes, the most confused,")
+        + first(len(targets[:MAX_PANELS]), len(targets), "categories"),
+        list(map(_matrix, targets[:MAX_PANELS], combination.confusion)),
         [colour_key("share of the row: wrong", "right", -1)],
     )
 
 
-def _matrix(answers: Answers) -> Drawing:
-    question, counts = answers.question, answers.confusion
+def _matrix(target: Target, counts: Ints) -> Drawing:
     mistakes = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
-    kept = np.sort(np.argsort(-mistakes, kind="stable")[:MOST_CLASSES]).tolist()
-    spellings = ("no", "yes") if question.category and question.is_yes_or_no else question.classes
+    kept = np.sort(np.argsort(-mistakes, kind="stable")[:MAX_CLASSES]).tolist()
+    spellings = ("no", "yes") if target.category and target.is_yes_or_no else target.classes
     totals = counts.sum(axis=1).tolist()
 
     def square(truth: int, predicted: int) -> Square:
@@ -66,64 +65,86 @@ def _matrix(answers: Answers) -> Drawing:
     names = [spellings[index] for index in kept]
     squares = [[square(truth, predicted) for predicted in kept] for truth in kept]
     rows = [[name] for name in names]
-    return grid(["true"], rows, "predicted", names, squares, title=question.category, height=28)
+    return grid(["true"], rows, "predicted", names, squares, title=target.category, height=28)
 
 
-def hardest(study: Study) -> Table | None:
-    verdict = study.best.verdict
-    dataset = verdict.vectors.dataset
-    wrong, belief = _mistakes(verdict)
-    verdicts = (entry.verdict for entry in study.ranking)
-    rivals = [rival for rival in verdicts if rival.vectors.dataset.tracks == dataset.tracks]
-    failing = np.sum([_mistakes(rival)[0] > 0 for rival in rivals], axis=0)
+class _Scored:
+    """A validation's table of predictions, with a number for each track."""
+
+    def __init__(self, table: ArrowTable) -> None:
+        self.table = table
+        self.names = table["path" if "path" in table.column_names else "row"]
+        self.track = self.names.combine_chunks().dictionary_encode().indices.to_numpy()
+        for time in {"start", "end"}.intersection(table.column_names):
+            _, codes = np.unique(table[time].to_numpy(), return_inverse=True)
+            self.track = np.unique(self.track * (codes.max() + 1) + codes, return_inverse=True)[1]
+        self.count = int(self.track.max()) + 1
+        self.wrong = pc.not_equal(table["truth"], table["predicted"]).to_numpy()
+
+    def mean(self, combination: Combination, values: Sequence[Floats] | None = None) -> Floats:
+        """Each track's mean of the values of each target; by default, its share of mistakes."""
+        tracks = np.concatenate([self.track[rows] for rows in combination.predictions])
+        every = np.concatenate(values or [self.wrong[rows] for rows in combination.predictions])
+        totals = np.bincount(tracks, minlength=self.count)
+        return np.bincount(tracks, every, self.count) / np.maximum(1, totals)
+
+    def classes(self, column: str, target: Target, rows: slice) -> Ints:
+        return pc.index_in(self.table[column][rows], texts(target.classes)).to_numpy()
+
+    def true_scores(self, target: Target, rows: slice) -> Floats:
+        scores = np.array([self.table[f"score_{c}"][rows].to_numpy() for c in target.classes])
+        return scores[self.classes("truth", target, rows), np.arange(scores.shape[1])]
+
+    def name(self, track: int) -> str:
+        row = self.table.slice(int(np.argmax(self.track == track)), 1).to_pylist()[0]
+        name, is_segment = row.get("path") or row["row"], row.get("start") or row.get("end")
+        return f"{name} from {row['start']:g} s" if is_segment else name
+
+
+def hardest(view: ValidationView) -> Table | None:
+    best, scored = view.best, _Scored(view.results[f"{view.id}/predictions"])
+    wrong = scored.mean(best)
+    belief = scored.mean(best, list(map(scored.true_scores, best.targets, best.predictions)))
+    rivals = [r for r in view.ranking if r.summary["test_tracks"] == best.summary["test_tracks"]]
+    failing = np.sum([scored.mean(rival) > 0 for rival in rivals], axis=0)
     order = np.lexsort((belief, -failing, -wrong))
     rows: list[list[Cell]] = []
-    for row in order[wrong[order] > 0][:MOST_TRACKS].tolist():
-        track = dataset.tracks[row]
-        name = f"{track.name} from {track.start:g} s" if track.is_segment else track.name
-        others = [int(failing[row])] * bool(rivals[1:])
-        rows.append([name, *_worst_answers(verdict.answers, row), float(belief[row]), *others])
+    for track in order[wrong[order] > 0][:MAX_TRACKS].tolist():
+        labels, others = _labels(scored, best, track), [int(failing[track])] * bool(rivals[1:])
+        rows.append([scored.name(track), *labels, float(belief[track]), *others])
     if not rows:
         return None
     headings = ["track", "true", "predicted", "score of the truth"]
     if rivals[1:]:
         headings.append(f"configurations wrong (of {len(rivals):,})")
     return Table(
-        f"{study.id}-hardest",
+        f"{view.id}-hardest",
         "The worst-classified tracks",
-        f"{np.count_nonzero(wrong):,} of the {study.best.tracks:,} tracks have a wrong prediction. "
-        "One that is always wrong may have a wrong label." + given(study.best.labels),
+        f"{np.count_nonzero(wrong):,} of the {best.tracks:,} tracks have a wrong prediction. "
+        "One that is always wrong may have a wrong label." + given(best.labels),
         headings,
         rows,
     )
 
 
-def _mistakes(verdict: Verdict) -> tuple[Floats, Floats]:
-    """For each track, the share of its predictions that are wrong and the truth's mean score."""
-    size, answers = len(verdict.vectors.dataset), verdict.answers
-    tracks = np.concatenate([a.tracks for a in answers])
-    totals = np.maximum(1, np.bincount(tracks, minlength=size))
-    wrong = np.concatenate([a.truth != a.predicted for a in answers])
-    belief = np.concatenate([a.scores[np.arange(len(a.truth)), a.truth] for a in answers])
-    return np.bincount(tracks, wrong, size) / totals, np.bincount(tracks, belief, size) / totals
-
-
-def _worst_answers(every: Sequence[Answers], row: int) -> Iterator[str]:
+def _labels(scored: _Scored, combination: Combination, track: int) -> Iterator[str]:
     """A track's true and predicted labels. Of several predictions, the commonest wrong one."""
     sides: tuple[list[str], list[str]] = [], []
-    for answers in (a.only(a.tracks == row) for a in every):
-        if len(answers.truth):
-            wrong: Ints = answers.predicted[answers.predicted != answers.truth]
-            predicted = np.bincount(wrong).argmax() if len(wrong) else answers.truth[0]
-            for side, index in zip(sides, (answers.truth[0], predicted), strict=True):
-                side += _label(answers, int(index))
+    for target, rows in zip(combination.targets, combination.predictions, strict=True):
+        if (own := scored.track[rows] == track).any():
+            truth, predicted = (
+                scored.classes(c, target, rows)[own] for c in ("truth", "predicted")
+            )
+            wrong = predicted[predicted != truth]
+            worst = np.bincount(wrong).argmax() if len(wrong) else truth[0]
+            for side, index in zip(sides, (truth[0], worst), strict=True):
+                side += _label(target, int(index))
     return (", ".join(side) or "(none)" for side in sides)
 
 
-def _label(answers: Answers, index: int) -> list[str]:
-    question = answers.question
-    if not question.category:
-        return [question.classes[index]]
-    if question.is_yes_or_no:
-        return [question.category] * index
-    return [f"{question.category} = {question.classes[index]}"]
+def _label(target: Target, index: int) -> list[str]:
+    if not target.category:
+        return [target.classes[index]]
+    if target.is_yes_or_no:
+        return [target.category] * index
+    return [f"{target.category} = {target.classes[index]}"]

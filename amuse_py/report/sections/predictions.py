@@ -1,35 +1,36 @@
 """What a classification step predicted."""
 
 from collections import Counter
+from collections.abc import Iterable
 
-from amuse_py.data.export import Results
-from amuse_py.engine.question import TRUTH_WORDS
-from amuse_py.report.drawing.dots import Dot, dots
-from amuse_py.report.parts import Figure, Findings, Table
+from amuse_py.data.export import ArrowTable
+from amuse_py.models.targets import TRUTH_WORDS
+from amuse_py.report.blocks import Figure, ReportContent, Table
+from amuse_py.report.charts.dots import Dot, dots
 from amuse_py.report.words import first
-from amuse_py.steps.run import Run
+from amuse_py.results.reader import Results
 
-MOST_BARS, MOST_ROWS, MOST_COLUMNS = 30, 200, 16
+MAX_BARS, MAX_ROWS, MAX_COLUMNS = 30, 200, 16
 
 
-def add_predictions(findings: Findings, step: str, run: Run) -> None:
-    table = run.tables[f"{step}/predictions"]
-    if not len(table):
-        return
-    head = table.slice(0, MOST_ROWS).select(table.column_names[:MOST_COLUMNS])
-    listing = Table(
-        f"{step}-predictions",
-        "Predictions",
-        "The step's own table has every row and column." + first(len(head), len(table), "rows"),
-        head.column_names,
-        [list(row.values()) for row in head.to_pylist()],
+def add_predictions(content: ReportContent, step: str, results: Results) -> None:
+    if len(table := results[f"{step}/predictions"]):
+        caption = "The step's own table has every row and column."
+        content.lead(_counts(step, table, results.record["axes"]))
+        content.add("Predictions", table_head(f"{step}-predictions", "Predictions", caption, table))
+
+
+def table_head(name: str, title: str, caption: str, table: ArrowTable) -> Table:
+    """The first rows and columns of a result table."""
+    head = table.slice(0, MAX_ROWS).select(table.column_names[:MAX_COLUMNS])
+    rows = [list(row.values()) for row in head.to_pylist()]
+    return Table(
+        name, title, caption + first(len(head), len(table), "rows"), head.column_names, rows
     )
-    findings.lead(_counts(step, table, run))
-    findings.add("Predictions", listing)
 
 
-def _counts(step: str, table: Results, run: Run) -> Figure | None:
-    columns = [name for name in (*run.axes, "class", "predicted") if name in table.column_names]
+def _counts(step: str, table: ArrowTable, axes: Iterable[str]) -> Figure | None:
+    columns = [name for name in (*axes, "class", "predicted") if name in table.column_names]
     cells = zip(*(table[name].to_pylist() for name in columns), strict=True)
     # Of a yes-or-no category, only the yeses are of interest.
     counts = Counter(
@@ -38,7 +39,7 @@ def _counts(step: str, table: Results, run: Run) -> Figure | None:
     if not counts:
         return None
     bars = [
-        Dot([label or "" for label in row], f"{n:,}", n) for row, n in counts.most_common(MOST_BARS)
+        Dot([label or "" for label in row], f"{n:,}", n) for row, n in counts.most_common(MAX_BARS)
     ]
     return Figure(
         f"{step}-counts",

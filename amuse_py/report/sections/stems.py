@@ -3,27 +3,26 @@
 from collections.abc import Sequence
 
 from amuse_py.data.export import Row
-from amuse_py.report.drawing.colours import BLUE, GREY
-from amuse_py.report.drawing.dots import Dot, dots
-from amuse_py.report.drawing.scales import linear
-from amuse_py.report.parts import Answer, Estimate, Figure, Findings, Table, Views
+from amuse_py.report.blocks import Estimate, Figure, Headline, ReportContent, Table, Views
+from amuse_py.report.charts.colours import BLUE, GREY
+from amuse_py.report.charts.dots import Dot, dots
+from amuse_py.report.charts.scales import linear
 from amuse_py.report.words import count, decimal, first
-from amuse_py.steps.run import Run
-from amuse_py.steps.stem_validation import StemValidationStep
+from amuse_py.results.reader import Results
 
-MOST_DOTS = 24
-MOST_ANSWERS = 3
+MAX_DOTS = 24
+MAX_HEADLINES = 3
 
 
-def add_stems(findings: Findings, step: StemValidationStep, run: Run) -> None:
-    rows = run.tables[f"{step.id}/scores"].to_pylist()
+def add_stems(content: ReportContent, step: Row, results: Results) -> None:
+    rows = results[f"{step['id']}/scores"].to_pylist()
     if not rows:
         return
-    oracles = {oracle.name for instance in step.instances for oracle in instance.keys.oracles}
+    oracles = set(step["oracles"])
     # An axis of separators says no more than the column `estimate`.
     axes = [
         axis
-        for axis in run.axes
+        for axis in step["axes"]
         if axis in rows[0]
         and any(row[axis] != row["estimate"] for row in rows if row["estimate"] not in oracles)
     ]
@@ -31,14 +30,14 @@ def add_stems(findings: Findings, step: StemValidationStep, run: Run) -> None:
     rows = list({(*map(row.get, names), Estimate.of(row)): row for row in rows}.values())
     measures = list(dict.fromkeys(row["measure"] for row in rows))
     ours = [r for r in rows if r["measure"] == measures[0] and r["estimate"] not in oracles]
-    for stem in list(dict.fromkeys(row["class"] for row in ours))[:MOST_ANSWERS]:
-        findings.answers.append(_answer(_ranked(ours, stem), axes))
+    for stem in list(dict.fromkeys(row["class"] for row in ours))[:MAX_HEADLINES]:
+        content.headlines.append(_headline(_ranked(ours, stem), axes))
     figures = {
-        measure: _figure(step.id, [r for r in rows if r["measure"] == measure], axes, oracles)
+        measure: _figure(step["id"], [r for r in rows if r["measure"] == measure], axes, oracles)
         for measure in measures
     }
     table = Table(
-        f"{step.id}-scores",
+        f"{step['id']}-scores",
         "Scores of the stems",
         "Over the tracks, with a 95 % bootstrap interval of the median.",
         [*axes, "estimate", "stem", "measure", "median", "mean", "tracks", "unscored"],
@@ -47,8 +46,8 @@ def add_stems(findings: Findings, step: StemValidationStep, run: Run) -> None:
             for r in rows
         ],
     )
-    findings.lead(Views(figures))
-    findings.add("Stem scores", table)
+    content.lead(Views(figures))
+    content.add("Stem scores", table)
 
 
 def _ranked(rows: Sequence[Row], stem: str) -> list[Row]:
@@ -56,11 +55,11 @@ def _ranked(rows: Sequence[Row], stem: str) -> list[Row]:
     return sorted(own, key=lambda row: (row["value"] is None, -(row["value"] or 0)))
 
 
-def _answer(ranked: Sequence[Row], axes: Sequence[str]) -> Answer:
+def _headline(ranked: Sequence[Row], axes: Sequence[str]) -> Headline:
     best = ranked[0]
     title = f"Best of {len(ranked):,}" if ranked[1:] else "Score"
     unscored = f"; {best['unscored']:,} more had no score" if best["unscored"] else ""
-    return Answer(
+    return Headline(
         f"{title} for {best['class']}",
         Estimate.of(best),
         best["measure"],
@@ -81,7 +80,7 @@ def _figure(step: str, rows: Sequence[Row], axes: Sequence[str], oracles: set[st
                 *Estimate.of(row),
                 GREY if row["estimate"] in oracles else BLUE,
             )
-            for row in _ranked(rows, stem)[:MOST_DOTS]
+            for row in _ranked(rows, stem)[:MAX_DOTS]
         ]
         shown += len(marks)
         panels.append(dots(columns, marks, measure, title=stem, scale=scale))

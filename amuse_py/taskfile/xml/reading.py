@@ -11,7 +11,7 @@ from xml.sax import SAXParseException
 from xml.sax.handler import ContentHandler
 
 from amuse_py.plugin import InvalidInputError
-from amuse_py.taskfile.places import Place
+from amuse_py.plugin.errors import Location
 
 VALUE_TAGS = frozenset({"value", "item", "string", "list", "object", "each"})
 LITERAL = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?(e[+-][0-9]+)?")
@@ -41,7 +41,7 @@ class Element:
         )
 
 
-def read(data: bytes, name: str, deepest: int) -> tuple[Any, dict[Place, int]]:
+def read(data: bytes, name: str, deepest: int) -> tuple[Any, dict[Location, int]]:
     """The task in an XML file, and the line of each value."""
     import defusedxml.sax
 
@@ -92,7 +92,7 @@ class _Tree(ContentHandler):
 class _Reader:
     def __init__(self, name: str) -> None:
         self.name = name
-        self.lines: dict[Place, int] = {}
+        self.lines: dict[Location, int] = {}
 
     def refuse(self, element: Element, cause: str) -> InvalidInputError:
         return InvalidInputError(f"{self.name}:{element.line}: <{element.tag}> {cause}")
@@ -111,7 +111,7 @@ class _Reader:
         if text := element.text.strip():
             raise self.refuse(element, f"holds stray text: '{text[:40]}'")
 
-    def mapping(self, element: Element, place: Place, **first: str) -> dict[str, Any]:
+    def mapping(self, element: Element, place: Location, **first: str) -> dict[str, Any]:
         """An element whose attributes and children are keys."""
         self.lines.setdefault(place, element.line)
         self.refuse_text(element)
@@ -126,7 +126,7 @@ class _Reader:
             result[key] = value
         return result
 
-    def content(self, key: Element, place: Place) -> Any:
+    def content(self, key: Element, place: Location) -> Any:
         """What a key element holds."""
         self.lines[place] = key.line
         if key.attributes or any(child.is_key for child in key.children):
@@ -137,11 +137,11 @@ class _Reader:
             return self.value(key.children[0], place)
         return self.values(key, place)
 
-    def values(self, element: Element, place: Place) -> list[Any]:
+    def values(self, element: Element, place: Location) -> list[Any]:
         self.refuse_text(element)
         return [self.value(child, (*place, index)) for index, child in enumerate(element.children)]
 
-    def value(self, element: Element, place: Place) -> Any:
+    def value(self, element: Element, place: Location) -> Any:
         self.lines[place] = element.line
         match element.tag:
             case "string" | "list" if element.attributes:
@@ -161,7 +161,7 @@ class _Reader:
         plugin = self.mapping(element, place, name=element.tag)
         return plugin if len(plugin) > 1 else element.tag
 
-    def options(self, each: Element, place: Place) -> Any:
+    def options(self, each: Element, place: Location) -> Any:
         if not any(child.tag == "option" for child in each.children):
             return self.values(each, place)
         options = {}

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics
 
+from amuse_py.evaluation.comparison import holm
 from amuse_py.plugin import AmuseError, Outcome, Paired, Pool
-from amuse_py.steps.comparison import holm
 from amuse_py_evaluation.measures import F1, Accuracy, BalancedError, Precision, Recall
 from amuse_py_evaluation.methods import CrossValidation, Holdout
 from amuse_py_evaluation.significance import CorrectedT, McNemar, Wilcoxon

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from amuse_py.data.audio import decode
+from amuse_py.audio.decoding import decode
 from amuse_py.plugin import Audio, EventFeature, FrameFeature, Signal
 from amuse_py_features import representations
 from amuse_py_features.common import Common, Mfcc, Onsets, SpectralRolloff, Tempo

@@ -4,7 +4,7 @@ import librosa
 import numpy as np
 import pytest
 
-from amuse_py.data.audio import decode
+from amuse_py.audio.decoding import decode
 from amuse_py.plugin import Audio
 from amuse_py_features.timbre import FundamentalFrequency, Inharmonicity, Timbre
 from amuse_py_features.timbre.pitch import HarmonicEnergy, Tristimulus

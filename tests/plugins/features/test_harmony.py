@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import scipy
 
-from amuse_py.data.audio import decode
+from amuse_py.audio.decoding import decode
 from amuse_py.plugin import Audio, Feature, Signal
 from amuse_py_features.harmony import pitch
 from tests.support import RATE, noise, reference, silence, tone

@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pytest
 
-from amuse_py.data.audio import decode
+from amuse_py.audio.decoding import decode
 from amuse_py.plugin import Audio, EventFeature, FeatureOrSet, FeatureSet, Signal, TrackFeature
 from tests.support import ROOT, reference, tone
 

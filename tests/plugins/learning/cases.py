@@ -26,7 +26,7 @@ def blobs(count=120, width=6, classes=3, apart=1.5, seed=0):
 
 
 def with_stems(rows, *stems):
-    """The columns dealt to the stems in equal runs, and named as the engine does."""
+    """The columns dealt to the stems in equal runs, and named as the framework does."""
     each = len(rows.columns) // len(stems)
     columns = tuple(Column(f"{stem}.x{n}", stem) for stem in stems for n in range(each))
     return replace(rows, columns=columns)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from amuse_py.engine.search import choice, front
 from amuse_py.plugin import Optimizer, Rows, Space
 from amuse_py_optimization.evolution import MaskOperators
+from amuse_py.search.search import pareto_front, select_best
 from amuse_py_optimization.selection import EvolutionarySelection, relevance
 
 
@@ -30,7 +30,7 @@ def test_evolution_finds_a_known_front():
     method = EvolutionarySelection(guided=False, population=16)
     tried = evolve(method, 40, lambda kept: (len(wanted - kept), len(kept)), 25)
     losses = np.array(list(tried.values()))
-    assert losses[front(losses)].tolist() == [[0, 3], [1, 2], [2, 1]]
+    assert losses[pareto_front(losses)].tolist() == [[0, 3], [1, 2], [2, 1]]
 
 
 @pytest.mark.parametrize(("most", "limit"), [(7, 7), (0.1, 10), (0.001, 1)])
@@ -68,16 +68,18 @@ def test_every_column_has_a_chance_and_the_telling_one_the_best():
 
 def test_front_and_choice():
     losses = np.array([[0.2, 2], [0.1, 9], [0.11, 4], [0.2, 3], [0.1, 9], [np.inf, 1]])
-    best = front(losses)
+    best = pareto_front(losses)
     assert best.tolist() == [1, 2, 0]
     for order in ([0, 1], [1, 0]):
         costs = np.array([False, True])[order]
-        picks = [choice(losses[best][:, order], costs, tolerance) for tolerance in (0, 0.01, 1)]
+        picks = [
+            select_best(losses[best][:, order], costs, tolerance) for tolerance in (0, 0.01, 1)
+        ]
         assert best[picks].tolist() == [1, 2, 0]
 
 
 def test_among_two_scores_the_choice_is_no_extreme():
-    assert choice(np.array([[0, 0.9], [0.2, 0.3], [0.8, 0.1]]), np.zeros(2, bool), 0) == 1
+    assert select_best(np.array([[0, 0.9], [0.2, 0.3], [0.8, 0.1]]), np.zeros(2, bool), 0) == 1
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from amuse_py.data.audio import decode
+from amuse_py.audio.decoding import decode
 from amuse_py.plugin import Audio
 from amuse_py_datasets.notes import TABLE
 from amuse_py_separation.measures import SiSdrImprovement

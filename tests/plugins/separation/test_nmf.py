@@ -6,7 +6,7 @@ import scipy.special
 from pydantic import ValidationError
 from sklearn.decomposition import non_negative_factorization
 
-from amuse_py.data.audio import decode
+from amuse_py.audio.decoding import decode
 from amuse_py.plugin import AmuseError, Audio, StateError, read_state, write_state
 from amuse_py_separation import nmf
 from amuse_py_separation.components import describe

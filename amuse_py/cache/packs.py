@@ -1,0 +1,45 @@
+"""Merges small cache files. Slow tracks leave one each, which makes reruns slow."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from amuse_py.cache.store import Store, read
+from amuse_py.plugin import State
+
+FEW = 32
+"""So many small packs are left alone."""
+SMALL, FULL = 1 << 20, 16 << 20
+
+
+def merge_packs(store: Store, key: str) -> None:
+    """The new pack appears before the old ones go, so that no other run misses a result."""
+    sizes = {}
+    for path in store.list_packs("tracks", key):
+        with suppress(OSError):
+            sizes[path] = path.stat().st_size
+    small = [path for path, size in sizes.items() if size < SMALL]
+    if len(small) <= FEW:
+        return
+    alike: dict[tuple[str, ...], dict[Path, State]] = defaultdict(dict)
+    held = 0
+    for path in small:
+        if found := read(path):
+            alike[tuple(found["groups"])][path] = found
+            held += sizes[path]
+        if held > FULL or path is small[-1]:
+            for packs in (packs for packs in alike.values() if len(packs) > 1):
+                store.add("tracks", key, _joined(list(packs.values())))
+                for merged in packs:
+                    with suppress(OSError):  # Gone already, or another user's.
+                        merged.unlink()
+            alike, held = defaultdict(dict), 0
+
+
+def _joined(packs: Sequence[State]) -> State:
+    lists = {k: [x for pack in packs for x in pack[k]] for k in ("track_keys", "info", "counts")}
+    arrays = {k: np.concatenate([pack[k] for pack in packs]) for k in ("spans", "values")}
+    return packs[0] | lists | arrays

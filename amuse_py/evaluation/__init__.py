@@ -1,0 +1,1 @@
+"""Cross-validation, its scores with their intervals, and paired comparisons."""

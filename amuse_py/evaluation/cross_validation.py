@@ -1,0 +1,93 @@
+"""Runs the combinations of a validation: their folds, searches and fits, pooled into results."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from amuse_py.evaluation.outer_folds import ValidationSpec, outer_folds
+from amuse_py.evaluation.result import ValidationResult
+from amuse_py.jobs.fit_job import FitJob, RowSubset
+from amuse_py.models.predictions import pool_folds
+from amuse_py.plugin import AmuseError, Measure
+from amuse_py.search.nested import TunedModel, tune
+from amuse_py.search.scheduler import SearchScheduler
+from amuse_py.splits.folds import Fold
+from amuse_py.splits.groups import Groups
+from amuse_py.training.training_sets import facts_for, fold_jobs
+
+
+class _Requested(NamedTuple):
+    folds: Sequence[Fold]
+    tuned: Sequence[TunedModel]
+    jobs: Sequence[FitJob[RowSubset]]
+
+
+class CrossValidation:
+    """Any step that reads its results first requests the measures that it will take."""
+
+    def __init__(self, searches: SearchScheduler, specs: Sequence[ValidationSpec]) -> None:
+        self.searches, self.work, self.specs = searches, searches.work, specs
+        self.measures: list[Measure] = []
+
+    def request_tracks(self, *measures: Measure) -> None:
+        self.measures += measures
+        for spec in self.specs:
+            spec.model.request_tracks(self.work)
+            spec.model.request_test(self.work, spec.test, facts_for([*spec.measures, *measures]))
+
+    def request_fits(self) -> None:
+        _ = self._requested
+
+    @cached_property
+    def _requested(self) -> tuple[Groups, list[_Requested]]:
+        # The folds are made anew, as decoding may have shown that two files hold the same audio.
+        groups, every = outer_folds(self.work.tracks, self.specs)
+        pairs = list(zip(self.specs, every, strict=True))
+        sides = [(spec.model, fold.train) for spec, folds in pairs for fold in folds]
+        models, requested = iter(tune(self.searches, groups, sides)), []
+        for spec, folds in pairs:
+            tuned, measures = [next(models) for _ in folds], [*spec.measures, *self.measures]
+            tests = [(spec.test, False)]
+            tests += [(spec.test, True)] * any(measure.level == "window" for measure in measures)
+            sets = zip(folds, (model.spec for model in tuned), strict=True)
+            jobs = fold_jobs(self.work, groups, sets, tests, measures)
+            requested.append(_Requested(folds, tuned, list(map(self.work.fits.request, jobs))))
+        return groups, requested
+
+    @cached_property
+    def results(self) -> list[ValidationResult]:
+        """For each combination, once the fits have run."""
+        groups, requested = self._requested
+        return [self._result(groups, *pair) for pair in zip(self.specs, requested, strict=True)]
+
+    def _result(
+        self, groups: Groups, spec: ValidationSpec, requested: _Requested
+    ) -> ValidationResult:
+        folds, tuned, jobs = requested
+        pooled = pool_folds((job.truths, self.work.fits.predictions(job)) for job in jobs)
+        repeats, targets = np.array([fold.repeat for fold in folds]), spec.model.targets
+        tracks, windows = (
+            [
+                part.only(np.lexsort((part.copies, part.tracks, repeats[part.folds])))
+                for part in sorted(
+                    pooled.get(test, ()), key=lambda part: targets.index(part.target)
+                )
+            ]
+            for test in (0, 1)
+        )
+        scored = {part.target for part in tracks}
+        for target in (target for target in targets if target not in scored):
+            raise AmuseError(f"no track is left to score '{target.name}' on")
+        first = (job for job in jobs if job.truths[0].targets[0] == targets[0])
+        share = np.mean([len(np.unique(j.truths[0].tracks)) / (j.tracks.max() + 1) for j in first])
+        return ValidationResult(
+            vectors=tuned[0].spec.vectors(self.work, spec.test),
+            groups=groups.of(spec.test.dataset),
+            folds=folds,
+            predictions=tracks,
+            windows=windows,
+            test_share=float(share),
+            searches=[model.results for model in tuned],
+        )

@@ -1,0 +1,90 @@
+"""The folds of a validation: the same for all its combinations, and checked for leaks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+
+from amuse_py.data.dataset import Dataset
+from amuse_py.jobs.dataset_plan import DatasetPlan
+from amuse_py.jobs.tracks import TrackScheduler
+from amuse_py.plugin import InvalidInputError, Measure, ValidationMethod, abridge
+from amuse_py.search.nested import inner_folds
+from amuse_py.splits.folds import Fold, make_folds
+from amuse_py.splits.groups import Groups
+from amuse_py.splits.leaks import (
+    check_groups_apart,
+    check_repeated_rows,
+    check_shared_samples,
+    check_unseen_examples,
+)
+from amuse_py.training.model_spec import ModelSpec
+
+
+@dataclass(frozen=True, eq=False)
+class ValidationSpec:
+    """One combination of a validation."""
+
+    model: ModelSpec
+    test: DatasetPlan
+    method: ValidationMethod
+    divides: bool
+    """False to train on the whole training set and score the whole of `test`."""
+    measures: Sequence[Measure]
+    seed: int
+
+
+def outer_folds(
+    tracks: TrackScheduler, specs: Sequence[ValidationSpec]
+) -> tuple[Groups, list[list[Fold]]]:
+    """The groups of all the tracks, and the folds of each combination."""
+    datasets = [dataset for spec in specs for dataset in (*spec.model.datasets, spec.test.dataset)]
+    # Published tables repeat some rows on both sides of their own splits, which must still run.
+    drawn = all(spec.divides and not spec.method.columns() for spec in specs)
+    groups = Groups(tracks, datasets, duplicates=drawn)
+    group_columns: dict[str, str | None] = {}
+
+    @cache
+    def shared(method: ValidationMethod, seed: int) -> list[Fold]:
+        alike = (s for s in specs if s.divides and (s.method, s.seed) == (method, seed))
+        return make_folds(groups, [pair for s in alike for pair in s.model.labelled], method, seed)
+
+    @cache
+    def checked(
+        train: Dataset,
+        test: Dataset,
+        examples: Dataset | None,
+        method: ValidationMethod | None,
+        seed: int,
+    ) -> list[Fold]:
+        if group_columns.setdefault(train.metadata.source, train.group) != train.group:
+            raise InvalidInputError(
+                'all combinations of a validation share their folds, so "group" cannot be an '
+                "axis. Give each group its own dataset, training and validation."
+            )
+        training, testing = tracks.numbers(train), tracks.numbers(test)
+        if method is None:
+            check_groups_apart(groups, training, testing, "the training and the test set")
+            folds = [Fold("test", 1, ~groups.mask(testing), groups.mask(testing))]
+        elif unrelated := groups.unrelated(testing, training):
+            raise InvalidInputError(
+                f"under {method.name} the test tracks must derive from the training tracks, "
+                f"but these do not: {abridge(tracks.tracks[n].name for n in unrelated)}. "
+                'For a separate test set, use "method": "holdout".'
+            )
+        else:
+            folds = shared(method, seed)
+        sides = [(fold.train, fold.test) for fold in folds]
+        check_shared_samples(groups, train, test, sides)
+        if not drawn:
+            check_repeated_rows(groups, train, test, sides)
+        check_unseen_examples(tracks.hashes, examples, test)
+        return folds
+
+    every = []
+    for spec in specs:
+        plan, method = spec.model.plan, spec.method if spec.divides else None
+        every.append(checked(plan.dataset, spec.test.dataset, plan.examples, method, spec.seed))
+        for fold, search in product(every[-1], spec.model.searches):
+            inner_folds(groups, spec.model, search, fold.train)
+    return groups, every

@@ -1,0 +1,166 @@
+"""What steps pass on: a dataset with all that is to be done to it, from audio or from a table."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from amuse_py.data.dataset import Dataset, Track
+from amuse_py.jobs.schedulers import Schedulers
+from amuse_py.jobs.vectors import AudioVectors, TableVectors, Vectors
+from amuse_py.pipeline.audio_spec import CopySpec, Separation
+from amuse_py.pipeline.options import ExtractionOptions, ProcessingOptions, make_recipe
+from amuse_py.pipeline.precomputed import processed_rows
+from amuse_py.pipeline.recipe import Recipe, check_distinct
+from amuse_py.plugin import Column, Feature, InvalidInputError, Registry, abridge
+
+
+@dataclass(frozen=True, eq=False)
+class DatasetPlan(ABC):
+    """A description only. Nothing is computed until a step requests vectors or files."""
+
+    dataset: Dataset
+    copy_specs: tuple[CopySpec, ...]
+    recipe: Recipe | None = None
+    examples: Dataset | None = None
+    """What its separator learns from."""
+
+    @property
+    @abstractmethod
+    def columns(self) -> tuple[Column, ...]:
+        """Those of its vectors, once it is `vectorized`."""
+
+    @abstractmethod
+    def audio(self, purpose: str = "this step") -> "AudioPlan":
+        """Itself, or an error that says that there is no audio for this purpose."""
+
+    @abstractmethod
+    def vectorized(self, registry: Registry, options: ProcessingOptions | None = None) -> Self:
+        """With this processing. Without any, with the defaults for whatever it still lacks."""
+
+    @abstractmethod
+    def check_readable(self, recipe: Recipe | None, columns: Sequence[Column]) -> None:
+        """Refuse a model with this recipe and these columns if it cannot read these tracks."""
+
+    @abstractmethod
+    def request(
+        self,
+        work: Schedulers,
+        recipe: Recipe | None,
+        columns: Sequence[Column],
+        facts: Collection[str] = (),
+    ) -> Vectors:
+        """The tracks as such a model reads them. The first call must precede the per-track work."""
+
+    def undegraded(self) -> Self:
+        return replace(self, copy_specs=(CopySpec(self.dataset.loading),))
+
+    def require_columns(self, *names: str) -> None:
+        self.dataset.metadata.require(*names)
+
+
+@dataclass(frozen=True, eq=False)
+class AudioPlan(DatasetPlan):
+    separation: Separation | None = None
+    extraction: ExtractionOptions | None = None
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return self.recipe.columns if self.recipe else ()
+
+    def audio(self, purpose: str = "this step") -> "AudioPlan":
+        return self
+
+    def vectorized(self, registry: Registry, options: ProcessingOptions | None = None) -> Self:
+        if self.recipe and not options:
+            return self
+        loading = self.dataset.loading
+        recipe = make_recipe(registry, loading, self.separation, self.extraction, options)
+        return replace(self, recipe=recipe)
+
+    def check_readable(self, recipe: Recipe | None, columns: Sequence[Column]) -> None:
+        audio_recipe(recipe)
+
+    def request(
+        self,
+        work: Schedulers,
+        recipe: Recipe | None,
+        columns: Sequence[Column],
+        facts: Collection[str] = (),
+    ) -> Vectors:
+        recipe = audio_recipe(recipe)
+        key = self.dataset, recipe.key, *(copy.key for copy in self.copy_specs)
+        if key not in work.vectors:
+            work.vectors[key] = AudioVectors(work.tracks, self.dataset, self.copy_specs, recipe)
+        work.measure_inputs.request(facts, work.vectors[key], self.copy_specs, recipe)
+        return work.vectors[key]
+
+
+@dataclass(frozen=True, eq=False)
+class TablePlan(DatasetPlan):
+    """Ready vectors, or ready frames."""
+
+    features: tuple[str, ...] = ()
+    processed: Mapping[Track, Track] = field(default_factory=dict)
+    """After a processing step: each track with the rows that now stand for it."""
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        # Written vectors of several stems have a stem before every name: `drums.mfcc_1`.
+        if all("." in name for name in self.features):
+            return tuple(Column(name, name.partition(".")[0]) for name in self.features)
+        return tuple(map(Column, self.features))
+
+    def audio(self, purpose: str = "this step") -> AudioPlan:
+        raise InvalidInputError(f"{purpose} needs audio, but its input is ready vectors")
+
+    def vectorized(self, registry: Registry, options: ProcessingOptions | None = None) -> Self:
+        if options is None:
+            return self
+
+        def refuse(plugin: str, feature: str) -> Feature:
+            raise InvalidInputError(f"{plugin} needs audio, but the input is ready frames")
+
+        processing = options.processing(refuse)
+        tracks = {t: t.vectors for t in self.dataset.tracks if t.vectors is not None}
+        if all(len(rows) == 1 for rows in tracks.values()):
+            raise InvalidInputError(
+                "this step needs audio or frames, but its input is ready vectors"
+            )
+        check_distinct(features := tuple(processing.frame_columns(self.features)))
+        processed = {track: processed_rows(track, processing) for track in tracks}
+        return replace(self, features=features, processed=processed)
+
+    def check_readable(self, recipe: Recipe | None, columns: Sequence[Column]) -> None:
+        if lacking := sorted({column.name for column in columns} - set(self.features)):
+            source = self.dataset.metadata.source
+            raise InvalidInputError(
+                f"{source} lacks features that the model needs: {abridge(lacking)}"
+            )
+
+    def request(
+        self,
+        work: Schedulers,
+        recipe: Recipe | None,
+        columns: Sequence[Column],
+        facts: Collection[str] = (),
+    ) -> Vectors:
+        key = self.dataset, tuple(columns), next(iter(self.processed.values()), None)
+        if key not in work.vectors:
+            rows = self.features, self.processed
+            work.vectors[key] = TableVectors(work.tracks, self.dataset, columns, *rows)
+        return work.vectors[key]
+
+
+def plan_of(dataset: Dataset) -> DatasetPlan:
+    """A dataset as it is."""
+    copies = (CopySpec(dataset.loading),)
+    if dataset.features is None:
+        return AudioPlan(dataset, copies)
+    return TablePlan(dataset, copies, features=dataset.features)
+
+
+def audio_recipe(recipe: Recipe | None) -> Recipe:
+    if recipe is None:
+        raise InvalidInputError("the model was trained on ready vectors, so it cannot read audio")
+    return recipe

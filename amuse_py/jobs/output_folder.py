@@ -1,0 +1,108 @@
+"""The output folder. It knows which files it wrote, and touches no others."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import IO
+
+from amuse_py.cache.digests import digest
+from amuse_py.data.atomic import replacing, revalidate
+from amuse_py.data.dataset import OUTPUT_MARK
+from amuse_py.plugin import InvalidInputError, abridge
+
+UNSAFE = re.compile(r"[^\w.+=,@() -]")
+
+
+def file_name(text: str) -> str:
+    """Text as one harmless file name on any system."""
+    safe = UNSAFE.sub("_", text).strip(". ") or "_"
+    return safe if len(safe.encode()) <= 150 else f"{safe[:35]}_{digest(text)[:8]}"
+
+
+def unique_names(names: Iterable[str]) -> list[str]:
+    """The names, with `_2`, `_3` after those that even a case-blind disk has seen before."""
+    taken: set[str] = set()
+    last: dict[str, int] = {}
+    unique = []
+    for name in names:
+        candidate = name
+        while candidate.casefold() in taken:
+            last[name] = last.get(name, 1) + 1
+            candidate = f"{name}_{last[name]}"
+        taken.add(candidate.casefold())
+        unique.append(candidate)
+    return unique
+
+
+@dataclass(frozen=True)
+class OutputFolder:
+    """Files go by names relative to the folder, with forward slashes."""
+
+    path: Path
+
+    @property
+    def scratch(self) -> Path:
+        return self.path / OUTPUT_MARK / "scratch"
+
+    def check(self, names: Iterable[str]) -> list[str]:
+        """Refuse to take the place of a file that we did not write; the names that are new."""
+        new = sorted(set(names) - self._reserved())
+        present = {name for name in new if os.path.lexists(self.path / name)}
+        # Another shard may have reserved and written some of them in the meantime.
+        if present and (foreign := sorted(present - self._reserved())):
+            raise InvalidInputError(
+                f"{self.path} holds files that amuse-py did not write and will not overwrite: "
+                f"{abridge(foreign)}. Move them, or choose another --output."
+            )
+        return new
+
+    def check_inputs(self, names: Collection[str], inputs: Iterable[str]) -> None:
+        """Refuse to take the place of a file that the run reads, even one that we wrote."""
+        real = cache(os.path.realpath)
+        inside = os.path.join(real(str(self.path)), "")
+        files = (os.path.join(real(parent), name) for parent, name in map(os.path.split, inputs))
+        ours = {file.removeprefix(inside) for file in files if file.startswith(inside)}
+        if both := sorted(name for name in ours if name.replace(os.sep, "/") in names):
+            raise InvalidInputError(
+                f"the task reads files in {self.path} that it would also write: "
+                f"{abridge(both)}. Choose another --output, or another id for the step."
+            )
+
+    def reserve(self, names: Iterable[str]) -> None:
+        """Record the names as ours before any is written, so that a killed run can resume."""
+        if new := self.check(names):
+            with self.open(f"{OUTPUT_MARK}/{digest(new)}.json") as file:
+                file.write(json.dumps(new, indent=0).encode())
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[IO[bytes]]:
+        """Write a reserved file."""
+        with replacing(self.path / name, self.scratch) as file:
+            yield file
+
+    def left_over(self, names: Collection[str]) -> list[str]:
+        """The files that earlier runs wrote, other than these."""
+        return sorted(n for n in self._reserved().difference(names) if (self.path / n).exists())
+
+    def mark_outdated(self, name: str) -> None:
+        """Rename a file, so that nothing takes it for a result of this run."""
+        self.reserve([aside := f"{name}.outdated"])
+        os.replace(self.path / name, self.path / aside)
+
+    def remove_temporary(self) -> None:
+        """Remove what killed runs left half written."""
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def _reserved(self) -> set[str]:
+        ours: set[str] = set()
+        revalidate(self.scratch)
+        for listing in (self.path / OUTPUT_MARK).glob("*.json"):
+            with suppress(OSError, ValueError):
+                ours.update(json.loads(listing.read_bytes()))
+        return ours

@@ -1,0 +1,1 @@
+"""The kinds of result that a worker computes for one track."""

@@ -1,0 +1,85 @@
+"""The output behind the report's players: a few seconds of each degradation or stem."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from amuse_py.audio.decoding import Decoded
+from amuse_py.cache.keys import key_of
+from amuse_py.jobs.outputs.base import ColumnGroup, TrackOutput, TrackResult
+from amuse_py.pipeline.audio_spec import AudioSpec
+from amuse_py.pipeline.render import TrackRenderer
+from amuse_py.plugin import Audio, Floats, Ints
+
+PREVIEW = ColumnGroup("excerpts", 0)
+SECONDS = 4
+CONTEXT = 31
+"""The most seconds that are degraded or separated to cut an excerpt from."""
+COLUMNS, BANDS, FRAME = 200, 88, 2048
+LOWEST_HZ = 60
+RANGE_DB = 80
+LEVELS = 64
+
+
+class PreviewOutput(TrackOutput):
+    """All clips share one gain and one scale, so that a quiet one looks and sounds quiet."""
+
+    def __init__(self, audio_specs: Sequence[AudioSpec]) -> None:
+        self.audio_spec, self.all = audio_specs[0], audio_specs
+        self.key = key_of([audio_spec.key for audio_spec in audio_specs])
+
+    def make(
+        self, renderer: TrackRenderer, groups: Sequence[ColumnGroup], argument: Any
+    ) -> TrackResult:
+        context, skipped = _middle(renderer.decoded, CONTEXT)
+        renderer = TrackRenderer(renderer.track, renderer.seed_key, self.all, Decoded(context))
+        rate = 22050 if context.rate <= 22050 else 44100
+        _, start = _middle(context, SECONDS)
+        clips = [
+            _clip(renderer.audio(audio_spec), start).resampled(rate) for audio_spec in self.all
+        ]
+        gain = 0.9 / max(1e-3, *(float(np.abs(clip.samples).max()) for clip in clips))
+        decibels = np.array([spectrogram(clip) for clip in clips])
+        above = decibels - max(decibels.max(), -RANGE_DB / 2) + RANGE_DB
+        info = {
+            "start": renderer.track.start + skipped + start,
+            "seconds": clips[0].seconds,
+            "rate": rate,
+            "levels": (np.clip(above / RANGE_DB, 0, 1) * (LEVELS - 1)).round().astype(np.uint8),
+            "mp3": [_mp3(clip.samples[0] * gain, rate) for clip in clips],
+        }
+        return TrackResult(np.zeros((0, 2)), info, {PREVIEW.key: np.zeros((0, 0))})
+
+
+def _middle(audio: Audio, seconds: float) -> tuple[Audio, float]:
+    start = max(0, (audio.seconds - seconds) / 2)
+    return audio.cut(start, start + seconds), start
+
+
+def _clip(audio: Audio, start: float) -> Audio:
+    """A degradation may have shortened the audio."""
+    start = max(0, min(start, audio.seconds - SECONDS))
+    return audio.cut(start, start + SECONDS).mono()
+
+
+def spectrogram(audio: Audio) -> Floats:
+    """Peak levels in dB, shape (BANDS, COLUMNS), on a logarithmic frequency axis, highest first."""
+    frame = FRAME * audio.rate // 44100
+    padded = np.pad(audio.samples[0], frame // 2)
+    centres = ((np.arange(COLUMNS) + 0.5) * audio.length / COLUMNS).astype(int)
+    frames = padded[centres[:, None] + np.arange(frame)] * np.hanning(frame)
+    magnitudes = np.abs(np.fft.rfft(frames)) * 4 / frame
+    edges = np.geomspace(LOWEST_HZ, audio.rate / 2, BANDS + 1)[:-1] * frame / audio.rate
+    bands = np.maximum.reduceat(magnitudes, edges.round().astype(int), axis=1)
+    return 20 * np.log10(bands.T[::-1] + 1e-10)
+
+
+def _mp3(samples: Floats, rate: int) -> Ints:
+    import soundfile
+
+    file = io.BytesIO()
+    quality = {"compression_level": 0.6, "bitrate_mode": "VARIABLE"}
+    soundfile.write(file, samples, rate, format="MP3", **quality)
+    return np.frombuffer(file.getvalue(), np.uint8)

@@ -1,0 +1,23 @@
+"""The schedulers of one run, through which all work is requested so that it is done only once."""
+
+from collections.abc import Hashable
+
+from amuse_py.cache.store import Store
+from amuse_py.jobs.fits import FitScheduler
+from amuse_py.jobs.measure_inputs import MeasureInputs
+from amuse_py.jobs.separator_fits import SeparatorFits
+from amuse_py.jobs.tracks import TrackScheduler
+from amuse_py.jobs.vectors import Vectors
+from amuse_py.parallel.events import EventLog
+from amuse_py.parallel.executor import Executor
+
+
+class Schedulers:
+    def __init__(self, store: Store, executor: Executor, log: EventLog) -> None:
+        self.store, self.executor, self.log = store, executor, log
+        self.tracks = TrackScheduler(store, executor, log)
+        self.separator_fits = SeparatorFits(self.tracks)
+        self.measure_inputs = MeasureInputs(self.tracks)
+        self.fits = FitScheduler(store, executor, log)
+        self.vectors: dict[Hashable, Vectors] = {}
+        """Those requested so far, by their tracks and their recipe."""

@@ -1,0 +1,1 @@
+"""A model as numbers: its targets, its estimator, its predictions and its file."""

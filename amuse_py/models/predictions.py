@@ -1,0 +1,132 @@
+"""Predictions beside the truth, and the scores that follow from them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from amuse_py.models.estimator import Prediction
+from amuse_py.models.targets import Target, hard_labels
+from amuse_py.plugin import Floats, Ints, Mask, Measure, Outcome, defined_mean
+
+OVERALL = ""
+ARRAYS = ("tracks", "copies", "folds", "memberships", "predicted", "scores")
+
+
+class TestSet(NamedTuple):
+    """The truth of one fold's test, with an entry for each track or window that is scored."""
+
+    targets: Sequence[Target]
+    memberships: Sequence[Floats]
+    """For each target."""
+    tracks: Ints
+    copies: Ints
+    fold: int
+    facts: Mapping[str, Floats]
+
+    def beside(self, predictions: Sequence[Prediction]) -> Iterator["Predictions"]:
+        """Each target's predictions beside their truth, without the units whose truth is blank."""
+        size = len(self.tracks)
+        for target, truth, given in zip(self.targets, self.memberships, predictions, strict=True):
+            facts = {**self.facts, "columns": np.full(size, given.columns, np.float32)}
+            units = self.tracks, self.copies, np.full(size, self.fold)
+            whole = Predictions(target, *units, truth, given.predicted, given.scores, facts)
+            if len(known := np.flatnonzero(truth.any(axis=1))):
+                yield whole if len(known) == size else whole.only(known)
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """Of one target: an entry for each time that a track, or a window of one, was scored."""
+
+    target: Target
+    tracks: Ints
+    """Rows of the test dataset."""
+    copies: Ints
+    folds: Ints
+    memberships: Floats
+    predicted: Ints
+    scores: Floats
+    facts: Mapping[str, Floats]
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in ARRAYS}
+        facts = {name: np.concatenate([p.facts[name] for p in parts]) for name in parts[0].facts}
+        return cls(parts[0].target, **arrays, facts=facts)
+
+    def only(self, keep: Mask | Ints) -> Self:
+        facts = {name: values[keep] for name, values in self.facts.items()}
+        return replace(self, **{name: getattr(self, name)[keep] for name in ARRAYS}, facts=facts)
+
+    @cached_property
+    def truth(self) -> Ints:
+        return hard_labels(self.memberships)
+
+    @property
+    def confusion(self) -> Ints:
+        """How often each true class (a row) was given each answer (a column)."""
+        size = len(self.target.classes)
+        counts = np.bincount(self.truth * size + self.predicted, minlength=size**2)
+        return counts.reshape(size, size)
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether every model gave one answer to all its tracks."""
+        pairs = np.unique(self.folds * len(self.target.classes) + self.predicted)
+        return len(pairs) == len(np.unique(self.folds)) < len(self.tracks)
+
+    def outcome(self, blocks: Ints | None = None, weights: Floats | None = None) -> Outcome:
+        """`blocks` has an entry per row of the dataset. By default each answer counts once."""
+        return Outcome(
+            self.truth,
+            self.predicted,
+            self.scores,
+            np.zeros_like(self.tracks) if blocks is None else blocks[self.tracks],
+            np.ones((1, 1)) if weights is None else weights,
+            self.memberships if self.target.fuzzy else None,
+            self.facts,
+        )
+
+
+def pool_folds(
+    folds: Iterable[tuple[Sequence[TestSet], Iterable[Sequence[Prediction]]]],
+) -> dict[int, list[Predictions]]:
+    """From each fit's truths and predictions: for each test, each target's over all the folds."""
+    parts: dict[int, dict[Target, list[Predictions]]] = defaultdict(dict)
+    for truths, predictions in folds:
+        for test, (truth, given) in enumerate(zip(truths, predictions, strict=True)):
+            for target in truth.targets:
+                parts[test].setdefault(target, [])
+            for part in truth.beside(given):
+                parts[test][part.target].append(part)
+    return {
+        test: [Predictions.joined(own) for own in targets.values() if own]
+        for test, targets in parts.items()
+    }
+
+
+def by_class(
+    measure: Measure, targets: Sequence[Target], outcomes: Sequence[Outcome]
+) -> dict[str, Floats]:
+    """A measure overall and by class or category, with a value for each weighting."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if not targets[0].category:
+            classes = zip(targets[0].classes, measure.per_class(outcomes[0]).T, strict=True)
+            return {OVERALL: measure.overall(outcomes[0]), **dict(classes)}
+        categories = {
+            target.category: _of_category(measure, target, outcome)
+            for target, outcome in zip(targets, outcomes, strict=True)
+        }
+    return {OVERALL: defined_mean(np.array(list(categories.values())), axis=0), **categories}
+
+
+def _of_category(measure: Measure, target: Target, outcome: Outcome) -> Floats:
+    if not target.is_yes_or_no:
+        return measure.overall(outcome)
+    # Saying no to a category that never occurs is no achievement, and would lift the mean.
+    occurs = target.fuzzy or outcome.truth.any() or outcome.predicted.any()
+    return measure.per_class(outcome)[:, 1] * (1 if occurs else np.nan)

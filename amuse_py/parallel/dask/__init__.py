@@ -1,0 +1,1 @@
+"""Jobs on a Dask cluster, ours or the user's."""

@@ -1,0 +1,81 @@
+"""Says which audio of a track is meant: how it is loaded, degraded and separated."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from amuse_py.cache.digests import digest
+from amuse_py.cache.keys import key_of
+from amuse_py.data.dataset import LoadOptions
+from amuse_py.plugin import ORIGINAL, Degradation, Separator, State
+
+
+class DegradationChain(NamedTuple):
+    """The degradations that one step applies, and which of its random copies this is."""
+
+    degradations: tuple[Degradation, ...]
+    copy: int
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class CopySpec:
+    """One copy of a track: as its dataset loads it, then degraded by each chain."""
+
+    loading: LoadOptions
+    chains: tuple[DegradationChain, ...] = ()
+
+    @cached_property
+    def key(self) -> str:
+        return key_of(self.loading, self.chains)
+
+    @cached_property
+    def seed_keys(self) -> tuple[str, ...]:
+        """What seeds each chain's draws. Earlier chains count, so no noise is drawn twice."""
+        return tuple(digest(self.chains[: depth + 1]) for depth in range(len(self.chains)))
+
+
+@dataclass(eq=False)
+class SeparatorState:
+    """What a separator learns from examples. `SeparatorFits` sets the key, then the state."""
+
+    key: str = ""
+    state: State | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Separation:
+    method: Separator
+    sources: tuple[str, ...]
+    seed: int
+    fitted: SeparatorState | None = None
+
+    @cached_property
+    def key(self) -> str:
+        """The same for any choice of sources, so that one factorisation serves them all."""
+        return key_of(self.method, self.seed, self.fitted and self.fitted.key)
+
+
+@dataclass(frozen=True, eq=False)
+class AudioSpec:
+    """A copy of a track, loaded as a recipe wants it, and perhaps one stem of that."""
+
+    copy_spec: CopySpec
+    loading: LoadOptions = field(default_factory=LoadOptions)
+    separation: Separation | None = None
+    stem: str = ORIGINAL
+
+    @cached_property
+    def mixture_key(self) -> str:
+        loading = None if self.loading in (LoadOptions(), self.copy_spec.loading) else self.loading
+        return digest(self.copy_spec.key, loading)
+
+    @cached_property
+    def key(self) -> str:
+        if self.separation is None or self.stem == ORIGINAL:
+            return self.mixture_key
+        return digest(self.mixture_key, self.separation.key, self.stem)
+
+    @cached_property
+    def mixture(self) -> "AudioSpec":
+        return replace(self, separation=None, stem=ORIGINAL)

@@ -1,0 +1,90 @@
+"""A recipe: everything that turns audio into the vectors that a model reads."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from amuse_py.cache.digests import digest
+from amuse_py.cache.keys import key_of
+from amuse_py.data.dataset import LoadOptions
+from amuse_py.pipeline.audio_spec import AudioSpec, CopySpec, Separation
+from amuse_py.pipeline.processing import Processing
+from amuse_py.plugin import (
+    ORIGINAL,
+    AmuseError,
+    Column,
+    Feature,
+)
+
+
+def distinct_columns(
+    features: Sequence[Feature], columns: Sequence[Sequence[str]]
+) -> list[list[str]]:
+    """Each feature's columns. Where two share one, their differing parameters are added."""
+    uses = Counter(name for names in columns for name in names)
+    distinct = []
+    for feature, names in zip(features, columns, strict=True):
+        own = []
+        if any(uses[name] > 1 for name in names):
+            pairs = zip(features, columns, strict=True)
+            rivals = [rival.spec() for rival, theirs in pairs if set(theirs) & set(names)]
+            own = [
+                f"{key}={value}"
+                for key, value in feature.spec().items()
+                if any(rival.get(key) != value for rival in rivals)
+            ]
+        distinct.append([f"{name}[{' '.join(own)}]" if own else name for name in names])
+    check_distinct(name for names in distinct for name in names)
+    return distinct
+
+
+def check_distinct(columns: Iterable[str]) -> None:
+    for name, count in Counter(columns).items():
+        if count > 1:
+            raise AmuseError(f"the column {name} would occur twice. Remove the repeated item.")
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    loading: LoadOptions
+    separation: Separation | None
+    features: tuple[Feature, ...]
+    processing: Processing
+
+    @property
+    def stems(self) -> tuple[str, ...]:
+        return self.separation.sources if self.separation else (ORIGINAL,)
+
+    def audio_specs(self, copy_spec: CopySpec) -> list[AudioSpec]:
+        return [AudioSpec(copy_spec, self.loading, self.separation, stem) for stem in self.stems]
+
+    @cached_property
+    def undegraded(self) -> list[AudioSpec]:
+        return self.audio_specs(CopySpec(self.loading))
+
+    @cached_property
+    def feature_columns(self) -> list[list[str]]:
+        return distinct_columns(self.features, [self.processing.columns(f) for f in self.features])
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        return tuple(
+            Column(f"{stem}.{name}" if len(self.stems) > 1 else name, stem)
+            for stem in self.stems
+            for names in self.feature_columns
+            for name in names
+        )
+
+    @cached_property
+    def feature_keys(self) -> list[str]:
+        return [key_of(feature) for feature in self.features]
+
+    @cached_property
+    def processing_key(self) -> str:
+        return key_of(self.processing)
+
+    @cached_property
+    def key(self) -> str:
+        separation = self.separation and self.separation.key
+        return digest(self.loading, separation, self.stems, self.feature_keys, self.processing_key)

@@ -1,0 +1,179 @@
+"""Makes a track's audio in memory: decoded once, then degraded and separated."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import xxhash
+
+from amuse_py.audio.decoding import Decoded, decode
+from amuse_py.audio.files import AudioError
+from amuse_py.cache.digests import seeded_rng
+from amuse_py.cache.file_hashes import stat_signature
+from amuse_py.data.dataset import Track
+from amuse_py.data.host import Files
+from amuse_py.pipeline.audio_spec import AudioSpec, CopySpec, Separation
+from amuse_py.plugin import ORIGINAL, AmuseError, Audio, Degradation, Drawn, Signal
+
+T = TypeVar("T")
+
+HOST = Files()
+SLACK = 0.1
+"""Seconds by which a segment may pass the end of its file without a word."""
+
+
+class DegradedAudio(NamedTuple):
+    """A degraded copy of a track, with the random choices that made it."""
+
+    audio: Audio
+    drawn: list[Drawn]
+    start: float
+    """Where the track's first moment now lies in `audio`, in seconds."""
+    end: float
+
+
+def read_track(track: Track) -> Decoded:
+    """A track's audio at its own rate and channels."""
+    if track.generated:
+        groups = [HOST.read_audio(Path(file)) for file in track.files]
+        source, recipe = track.generated
+        return Decoded(_checked(source.render(recipe, groups), source.name))
+    file = track.files[0]
+    if not track.is_segment:
+        return decode(Path(file))
+    whole, flags = _latest(file, stat_signature(file))
+    audio = whole.cut(track.start, track.end)
+    if not audio.length:
+        raise AudioError(
+            f"the segment from {track.start:g} s is empty; the audio ends at {whole.seconds:.2f} s"
+        )
+    if whole.seconds + SLACK < track.end < np.inf:
+        flags += (f"the segment is cut short: the audio ends at {whole.seconds:.2f} s",)
+    return Decoded(audio, flags)
+
+
+@lru_cache(maxsize=1)
+def _latest(file: str, stat_signature: str) -> Decoded:
+    """The segments of a file usually follow each other."""
+    return decode(Path(file))
+
+
+def degrade(
+    degraded: DegradedAudio, chain: Iterable[Degradation], rng: np.random.Generator
+) -> DegradedAudio:
+    audio, times, drawn = (
+        degraded.audio,
+        np.array([degraded.start, degraded.end]),
+        list(degraded.drawn),
+    )
+    for degradation in chain:
+        choices = degradation.draw(rng)
+        times = np.asarray(degradation.move(times, audio.rate, choices, HOST), float)
+        audio = _checked(degradation.apply(audio, choices, HOST), degradation.name)
+        drawn.append({"name": degradation.name, **choices})
+    return DegradedAudio(audio, drawn, *times.tolist())
+
+
+def separate(audio: Audio, separation: Separation, sources: Iterable[str]) -> Mapping[str, Audio]:
+    """The stems of `audio`. The draws ignore the content, so a file and an array give the same."""
+    method, wanted = separation.method, sorted(set(sources) - {ORIGINAL})
+    state = separation.fitted.state if separation.fitted else None
+    stems = method.separate(audio, wanted, state, seeded_rng(separation.seed)) if wanted else {}
+    for source in wanted:
+        stem = stems.get(source)
+        if stem is None or (stem.rate, stem.length) != (audio.rate, audio.length):
+            raise AmuseError(f"{method.name} gave no {source} stem of the input's rate and length")
+        _checked(stem, method.name)
+    return {**stems, ORIGINAL: audio}
+
+
+def _checked(audio: Audio, maker: str) -> Audio:
+    # The extremes show any NaN or infinity, without a mask as long as the track.
+    if not audio.length or not np.isfinite([audio.samples.min(), audio.samples.max()]).all():
+        raise AmuseError(f"{maker} gave audio that is empty or not finite")
+    return audio
+
+
+class TrackRenderer:
+    """Gives one track's audio for any `AudioSpec`. Only the latest copy is kept in memory."""
+
+    def __init__(
+        self,
+        track: Track,
+        seed_key: str,
+        audio_specs: Iterable[AudioSpec],
+        decoded: Decoded | None = None,
+    ) -> None:
+        self.track, self.seed_key = track, seed_key
+        self.stems = [audio_spec for audio_spec in audio_specs if audio_spec.separation]
+        self.decoded, self.file_flags = decoded or read_track(track)
+        self._copy_key = ""
+        self._memory: dict[Any, Any] = {}
+
+    @cached_property
+    def audio_hash(self) -> str:
+        """Equal for equal samples, whatever the container and its tags."""
+        return xxhash.xxh3_128(self.decoded.samples.data, seed=self.decoded.rate).hexdigest()
+
+    def degraded(self, copy_spec: CopySpec) -> DegradedAudio:
+        if copy_spec.key != self._copy_key:
+            self._copy_key, self._memory = copy_spec.key, {}
+        return self._once("degraded", lambda: self._degrade(copy_spec))
+
+    def audio(self, audio_spec: AudioSpec) -> Audio:
+        degraded = self.degraded(audio_spec.copy_spec)
+        mixture = self._once(audio_spec.mixture_key, lambda: self._mixture(degraded, audio_spec))
+        if (separation := audio_spec.separation) is None or audio_spec.stem == ORIGINAL:
+            return mixture
+        alike = (s for s in self.stems if s.separation and s.separation.key == separation.key)
+        key = (audio_spec.mixture_key, separation.key)
+        stems = self._once(key, lambda: separate(mixture, separation, (s.stem for s in alike)))
+        return stems[audio_spec.stem]
+
+    def signal(self, audio_spec: AudioSpec) -> Signal:
+        audio = self.audio(audio_spec)
+        return self._once(("signal", audio_spec.key), lambda: Signal(audio, audio.rate, 1, 1))
+
+    def release(self, audio_spec: AudioSpec) -> None:
+        """Free the spectra and other shared results of this audio."""
+        self._memory.pop(("signal", audio_spec.key), None)
+
+    def flags(self, audio_spec: AudioSpec) -> list[str]:
+        """What is odd about this audio, as far as its file and its features have shown."""
+        audio = self.audio(audio_spec)
+        signal = self._memory.get(("signal", audio_spec.key))
+        flags = {*self.file_flags, *(signal.flags if signal else ())}
+        if not (audio.samples[0, -1] or audio.samples.any()):
+            flags.add(
+                "silent" if audio_spec.stem == ORIGINAL else f"the {audio_spec.stem} stem is silent"
+            )
+        return sorted(flags)
+
+    def info(self, audio_spec: AudioSpec) -> dict[str, Any]:
+        """What is recorded beside any result of this audio."""
+        drawn = self.degraded(audio_spec.copy_spec).drawn
+        info = {"audio_hash": self.audio_hash, "flags": self.flags(audio_spec), "drawn": drawn}
+        return {key: value for key, value in info.items() if value}
+
+    def _degrade(self, copy_spec: CopySpec) -> DegradedAudio:
+        audio = copy_spec.loading.apply(self.decoded)
+        degraded = DegradedAudio(audio, [], 0, audio.seconds)
+        for chain, draws in zip(copy_spec.chains, copy_spec.seed_keys, strict=True):
+            degraded = degrade(degraded, chain.degradations, seeded_rng(self.seed_key, draws))
+        return degraded
+
+    def _mixture(self, degraded: DegradedAudio, audio_spec: AudioSpec) -> Audio:
+        """A segment's label holds only between its moved times."""
+        moved = (
+            degraded.audio.cut(degraded.start, degraded.end)
+            if self.track.is_segment
+            else degraded.audio
+        )
+        return audio_spec.loading.apply(moved if moved.length else degraded.audio)
+
+    def _once(self, key: Any, make: Callable[[], T]) -> T:
+        if key not in self._memory:
+            self._memory[key] = make()
+        return self._memory[key]

@@ -1,0 +1,61 @@
+"""The checks of step types."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from amuse_py.plugin import AmuseError, DataType, Plugin, Step, TrackVectors, VectorStep
+from amuse_py.plugin.checks.contract import Contract, require, rng
+
+
+class StepContract(Contract[Step[Any]]):
+    """A step with its own `run` needs a whole task, so only its declarations are checked."""
+
+    def ordinary(self, seed: int) -> Any:
+        return self.plugin.spec()
+
+    def run(self, given: Any) -> Any:
+        step = self.plugin
+        types = [*getattr(step, "takes", [None]), step.makes]
+        require(all(isinstance(t, DataType) for t in types), "`takes` and `makes` need `DataType`s")
+        require(all(step.tables.values()), "`tables` has to say what each table holds")
+        return list(step.columns())
+
+
+class VectorStepContract(Contract[VectorStep]):
+    def ordinary(self, seed: int, count: int = 24) -> TrackVectors:
+        columns, labels = tuple(self.fixtures.columns), [f"c{n % 3}" for n in range(count)]
+        x = rng(seed).normal(size=(count, len(columns))) + np.arange(count)[:, None] % 3
+
+        def column(name: str) -> Sequence[str]:
+            require(name in self.plugin.columns(), f"it reads '{name}', which `columns` omits")
+            return labels
+
+        paths = [f"{n}.wav" for n in range(count)]
+        return TrackVectors(paths, x, columns, np.arange(count) // 2, column)
+
+    def run(self, given: TrackVectors) -> Any:
+        tables, declared = self.plugin.compute(given, rng()), sorted(self.plugin.tables)
+        require(sorted(tables) == declared, f"it gave the tables {sorted(tables)}, not {declared}")
+        for name, table in tables.items():
+            lengths = {len(cells) for cells in table.values() if np.ndim(cells)}
+            require(len(lengths) <= 1, f"the columns of '{name}' differ in length")
+        return tables
+
+    def check_one_track(self) -> None:
+        """It may refuse so few with a message."""
+        with suppress(AmuseError):
+            self.run(self.ordinary(0, count=1))
+
+    def check_missing_values(self) -> None:
+        tracks = self.ordinary(0)
+        tracks.x[::5, 0] = np.nan
+        self.run(tracks)
+
+
+CONTRACTS: dict[type[Plugin], type[Contract[Any]]] = {
+    Step: StepContract,
+    VectorStep: VectorStepContract,
+}

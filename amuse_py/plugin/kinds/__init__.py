@@ -1,0 +1,1 @@
+"""The base class and the contract of each kind of plugin."""

@@ -1,0 +1,248 @@
+"""The contract of step types, which are what a task file lists."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from pydantic import Field
+
+from amuse_py.plugin.audio import Floats, Ints
+from amuse_py.plugin.base import Plugin
+from amuse_py.plugin.errors import AmuseError, Location, suggest
+from amuse_py.plugin.kinds.learning import Column
+from amuse_py.plugin.paths import existing
+from amuse_py.plugin.registry import Registry
+
+Seed = Annotated[int, Field(ge=0, lt=1 << 63)]
+AxisValues = Mapping[str, str]
+"""A combination: its label on each axis."""
+Columns = Mapping[str, Any]
+"""A table as a list or an array for each column. A single text or number fills its column."""
+
+S = TypeVar("S", bound="Step[Any]")
+V = TypeVar("V")
+R = TypeVar("R", bound="Run")
+
+
+class DataType(StrEnum):
+    """What one step passes to another."""
+
+    DATASET = "a dataset"
+    DEGRADED = "degraded tracks"
+    STEMS = "stems"
+    FRAMES = "frames"
+    VECTORS = "vectors"
+    MODEL = "a model"
+    VALIDATION = "the scores of a model"
+    TABLES = "only tables"
+
+
+TRACKS = (DataType.DATASET, DataType.DEGRADED)
+VECTORIZABLE = (*TRACKS, DataType.STEMS, DataType.FRAMES, DataType.VECTORS)
+"""What becomes vectors, by the default extraction and processing where the task names none."""
+
+
+class Phase(IntEnum):
+    """What a step can wait for."""
+
+    HASHES = 1
+    """The files are hashed, and nothing is computed yet. `amuse-py check` stops after this."""
+    TRACKS = 2
+    """The requested work on each track is done."""
+    FITS = 3
+    """The requested models are fitted, and files may be written."""
+
+
+class Input(NamedTuple):
+    """A key of a step that names an earlier step."""
+
+    location: Location
+    id: str | None
+    """None means the step before."""
+    takes: tuple[DataType, ...]
+    whole: bool = False
+    """Whether to get a list of whole `PlannedStep`s, instead of one variant's value at a time."""
+
+
+class Branches(NamedTuple):
+    """Several values from `Step.plan`, on an axis that the step itself adds."""
+
+    axis: str
+    values: Mapping[str, Any]
+    """For each label of the axis; None where this variant has no such branch."""
+
+
+class PlannedVariant(NamedTuple, Generic[S, V]):
+    """A step for one combination of its own axes and those of its inputs."""
+
+    axes: AxisValues
+    params: S
+    value: V
+
+
+@dataclass(frozen=True, eq=False)
+class PlannedStep(Generic[S, V]):
+    """A step of a task with all its variants."""
+
+    id: str
+    variants: Sequence[PlannedVariant[S, V]]
+    axes: Sequence[str]
+    """The axes that lead its tables, in the task's order."""
+    own_axes: Sequence[str]
+    """Those that come from an `each` in this step."""
+    is_last: bool = True
+    """Whether no later step reads it, so that its result is of use only as files."""
+
+    @property
+    def values(self) -> list[V]:
+        return [variant.value for variant in self.variants]
+
+
+@dataclass(frozen=True)
+class Planning:
+    """What a step may know of its task while it is planned."""
+
+    registry: Registry
+    folder: Path
+    earlier: Mapping[str, DataType | None]
+    """What each earlier step makes, by its id; None if its type is unknown."""
+    axes: Mapping[str, Sequence[str]]
+    """The labels of each axis."""
+    columns: Sequence[str]
+    """The names and patterns of the dataset columns that any step reads."""
+    memory: dict[Hashable, Any]
+
+    def once(self, key: Hashable, make: Callable[[], V]) -> V:
+        """`make()`, shared by all variants and steps that ask with this key."""
+        if key not in self.memory:
+            self.memory[key] = make()
+        return self.memory[key]
+
+    def ids(self, makes: DataType) -> list[str]:
+        return [id for id, made in self.earlier.items() if made == makes]
+
+    def file(self, name: str, makes: DataType) -> Path:
+        """The file meant by a name that could also have been the id of such a step."""
+        try:
+            return existing(name, self.folder)
+        except ValueError as error:
+            hint = f" {suggest(name, ids)}" if (ids := self.ids(makes)) else ""
+            raise AmuseError(f"no earlier step is called '{name}', and {error}{hint}") from None
+
+
+@dataclass(frozen=True, eq=False)
+class TrackVectors:
+    """One vector for each track that did not fail: the mean over its windows and copies."""
+
+    paths: Sequence[str]
+    x: Floats
+    """Shape (tracks, columns). NaN means missing."""
+    columns: tuple[Column, ...]
+    groups: Ints
+    """Each track's group, numbered from 0 without gaps."""
+    column: Callable[[str], Sequence[str]]
+    """Each track's cell in a column of the dataset; empty where it is blank."""
+
+
+class Run(Protocol):
+    """The services of a run that the steps of any package may rely on."""
+
+    def request_vectors(self, tracks: Any) -> Callable[[], TrackVectors]:
+        """Request an input's vectors. The function gives them from `Phase.TRACKS` on."""
+
+    def reserve(self, *files: str) -> None:
+        """Name files in the output folder before the first `yield`, to write them later."""
+
+    def write_columns(self, file: str, blocks: Iterable[Columns]) -> None:
+        """Write a reserved table of these blocks of rows, in the format of its extension."""
+
+
+class Step(Plugin, Generic[R]):
+    """A type of step. Its `name` is the `type` in a task file, and its fields are the keys.
+
+    Most new types subclass `VectorStep`. Two types may share a name if they take different inputs.
+    """
+
+    kind = "step"
+
+    takes: ClassVar[tuple[DataType, ...]]
+    """What `input` may be."""
+    makes: ClassVar[DataType] = DataType.TABLES
+    tables: ClassVar[Mapping[str, str]] = {}
+    """What each of its tables holds, by name. The reference and the report show these words."""
+    essential: ClassVar[tuple[str, ...]] = ()
+    """The keys without which it cannot be planned. A mistake in any other hides no later one."""
+    exclusive: ClassVar[tuple[str, ...]] = ()
+    """Keys of which only one may be given, so that `--set` of one removes the others."""
+
+    id: str = Field("step", pattern=r"^\w[\w.-]*$", max_length=100)
+    """What other steps and `--set` call it, and its folder in the output. Default: its type."""
+    description: str = ""
+    """Words for the reader."""
+    input: str | None = None
+    """The id of the step that it continues from. Default: the step before."""
+    seed: Seed = 0
+    """Default: the task's."""
+
+    def columns(self) -> Sequence[str]:
+        """The dataset columns that it reads. In a table of ready vectors they are no features."""
+        return ()
+
+    def inputs(self, planning: Planning) -> Iterable[Input]:
+        return [Input(("input",), self.input, self.takes)]
+
+    @abstractmethod
+    def plan(self, inputs: Mapping[str, Any], planning: Planning) -> Any:
+        """Describe what this variant makes, without computing it. `inputs` go by their keys."""
+
+    def check(self, value: Any) -> None:
+        """Raise a problem of the planned value that need not keep later steps from planning."""
+
+    @classmethod
+    def headings(cls, step: PlannedStep[Any, Any]) -> Collection[str]:
+        """Columns of its tables whose names no axis may have, beyond the usual ones."""
+        return ()
+
+    @classmethod
+    def details(cls, step: PlannedStep[Any, Any]) -> Iterable[str]:
+        """A few words each on what it holds, for `check` and the report."""
+        return ()
+
+    @classmethod
+    @abstractmethod
+    def run(cls, step: PlannedStep[Any, Any], run: R) -> Iterator[Phase]:
+        """Request work for all variants, yield each `Phase` to wait for it, and write the files.
+
+        All steps request before any work starts, so a track is decoded once for all of them.
+        """
+
+
+class VectorStep(Step[Run]):
+    """A step that makes tables from the vectors of its input's tracks."""
+
+    takes = VECTORIZABLE
+
+    @abstractmethod
+    def compute(self, tracks: TrackVectors, rng: np.random.Generator) -> Mapping[str, Columns]:
+        """Each of `tables` by name. The framework adds the axes, and writes `<id>/<name>.csv`."""
+
+    def plan(self, inputs: Mapping[str, Any], planning: Planning) -> Any:
+        inputs["input"].require_columns(*self.columns())
+        return inputs["input"].vectorized(planning.registry)
+
+    @classmethod
+    def run(cls, step: PlannedStep[Any, Any], run: Run) -> Iterator[Phase]:
+        loaders = [run.request_vectors(tracks) for tracks in step.values]
+        files = {name: f"{step.id}/{name}.csv" for name in cls.tables}
+        run.reserve(*files.values())
+        yield Phase.FITS
+        results = [
+            (axes, params.compute(load(), np.random.default_rng(params.seed)))
+            for (axes, params, _), load in zip(step.variants, loaders, strict=True)
+        ]
+        for name, file in files.items():
+            run.write_columns(file, ({**axes, **tables[name]} for axes, tables in results))

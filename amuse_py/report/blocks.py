@@ -1,0 +1,112 @@
+"""The building blocks of a report: headlines, tables, figures and players."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from amuse_py.report.charts.svg import Drawing
+
+
+class Estimate(NamedTuple):
+    """A score and its 95 % interval. None means undefined."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any]) -> "Estimate":
+        values = map(row.get, cls._fields)
+        return cls(*(v if v is not None and math.isfinite(v) else None for v in values))
+
+
+class Probability(NamedTuple):
+    value: float | None
+
+
+class Link(NamedTuple):
+    """A file in the output folder."""
+
+    value: str
+
+
+Cell = str | int | float | Estimate | Probability | Link | None
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    """Of its files, without the extension."""
+    title: str
+    caption: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    marked: int | None = None
+    """The row to emphasise."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    title: str
+    caption: str
+    panels: Sequence[Drawing]
+    legend: Sequence[Drawing] = ()
+
+
+@dataclass(frozen=True)
+class Views:
+    """One figure for several choices, of which the reader sees one at a time."""
+
+    figures: Mapping[str, Figure]
+
+
+class Player(NamedTuple):
+    title: str
+    picture: Drawing
+    source: str
+
+
+@dataclass(frozen=True)
+class Players:
+    title: str
+    caption: str
+    players: Sequence[Player]
+
+
+Block = Table | Figure | Views | Players
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Headline:
+    """A finding at the top of the page."""
+
+    title: str
+    score: Estimate
+    measure: str
+    labels: Mapping[str, str]
+    remarks: Sequence[str]
+    signed: bool = False
+
+
+@dataclass
+class ReportContent:
+    headlines: list[Headline] = field(default_factory=list)
+    overview: list[Figure | Views] = field(default_factory=list)
+    """The figures that stand right below the headlines."""
+    sections: list[Section] = field(default_factory=list)
+
+    def lead(self, *figures: Figure | Views | None) -> None:
+        self.overview += filter(None, figures)
+
+    def add(self, title: str, *blocks: Block | None) -> None:
+        """A section, unless it would be empty."""
+        if present := [block for block in blocks if block]:
+            self.sections.append(Section(title, present))

@@ -1,0 +1,59 @@
+"""One comparison as the report reads it from the results."""
+
+from amuse_py.data.export import ArrowTable, Row
+from amuse_py.models.predictions import OVERALL
+from amuse_py.report.words import listed, spoken
+from amuse_py.results.reader import Results
+
+LEVEL = 0.05
+
+
+class ComparisonView:
+    """The rows of one variant of a comparison step."""
+
+    def __init__(self, step: Row, summary: Row, results: Results) -> None:
+        self.own, self.axis, self.baseline = summary["axes"], summary["axis"], summary["baseline"]
+        self.name = "-".join([step["id"], *self.own.values()])
+        self.measure = spoken(summary["measure"])
+        self.harm = 1 if summary["lower_is_better"] else -1
+        self.summary = summary
+        every = self._own(results[f"{step['id']}/comparison"])
+        self.rows = [row for row in every if row["class"] == OVERALL]
+        self.parts = [row for row in every if row["class"] != OVERALL]
+        self.rankings = self._own(results[f"{step['id']}/rankings"])
+        free = (axis for axis in step["axes"] if axis not in (self.axis, *self.own))
+        self.others = [axis for axis in free if any(row.get(axis) for row in self.rows)]
+
+    def _own(self, table: ArrowTable) -> list[Row]:
+        return [row for row in table.to_pylist() if all(row[a] == self.own[a] for a in self.own)]
+
+    def configuration(self, row: Row) -> tuple[str, ...]:
+        return tuple(row[axis] or "" for axis in self.others)
+
+    def place(self, row: Row) -> tuple[str, ...]:
+        return row[self.axis], *self.configuration(row)
+
+    @property
+    def test(self) -> str:
+        """That of the overall rows, in words."""
+        test = self.summary["test"]
+        parameters = listed({key: str(value) for key, value in test.items() if key != "name"})
+        return f"{test['name']} over {self.summary['over']}" + f" ({parameters})" * bool(parameters)
+
+    @property
+    def powerless(self) -> str:
+        """A warning if there are so few categories that no result could be significant."""
+        if self.summary["least_p"] < LEVEL:
+            return ""
+        categories, test = max(row["categories"] for row in self.rows), self.summary["test"]["name"]
+        return f"With so few categories ({categories}), {test} cannot reach {LEVEL}."
+
+    @property
+    def singles(self) -> list[Row]:
+        """The significant rows of single categories, which a test across them cannot show."""
+        across = self.summary["over"] == "categories"
+        return [row for row in self.parts if across and significant(row, "p_holm")]
+
+
+def significant(row: Row, column: str) -> bool:
+    return row[column] is not None and row[column] < LEVEL

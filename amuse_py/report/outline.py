@@ -1,0 +1,98 @@
+"""Decides which sections a report has for each type of step, and their order."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from amuse_py.data.export import Row
+from amuse_py.report.blocks import Figure, ReportContent, Section, Table, Views
+from amuse_py.report.sections import curves, mistakes, provenance, scores, searches
+from amuse_py.report.sections.comparison import add_comparison
+from amuse_py.report.sections.features import useful_features
+from amuse_py.report.sections.headlines import headlines, robustness
+from amuse_py.report.sections.predictions import add_predictions, table_head
+from amuse_py.report.sections.previews import players
+from amuse_py.report.sections.stems import add_stems
+from amuse_py.report.validation_view import ValidationView, without
+from amuse_py.report.words import sentence, spoken
+from amuse_py.results.reader import Results
+
+DETAILS = ("Categories", "Classes", "Mistakes", "Features")
+"""These sections come after the tables of every step."""
+
+
+def outline(results: Results) -> ReportContent:
+    content, details = ReportContent(), ReportContent()
+    heat_maps: list[Figure | Views] = []
+    steps = [] if results.record["error"] else results.record["steps"]
+    types = Counter(step["type"] for step in steps)
+    # A search's own scores flatter, so those of any validation go first.
+    for step in sorted(steps, key=lambda step: step["type"] == "optimization"):
+        own = _of_step(step, results)
+        suffix = f": {step['id']}" * (types[step["type"]] > 1)
+        content.headlines += (replace(h, title=h.title + suffix) for h in own.headlines)
+        overview = heat_maps if step["type"] == "comparison" else content.overview
+        overview += (_retitled(figure, suffix) for figure in own.overview)
+        for section in own.sections:
+            part = details if section.title in DETAILS else content
+            part.add(section.title + suffix, *section.blocks)
+    if overview := [*heat_maps, *content.overview]:
+        content.sections.insert(0, Section("Overview", overview))
+    content.sections += details.sections
+    content.add("Examples", *(players(step, results) for step in steps if "preview" in step))
+    content.add("Problems", *provenance.problems(results.record))
+    return content
+
+
+def _retitled(block: Figure | Views, suffix: str) -> Figure | Views:
+    if isinstance(block, Figure):
+        return replace(block, title=block.title + suffix)
+    return Views({label: replace(f, title=f.title + suffix) for label, f in block.figures.items()})
+
+
+def _of_step(step: Row, results: Results) -> ReportContent:
+    content = ReportContent()
+    match step:
+        case {"type": "validation", "oracles": _}:
+            add_stems(content, step, results)
+        case {"type": "validation"}:
+            _add_validation(content, ValidationView(step, results))
+        case {"type": "comparison"}:
+            add_comparison(content, step, results)
+        case {"type": "optimization"}:
+            searches.add_front(content, step, results)
+        case {"type": "classification"}:
+            add_predictions(content, step["id"], results)
+        case {"type": "training", "features": rated}:
+            if not any("conditions" in other for other in results.record["steps"]):
+                content.add("Features", *useful_features(step["id"], rated, rated["axes"], results))
+        case {"type": "dataset" | "degradation" | "separation" | "extraction" | "processing"}:
+            pass  # Their tables are data for other programs.
+        case {"type": kind} if kind != "training":
+            content.add(sentence(spoken(kind)), *_tables(step, results))
+    return content
+
+
+def _tables(step: Row, results: Results) -> Iterator[Table]:
+    """The first rows of each table of a type of step that has no section of its own."""
+    for name, caption in step["tables"].items():
+        if (table := results.tables.get(f"{step['id']}/{name}")) is not None and len(table):
+            yield table_head(f"{step['id']}-{name}", sentence(spoken(name)), caption, table)
+
+
+def _add_validation(content: ReportContent, view: ValidationView) -> None:
+    best, confusion = view.best, mistakes.confusion(view)
+    content.headlines += filter(None, [*headlines(view), robustness(view)])
+    content.lead(
+        scores.across_conditions(view),
+        scores.ranking(view),
+        scores.by_class(view),
+        *curves.curves(view),
+        None if view.axes else confusion,
+    )
+    choices = searches.choices(view.id, view.results)
+    content.add("Scores", scores.overall_table(view), scores.class_table(view), choices)
+    content.add("Categories" if best.has_categories else "Classes", *curves.per_category(view))
+    content.add("Mistakes", confusion if view.axes else None, mistakes.hardest(view))
+    rated, labels = best.summary["features"], without(best.labels, *view.degrading)
+    content.add("Features", *useful_features(view.id, rated, labels, view.results))

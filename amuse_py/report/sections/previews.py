@@ -1,0 +1,28 @@
+"""A spectrogram and a player for each degradation and stem."""
+
+from amuse_py.data.export import Row
+from amuse_py.jobs.outputs.previews import LEVELS, LOWEST_HZ, RANGE_DB
+from amuse_py.plugin import read_state
+from amuse_py.report.blocks import Player, Players
+from amuse_py.report.charts.picture import data_url, spectrogram
+from amuse_py.report.words import first
+from amuse_py.results.reader import Results
+
+
+def players(step: Row, results: Results) -> Players:
+    preview = read_state(results.output / step["preview"])
+    clips = zip(preview["titles"], preview["levels"], preview["mp3"], strict=True)
+    return Players(
+        f"{preview['what']} of the step {step['id']}",
+        f"{preview['seconds']:.1f} s of {preview['track']}, from {preview['start']:.1f} s. "
+        f"Frequency in Hz against time, over {RANGE_DB} dB. All share one scale and one gain."
+        + first(len(preview["titles"]), preview["total"], "sounds"),
+        [
+            Player(
+                title if levels.any() else f"{title}: silent",
+                spectrogram(levels, LEVELS, LOWEST_HZ, preview["rate"] / 2),
+                data_url("audio/mpeg", mp3.tobytes()),
+            )
+            for title, levels, mp3 in clips
+        ],
+    )

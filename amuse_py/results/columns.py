@@ -1,0 +1,67 @@
+"""The columns that several result tables share: a track's name, its labels and a prediction."""
+
+from collections.abc import Collection
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from amuse_py.data.dataset import Dataset
+from amuse_py.data.export import Categorical, texts
+from amuse_py.data.table import normalised_name
+from amuse_py.jobs.vectors import Vectors
+from amuse_py.models.targets import Target
+from amuse_py.plugin import Floats, Ints
+
+PLACE_COLUMNS = frozenset({"path", "source_path", "start", "end"})
+
+
+def item_columns(vectors: Vectors, items: Ints) -> dict[str, Any]:
+    """`path` or `row`, the times of segments, and `copy` if there are several."""
+    return track_columns(vectors, vectors.track[items], vectors.copy[items])
+
+
+def track_columns(vectors: Vectors, rows: Ints, copies: Ints) -> dict[str, Any]:
+    dataset = vectors.dataset
+    names, segments = _names(dataset)
+    cells: dict[str, Any] = {
+        "path" if "path" in dataset.metadata else "row": Categorical(names, rows)
+    }
+    if segments is not None:
+        cells |= {"start": segments[rows, 0], "end": segments[rows, 1]}
+    return cells | ({"copy": copies} if vectors.copies > 1 else {})
+
+
+@lru_cache(maxsize=16)
+def _names(dataset: Dataset) -> tuple[Any, Floats | None]:
+    names = texts(track.name for track in dataset.tracks)
+    if not any(track.is_segment for track in dataset.tracks):
+        return names, None
+    times = np.array([(track.start, track.end) for track in dataset.tracks])
+    return names, np.where(np.isinf(times), np.nan, times)
+
+
+def metadata_columns(dataset: Dataset, rows: Ints, taken: Collection[str]) -> dict[str, Any]:
+    """The dataset's own columns. One whose name is `taken` gets `source_` before it."""
+    return {
+        f"source_{name}" if name in taken else name: Categorical(cells, rows)
+        for name, cells in dataset.metadata.columns.items()
+        if normalised_name(name) not in PLACE_COLUMNS
+    }
+
+
+def class_names(target: Target, indices: Ints) -> Categorical:
+    """The names of classes; empty for the index -1."""
+    return Categorical([*target.classes, ""], indices % (len(target.classes) + 1))
+
+
+def prediction_columns(
+    target: Target, predicted: Ints, scores: Floats, truth: Categorical | None
+) -> dict[str, Any]:
+    """`class` for a category, `predicted`, `truth` if it is known, and a score for each class."""
+    cells: dict[str, Any] = {"class": target.category} if target.category else {}
+    cells["predicted"] = class_names(target, predicted)
+    if truth is not None:
+        cells["truth"] = truth
+    by_class = zip(target.classes, scores.round(6).T, strict=True)
+    return cells | {f"score_{name}": column for name, column in by_class}

@@ -1,0 +1,34 @@
+"""Writes the `model.amuse` of each variant of a step, and the `models.csv` that lists them."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from amuse_py.models.model import Model
+from amuse_py.plugin import AxisValues, PlannedStep
+from amuse_py.results.writer import ResultWriter, variant_folders
+from amuse_py.training.model_spec import ModelSpec
+
+
+def saved_models(step: PlannedStep[Any, ModelSpec]) -> dict[str, tuple[AxisValues, ModelSpec]]:
+    """The models to write, by file. A transductive one exists only for the tracks it predicts."""
+    return {
+        f"{step.id}/{folder}model.amuse": (axes, spec)
+        for (axes, params, spec), folder in zip(step.variants, variant_folders(step), strict=True)
+        if (params.write or step.is_last or not axes) and not spec.transductive
+    }
+
+
+def write_models(
+    writer: ResultWriter, step: str, models: Mapping[str, tuple[AxisValues, Callable[[], Model]]]
+) -> None:
+    for name, (_, fitted) in models.items():
+        with writer.folder.open(name) as file:
+            fitted().write(file)
+    rows = [
+        {**axes, "file": name.removeprefix(f"{step}/")}
+        for name, (axes, _) in models.items()
+        if axes
+    ]
+    if rows:
+        writer.write_rows(f"{step}/models.csv", rows)
+    writer.summaries[step]["models"] = list(models)

@@ -1,0 +1,152 @@
+"""Writes a validation's tables, and its summary in `run.json`."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from amuse_py.data.export import ArrowTable, Categorical, Row, concat, table_of
+from amuse_py.evaluation.bootstrap import GroupBootstrap, interval
+from amuse_py.evaluation.conditions import condition_axes, degrading_axes
+from amuse_py.evaluation.outer_folds import ValidationSpec
+from amuse_py.evaluation.result import ValidationResult
+from amuse_py.jobs.schedulers import Schedulers
+from amuse_py.models.predictions import OVERALL, Predictions
+from amuse_py.plugin import AxisValues, PlannedStep, abridge
+from amuse_py.results.columns import class_names, prediction_columns, track_columns
+from amuse_py.results.feature_table import write_feature_ratings
+from amuse_py.results.writer import ResultWriter, table_file
+from amuse_py.splits.folds import Fold
+
+Planned: TypeAlias = PlannedStep[Any, ValidationSpec]
+
+
+def validation_files(step: Planned) -> dict[str, str]:
+    names = ["scores", "folds", "confusion", "features"]
+    names += ["choices"] * any(spec.model.searches for spec in step.values)
+    files = {name: f"{step.id}/{name}.csv" for name in names}
+    return files | {"predictions": table_file(step, "predictions")}
+
+
+def write_validation(
+    work: Schedulers, writer: ResultWriter, step: Planned, results: Sequence[ValidationResult]
+) -> None:
+    files = validation_files(step)
+    rows: dict[str, list[Row]] = defaultdict(list)
+    blocks: list[ArrowTable] = []
+    drawn = None
+    for (axes, _, spec), result in zip(step.variants, results, strict=True):
+        if drawn is None or drawn[0] != (spec.test.dataset, spec.seed):
+            drawn = (spec.test.dataset, spec.seed), GroupBootstrap.of(result.groups, spec.seed)
+        rows["scores"] += score_rows(axes, result, spec, drawn[1])
+        for number in np.unique(np.concatenate([p.folds for p in result.predictions])).tolist():
+            where = {**axes, **fold_cells(result, result.folds[number])}
+            rows["folds"] += score_rows(where, result.of_fold(number), spec, None)
+        rows["confusion"] += confusion_rows(axes, result)
+        rows["choices"] += choice_rows(axes, result)
+        blocks += (prediction_rows(axes, result, part) for part in result.predictions)
+    if undefined := [row for row in rows["scores"] if np.isnan(row["value"])]:
+        which = dict.fromkeys(f"{r['measure']} of {r['class'] or 'all'}" for r in undefined)
+        work.log.warn(
+            f"{step.id}: some scores are undefined and stay empty, as when a class has no test "
+            f"track: {abridge(which)}"
+        )
+    for name in filter(rows.get, rows):
+        writer.write_rows(files[name], rows[name])
+    writer.write_table(files["predictions"], concat(blocks))
+    models = [(variant.axes, variant.value.model) for variant in step.variants]
+    ratings = write_feature_ratings(work, writer, files["features"], models)
+    writer.summaries[step.id] |= _summary(step, results, ratings)
+
+
+def _summary(step: Planned, results: Sequence[ValidationResult], ratings: Sequence[Row]) -> Row:
+    """What the tables do not say of each combination, and of how the combinations relate."""
+    combinations = [(variant.axes, variant.value) for variant in step.variants]
+    conditions, degrading = condition_axes(combinations), degrading_axes(combinations)
+    sets = {tuple(spec.model.targets): None for spec in step.values}
+    return {
+        "conditions": [axis for axis in step.axes if axis in conditions],
+        "degrading": [axis for axis in step.axes if axis in degrading],
+        "lower_is_better": {m.label: m.lower_is_better for s in step.values for m in s.measures},
+        "targets": [[target.spec() for target in targets] for targets in sets],
+        "combinations": [
+            {
+                "axes": axes,
+                "targets": list(sets).index(tuple(spec.model.targets)),
+                "transductive": spec.model.transductive,
+                "degraded": any(copy.chains for copy in spec.test.copy_specs),
+                "method": spec.method.name,
+                "folds": len(result.folds),
+                "repeats": result.folds[-1].repeat,
+                "test_tracks": len(spec.test.dataset),
+                "predictions": [len(part.tracks) for part in result.predictions],
+                "commonest": _commonest(spec, result),
+                "features": rated,
+            }
+            for (axes, spec), result, rated in zip(combinations, results, ratings, strict=True)
+        ],
+    }
+
+
+def _commonest(spec: ValidationSpec, result: ValidationResult) -> dict[str, float | None]:
+    """What always predicting the commonest class scores on each measure."""
+    scores = zip(spec.measures, result.commonest().scores(spec.measures), strict=True)
+    values = {measure.label: float(by_class[OVERALL][0]) for measure, by_class in scores}
+    return {label: value if np.isfinite(value) else None for label, value in values.items()}
+
+
+def fold_cells(result: ValidationResult, fold: Fold) -> Row:
+    return ({"repeat": fold.repeat} if result.folds[-1].repeat > 1 else {}) | {"fold": fold.name}
+
+
+def score_rows(
+    where: Mapping[str, Any],
+    result: ValidationResult,
+    spec: ValidationSpec,
+    bootstrap: GroupBootstrap | None,
+) -> Iterator[Row]:
+    sizes = result.sizes()
+    scores = result.scores(spec.measures, bootstrap)
+    for measure, by_class in zip(spec.measures, scores, strict=True):
+        for name, values in by_class.items():
+            value, low, high = interval(values)
+            bounds = {"low": low, "high": high} if bootstrap else {}
+            what = {"measure": measure.label, "class": name}
+            yield {**where, **what, "value": value, **bounds, "n": sizes[name]}
+
+
+def confusion_rows(axes: AxisValues, result: ValidationResult) -> Iterator[Row]:
+    for predictions in result.predictions:
+        pairs = product(predictions.target.classes, repeat=2)
+        category = {"class": predictions.target.category} if result.has_categories else {}
+        counts = predictions.confusion.ravel().tolist()
+        for (truth, predicted), count in zip(pairs, counts, strict=True):
+            yield {**axes, **category, "truth": truth, "predicted": predicted, "count": count}
+
+
+def choice_rows(axes: AxisValues, result: ValidationResult) -> Iterator[Row]:
+    """What the searches chose in each fold."""
+    for fold, searches in zip(result.folds, result.searches, strict=True):
+        for search in searches:
+            where = {**axes, **fold_cells(result, fold), "step": search.spec.id}
+            yield where | search.scores(search.chosen) | search.description(search.chosen)
+
+
+def prediction_rows(
+    axes: AxisValues, result: ValidationResult, predictions: Predictions
+) -> ArrowTable:
+    cells = {**axes, **track_columns(result.vectors, predictions.tracks, predictions.copies)}
+    if result.folds[-1].repeat > 1:
+        cells["repeat"] = np.array([fold.repeat for fold in result.folds])[predictions.folds]
+    cells["fold"] = Categorical([fold.name for fold in result.folds], predictions.folds)
+    cells |= prediction_columns(
+        predictions.target,
+        predictions.predicted,
+        predictions.scores,
+        class_names(predictions.target, predictions.truth),
+    )
+    if predictions.target.fuzzy:
+        cells["membership"] = predictions.memberships[:, 1]
+    return table_of(cells)

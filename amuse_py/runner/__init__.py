@@ -1,0 +1,1 @@
+"""Plans a task's steps and takes them through the phases of a run."""

@@ -1,0 +1,213 @@
+"""Takes the planned steps of a task through the phases of a run, and tidies up after it."""
+
+import json
+import math
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from amuse_py.cache.packs import merge_packs
+from amuse_py.cache.store import Store
+from amuse_py.data.atomic import DiskError
+from amuse_py.jobs.output_folder import OutputFolder
+from amuse_py.parallel.events import EventLog
+from amuse_py.parallel.executor import Executor
+from amuse_py.parallel.worker_check import WorkerCheck
+from amuse_py.plugin import (
+    AmuseError,
+    CancelledError,
+    InvalidInputError,
+    LocatedError,
+    Phase,
+    abridge,
+)
+from amuse_py.plugin.errors import Location
+from amuse_py.results.previews import compute_previews, write_previews
+from amuse_py.results.reader import RECORD, REPORT, Results
+from amuse_py.results.writer import ResultWriter
+from amuse_py.runner.options import Options
+from amuse_py.runner.plan import plan_steps
+from amuse_py.runner.record import describe_run, track_counts, work_counts
+from amuse_py.steps.context import RunContext
+from amuse_py.taskfile.task import Task
+
+
+class Execution:
+    """Making one checks the task and plans its work; it computes and writes nothing."""
+
+    def __init__(self, task: Task, options: Options, executor: Executor, log: EventLog) -> None:
+        self.task, self.options = task, options
+        self.started = time.time()
+        self.timings: dict[str, float] = {}
+        tag = "-{}-of-{}".format(*options.shard) if options.shard else ""
+        self.log_file = f"log{tag}.jsonl"
+        self.record_files = list(dict.fromkeys([RECORD, f"run{tag}.json"]))
+        with self._timed("planning"):
+            self.steps = plan_steps(task)
+            store, folder = Store(options.cache.absolute()), OutputFolder(options.output.absolute())
+            writer = ResultWriter(folder, list(task.axes.known))
+            self.run = run = RunContext(store, executor, log, writer, task.registry)
+            executor.prepare(WorkerCheck(task.registry, store, log, run.tracks.shared_paths))
+            run.reserve(self.log_file, *self.record_files, REPORT)
+            for parsed in (step for step in task.steps if step.id.casefold() in writer.reserved):
+                cause = "a result has that name. Choose another."
+                task.problems.append(((*parsed.location, "id"), cause))
+            task.refuse_if_invalid()
+            self._waiting = {
+                parsed.location: (0, step.variants[0].params.run(step, run))
+                for parsed, step in zip(task.steps, self.steps, strict=True)
+            }
+            self.advance(0)
+            folder.check(writer.reserved)
+            folder.check_inputs(writer.reserved, self._inputs())
+            run.tracks.look_up(options.shard or (1, 1))
+            if not options.shard:
+                self.advance(Phase.HASHES)
+
+    def advance(self, reached: int) -> None:
+        """Let each step in turn go on until it waits for a later phase, or ends."""
+        for location, (awaited, steps) in self._waiting.items():
+            with self._errors_at(location, reached):
+                while awaited <= reached:
+                    self.run.log.raise_if_cancelled()
+                    awaited = next(steps, Phase.FITS + 1)
+            self._waiting[location] = awaited, steps
+
+    def execute(self) -> Results:
+        """Do the work and write the results. A shard stops after its share of the tracks."""
+        writer = self.run.writer
+        writer.folder.reserve(writer.reserved)
+        try:
+            with self._logging():
+                self._work()
+        except BaseException as error:
+            stopped = isinstance(error, KeyboardInterrupt | CancelledError)
+            with suppress(DiskError):
+                self._write_record(
+                    "interrupted" if stopped else "failed", str(error) or "Interrupted."
+                )
+            if isinstance(error, InvalidInputError):  # Too late to say that nothing ran.
+                raise AmuseError(*error.args) from error
+            raise
+        record = self._write_record("too many failures" if self.too_many_failures else "done")
+        tables = {file.rpartition(".")[0]: table for file, table in writer.tables.items()}
+        return Results(self.options.output, record, tables)
+
+    def _work(self) -> None:
+        run, time_limit = self.run, self.options.time_limit
+        with self._timed("tracks"):
+            run.separator_fits.run()
+            run.tracks.run(time_limit)
+        self._warn_of_flags()
+        if self.options.shard:
+            return
+        with self._timed("fits"):
+            self.advance(Phase.TRACKS)
+            run.fits.run()
+        with self._timed("excerpts"):
+            previews = compute_previews(run, run.previews, time_limit)
+        run.executor.close()
+        with self._timed("writing"):
+            self.advance(Phase.FITS)
+            write_previews(run.writer, previews)
+        with self._timed("tidying"):
+            self._tidy()
+
+    def _tidy(self) -> None:
+        run = self.run
+        self._report_left_overs()
+        run.writer.folder.remove_temporary()
+        with suppress(DiskError):  # A read-only or full cache stays as it is.
+            for key in run.tracks.caches:
+                merge_packs(run.store, key)
+        run.store.prune(self.options.cache_limit, math.inf, spare_since=self.started - 60)
+
+    def _report_left_overs(self) -> None:
+        """An earlier task's model must not pass for this one's. Its other files are named."""
+        writer, ids, places = self.run.writer, {step.id for step in self.steps}, []
+        for name in writer.folder.left_over(writer.reserved):
+            if name.partition("/")[0] in ids and name.endswith(".amuse"):
+                writer.folder.mark_outdated(name)
+                name += ".outdated"
+            if "/" in name and not name.startswith("report/"):
+                places.append("/".join(name.split("/")[:2]))
+        if places:
+            left = abridge(dict.fromkeys(places))
+            self.run.log.note(f"an earlier task left files in the output: {left}")
+
+    @property
+    def too_many_failures(self) -> bool:
+        allowed, tracks = self.task.settings.max_failures, track_counts(self.run, self.options)
+        share = allowed * (tracks["done"] + tracks["failed"])
+        return tracks["failed"] > (share + 1e-9 if allowed < 1 else allowed)
+
+    def _write_record(self, status: str, error: str | None = None) -> dict[str, Any]:
+        started = datetime.fromtimestamp(self.started, UTC).isoformat(timespec="seconds")
+        timings = {**self.timings, "total": round(time.time() - self.started, 3)}
+        record = {"status": status, "error": error, "started": started, "timings": timings}
+        record |= describe_run(self.task, self.steps, self.run, self.options, finished=not error)
+        for name in self.record_files:
+            with self.run.writer.folder.open(name) as file:
+                file.write(json.dumps(record, indent=2).encode() + b"\n")
+        return record
+
+    def _inputs(self) -> Iterator[str]:
+        for dataset in self.run.datasets:
+            yield dataset.metadata.source
+            yield from (file for track in dataset.tracks for file in track.files)
+
+    def _warn_of_flags(self) -> None:
+        by_flag: dict[str, list[str]] = defaultdict(list)
+        for track in self.run.tracks.flags():
+            for flag in track["flags"]:
+                by_flag[re.sub(r"\d[\d,.]*", "N", flag.partition(":")[0])].append(track["path"])
+        for flag, names in by_flag.items():
+            self.run.log.warn(f"{flag}: {abridge(dict.fromkeys(names), 3)}")
+
+    @contextmanager
+    def _errors_at(self, step: Location, reached: int) -> Iterator[None]:
+        """Give a step's errors its place. Before any work, they all mean invalid input."""
+        try:
+            yield
+        except (CancelledError, DiskError):
+            raise
+        except (AmuseError, LocatedError) as error:
+            keys, causes = (
+                (error.location, error.causes)
+                if isinstance(error, LocatedError)
+                else ((), error.args)
+            )
+            kind = InvalidInputError if reached < Phase.TRACKS else AmuseError
+            raise kind(*(self.task.document.problem((*step, *keys), c) for c in causes)) from error
+
+    @contextmanager
+    def _logging(self) -> Iterator[None]:
+        log = self.run.log
+        try:
+            log.file = file = (self.run.writer.folder.path / self.log_file).open(
+                "a", encoding="utf-8"
+            )
+        except OSError as error:
+            raise DiskError(f"{error.filename} cannot be written: {error.strerror}") from error
+        log.record("start", task=self.task.document.name, notes=log.notes)
+        try:
+            yield
+            tracks = track_counts(self.run, self.options)
+            log.record("end", tracks=tracks, work=work_counts(self.run)["work"])
+        except BaseException as error:
+            log.record("stop", reason=str(error) or type(error).__name__)
+            raise
+        finally:
+            log.file = None
+            with suppress(OSError):
+                file.close()
+
+    @contextmanager
+    def _timed(self, stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.timings[stage] = round(time.perf_counter() - start, 3)

@@ -1,0 +1,1 @@
+"""Searches for a model's parameters or columns, nested inside each training set."""

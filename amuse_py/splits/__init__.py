@@ -1,0 +1,1 @@
+"""Divides tracks into training and test sets without a leak."""

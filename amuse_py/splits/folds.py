@@ -1,0 +1,71 @@
+"""Divides tracks into folds by a validation method, for outer and inner validations alike."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from amuse_py.cache.digests import seeded_rng
+from amuse_py.data.dataset import Dataset
+from amuse_py.models.targets import Target, hard_labels, memberships_of
+from amuse_py.plugin import Ints, InvalidInputError, Mask, Pool, ValidationMethod
+from amuse_py.splits.groups import Groups
+from amuse_py.splits.leaks import check_groups_apart
+
+Labelled = Sequence[tuple[Dataset, Target]]
+
+
+class Fold(NamedTuple):
+    """The masks are over groups, so whatever derives from a track is on its side."""
+
+    name: str
+    repeat: int
+    train: Mask
+    test: Mask
+
+
+def make_folds(
+    groups: Groups,
+    labelled: Labelled,
+    method: ValidationMethod,
+    seed: int,
+    within: Mask | None = None,
+) -> list[Fold]:
+    """Folds of the tracks of all these datasets, or of those whose groups are `within` a mask."""
+    within = np.ones(len(groups.group), bool) if within is None else within
+    members, pool = _pool(groups, labelled, within)
+    folds = []
+    for split in method.splits(pool, seeded_rng(seed)):
+        train, test = members[split.train], members[split.test]
+        check_groups_apart(groups, train, test, f"the two sides of fold '{split.fold}'")
+        allowed = within & ~groups.mask(members[~split.train]) | groups.mask(train)
+        folds.append(Fold(split.fold, split.repeat, allowed, groups.mask(test)))
+    return folds
+
+
+def _pool(groups: Groups, labelled: Labelled, within: Mask) -> tuple[Ints, Pool]:
+    """The tracks of all the datasets, with the classes of all their targets."""
+    numbers = {dataset: groups.scheduler.numbers(dataset) for dataset, _ in labelled}
+    members = np.unique(np.concatenate(list(numbers.values())))
+    rows = {dataset: np.searchsorted(members, own) for dataset, own in numbers.items()}
+    inside = within[groups.group[members]]
+    labels = []
+    for dataset, target in dict.fromkeys(labelled):
+        classes = np.full(len(members), -1)
+        classes[rows[dataset]] = hard_labels(memberships_of(dataset, target))
+        # The rest of one class are the other classes, which have columns of their own.
+        first = 1 if target.member else 0
+        labels += [classes == index for index in range(first, len(target.classes))]
+
+    def column(name: str) -> list[str]:
+        cells = np.full(len(members), "", object)
+        for dataset, own in rows.items():
+            given = cells[own] = dataset.labels(name)
+            if "" in given:
+                place = dataset.metadata.place(given.index(""))
+                raise InvalidInputError(f"{place}: the column '{name}' is empty")
+        return cells[inside].tolist()
+
+    distinct = list({label.tobytes(): label for label in labels}.values())
+    numbered = np.unique(groups.group[members[inside]], return_inverse=True)[1]
+    return members[inside], Pool(np.column_stack(distinct)[inside], numbered, column)

@@ -1,0 +1,118 @@
+"""Which tracks belong together, and so may never stand on both sides of a split."""
+
+import os
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+
+import numpy as np
+
+from amuse_py.data.dataset import Dataset, Track
+from amuse_py.data.table import normalised_name
+from amuse_py.jobs.tracks import TrackScheduler
+from amuse_py.plugin import Ints, Mask
+
+SAMPLE = 64
+
+Link = tuple[str, Hashable]
+"""Something that tracks can share: its kind, and its value."""
+
+
+def is_distinctive(track: Track) -> bool:
+    """Whether a row of ready vectors is unlikely to equal another's by chance, as counts may."""
+    values = [] if track.vectors is None else track.vectors[0, :SAMPLE].tolist()
+    return len({value for value in values if value % 1 > 0}) >= 3
+
+
+class Groups:
+    """Tracks are linked by a group column, a source recording or identical audio, and transitively.
+
+    A group column that any of the datasets names applies to all that have it. With `duplicates`,
+    identical rows of ready vectors are linked too.
+    """
+
+    def __init__(
+        self,
+        scheduler: TrackScheduler,
+        datasets: Sequence[Dataset],
+        duplicates: bool = False,
+    ) -> None:
+        self.scheduler = scheduler
+        self._links: dict[int, set[Link]] = defaultdict(set)
+        columns = {dataset.group for dataset in datasets if dataset.group}
+        for dataset in dict.fromkeys(datasets):
+            numbers = scheduler.numbers(dataset).tolist()
+            for number in numbers:
+                self._links[number].update(self._of_audio(number))
+                if duplicates and is_distinctive(scheduler.tracks[number]):
+                    self._links[number].add(("content", scheduler.keys[number]))
+            for column in columns:
+                cells = dataset.metadata.get(column)
+                plain = {cell: normalised_name(cell) for cell in set(cells)}
+                for number, cell in zip(numbers, cells, strict=True):
+                    if cell:  # A blank is an unknown artist, not one large group.
+                        self._links[number].add(("group", plain[cell]))
+        self.group = self._connected()
+        """By track number: the lowest number in the track's group."""
+
+    def of(self, dataset: Dataset) -> Ints:
+        return self.group[self.scheduler.numbers(dataset)]
+
+    def mask(self, numbers: Ints) -> Mask:
+        """Over all groups: those of these tracks."""
+        mask = np.zeros(len(self.group), bool)
+        mask[self.group[numbers]] = True
+        return mask
+
+    def unrelated(self, numbers: Ints, known: Ints) -> list[int]:
+        """Those of `numbers` whose audio does not come from any of the `known` tracks."""
+        others = np.setdiff1d(numbers, known).tolist()
+        if not others:
+            return []
+        links = {link for n in known.tolist() for link in self._links[n] if link[0] != "group"}
+        return [number for number in others if not self._links[number] & links]
+
+    def closest(self, number: int, others: Sequence[int]) -> int:
+        return max(others, key=lambda other: len(self._links[number] & self._links[other]))
+
+    def why(self, first: int, second: int) -> str:
+        """What makes two tracks of a group belong together."""
+        if first == second:
+            return "are the same track"
+        shared = dict(self._links[first] & self._links[second])
+        if "group" in shared:
+            return f"are both in the group '{shared['group']}'"
+        if "origin" in shared:
+            return "come from the same recording"
+        return "have identical audio" if shared else "are linked through other tracks"
+
+    def _of_audio(self, number: int) -> Iterator[Link]:
+        track, hashes = self.scheduler.tracks[number], self.scheduler.hashes
+        if track.origin:
+            yield "origin", track.origin
+        if track.generated:
+            yield "content", self.scheduler.keys[number]
+        elif track.files:
+            yield "origin", os.path.normpath(track.files[0])
+            yield "content", hashes.of_file.get(track.files[0], track.files[0])
+        elif track.origin:
+            # Equal rows of a plain table are common, but those of two files mean equal audio.
+            yield "content", self.scheduler.keys[number]
+        if number in self.scheduler.audio_hashes:
+            yield "samples", self.scheduler.audio_hashes[number]
+
+    def _connected(self) -> Ints:
+        parent = list(range(len(self.scheduler.tracks)))
+
+        def root(number: int) -> int:
+            while parent[number] != number:
+                parent[number] = parent[parent[number]]
+                number = parent[number]
+            return number
+
+        first: dict[Link, int] = {}
+        for number, links in self._links.items():
+            for link in links:
+                if (other := first.setdefault(link, number)) != number:
+                    low, high = sorted((root(number), root(other)))
+                    parent[high] = low
+        return np.array([root(number) for number in range(len(parent))], np.intp)

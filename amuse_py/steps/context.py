@@ -1,0 +1,69 @@
+"""What a running step is given, to request work and to write its results."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+import numpy as np
+
+from amuse_py.cache.store import Store
+from amuse_py.data.dataset import Dataset
+from amuse_py.data.export import concat, table_of
+from amuse_py.evaluation.cross_validation import CrossValidation
+from amuse_py.evaluation.outer_folds import ValidationSpec
+from amuse_py.jobs.dataset_plan import DatasetPlan
+from amuse_py.jobs.schedulers import Schedulers
+from amuse_py.jobs.vectors import Vectors
+from amuse_py.parallel.events import EventLog
+from amuse_py.parallel.executor import Executor
+from amuse_py.plugin import AmuseError, Columns, Registry, TrackVectors
+from amuse_py.results.previews import PreviewSet
+from amuse_py.results.writer import ResultWriter
+from amuse_py.search.scheduler import SearchScheduler
+from amuse_py.splits.groups import Groups
+
+
+class RunContext(Schedulers):
+    """The `Run` of the plugin API, with the further services that the built-in steps use."""
+
+    def __init__(
+        self,
+        store: Store,
+        executor: Executor,
+        log: EventLog,
+        writer: ResultWriter,
+        registry: Registry,
+    ) -> None:
+        super().__init__(store, executor, log)
+        self.writer, self.registry = writer, registry
+        self.searches = SearchScheduler(self)
+        self.datasets: set[Dataset] = set()
+        """Those that the task names, before any `where`."""
+        self.previews: list[PreviewSet] = []
+        self._validations: dict[tuple[ValidationSpec, ...], CrossValidation] = {}
+
+    def cross_validation(self, specs: Sequence[ValidationSpec]) -> CrossValidation:
+        """The same object for every step that reads these combinations."""
+        return self._validations.setdefault(tuple(specs), CrossValidation(self.searches, specs))
+
+    def request_vectors(self, tracks: DatasetPlan) -> Callable[[], TrackVectors]:
+        return partial(self._track_vectors, tracks.request(self, tracks.recipe, tracks.columns))
+
+    def reserve(self, *files: str) -> None:
+        self.writer.reserved.update(files)
+
+    def write_columns(self, file: str, blocks: Iterable[Columns]) -> None:
+        self.writer.write_table(file, concat(map(table_of, blocks)))
+
+    def _track_vectors(self, vectors: Vectors) -> TrackVectors:
+        dataset = vectors.dataset
+        rows, starts = np.unique(vectors.track, return_index=True)
+        if not len(rows):
+            raise AmuseError("every track of its input failed")
+        groups = Groups(self.tracks, [dataset]).of(dataset)[rows]
+        return TrackVectors(
+            paths=[dataset.tracks[row].name for row in rows.tolist()],
+            x=vectors.means(np.arange(len(vectors.counts)), starts),
+            columns=vectors.columns,
+            groups=np.unique(groups, return_inverse=True)[1],
+            column=lambda name: np.array(dataset.metadata[name], object)[rows].tolist(),
+        )

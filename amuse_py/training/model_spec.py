@@ -1,0 +1,129 @@
+"""A model that is yet to be fitted: its tracks, targets, estimator and searches."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from amuse_py.data.dataset import Dataset
+from amuse_py.jobs.dataset_plan import DatasetPlan
+from amuse_py.jobs.schedulers import Schedulers
+from amuse_py.jobs.vectors import Vectors
+from amuse_py.models.estimator import Estimator
+from amuse_py.models.targets import Target, targets_per_fit
+from amuse_py.plugin import (
+    Column,
+    Measure,
+    Optimizer,
+    Registry,
+    Setting,
+    Transform,
+    ValidationMethod,
+)
+from amuse_py.splits.folds import Labelled
+from amuse_py.training.options import Budget, TrainingOptions
+from amuse_py.training.overrides import with_overrides
+
+
+class Objective(NamedTuple):
+    label: str
+    measure: Measure
+    test: DatasetPlan
+
+
+class SearchSpec(NamedTuple):
+    """An optimization that is to be run on whichever tracks a model is given."""
+
+    id: str
+    method: Optimizer
+    settings: Sequence[Setting]
+    objectives: Sequence[Objective]
+    validation: ValidationMethod
+    tolerance: float
+    budget: Budget
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class ModelSpec:
+    """One with `searches` has to be tuned before it can be fitted; see `search.nested`."""
+
+    plan: DatasetPlan
+    targets: Sequence[Target]
+    options: TrainingOptions
+    seed: int
+    registry: Registry
+    unlabelled: DatasetPlan | None = None
+    transductive: bool = False
+    """Whether the tracks to be predicted serve as the unlabelled ones."""
+    selection: Transform | None = None
+    """Keeps the columns that a search has selected."""
+    searches: tuple[SearchSpec, ...] = ()
+
+    @cached_property
+    def estimator(self) -> Estimator:
+        options, fuzzy = self.options, any(target.fuzzy for target in self.targets)
+        estimator = Estimator(
+            prepare=options.prepare,
+            classifier=options.classifier,
+            combine=options.combine or ("mean" if fuzzy else "vote"),
+            class_weights=options.class_weights,
+            joint=options.joint,
+        ).with_defaults(self.registry)
+        if self.selection is None:
+            return estimator
+        count, _ = estimator.foresee(self.columns)
+        prepare = (*estimator.prepare[:count], self.selection, *estimator.prepare[count:])
+        return estimator.model_copy(update={"prepare": prepare})
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        return self.plan.columns
+
+    @property
+    def target_columns(self) -> list[str]:
+        return list(dict.fromkeys(target.column for target in self.targets))
+
+    @property
+    def targets_per_fit(self) -> list[tuple[Target, ...]]:
+        return targets_per_fit(self.targets, self.options.joint)
+
+    @property
+    def labelled(self) -> Labelled:
+        return [(self.plan.dataset, target) for target in self.targets]
+
+    @property
+    def datasets(self) -> list[Dataset]:
+        tests = (objective.test for search in self.searches for objective in search.objectives)
+        return [plan.dataset for plan in (self.plan, self.unlabelled, *tests) if plan]
+
+    @cached_property
+    def candidates(self) -> list["ModelSpec"]:
+        """This model under each setting of its first search."""
+        changed = with_overrides(self.options, self.plan, self.searches[0].settings, self.registry)
+        return [replace(self, options=o, plan=p, searches=self.searches[1:]) for o, p in changed]
+
+    @cached_property
+    def all_candidates(self) -> list["ModelSpec"]:
+        """This model and every one that its searches may try, selections of columns aside."""
+        direct = self.candidates if self.searches else ()
+        return [self, *(spec for candidate in direct for spec in candidate.all_candidates)]
+
+    def vectors(self, work: Schedulers, plan: DatasetPlan | None = None) -> Vectors:
+        """The training tracks, or any others, as this model reads them."""
+        return (plan or self.plan).request(work, self.plan.recipe, self.columns)
+
+    def request_tracks(self, work: Schedulers) -> None:
+        """Request whatever it learns from."""
+        for plan in filter(None, (self.plan, self.unlabelled)):
+            self.request_test(work, plan)
+        for search in self.searches:
+            for _, measure, test in search.objectives:
+                self.request_test(work, test, measure.needs)
+
+    def request_test(
+        self, work: Schedulers, plan: DatasetPlan, facts: Collection[str] = ()
+    ) -> None:
+        """Request these tracks in every way that it may come to read them."""
+        for spec in {spec.plan: spec for spec in self.all_candidates}.values():
+            plan.request(work, spec.plan.recipe, spec.columns, facts)

@@ -1,0 +1,48 @@
+"""The keys of training and of a search, as steps and searches share them."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from amuse_py.plugin import Classifier, Many, Parameters, Transform, named
+
+
+class Balance(Parameters):
+    """Train on equally many tracks of each class, drawn from the training side of each fold."""
+
+    tracks: int | None = Field(None, ge=2)
+    """The size of the training set. Default: as many as the smallest class allows."""
+
+
+class TrainingOptions(Parameters):
+    target: Many[str] = Field(("label",), min_length=1)
+    """The columns to predict. Patterns such as `is_*` stand for all that match."""
+    classifier: Classifier = named("recommended")
+    """What learns from the rows."""
+    prepare: Many[Transform] = ()
+    """Scaling, selection and projection, fitted on the training rows of each fold."""
+    one_vs_rest: bool = False
+    """Train a yes-or-no model for each class."""
+    joint: bool = False
+    """Fit one classifier to all the categories at once, instead of one to each."""
+    list_separator: str | None = Field(None, min_length=1)
+    """What parts several labels in one cell, as `;` does in `calm;sad`. Each is a category."""
+    fuzzy: bool | None = None
+    """Whether targets are memberships from 0 to 1. Default: if they hold such fractions."""
+    balance: Balance | None = None
+    """Such as `{"tracks": 30}`."""
+    class_weights: Literal["balanced"] | None = None
+    """`balanced` gives every class the same total weight."""
+    combine: Literal["vote", "mean"] | None = None
+    """How a track's windows decide. Default: by majority, or for fuzzy targets by mean score."""
+    unlabelled: str | None = None
+    """A dataset's id, or `test` for the tracks being scored, which is transductive."""
+
+
+class Budget(Parameters):
+    """When each search stops at the latest."""
+
+    evaluations: int | None = Field(None, ge=1)
+    """How many candidates to try."""
+    seconds: float | None = Field(None, gt=0)
+    """How long to spend on them, summed over the workers."""

@@ -1,0 +1,123 @@
+"""Assembles the fits of a model: on all its tracks, or on the training side of each fold."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from amuse_py.jobs.dataset_plan import DatasetPlan
+from amuse_py.jobs.fit_job import FitJob, RowSubset
+from amuse_py.jobs.schedulers import Schedulers
+from amuse_py.models.predictions import TestSet
+from amuse_py.models.targets import Target, memberships_of
+from amuse_py.plugin import AmuseError, Mask, Measure, abridge
+from amuse_py.splits.folds import Fold
+from amuse_py.splits.groups import Groups
+from amuse_py.training.balance import balanced
+from amuse_py.training.model_spec import ModelSpec
+
+Test = tuple[DatasetPlan, bool]
+"""Tracks to score, and whether each of their windows is scored on its own."""
+
+
+def fit_job(
+    work: Schedulers,
+    spec: ModelSpec,
+    targets: Sequence[Target],
+    groups: Groups,
+    within: Mask | None = None,
+    predicted: RowSubset | None = None,
+) -> FitJob[RowSubset]:
+    """A fit on the groups `within` a mask, or on all. A transductive one also sees `predicted`."""
+    dataset, vectors = spec.plan.dataset, spec.vectors(work)
+    members = np.hstack([memberships_of(dataset, target) for target in targets])
+    group = groups.of(dataset)
+    usable = members.any(axis=1) & np.isin(np.arange(len(dataset)), vectors.track)
+    if within is not None:
+        usable &= within[group]
+    subject = abridge((target.name for target in targets), 3)
+    if not usable.any():
+        raise AmuseError(f"no track is left to train '{subject}' on")
+    if balance := spec.options.balance:
+        usable, enough = balanced(dataset, targets[0], members, usable, balance.tracks, spec.seed)
+        if not enough:
+            work.log.warn(
+                f"balance: '{subject}' has too few tracks for {balance.tracks}, "
+                f"so a training set has {usable.sum()}"
+            )
+    train = RowSubset(vectors, np.flatnonzero(usable[vectors.track]))
+    title = f"{spec.options.classifier.name} for '{subject}'"
+    names = [f"{t.category}={name}" if targets[1:] else name for t in targets for name in t.classes]
+    if absent := [names[index] for index in np.flatnonzero(~members[usable].any(axis=0))]:
+        work.log.warn(f"{title}: a training set has no track of the class {abridge(absent)}")
+    return FitJob(
+        title=title,
+        estimator=spec.estimator,
+        columns=vectors.columns,
+        classes=tuple(target.classes for target in targets),
+        memberships=members[train.track],
+        tracks=np.unique(train.track, return_inverse=True)[1],
+        groups=np.unique(group[train.track], return_inverse=True)[1],
+        seed=spec.seed,
+        train=train,
+        unlabelled=predicted if spec.transductive else _unlabelled(work, spec, groups, within),
+    )
+
+
+def fold_jobs(
+    work: Schedulers,
+    groups: Groups,
+    folds: Iterable[tuple[Fold, ModelSpec]],
+    tests: Sequence[Test],
+    measures: Sequence[Measure],
+) -> Iterator[FitJob[RowSubset]]:
+    """The fits of each fold's model with their tests. A fit with nothing to score is left out."""
+    facts = facts_for(measures)
+    for number, (fold, spec) in enumerate(folds):
+        for targets in spec.targets_per_fit:
+            subsets = [_held_out(work, spec, targets, test, groups, fold) for test in tests]
+            if any(len(subset.items) for subset in subsets):
+                # A transductive model learns from the first test only.
+                predicted = replace(subsets[0], by_window=False)
+                job = fit_job(work, spec, targets, groups, fold.train, predicted)
+                truths = [_truth(work, targets, subset, number, facts) for subset in subsets]
+                yield replace(job, tests=subsets, truths=truths)
+
+
+def facts_for(measures: Iterable[Measure]) -> set[str]:
+    return {name for measure in measures for name in measure.needs}
+
+
+def _held_out(
+    work: Schedulers,
+    spec: ModelSpec,
+    targets: Sequence[Target],
+    test: Test,
+    groups: Groups,
+    fold: Fold,
+) -> RowSubset:
+    """The items on the test side of the fold that have a label."""
+    plan, by_window = test
+    vectors, tracks = spec.vectors(work, plan), fold.test[groups.of(plan.dataset)]
+    known = np.any([memberships_of(plan.dataset, target).any(axis=1) for target in targets], axis=0)
+    return RowSubset(vectors, np.flatnonzero((tracks & known)[vectors.track]), by_window)
+
+
+def _truth(
+    work: Schedulers, targets: Sequence[Target], test: RowSubset, fold: int, facts: Collection[str]
+) -> TestSet:
+    truth = [memberships_of(test.vectors.dataset, target)[test.track] for target in targets]
+    known = work.measure_inputs.of(facts, test, fold)
+    return TestSet(targets, truth, test.track, test.vectors.copy[test.owners], fold, known)
+
+
+def _unlabelled(
+    work: Schedulers, spec: ModelSpec, groups: Groups, within: Mask | None
+) -> RowSubset | None:
+    """Even without its label, a track of a held-out group must not be learned from."""
+    if not spec.unlabelled:
+        return None
+    vectors = spec.vectors(work, spec.unlabelled)
+    group = groups.of(spec.unlabelled.dataset)[vectors.track]
+    items = np.arange(len(group)) if within is None else np.flatnonzero(within[group])
+    return RowSubset(vectors, items)

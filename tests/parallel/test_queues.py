@@ -1,0 +1,128 @@
+"""Both routes through a real Slurm, and the job scripts for the other queues."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import closing
+from http.client import HTTPConnection
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from amuse_py import AmuseError
+from amuse_py.parallel.dask.cluster import ManagedCluster
+from amuse_py.parallel.dask.config import read_cluster_file
+from tests.parallel import slurm
+from tests.parallel.rig import (
+    TRACKS,
+    ended,
+    events,
+    family,
+    free_ports,
+    listeners,
+    python,
+    record,
+    refuses_strangers,
+    results,
+    until,
+)
+from tests.support import ROOT
+
+EXAMPLES = ROOT / "examples" / "batch"
+
+
+@pytest.fixture(scope="module")
+def node():
+    if obstacle := slurm.obstacle():
+        (pytest.fail if os.environ.get("AMUSE_REQUIRE_DATA") else pytest.skip)(obstacle)
+    with pytest.MonkeyPatch.context() as patch, slurm.single_node(patch):
+        yield
+
+
+def cluster_file(folder, **changes):
+    """The shipped example, scaled down to the node."""
+    small = {
+        "jobs": 1,
+        "cores": 1,
+        "memory": "2GB",
+        "interface": "lo",
+        "logs": str(folder / "logs"),
+    }
+    settings = json.loads((EXAMPLES / "slurm.json").read_text()) | small | changes
+    (folder / "cluster.json").write_text(json.dumps(settings))
+    return folder / "cluster.json"
+
+
+def test_a_slurm_cluster_is_safe_and_replaces_a_job_that_ends(node, study, expected, tmp_path):
+    [port] = free_ports(1)
+    with study.held(tmp_path, "--cluster", cluster_file(tmp_path, port=port)) as (process, busy):
+        [key] = (f for f in (tmp_path / "cache").rglob("*.tmp") if b"PRIVATE KEY" in f.read_bytes())
+        assert key.stat().st_mode & 0o777 == 0o600
+        # "interface" places the two TLS ports. The two HTTP ports follow no setting.
+        found = listeners([*family(process), busy.parent()])
+        assert [each.ip for each in found] == 4 * ["127.0.0.1"]
+        secure = {port, int(events(tmp_path, "worker")[0]["address"].rpartition(":")[2])}
+        assert all(map(refuses_strangers, secure))
+        for other in {each.port for each in found} - secure:
+            with closing(HTTPConnection("127.0.0.1", other)) as http:
+                http.request("GET", "/health")
+                assert http.getresponse().status == 404
+        slurm.ask("scancel", *slurm.queue())
+        until(lambda: ended([busy]))
+        study.open_gate()
+        assert process.wait(180) == 0, process.said()
+    assert len(events(tmp_path, "job")) == 2
+    assert results(tmp_path / "out") == expected
+    assert not key.exists()
+    assert not slurm.ask("squeue", "--noheader", "--states=PENDING,RUNNING")
+
+
+def test_stopping_a_run_cancels_its_waiting_jobs(node, study, tmp_path):
+    file = cluster_file(tmp_path, jobs=2, directives="--hold")
+    with python("amuse_py", *study.arguments(tmp_path, "--cluster", file)) as process:
+        until(lambda: process.said().count("submitted job") == 2 or process.poll())
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 1
+        assert "to resume" in process.said()
+    assert not slurm.ask("squeue", "--noheader", "--states=PENDING,RUNNING")
+
+
+def test_the_queue_s_refusal_is_passed_on(node, run_study, tmp_path):
+    with pytest.raises(AmuseError, match=r"no slurm job could be started: .*invalid partition"):
+        run_study(cluster=cluster_file(tmp_path, queue="absent"))
+
+
+def test_the_shipped_job_array_gives_the_local_results(node, study, expected, tmp_path):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    line = [EXAMPLES / "array.sh", "2", *study.arguments(tmp_path)[1:]]
+    subprocess.run(line, cwd=tmp_path, env=os.environ | {"CPUS": "1", "PATH": path}, check=True)
+    until(lambda: not slurm.queue())
+    assert record(tmp_path, "run-2-of-2.json")["tracks"]["done"] == TRACKS // 2
+    assert record(tmp_path)["work_by_kind"]["tracks"]["computed"] == 0
+    assert results(tmp_path / "out") == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "directives"),
+    [
+        ("slurm", ["#SBATCH --cpus-per-task=4", "#SBATCH -p long", "#SBATCH -A music"]),
+        ("lsf", ["#BSUB -n 4", "#BSUB -q long", '#BSUB -P "music"']),
+        ("pbs", ["#PBS -l select=1:ncpus=4", "#PBS -q long", "#PBS -A music"]),
+        ("sge", ["#$ -pe smp 4", "#$ -q long", "#$ -P music"]),
+    ],
+)
+def test_job_scripts_ask_for_the_cores_and_use_tls(tmp_path, kind, directives):
+    site = {"queue": "long", "account": "music", "prologue": "module load python"}
+    site |= {"lsf": {"options": {"use_stdin": True}}, "sge": {"directives": "-pe smp 4"}}.get(
+        kind, {}
+    )
+    cluster = ManagedCluster(read_cluster_file(cluster_file(tmp_path, type=kind, cores=4, **site)))
+    cluster.scheduler = SimpleNamespace(address="tls://127.0.0.1:1")
+    cluster.credentials = tmp_path / "a key"
+    script = cluster.job("name").job_script()
+    common = ["module load python", "--nthreads 4", "--dashboard-address 127.0.0.1:0"]
+    for part in [*directives, *common, f"--tls-key '{cluster.credentials}'", "--protocol tls"]:
+        assert part in script
