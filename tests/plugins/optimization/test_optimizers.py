@@ -3,8 +3,8 @@ import pytest
 from pydantic import ValidationError
 
 from amuse_py.plugin import Optimizer, Rows, Space
-from amuse_py_optimization.evolution import MaskOperators
 from amuse_py.search.search import pareto_front, select_best
+from amuse_py_optimization.evolution import MaskOperators
 from amuse_py_optimization.selection import EvolutionarySelection, relevance
 
 
