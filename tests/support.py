@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from amuse_py.plugin import Audio
+from amuse_py.plugin import AmuseError, Audio, FeatureOrSet
+from amuse_py.plugin.base import prefetch_all
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("AMUSE_DATA", ROOT.parent / "shared" / "data")).resolve()
@@ -22,11 +23,23 @@ def reference(*parts):
     """A path in the reference data. Without it the test skips; in CI it fails."""
     path = DATA.joinpath(*parts)
     if not path.exists():
-        reason = f"no reference data at {path}; set AMUSE_DATA"
-        if os.environ.get("AMUSE_REQUIRE_DATA"):
-            pytest.fail(reason)
-        pytest.skip(reason, allow_module_level=True)
+        _lacking(f"no reference data at {path}; set AMUSE_DATA")
     return path
+
+
+def prefetched(plugin):
+    """The plugin, with what it downloads. Without that the test skips; in CI it fails."""
+    try:
+        prefetch_all(plugin.expanded() if isinstance(plugin, FeatureOrSet) else [plugin])
+    except AmuseError as error:
+        _lacking(str(error))
+    return plugin
+
+
+def _lacking(reason):
+    if os.environ.get("AMUSE_REQUIRE_DATA"):
+        pytest.fail(reason)
+    pytest.skip(reason, allow_module_level=True)
 
 
 def tone(hz, seconds=1.0, amplitude=0.5, rate=RATE):

@@ -19,6 +19,7 @@ from amuse_py.parallel.events import EventLog
 from amuse_py.parallel.executor import Executor
 from amuse_py.pipeline.audio_spec import CopySpec
 from amuse_py.plugin import ORIGINAL, AmuseError, Ints
+from amuse_py.plugin.base import prefetch_all
 
 FAILURES_SHOWN = 10
 MAX_INITIAL_CRASHES = 12
@@ -66,6 +67,7 @@ class TrackScheduler:
 
     def look_up(self, shard: tuple[int, int] = (1, 1)) -> None:
         """Hash the tracks of shard I of N, and see what the store has for them."""
+        prefetch_all(g.plugin for cache in self.caches.values() for g in cache.groups.values())
         self.chosen = np.arange(len(self.tracks)) % shard[1] == shard[0] - 1
         ours = {n: self.tracks[n] for n in np.flatnonzero(self.chosen).tolist()}
         self.hashes.update(ours.values())

@@ -1,7 +1,7 @@
 """What every plugin is: a named, frozen pydantic model whose fields are its parameters."""
 
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Protocol, Self, TypeVar, cast
@@ -18,7 +18,7 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
-from amuse_py.plugin.errors import AmuseError, suggest
+from amuse_py.plugin.errors import AmuseError, InvalidInputError, suggest
 from amuse_py.plugin.paths import existing
 
 T = TypeVar("T")
@@ -114,6 +114,12 @@ class Plugin(Parameters):
         """Why this plugin cannot run here and how to mend that; None if it can."""
         return None
 
+    def prefetch(self) -> None:
+        """Download what this needs, such as weights, unless it is there; or raise `AmuseError`.
+
+        `check`, `exec` and `classify` call this before any worker starts.
+        """
+
     @classmethod
     def summary(cls) -> str:
         """The first paragraph of the docstring."""
@@ -143,6 +149,17 @@ class Plugin(Parameters):
 def named(default: Any, **limits: Any) -> Any:
     """A field whose default is a plugin's name, looked up like one that a task gives."""
     return Field(default, validate_default=True, **limits)
+
+
+def prefetch_all(values: Iterable[Any]) -> None:
+    """Let each plugin among the values, or nested in them, download what it needs."""
+    for plugin in dict.fromkeys(
+        p for value in values for p in _parts(value) if isinstance(p, Plugin)
+    ):
+        try:
+            plugin.prefetch()
+        except AmuseError as error:
+            raise InvalidInputError(*error.args) from None
 
 
 def _plain(value: Any) -> Any:

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from amuse_py.plugin.base import Parameters, Plugin, Scope
 from amuse_py.plugin.errors import AmuseError, InvalidInputError, abridge, explain, suggest
+from amuse_py.plugin.kinds.taggers import Tagger
 
 GROUP = "amuse_py"
 hookimpl = pluggy.HookimplMarker(GROUP)
@@ -29,6 +30,11 @@ class Hooks:
     @pluggy.HookspecMarker(GROUP)
     def amuse_java_features(self) -> Mapping[str, Sequence[Any]]:
         """For `import-amuse`: the features, as tasks name them, behind each id of Java AMUSE."""
+        return {}
+
+    @pluggy.HookspecMarker(GROUP)
+    def amuse_models(self) -> Mapping[str, Tagger | Path]:
+        """Ready models by the names that `classify` and `load_model` take: taggers or files."""
         return {}
 
 
@@ -110,6 +116,11 @@ class Registry:
         """The counterparts of Java AMUSE's feature ids that any package knows."""
         offers = (offer for hooks in self._hooks for offer in hooks.amuse_java_features())
         return {id: specs for offer in offers for id, specs in offer.items()}
+
+    def models(self) -> dict[str, Tagger | Path]:
+        """The ready models that any package offers."""
+        offers = (offer for hooks in self._hooks for offer in hooks.amuse_models())
+        return {name: model for offer in offers for name, model in offer.items()}
 
     def make(self, base: type[P], spec: Any, folder: Path = Path()) -> P:
         """The plugin that a task file means by `spec`: `"name"` or `{"name": ..., ...}`."""

@@ -25,6 +25,7 @@ from amuse_py.plugin import (
     Phase,
     abridge,
 )
+from amuse_py.plugin.base import prefetch_all
 from amuse_py.plugin.errors import Location
 from amuse_py.results.previews import compute_previews, write_previews
 from amuse_py.results.reader import RECORD, REPORT, Results
@@ -57,6 +58,7 @@ class Execution:
                 cause = "a result has that name. Choose another."
                 task.problems.append(((*parsed.location, "id"), cause))
             task.refuse_if_invalid()
+            prefetch_all(variant.params for step in self.steps for variant in step.variants)
             self._waiting = {
                 parsed.location: (0, step.variants[0].params.run(step, run))
                 for parsed, step in zip(task.steps, self.steps, strict=True)

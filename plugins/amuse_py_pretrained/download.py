@@ -82,6 +82,7 @@ def _pip() -> list[str] | None:
 def _download(folder: Path) -> Path:
     if (pip := _pip()) is None:
         raise _unavailable("neither pip nor uv is installed")
+    print(f"Fetching musicnn's weights (29 MB) with pip, into {folder.parent}", file=sys.stderr)
     command = [*pip, *PIP_ARGUMENTS, "--no-input", "--dest", str(folder)]
     try:
         done = subprocess.run(command, capture_output=True, timeout=TIMEOUT, check=False)

@@ -78,7 +78,7 @@ class MusicnnFeature(Weights, Feature):
     hop: Literal[256] = 256
     """The step between frames in samples; fixed."""
 
-    def fetch(self) -> None:
+    def prefetch(self) -> None:
         download.wheel()
 
 

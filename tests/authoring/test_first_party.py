@@ -6,6 +6,7 @@ from amuse_py.plugin import Column
 from amuse_py.testing import check_plugin
 from amuse_py_features.synat.names import NAMES
 from scripts.reference import first_party
+from tests.support import prefetched
 
 OURS = first_party()
 PLUGINS = [plugin for kind in OURS.kinds() for plugin in OURS.of_kind(kind)]
@@ -27,5 +28,5 @@ def test_contract(plugin):
         pytest.skip("tests/embeddings checks it, with a model of its own")
     if reason := plugin.unavailable():
         pytest.skip(reason)
-    made = OURS.make(plugin, PARAMETERS.get(plugin.name, {}))
+    made = prefetched(OURS.make(plugin, PARAMETERS.get(plugin.name, {})))
     check_plugin(made, registry=OURS, **OPTIONS.get(plugin.name, {}))

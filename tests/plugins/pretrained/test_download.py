@@ -1,6 +1,5 @@
 """The weights come once, through pip or from a named file, and are checked by their hash."""
 
-import os
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -11,17 +10,6 @@ from pydantic import ValidationError
 from amuse_py.plugin import AmuseError, FeatureOrSet
 from amuse_py_pretrained import download
 from amuse_py_pretrained.download import SHA256, WHEEL
-
-
-@pytest.fixture
-def index(wheel, tmp_path, monkeypatch):
-    """An empty cache, and an empty folder as the only place where pip looks."""
-    (folder := tmp_path / "index").mkdir()
-    monkeypatch.setenv("AMUSE_WEIGHTS", str(tmp_path / "weights"))
-    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
-    monkeypatch.setenv("PIP_NO_INDEX", "1")
-    monkeypatch.setenv("PIP_FIND_LINKS", str(folder))
-    return folder
 
 
 def test_workers_at_once_run_pip_once_and_never_again(index, wheel, monkeypatch):
