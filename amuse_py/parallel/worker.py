@@ -24,7 +24,7 @@ OPEN_FILES = 8192
 
 @contextmanager
 def spawning() -> Iterator[None]:
-    """A worker started in this block is deaf to Ctrl-C even before it can `serve`."""
+    """A worker started in this block ignores Ctrl-C even before `init_worker` has run."""
     if sys.platform == "win32":
         yield
         return

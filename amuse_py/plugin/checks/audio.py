@@ -130,13 +130,13 @@ class SourceContract(Contract[Source]):
             cells = item.cells.values()
             require(all(isinstance(c, str) for c in cells), f"a cell of {item.name} is not text")
             require(item.recipe is not None or len(item.files) == 1, f"{item.name} needs a recipe")
-        sounds = []
+        rendered = []
         for item in items[:3]:
             parts = [self.fixtures.host.read_audio(file) for file in item.files]
             if item.recipe is not None:
-                sounds.append(self.plugin.render(json.loads(json.dumps(item.recipe)), parts))
-                require_audio(sounds[-1], sounds[-1], same_length=False)
-        return items, sounds
+                rendered.append(self.plugin.render(json.loads(json.dumps(item.recipe)), parts))
+                require_audio(rendered[-1], rendered[-1], same_length=False)
+        return items, rendered
 
     @classmethod
     def checks(cls) -> list[str]:

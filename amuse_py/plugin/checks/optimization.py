@@ -15,17 +15,17 @@ ENDLESS = 100_000
 """More candidates than these need a budget."""
 
 
-class Trial(NamedTuple):
+class SearchProblem(NamedTuple):
     rows: Rows
     undefined: bool = False
     """Whether no candidate has a score."""
 
 
 class OptimizerContract(Contract[Optimizer]):
-    def ordinary(self, seed: int) -> Trial:
-        return Trial(clouds(self.fixtures.columns, seed))
+    def ordinary(self, seed: int) -> SearchProblem:
+        return SearchProblem(clouds(self.fixtures.columns, seed))
 
-    def run(self, given: Trial, budget: int = BUDGET) -> tuple[list[Candidate], str]:
+    def run(self, given: SearchProblem, budget: int = BUDGET) -> tuple[list[Candidate], str]:
         """Its candidates and settings, where the loss is lower with fewer columns."""
         random, width = rng(), len(given.rows.columns)
         settings, objectives = self.plugin.settings(random), len(self.plugin.objectives)
@@ -54,12 +54,12 @@ class OptimizerContract(Contract[Optimizer]):
         self.run(self.ordinary(0)._replace(undefined=True))
 
     def check_one_column(self) -> None:
-        self.run(Trial(clouds(self.fixtures.columns[:1], 0)))
+        self.run(SearchProblem(clouds(self.fixtures.columns[:1], 0)))
 
     def check_missing_values(self) -> None:
         rows = self.ordinary(0).rows
         rows.x[::7, 0] = rows.x[:, -1] = np.nan
-        self.run(Trial(rows))
+        self.run(SearchProblem(rows))
 
 
 def _require_within(candidate: Candidate, settings: int, width: int) -> None:
