@@ -1,4 +1,4 @@
-"""First-party plugins: scaling, selection and classifiers."""
+"""First-party plugins: scaling, selection, classifiers and regressors."""
 
 from amuse_py.plugin import Plugin, hookimpl
 from amuse_py_learning.bayes import NaiveBayes
@@ -8,14 +8,15 @@ from amuse_py_learning.calibration import Calibrated
 from amuse_py_learning.cfs import Cfs
 from amuse_py_learning.discretise import Discretise
 from amuse_py_learning.estimators import SklearnClassifier
-from amuse_py_learning.forest import RandomForest
+from amuse_py_learning.forest import RandomForest, RandomForestRegressor
 from amuse_py_learning.linear import LinearSvm, LogisticRegression
 from amuse_py_learning.mlp import Mlp
-from amuse_py_learning.neighbours import FuzzyKnn, Knn
+from amuse_py_learning.neighbours import FuzzyKnn, Knn, KnnRegressor
 from amuse_py_learning.outliers import RemoveOutliers
 from amuse_py_learning.pca import Pca
 from amuse_py_learning.rankers import GainRatio, InformationGain, ReliefF
-from amuse_py_learning.recommended import Recommended
+from amuse_py_learning.recommended import Recommended, RecommendedRegressor
+from amuse_py_learning.ridge import Ridge
 from amuse_py_learning.scaling import Impute, MinMax, Unscaled, ZScore
 from amuse_py_learning.selection import Select
 from amuse_py_learning.semisupervised import CoTraining, SelfTraining
@@ -36,6 +37,7 @@ PLUGINS: list[type[Plugin]] = [
     Impute,
     InformationGain,
     Knn,
+    KnnRegressor,
     LinearSvm,
     LogisticRegression,
     MinMax,
@@ -43,10 +45,13 @@ PLUGINS: list[type[Plugin]] = [
     NaiveBayes,
     Pca,
     RandomForest,
+    RandomForestRegressor,
     RbfSvm,
     Recommended,
+    RecommendedRegressor,
     ReliefF,
     RemoveOutliers,
+    Ridge,
     Select,
     SelfTraining,
     Smo,

@@ -1,4 +1,4 @@
-"""Array routines that several learners share."""
+"""Array routines that several plugins share."""
 
 from collections.abc import Callable
 from typing import Any

@@ -5,10 +5,10 @@ from pydantic import Field
 
 from amuse_py.plugin import Floats, Rows, State, expect_floats
 from amuse_py_learning.arrays import blockwise, moments, reciprocal, significant, softmax
-from amuse_py_learning.learner import Learner
+from amuse_py_learning.supervised import SupervisedClassifier
 
 
-class NaiveBayes(Learner):
+class NaiveBayes(SupervisedClassifier):
     """Gaussian naive Bayes: within a class, each column is an independent normal variable.
 
     The scores are posterior probabilities. A column that is constant in training is ignored.
@@ -20,7 +20,7 @@ class NaiveBayes(Learner):
     variance_floor: float = Field(1e-3, ge=1e-9, le=1)
     """The least variance of a column within a class, as a share of its variance over all rows."""
 
-    def learn(self, rows: Rows, rng: np.random.Generator) -> State:
+    def _fit(self, rows: Rows, rng: np.random.Generator) -> State:
         members = rows.y.T > 0
         means, spreads = np.stack([moments(rows.x[own], rows.weights[own]) for own in members], 1)
         priors = rows.weights @ rows.y / rows.weights.sum()
@@ -38,7 +38,7 @@ class NaiveBayes(Learner):
             "bias": np.log(priors) + (np.log(precisions) - means**2 * precisions).sum(axis=1) / 2,
         }
 
-    def score(self, state: State, x: Floats) -> Floats:
+    def _predict(self, state: State, x: Floats) -> Floats:
         def posterior(block: Floats) -> Floats:
             z = block - state["origin"]
             z *= state["factor"]
@@ -47,7 +47,7 @@ class NaiveBayes(Learner):
 
         return blockwise(posterior, x, 8 * x.shape[1])
 
-    def verify(self, state: State, width: int, classes: int) -> None:
+    def _check(self, state: State, width: int, classes: int) -> None:
         expect_floats(state, "origin", width)
         expect_floats(state, "factor", width)
         expect_floats(state, "square", width, classes)

@@ -8,11 +8,11 @@ from pydantic import Field
 from amuse_py.plugin import Floats, Rows, State, expect_floats
 from amuse_py_learning import trees
 from amuse_py_learning.arrays import softmax
-from amuse_py_learning.learner import Learner
+from amuse_py_learning.supervised import SupervisedClassifier
 from amuse_py_learning.trees import LEAF, Tree
 
 
-class GradientBoosting(Learner):
+class GradientBoosting(SupervisedClassifier):
     """Gradient-boosted trees on binned columns, by scikit-learn's `HistGradientBoostingClassifier`.
 
     Each test learns which way missing values go. The scores are probabilities.
@@ -33,7 +33,7 @@ class GradientBoosting(Learner):
     column_share: float = Field(0.3, gt=0, le=1)
     """The share of the columns, drawn at random, that a node may test."""
 
-    def learn(self, rows: Rows, rng: np.random.Generator) -> State:
+    def _fit(self, rows: Rows, rng: np.random.Generator) -> State:
         from sklearn.ensemble import HistGradientBoostingClassifier
 
         booster = HistGradientBoostingClassifier(
@@ -52,10 +52,10 @@ class GradientBoosting(Learner):
         weights = None if (rows.weights == 1).all() else rows.weights
         return stored(booster.fit(x, rows.labels, sample_weight=weights))
 
-    def score(self, state: State, x: Floats) -> Floats:
+    def _predict(self, state: State, x: Floats) -> Floats:
         return softmax(trees.evaluate(state, x, len(state["bias"])) + state["bias"])
 
-    def verify(self, state: State, width: int, classes: int) -> None:
+    def _check(self, state: State, width: int, classes: int) -> None:
         trees.check(state, width, classes)
         expect_floats(state, "bias", classes)
 

@@ -10,10 +10,10 @@ from pydantic import Field
 
 from amuse_py.plugin import Floats, Ints, Rows, State
 from amuse_py_learning.splitting import EPSILON, Splitter
-from amuse_py_learning.trees import LEAF, Tree, Voters, pack
+from amuse_py_learning.trees import LEAF, Tree, TreeClassifier, pack
 
 
-class C45(Voters):
+class C45(TreeClassifier):
     """The C4.5 decision tree (Quinlan 1993), which gives the trees of Weka's J48.
 
     Tests are chosen by gain ratio, and the tree is pruned by a pessimistic estimate of its error.
@@ -34,7 +34,7 @@ class C45(Voters):
     subtree_raising: bool = True
     """Whether pruning may replace a node by its heavier branch (false is -S)."""
 
-    def learn(self, rows: Rows, rng: np.random.Generator) -> State:
+    def _fit(self, rows: Rows, rng: np.random.Generator) -> State:
         builder = _Builder(rows, self)
         root = builder.grow()
         if self.prune:

@@ -1,21 +1,23 @@
 """Turns any classifier's scores into probabilities."""
 
+from abc import abstractmethod
 from dataclasses import replace
 
 import numpy as np
 from pydantic import Field, field_validator
 
 from amuse_py.plugin import Classifier, Floats, Ints, Rows, State
+from amuse_py.plugin import cross_predict
 from amuse_py_learning.arrays import softmax
 from amuse_py_learning.checks import expect_amounts, expect_part
-from amuse_py_learning.learner import Learner
+from amuse_py_learning.supervised import SupervisedClassifier
 from amuse_py_learning.svm import RbfSvm
 
-LEAST_SCORE = 1e-4
+MIN_SCORE = 1e-4
 """A score of 0 only says that no tree or neighbour voted for the class; it is taken as this."""
 
 
-class Wrapper(Learner):
+class Wrapper(SupervisedClassifier):
     """A classifier around another, whose needs it takes over and whose scores it calibrates."""
 
     fuzzy = True
@@ -38,27 +40,30 @@ class Wrapper(Learner):
     def takes_missing(self) -> bool:  # type: ignore[override]
         return self.classifier.takes_missing
 
-    def calibrated(self, rows: Rows, rng: np.random.Generator) -> State:
-        """A fitted model, and the power that makes probabilities of its scores."""
-        rows = replace(rows, unlabelled=None)
-        model = self.classifier.fit(rows, rng)
-        folds, labels = _folds(rows, self.folds, rng), rows.labels
-        scores, scored = np.zeros(rows.y.shape), np.zeros(len(labels), bool)
-        for fold in range(self.folds):
-            taught = np.unique(labels[folds != fold])
-            held = (folds == fold) & np.isin(labels, taught)
-            if len(taught) > 1 and held.any():
-                inner = self.classifier.fit(rows[folds != fold], rng)
-                scores[held], scored[held] = self.classifier.predict(inner, rows.x[held]), True
-        power = 1.0
-        if scored.any():
-            power = _power(scores[scored], labels[scored], rows.weights[scored])
-        return {"model": model, "power": np.array([power])}
+    def calibrated(self, rows: Rows, rng: np.random.Generator) -> tuple[State, Floats]:
+        """A fitted model with the power that makes probabilities of its scores, and those
+        probabilities for held-out rows."""
 
-    def score(self, state: State, x: Floats) -> Floats:
+        def fit_predict(train: Rows, x: Floats) -> Floats:
+            return self.classifier.predict(self.classifier.fit(train, rng), x)
+
+        rows = replace(rows, unlabelled=None)
+        model, labels = self.classifier.fit(rows, rng), rows.labels
+        scores, power = cross_predict(rows, fit_predict, rng, self.folds), 1.0
+        if (scored := ~np.isnan(scores[:, 0])).any():
+            power = _power(scores[scored], labels[scored], rows.weights[scored])
+        return {"model": model, "power": np.array([power])}, softmax(power * _logits(scores))
+
+    @abstractmethod
+    def _fit_held_out(self, rows: Rows, rng: np.random.Generator) -> tuple[State, Floats]: ...
+
+    def _fit(self, rows: Rows, rng: np.random.Generator) -> State:
+        return self._fit_held_out(rows, rng)[0]
+
+    def _predict(self, state: State, x: Floats) -> Floats:
         return softmax(state["power"] * _logits(self.classifier.predict(state["model"], x)))
 
-    def verify(self, state: State, width: int, classes: int) -> None:
+    def _check(self, state: State, width: int, classes: int) -> None:
         self.classifier.check(expect_part(state, "model"), width, classes)
         expect_amounts(state, "power", 1)
 
@@ -68,12 +73,13 @@ class Calibrated(Wrapper):
 
     The scores are raised to the power that gives the least log loss on held-out groups, and
     scaled to sum to 1 (temperature scaling; Guo et al. 2017). If there are too few groups to hold
-    any out, the power is 1.
+    any out, the power is 1. A training step calibrates its classifier in any case, so this is for
+    the members of `voting`.
     """
 
     name = "calibrated"
 
-    def learn(self, rows: Rows, rng: np.random.Generator) -> State:
+    def _fit_held_out(self, rows: Rows, rng: np.random.Generator) -> tuple[State, Floats]:
         return self.calibrated(rows, rng)
 
 
@@ -85,14 +91,7 @@ def labelled_only(classifier: Classifier) -> Classifier:
 
 
 def _logits(scores: Floats) -> Floats:
-    return np.log(np.maximum(scores, LEAST_SCORE))
-
-
-def _folds(rows: Rows, count: int, rng: np.random.Generator) -> Ints:
-    """Each row's fold. Groups are dealt out class by class, in random order."""
-    _, first, groups = np.unique(rows.groups, return_index=True, return_inverse=True)
-    order = np.lexsort((rng.random(len(first)), rows.labels[first]))
-    return order.argsort()[groups] % count
+    return np.log(np.maximum(scores, MIN_SCORE))
 
 
 def _power(scores: Floats, labels: Ints, weights: Floats) -> float:

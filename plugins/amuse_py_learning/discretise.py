@@ -10,8 +10,8 @@ from amuse_py.plugin import Floats, Rows, State, expect_floats
 from amuse_py_learning.arrays import significant
 from amuse_py_learning.checks import expect_bounds
 from amuse_py_learning.entropy import between, mdl_cuts
-from amuse_py_learning.learner import weighty
 from amuse_py_learning.scaling import Columnwise
+from amuse_py_learning.supervised import drop_zero_weights
 
 
 class Discretise(Columnwise):
@@ -29,8 +29,12 @@ class Discretise(Columnwise):
     bins: int = Field(10, ge=2, le=10_000)
     """How many bins a column gets, at most. `mdl` finds its own number."""
 
+    @property
+    def uses_labels(self) -> bool:  # type: ignore[override]
+        return self.method == "mdl"
+
     def fit(self, rows: Rows, rng: np.random.Generator) -> State:
-        rows = weighty(rows)
+        rows = drop_zero_weights(rows)
         if self.method == "mdl":
             cuts = mdl_cuts(rows)
         else:

@@ -12,12 +12,12 @@ import numpy as np
 
 from amuse_py.plugin import AmuseError, Floats, Ints, Rows, State, StateError, expect_indices
 from amuse_py_learning.arrays import blockwise, normalised, softmax
-from amuse_py_learning.learner import Learner
+from amuse_py_learning.supervised import SupervisedClassifier
 
 SCHEMA = "schema.json"
 
 
-class SklearnClassifier(Learner):
+class SklearnClassifier(SupervisedClassifier):
     """A classifier that is a scikit-learn estimator. A subclass adds a name and `estimator`.
 
     The fitted estimator is saved with skops, without pickle, and opens only under the version of
@@ -31,7 +31,7 @@ class SklearnClassifier(Learner):
     def estimator(self) -> Any:
         """A new, unfitted classifier or pipeline. A `random_state` left at None gets the seed."""
 
-    def learn(self, rows: Rows, rng: np.random.Generator) -> State:
+    def _fit(self, rows: Rows, rng: np.random.Generator) -> State:
         import skops.io
         from sklearn.utils.validation import has_fit_parameter
 
@@ -56,7 +56,7 @@ class SklearnClassifier(Learner):
             )
         return {"scikit-learn": version("scikit-learn"), "skops": np.frombuffer(saved, np.uint8)}
 
-    def score(self, state: State, x: Floats) -> Floats:
+    def _predict(self, state: State, x: Floats) -> Floats:
         estimator = _load(state["skops"].tobytes(), tuple(self.trusted))
 
         def scores(block: Floats) -> Floats:
@@ -69,7 +69,7 @@ class SklearnClassifier(Learner):
 
         return blockwise(lambda block: scores(block.copy()), x, 0)
 
-    def verify(self, state: State, width: int, classes: int) -> None:
+    def _check(self, state: State, width: int, classes: int) -> None:
         written, installed = state.get("scikit-learn"), version("scikit-learn")
         if written != installed:
             raise StateError(
@@ -81,7 +81,7 @@ class SklearnClassifier(Learner):
             estimator = _load(saved, tuple(self.trusted))
             if type(estimator) is not type(self.estimator()):
                 raise TypeError(f"it is a {type(estimator).__name__}")
-            if (shape := self.score(state, np.zeros((1, width))).shape) != (1, classes):
+            if (shape := self._predict(state, np.zeros((1, width))).shape) != (1, classes):
                 raise ValueError(f"it scores {shape[-1]} classes, not {classes}")
         except Exception as error:  # Foreign code may raise anything on a damaged file.
             raise StateError(f"its '{self.name}' cannot be used: {error}") from error

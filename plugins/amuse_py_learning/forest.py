@@ -1,13 +1,15 @@
-"""A random forest, grown on the ranks of the columns."""
+"""Random forests, grown on the ranks of the columns."""
 
 import math
 
 import numpy as np
 from pydantic import Field
 
-from amuse_py.plugin import Floats, Ints, Rows, State, kernel
+from amuse_py.plugin import Floats, Ints, Parameters, Rows, State, kernel
+from amuse_py.plugin import Regressor
 from amuse_py_learning.arrays import blocks, native
-from amuse_py_learning.trees import LEAF, Tree, Voters, pack
+from amuse_py_learning.supervised import drop_zero_weights
+from amuse_py_learning.trees import LEAF, Tree, TreeClassifier, check, evaluate, pack
 
 BUCKETS = 64
 """A node tries cuts between at most this many equal spans of its own range of ranks."""
@@ -15,7 +17,16 @@ RANKS = 1 << 16
 MODULUS = 2**31 - 1
 
 
-class RandomForest(Voters):
+class Forest(Parameters):
+    trees: int = Field(100, ge=1, le=10_000)
+    """How many trees vote."""
+    columns_per_split: int | None = Field(None, ge=1, le=1_000_000)
+    """How many columns a node tries. The default is the square root of their number."""
+    depth: int | None = Field(None, ge=1, le=10_000)
+    """The most tests on the way to a leaf. The default sets no limit."""
+
+
+class RandomForest(Forest, TreeClassifier):
     """A random forest (Breiman 2001): Gini trees, each grown in full on a bootstrap sample.
 
     Each node tries up to 63 cuts in each of a few random columns. The cuts are spread over the
@@ -25,25 +36,66 @@ class RandomForest(Voters):
 
     name = "random_forest"
 
-    trees: int = Field(100, ge=1, le=10_000)
-    """How many trees vote."""
-    columns_per_split: int | None = Field(None, ge=1, le=1_000_000)
-    """How many columns a node tries. The default is the square root of their number."""
-    depth: int | None = Field(None, ge=1, le=10_000)
-    """The most tests on the way to a leaf. The default sets no limit."""
-
-    def learn(self, rows: Rows, rng: np.random.Generator) -> State:
+    def _fit(self, rows: Rows, rng: np.random.Generator) -> State:
         count, width = rows.x.shape
-        x, ranks, labels = native(rows.x, np.float64), column_ranks(rows.x), rows.labels
-        shape = len(rows.classes), self.columns_per_split or math.isqrt(width), self.depth or count
-        grown = []
-        for _ in range(self.trees):
-            weights = np.bincount(rng.integers(count, size=count), minlength=count) * rows.weights
-            sample = np.flatnonzero(weights).astype(np.uint32)
-            seed = int(rng.integers(1, MODULUS))
-            parts = _grow(x, ranks, labels, native(weights, np.float64), sample, *shape, seed)
-            grown.append(Tree._make(part.copy() for part in parts))
-        return pack(grown)
+        data = native(rows.x, np.float64), column_ranks(rows.x), rows.labels
+        limits = len(rows.classes), self.columns_per_split or math.isqrt(width), self.depth or count
+        samples = (_bootstrap(rows.weights, rng) for _ in range(self.trees))
+        return pack([_tree(data, weights, (*limits, 1), rng) for weights in samples])
+
+
+class RandomForestRegressor(Forest, Regressor):
+    """A random forest (Breiman 2001) of trees that minimise the squared error.
+
+    They are grown like those of the classifier of this name. The prediction is the mean of the
+    leaves.
+    """
+
+    name = "random_forest"
+    scaling = None
+
+    columns_per_split: int | None = Field(None, ge=1, le=1_000_000)
+    """How many columns a node tries. The default is a third of them."""
+    min_split: int = Field(5, ge=2, le=1_000_000)
+    """A node with fewer rows becomes a leaf."""
+
+    def fit(self, rows: Rows, rng: np.random.Generator) -> State:
+        # A row enters twice, as two classes whose weights are its distances from the ends of the
+        # range. The Gini impurity of those classes is then twice the variance of the values.
+        rows = drop_zero_weights(rows)
+        count, width = rows.x.shape
+        low, span = rows.y.min(), np.ptp(rows.y)
+        upper = (rows.y[:, 0] - low + span / 2) / (2 * span or 1) + (span == 0) / 4
+        shares, x = np.array([1 - upper, upper]), native(np.tile(rows.x, (2, 1)), np.float64)
+        data = x, np.tile(column_ranks(rows.x), 2), np.arange(2).repeat(count)
+        tries = self.columns_per_split or max(1, width // 3)
+        limits = 2, tries, self.depth or count, 2 * (self.min_split - 1)
+        samples = ((_bootstrap(rows.weights, rng) * shares).ravel() for _ in range(self.trees))
+        state = pack([_tree(data, weights, limits, rng) for weights in samples])
+        values = (state["values"] * 2 - 0.5) * span + low
+        return state | {"values": values * state["outputs"] / self.trees}
+
+    def predict(self, state: State, x: Floats) -> Floats:
+        return evaluate(state, x, 2)[:, 1:]
+
+    def check(self, state: State, width: int, targets: int) -> None:
+        check(state, width, 2)
+
+
+def _bootstrap(weights: Floats, rng: np.random.Generator) -> Floats:
+    count = len(weights)
+    return np.bincount(rng.integers(count, size=count), minlength=count) * weights
+
+
+def _tree(
+    data: tuple[Floats, Ints, Ints],
+    weights: Floats,
+    limits: tuple[int, int, int, int],
+    rng: np.random.Generator,
+) -> Tree:
+    sample, seed = np.flatnonzero(weights).astype(np.uint32), int(rng.integers(1, MODULUS))
+    parts = _grow(*data, native(weights, np.float64), sample, *limits, seed)
+    return Tree._make(part.copy() for part in parts)
 
 
 def column_ranks(x: Floats) -> Ints:
@@ -80,6 +132,7 @@ def _grow(
     classes: int,
     tries: int,
     depth: int,
+    max_leaf: int,
     seed: int,
 ) -> tuple[Ints, Floats, Ints, Floats, Ints, Ints, Floats]:
     """The fields of a `Tree` for the rows in `sample`, which it reorders."""
@@ -111,7 +164,8 @@ def _grow(
             slots[present[slot]] = -1
 
         best, chosen, limit, tried = -1.0, LEAF, 0, 0
-        for drawn in range(width if held > 1 and level[node] < depth else 0):
+        splits = held > 1 and level[node] < depth and len(rows) > max_leaf
+        for drawn in range(width if splits else 0):
             seed = seed * 48271 % MODULUS
             swap = drawn + (seed * (width - drawn) >> 31)
             candidates[drawn], candidates[swap] = candidates[swap], candidates[drawn]

@@ -1,6 +1,7 @@
-"""Linear classifiers, fitted by truncated Newton steps (Lin, Weng & Keerthi 2008)."""
+"""Linear classifiers, fitted by L-BFGS (Liu & Nocedal 1989)."""
 
 from abc import abstractmethod
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 from typing import ClassVar, NamedTuple
@@ -9,25 +10,25 @@ import numpy as np
 from pydantic import Field
 
 from amuse_py.plugin import Floats, Rows, State, expect_floats
-from amuse_py_learning.arrays import blocks, moments, softmax
-from amuse_py_learning.learner import Learner
+from amuse_py_learning.arrays import blocks, moments, native, softmax
+from amuse_py_learning.supervised import SupervisedClassifier
 
-TOLERANCE = 1e-6
-"""Fitting ends with a step that promises less than this share of the objective."""
-MOST_STEPS = 200
-MOST_INNER_STEPS = 250
+TOLERANCE = 1e-5
+"""Fitting ends when its last sixth has gained less than this share of the objective."""
+MAX_STEPS = 5000
+MEMORY = 6
 
 
 class Loss(NamedTuple):
-    """A loss and its derivatives by the margins. Each has a row for every training row."""
+    """A loss and its derivatives by the margins. Each has a column for every training row."""
 
     values: Floats
     slopes: Floats
     curvature: Callable[[Floats], Floats]
-    """Multiplies a change of the margins by the second derivative."""
+    """The second derivative along a change of the margins, shape (rows,)."""
 
 
-class Linear(Learner):
+class Linear(SupervisedClassifier):
     """Minimises ½·|w|² + cost · Σ weight · loss. The bias is not penalised."""
 
     usual_cost: ClassVar[float]
@@ -35,12 +36,12 @@ class Linear(Learner):
 
     @abstractmethod
     def loss(self, margins: Floats, targets: Floats) -> Loss:
-        """Both have a column for each class; with two classes, for the second alone."""
+        """Both have a row for each class; with two classes, for the second alone."""
 
     @abstractmethod
     def scores(self, margins: Floats) -> Floats: ...
 
-    def learn(self, rows: Rows, rng: np.random.Generator) -> State:
+    def _fit(self, rows: Rows, rng: np.random.Generator) -> State:
         mean, spread = moments(rows.x, rows.weights)
         # Small columns need large weights, so they count as less than one column each.
         size = np.square(np.minimum(spread, 1)).sum() or 1
@@ -51,16 +52,15 @@ class Linear(Learner):
         for block in blocks(len(design), 32 * len(units)):
             design[block, :-1] = (rows.x[block] - mean) * (units[:-1] * (spread > 0))
         penalty = np.append(units[:-1] ** 2, 1e-10)
-        targets = rows.y[:, 1:] if len(rows.classes) == 2 else rows.y
+        targets = native(rows.y.T[1:] if len(rows.classes) == 2 else rows.y.T, np.float32)
         loss = partial(self.loss, targets=targets)
-        solution = _minimise(design, penalty[:, None], costs[:, None], loss, targets.shape[1])
-        solution *= units[:, None]
+        solution = _minimise(design, penalty, costs, loss, len(targets)).T * units[:, None]
         return {"weights": solution[:-1], "bias": solution[-1] - mean @ solution[:-1]}
 
-    def score(self, state: State, x: Floats) -> Floats:
+    def _predict(self, state: State, x: Floats) -> Floats:
         return self.scores(x @ state["weights"] + state["bias"])
 
-    def verify(self, state: State, width: int, classes: int) -> None:
+    def _check(self, state: State, width: int, classes: int) -> None:
         outputs = 1 if classes == 2 else classes
         expect_floats(state, "weights", width, outputs)
         expect_floats(state, "bias", outputs)
@@ -83,7 +83,11 @@ class LinearSvm(Linear):
     def loss(self, margins: Floats, targets: Floats) -> Loss:
         signs = 2 * targets - 1
         shortfall = np.maximum(1 - signs * margins, 0)
-        return Loss(shortfall**2, -2 * signs * shortfall, partial(np.multiply, 2 * (shortfall > 0)))
+
+        def curvature(change: Floats) -> Floats:
+            return 2 * (change * change * (shortfall > 0)).sum(axis=0)
+
+        return Loss(shortfall**2, -2 * signs * shortfall, curvature)
 
     def scores(self, margins: Floats) -> Floats:
         return softmax(np.hstack([-margins, margins]) if margins.shape[1] == 1 else margins)
@@ -100,15 +104,17 @@ class LogisticRegression(Linear):
     a variance below 1 counts as its variance."""
 
     def loss(self, margins: Floats, targets: Floats) -> Loss:
-        logits = _logits(margins)
-        top = logits.max(axis=1, keepdims=True)
-        normaliser = top + np.log(np.exp(logits - top).sum(axis=1, keepdims=True))
-        chances = np.exp(margins - normaliser)
+        # With two classes the first one's margin is 0.
+        top = margins.max(axis=0, initial=0 if len(margins) == 1 else -np.inf)
+        chances = np.exp(np.maximum(margins - top, -60))  # Denormal numbers would be slow.
+        total = chances.sum(axis=0) + (np.exp(-top) if len(margins) == 1 else 0)
+        chances /= total
 
         def curvature(change: Floats) -> Floats:
-            return chances * (change - np.einsum("ij,ij->i", chances, change)[:, None])
+            weighted = chances * change
+            return np.maximum((weighted * change).sum(axis=0) - weighted.sum(axis=0) ** 2, 0)
 
-        values = normaliser - (margins * targets).sum(axis=1, keepdims=True)
+        values = top - (margins * targets).sum(axis=0) + np.log(total)
         return Loss(values, chances - targets, curvature)
 
     def scores(self, margins: Floats) -> Floats:
@@ -122,46 +128,57 @@ def _logits(margins: Floats) -> Floats:
 def _minimise(
     design: Floats, penalty: Floats, costs: Floats, loss: Callable[[Floats], Loss], outputs: int
 ) -> Floats:
-    """The w that minimises ½·Σ penalty·w² + Σ costs·loss(design @ w)."""
+    """The w that minimises ½·Σ penalty·w² + Σ costs·loss(w @ design.T), shape (outputs, columns).
 
-    def forward(w: Floats) -> Floats:
-        return design @ w.astype(np.float32)
-
-    def backward(per_row: Floats) -> Floats:
-        return ((costs * per_row).astype(np.float32).T @ design).T
+    The margins change linearly along a step, so that the search for its length needs no further
+    product with `design`, and can begin at the minimum of the local parabola.
+    """
 
     def objective(w: Floats, at: Loss) -> float:
-        return float((penalty * w**2).sum() / 2 + (costs * at.values).sum())
+        return float(np.vdot(penalty * w, w) / 2 + (at.values @ costs).sum())
 
-    def hessian(direction: Floats) -> Floats:
-        return penalty * direction + backward(at.curvature(forward(direction)))
+    def slope(w: Floats, at: Loss) -> Floats:
+        return penalty * w + (at.slopes * single_costs) @ design
 
-    w, margins = np.zeros((design.shape[1], outputs)), np.zeros((len(design), outputs))
+    single_costs = costs.astype(np.float32)
+    w = np.zeros((outputs, design.shape[1]))
+    margins: Floats = np.zeros((outputs, len(design)), np.float32)
     at = loss(margins)
-    for _ in range(MOST_STEPS):
-        value, gradient = objective(w, at), penalty * w + backward(at.slopes)
-        step = _solve(hessian, -gradient)
-        promise, change = -np.vdot(gradient, step), forward(step)
-        for length in 0.5 ** np.arange(30):
-            at = loss(margins + length * change)
-            if objective(w + length * step, at) <= value - 0.01 * length * promise:
-                break
-        w, margins = w + length * step, margins + length * change
-        if promise <= TOLERANCE * value:
+    values, gradient = [objective(w, at)], slope(w, at)
+    history: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
+    for _ in range(MAX_STEPS):
+        step = _direction(gradient, history)
+        promise, change = -np.vdot(gradient, step), step.astype(np.float32) @ design.T
+        if promise <= 0:
             break
+        length = float(promise / (np.vdot(penalty * step, step) + at.curvature(change) @ costs))
+        for _ in range(30):
+            following = margins + length * change
+            at = loss(following)
+            if (value := objective(w + length * step, at)) <= values[-1] - 0.01 * length * promise:
+                break
+            length /= 2
+        else:
+            break
+        w, margins, before = w + length * step, following, gradient
+        values.append(value)
+        span = max(3, len(values) // 6)
+        if len(values) > span and values[-1 - span] - value <= TOLERANCE * value:
+            break
+        gradient = slope(w, at)
+        if (product := length * np.vdot(step, gradient - before)) > 0:
+            history.append((length * step, gradient - before, product))
     return w
 
 
-def _solve(multiply: Callable[[Floats], Floats], target: Floats) -> Floats:
-    """Conjugate gradients, until the residual is a tenth of `target`."""
-    solution, residual, direction = np.zeros_like(target), target, target
-    size = first = np.vdot(target, target)
-    for _ in range(MOST_INNER_STEPS):
-        if size <= first / 100:
-            break
-        image = multiply(direction)
-        length = size / np.vdot(direction, image)
-        solution, residual = solution + length * direction, residual - length * image
-        size, before = np.vdot(residual, residual), size
-        direction = residual + size / before * direction
-    return solution
+def _direction(gradient: Floats, history: deque[tuple[Floats, Floats, float]]) -> Floats:
+    """The two-loop recursion over earlier steps, their changes of gradient and the products."""
+    direction, shares = -gradient, []
+    for step, change, product in reversed(history):
+        shares.append(np.vdot(step, direction) / product)
+        direction -= shares[-1] * change
+    if history:
+        direction *= history[-1][2] / np.vdot(history[-1][1], history[-1][1])
+    for step, change, product in history:
+        direction += (shares.pop() - np.vdot(change, direction) / product) * step
+    return direction

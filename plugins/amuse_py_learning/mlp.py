@@ -10,13 +10,13 @@ from pydantic import Field
 from amuse_py.plugin import Floats, Many, Rows, State, expect_floats
 from amuse_py_learning.arrays import blockwise, normalised, softmax
 from amuse_py_learning.checks import expect_parts
-from amuse_py_learning.learner import Learner
+from amuse_py_learning.supervised import SupervisedClassifier
 
 BATCH = 128
-FEWEST_STEPS = 500
+MIN_STEPS = 500
 
 
-class Mlp(Learner):
+class Mlp(SupervisedClassifier):
     """A multilayer perceptron with rectified linear units. The scores are probabilities.
 
     It minimises the cross-entropy with the rows' memberships by AdamW (Loshchilov & Hutter 2019),
@@ -38,7 +38,7 @@ class Mlp(Learner):
     dropout: float = Field(0.2, ge=0, le=0.9)
     """The share of the hidden units that is switched off for each row while training."""
 
-    def learn(self, rows: Rows, rng: np.random.Generator) -> State:
+    def _fit(self, rows: Rows, rng: np.random.Generator) -> State:
         x, y = rows.x.astype(np.float32), normalised(rows.y).astype(np.float32)
         layers = [
             {
@@ -50,7 +50,7 @@ class Mlp(Learner):
         values = [layer[key] for layer in layers for key in ("weights", "bias")]
         averages = [np.zeros((2, *value.shape), np.float32) for value in values]
         ends = rows.weights.cumsum()
-        steps = max(FEWEST_STEPS, self.epochs * len(x) // BATCH)
+        steps = max(MIN_STEPS, self.epochs * len(x) // BATCH)
         for step in range(1, steps + 1):
             batch = ends.searchsorted(ends[-1] * rng.random(BATCH))
             slopes = self._slopes(layers, x[batch], y[batch], rng)
@@ -81,7 +81,7 @@ class Mlp(Learner):
                 error = (error @ layer["weights"].T) * (given > 0) * boost
         return slopes
 
-    def score(self, state: State, x: Floats) -> Floats:
+    def _predict(self, state: State, x: Floats) -> Floats:
         def forward(block: Floats) -> Floats:
             for layer in state["layers"][:-1]:
                 block = np.maximum(_through(layer, block), 0)
@@ -89,7 +89,7 @@ class Mlp(Learner):
 
         return blockwise(forward, x, max(self.hidden))
 
-    def verify(self, state: State, width: int, classes: int) -> None:
+    def _check(self, state: State, width: int, classes: int) -> None:
         layers = expect_parts(state, "layers", len(self.hidden) + 1)
         for layer, shape in zip(layers, pairwise([width, *self.hidden, classes]), strict=True):
             expect_floats(layer, "weights", *shape)

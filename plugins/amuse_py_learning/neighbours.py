@@ -1,20 +1,23 @@
-"""Classifiers that ask the nearest training rows."""
+"""Classifiers and a regressor that ask the nearest training rows."""
 
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
-from amuse_py.plugin import Floats, Ints, Rows, State, StateError, expect_floats, kernel
-from amuse_py_learning.arrays import blockwise, normalised
+from amuse_py.plugin import Floats, Ints, Parameters, Rows, State, StateError, expect_floats, kernel
+from amuse_py.plugin import Regressor
+from amuse_py_learning.arrays import blocks, normalised
 from amuse_py_learning.checks import expect_amounts
-from amuse_py_learning.learner import Learner
+from amuse_py_learning.supervised import SupervisedClassifier, drop_zero_weights
 
 TILE = 256
 """So many training rows are compared at once, which keeps the products in the cache."""
+SINGLE_PRECISION = 4e-6
+"""Bounds the error of a product in float32, as a share of the squared length of its factors."""
 
 
-class Neighbours(Learner):
+class Neighbours(Parameters):
     neighbours: int = Field(5, ge=1, le=10_000)
     """How many training rows vote; all of them if there are fewer."""
 
@@ -22,41 +25,37 @@ class Neighbours(Learner):
         """A vote counts as 1 / distance to this power."""
         return 0.0
 
-    def learn(self, rows: Rows, rng: np.random.Generator) -> State:
+    def _sum_of_votes(self, known: Floats, votes: Floats, x: Floats) -> Floats:
+        """For each row of `x`, the weighted sum of the `votes` of its neighbours in `known`."""
+        chosen, exponent = nearest_rows(known, x, self.neighbours), self.exponent()
+
+        def vote(rows: slice) -> Floats:
+            own = chosen[rows]
+            shares = np.ones(own.shape)
+            if exponent:
+                distances = np.linalg.norm(known[own] - x[rows, None], axis=2)
+                least = distances.min(axis=1, keepdims=True)
+                shares = np.divide(least, distances, out=shares, where=distances > 0) ** exponent
+            return np.einsum("ij,ijk->ik", shares, votes[own])
+
+        width = chosen.shape[1] * (votes.shape[1] + x.shape[1] * bool(exponent))
+        return np.concatenate([vote(rows) for rows in blocks(len(x), width)])
+
+
+class NeighboursClassifier(Neighbours, SupervisedClassifier):
+    multi_output = True
+
+    def _fit(self, rows: Rows, rng: np.random.Generator) -> State:
         return {"x": rows.x.copy(), "votes": rows.y * rows.weights[:, None]}
 
-    def score(self, state: State, x: Floats) -> Floats:
-        # Distances from products lose precision far from the origin. A training row as the
-        # origin keeps whole numbers whole, and so keeps their ties exact.
-        origin = state["x"][0].astype(np.float64)
-        known, votes = _with_column(state["x"], origin), state["votes"]
-        # With these last columns a product is a·b − |b|² / 2, which falls as |a − b| grows.
-        known[:, -1] = np.einsum("ij,ij->i", known[:, :-1], known[:, :-1]) / -2
-        count, exponent = min(self.neighbours, len(known)), self.exponent()
+    def _predict(self, state: State, x: Floats) -> Floats:
+        return normalised(self._sum_of_votes(state["x"], state["votes"], x))
 
-        def poll(block: Floats) -> Floats:
-            block, nearest = _with_column(block, origin), Nearest(len(block), count)
-            for first in range(0, len(known), TILE):
-                nearest.offer(block @ known[first : first + TILE].T)
-            chosen = nearest.chosen
-            say = np.ones(chosen.shape)
-            if exponent:
-                distances = np.linalg.norm(known[chosen, :-1] - block[:, None, :-1], axis=2)
-                least = distances.min(axis=1, keepdims=True)
-                say = np.divide(least, distances, out=say, where=distances > 0) ** exponent
-            return np.einsum("ij,ijk->ik", say, votes[chosen])
-
-        width = 16 * TILE + count * (votes.shape[1] + x.shape[1] * bool(exponent))
-        return normalised(blockwise(poll, x, width))
-
-    def verify(self, state: State, width: int, classes: int) -> None:
-        count = len(expect_floats(state, "x", None, width))
-        expect_amounts(state, "votes", count, classes)
-        if not count:
-            raise StateError("'x' has no rows")
+    def _check(self, state: State, width: int, classes: int) -> None:
+        expect_amounts(state, "votes", _stored_rows(state, width), classes)
 
 
-class Knn(Neighbours):
+class Knn(NeighboursClassifier):
     """The k nearest training rows, by Euclidean distance, vote for their classes.
 
     The scores are the shares of the votes, each of which counts by its row's weight. Of equally
@@ -72,7 +71,7 @@ class Knn(Neighbours):
         return float(self.votes == "by_distance")
 
 
-class FuzzyKnn(Neighbours):
+class FuzzyKnn(NeighboursClassifier):
     """Fuzzy k nearest neighbours, which learns from degrees of membership (Keller et al. 1985).
 
     A class's score is Σ u·v over the neighbours, scaled so that the scores sum to 1. Here u is the
@@ -91,12 +90,80 @@ class FuzzyKnn(Neighbours):
         return 2 / (self.fuzziness - 1)
 
 
-def _with_column(x: Floats, origin: Floats) -> Floats:
-    """`x - origin`, followed by a column of ones."""
-    wider = np.empty((len(x), len(origin) + 1))
-    np.subtract(x, origin, out=wider[:, :-1])
-    wider[:, -1] = 1
-    return wider
+class KnnRegressor(Neighbours, Regressor):
+    """The mean value of the k nearest training rows, by Euclidean distance.
+
+    Each counts by its row's weight. Of equally distant rows, the earlier is the nearer.
+    """
+
+    name = "knn"
+    multi_output = True
+
+    votes: Literal["equal", "by_distance"] = "equal"
+    """With `by_distance`, a neighbour counts as 1 / distance."""
+
+    def exponent(self) -> float:
+        return float(self.votes == "by_distance")
+
+    def fit(self, rows: Rows, rng: np.random.Generator) -> State:
+        rows = drop_zero_weights(rows)
+        return {"x": rows.x.copy(), "y": rows.y.copy(), "weights": rows.weights.copy()}
+
+    def predict(self, state: State, x: Floats) -> Floats:
+        weights = state["weights"][:, None]
+        sums = self._sum_of_votes(state["x"], np.c_[state["y"] * weights, weights], x)
+        return sums[:, :-1] / sums[:, -1:]
+
+    def check(self, state: State, width: int, targets: int) -> None:
+        count = _stored_rows(state, width)
+        expect_floats(state, "y", count, targets)
+        if not expect_amounts(state, "weights", count).all():
+            raise StateError("'weights' holds a 0")
+
+
+def _stored_rows(state: State, width: int) -> int:
+    if not (count := len(expect_floats(state, "x", None, width))):
+        raise StateError("'x' has no rows")
+    return count
+
+
+def nearest_rows(known: Floats, x: Floats, count: int) -> Ints:
+    """For each row of `x`, the indices of its `count` nearest rows in `known`, in any order.
+
+    The search runs in float32, which is twice as fast. It is repeated in float64 for the few rows
+    whose last neighbour is too close to the next candidate to be sure of.
+    """
+    if count >= len(known):
+        return np.tile(np.arange(len(known)), (len(x), 1))
+    with np.errstate(over="ignore", invalid="ignore"):
+        found, squares = _search(known, x, count + 1, np.float32)
+        last, following = found.nearness[:, -2:].T
+        reach = np.sqrt(squares) + np.sqrt(np.abs(squares - 2 * following))
+        unsure = np.flatnonzero(~(last - following > SINGLE_PRECISION * reach**2 + 1e-30))
+    chosen = found.chosen[:, :count]
+    if len(unsure):
+        chosen[unsure] = _search(known, x[unsure], count, np.float64)[0].chosen
+    return chosen
+
+
+def _search(
+    known: Floats, x: Floats, count: int, dtype: type[np.floating]
+) -> tuple["Nearest", Floats]:
+    """The nearest rows by a·b − |b|² / 2, which falls as |a − b| grows; and each |a|²."""
+    # Distances from products lose precision far from the origin. A training row as the origin
+    # keeps whole numbers whole, and so keeps their ties exact.
+    origin, found, squares = known[0], Nearest(len(x), count), np.empty(len(x))
+    others = np.empty((TILE, x.shape[1]), dtype)
+    for start in range(0, len(x), 16 * TILE):
+        own = slice(start, start + 16 * TILE)
+        block = np.subtract(x[own], origin, out=np.empty(x[own].shape, dtype))
+        squares[own] = np.vecdot(block, block)
+        for first in range(0, len(known), TILE):
+            tile = known[first : first + TILE]
+            tile = np.subtract(tile, origin, out=others[: len(tile)])
+            halves = np.vecdot(tile, tile) / 2
+            _insert(block @ tile.T, halves, first, found.nearness[own], found.chosen[own])
+    return found, squares
 
 
 class Nearest:
@@ -110,17 +177,18 @@ class Nearest:
 
     def offer(self, nearness: Floats) -> None:
         """Consider the next candidates, each of which is a column of `nearness`."""
-        _insert(nearness, self._seen, self.nearness, self.chosen)
+        _insert(nearness, np.zeros(nearness.shape[1]), self._seen, self.nearness, self.chosen)
         self._seen += nearness.shape[1]
 
 
 @kernel(fastmath=False)
-def _insert(values: Floats, first: int, kept: Floats, chosen: Ints) -> None:
+def _insert(values: Floats, less: Floats, first: int, kept: Floats, chosen: Ints) -> None:
+    """Merge the columns of `values - less`, numbered from `first`, into each row's best."""
     last = kept.shape[1] - 1
     for row in range(len(values)):
         least = kept[row, last]
         for column in range(values.shape[1]):
-            value = values[row, column]
+            value = values[row, column] - less[column]
             if value > least:
                 place = min(first + column, last)
                 while place and kept[row, place - 1] < value:

@@ -24,6 +24,7 @@ class Pca(ByStem):
 
     name = "pca"
     scales = True
+    uses_labels = False
 
     components: int | None = Field(None, ge=1)
     """How many components to keep, at most."""

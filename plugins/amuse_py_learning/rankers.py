@@ -89,9 +89,9 @@ class ReliefF(Ranker):
                 nearest.offer(nearness)
                 usable = np.isfinite(nearest.nearness)
                 rivalry = priors[label] * reciprocal(1 - priors[labels[own]])
-                say = rows.weights[own] * np.where(labels[own] == label, -1, rivalry)
-                say = usable * (say * reciprocal(usable.sum(axis=1)))[:, None]
-                scores += np.tensordot(say, np.abs(others[nearest.chosen] - x[own, None]), 2)
+                pull = rows.weights[own] * np.where(labels[own] == label, -1, rivalry)
+                pull = usable * (pull * reciprocal(usable.sum(axis=1)))[:, None]
+                scores += np.tensordot(pull, np.abs(others[nearest.chosen] - x[own, None]), 2)
         return scores / rows.weights[probes].sum()
 
 

@@ -1,17 +1,20 @@
-"""The classifier that a training step gets when its task names none."""
+"""The classifier and the regressor that a training step gets when its task names none."""
+
+from dataclasses import replace
 
 import numpy as np
 from pydantic import Field
 
-from amuse_py.plugin import Floats, Ints, Rows, State, expect_floats
-from amuse_py_learning.arrays import blocks, blockwise, moments, reciprocal, softmax
-from amuse_py_learning.learner import Learner
+from amuse_py.plugin import Floats, Ints, Rows, State
+from amuse_py.plugin import Regressor
+from amuse_py_learning import kernel_ridge
+from amuse_py_learning.arrays import blocks, moments, reciprocal, softmax
+from amuse_py_learning.kernel_ridge import Metric
+from amuse_py_learning.supervised import SupervisedClassifier, drop_zero_weights
 
-MOST_EXACT = 4096
-"""Up to this many rows, every row is a centre of the kernel."""
-CENTRES = 2048
-"""How many centres are drawn from more rows than that."""
-MOST_DIRECTIONS = 256
+MAX_DIRECTIONS = 256
+MAX_SUPERVISED = 1024
+"""With more rows, whitening by the classes gains nothing and would need a second factorisation."""
 REWEIGHTINGS = 3
 NEAREST = 0.05
 """Added to a row's relative squared distance from its track's mean, to bound its weight."""
@@ -19,22 +22,24 @@ SHARPNESS = 5.0
 """Multiplies the fitted memberships before the softmax."""
 
 
-class Recommended(Learner):
+class Recommended(SupervisedClassifier):
     """Kernel ridge regression on distances that play down what varies within a class: the default.
 
     Rows are multiplied by (I + whitening · S / trace S)^−½, where S is their covariance within the
     classes (Hatch, Kajarekar and Stolcke 2006). That shrinks whatever many columns repeat, and
     whatever differs among degraded copies. Class memberships are then fitted by least squares with
     the kernel exp(−|a − b| / d), where d is the root mean square distance between training rows.
-    The scores are the softmax of five times the fitted memberships; they are not calibrated.
+    Beyond 1,024 rows S is their whole covariance. So it is for several categories, which then
+    share the kernel and its factorisation.
 
     Weights are scaled to sum to the number of tracks, so windows and copies do not weaken the
-    penalty. A track's typical rows count more than its odd ones, and n tracks of one group and
-    class count as √n. Beyond 4,096 rows, all are fitted with 2,048 of them as centres, so that
-    time grows in proportion.
+    penalty. A track's typical rows count more than its odd ones, and an artist's n tracks in one
+    class together count as √n tracks. Beyond 4,096 rows, all are fitted with 2,048 of them as
+    centres, so that time grows in proportion.
     """
 
     name = "recommended"
+    multi_output = True
 
     penalty: float = Field(0.05, ge=1e-6, le=1e6)
     """The ridge. More gives a smoother model."""
@@ -42,71 +47,100 @@ class Recommended(Learner):
     """A direction with more than 1 / this of the variance within classes is shrunk markedly.
     0 leaves distances as they are."""
 
-    def learn(self, rows: Rows, rng: np.random.Generator) -> State:
-        weights = _weights(rows)
-        origin, _ = moments(rows.x, weights)
-        chosen = _centres(rows.labels, weights, rng)
-        x, share = rows.x[chosen] - origin, weights[chosen] / weights[chosen].sum()
-        directions = self._directions(x, rows.y[chosen], share).astype(np.float32)
-        points = _whitened(x, directions)
-        factor = reciprocal(np.sqrt([2 * share @ np.vecdot(points, points)]))
-        prior = weights @ rows.y / weights.sum()
-        centres = (points * factor).astype(np.float32)
-        state = {"origin": origin, "directions": directions, "factor": factor, "centres": centres}
-        gram, targets = _similarities(state, rows.x[chosen]), rows.y - prior
-        if len(chosen) == len(targets):
-            gram[np.diag_indices_from(gram)] += self.penalty / weights
-        else:
-            gram, targets = self._normal_equations(state, gram, rows.x, targets, weights)
-        return state | {"prior": prior, "coefficients": np.linalg.solve(gram, targets)}
+    def _fit(self, rows: Rows, rng: np.random.Generator) -> State:
+        return self._solve(rows, rng, hold_out=False)[0]
 
-    def _directions(self, x: Floats, y: Floats, share: Floats) -> Floats:
-        """D, of shape (directions, columns), such that I − DᵀD whitens."""
-        means = (y.T * share) @ x * reciprocal(share @ y)[:, None]
-        residuals = (x - y @ means) * np.sqrt(share)[:, None]
-        wide = len(x) < x.shape[1]
-        scatter = residuals @ residuals.T if wide else residuals.T @ residuals
-        variances, axes = np.linalg.eigh(scatter)
-        kept = np.flatnonzero(variances > 1e-10 * share @ np.vecdot(x, x))[-MOST_DIRECTIONS:]
+    def _fit_held_out(self, rows: Rows, rng: np.random.Generator) -> tuple[State, Floats]:
+        state, memberships = self._solve(rows, rng, hold_out=True)
+        return state, softmax(SHARPNESS * memberships)
+
+    def _solve(self, rows: Rows, rng: np.random.Generator, hold_out: bool) -> tuple[State, Floats]:
+        cells = rows.groups if rows.joint else rows.groups * len(rows.classes) + rows.labels
+        rows = replace(rows, y=1.0 * (rows.y > 0), weights=_weights(rows, cells))
+        # The draw favours small classes, so that none is left without a centre.
+        chances = rows.weights * (rows.y @ reciprocal(rows.weights @ rows.y))
+        centres = kernel_ridge.draw_centres(chances, rng)
+        metric = self._metric(rows[centres], not rows.joint and len(rows.x) <= MAX_SUPERVISED)
+        return kernel_ridge.fit(rows, centres, metric, self.penalty, rng, hold_out)
+
+    def _metric(self, rows: Rows, within_classes: bool) -> Metric:
+        """Whitening by the total covariance T, and what restores the part between the classes.
+
+        Only the second depends on the labels, so that the first can give honest held-out scores.
+        """
+        shares = rows.weights / rows.weights.sum()
+        x = (rows.x - moments(rows.x, shares)[0]) * np.sqrt(shares)[:, None]
+        wide, total = len(x) < x.shape[1], np.vdot(x, x)
+        variances, axes = np.linalg.eigh(x @ x.T if wide else x.T @ x)
+        kept = variances > 1e-10 * total
         variances, axes = variances[kept], axes[:, kept].T
         if wide:
-            axes = axes @ residuals / np.sqrt(variances)[:, None]
-        left = (1 + self.whitening * variances / np.trace(scatter)) ** -0.5
-        return axes * np.sqrt(1 - left)[:, None]
+            axes = axes @ x / np.sqrt(variances)[:, None]
+        # These rows' outer products sum to T − S.
+        y = rows.y[:, : rows.y.shape[1] * within_classes]
+        means = (y * np.sqrt(shares)[:, None] * reciprocal(np.sqrt(shares @ y))).T @ x @ axes.T
+        strength = self.whitening / (max(total - np.vdot(means, means), 1e-4 * total) or 1)
+        left = 1 / (1 + strength * variances)
+        directions = (axes * np.sqrt(1 - np.sqrt(left))[:, None])[-MAX_DIRECTIONS:]
+        # Woodbury's identity gives (I + strength · S)⁻¹ as (I + strength · T)⁻¹ + EᵀE.
+        inner = np.eye(len(means)) - strength * (means * left) @ means.T
+        root = kernel_ridge.inverse_cholesky(inner) * np.sqrt(strength)
+        return Metric(directions, root @ (means * left) @ axes)
 
-    def _normal_equations(
-        self, state: State, gram: Floats, x: Floats, targets: Floats, weights: Floats
-    ) -> tuple[Floats, Floats]:
-        """The same least squares, over all rows, for the coefficients of a few centres."""
-        left, right = self.penalty * gram, np.zeros((len(gram), targets.shape[1]))
-        for block in blocks(len(x), len(gram)):
-            roots = np.sqrt(weights[block, None])
-            design = _similarities(state, x[block]) * roots
-            left += design.T @ design
-            right += design.T @ (targets[block] * roots)
-        left[np.diag_indices_from(left)] *= 1 + 1e-10  # Equal centres would make it singular.
-        return left, right
+    def _predict(self, state: State, x: Floats) -> Floats:
+        return softmax(SHARPNESS * kernel_ridge.predict(state, x))
 
-    def score(self, state: State, x: Floats) -> Floats:
-        def memberships(block: Floats) -> Floats:
-            return _similarities(state, block) @ state["coefficients"] + state["prior"]
-
-        return softmax(SHARPNESS * blockwise(memberships, x, len(state["centres"])))
-
-    def verify(self, state: State, width: int, classes: int) -> None:
-        expect_floats(state, "origin", width)
-        expect_floats(state, "directions", None, width)
-        expect_floats(state, "factor", 1)
-        expect_floats(state, "prior", classes)
-        count = len(expect_floats(state, "centres", None, width))
-        expect_floats(state, "coefficients", count, classes)
+    def _check(self, state: State, width: int, classes: int) -> None:
+        kernel_ridge.check(state, width, classes)
 
 
-def _weights(rows: Rows) -> Floats:
-    """The rows' weights, less for prolific groups, scaled to sum to the number of tracks."""
+class RecommendedRegressor(Regressor):
+    """Kernel ridge regression, corrected by its own predictions for held-out groups: the default.
+
+    The kernel and the weights are those of the classifier of this name, without its whitening.
+    Each target is then regressed on the held-out predictions of all the targets (stacking;
+    Spyromitros-Xioufis et al. 2016). So related targets help each other, and the predictions of
+    a target that cannot be learnt shrink towards its mean.
+    """
+
+    name = "recommended"
+    multi_output = True
+
+    penalty: float = Field(0.05, ge=1e-6, le=1e6)
+    """The ridge. More gives a smoother model."""
+
+    def fit(self, rows: Rows, rng: np.random.Generator) -> State:
+        return self.fit_held_out(rows, rng)[0]
+
+    def fit_held_out(self, rows: Rows, rng: np.random.Generator) -> tuple[State, Floats]:
+        kept, rows = rows.weights > 0, drop_zero_weights(rows)
+        rows = replace(rows, weights=_weights(rows, rows.tracks))
+        centres, metric = kernel_ridge.draw_centres(rows.weights, rng), Metric(*[rows.x[:0]] * 2)
+        state, own = kernel_ridge.fit(rows, centres, metric, self.penalty, rng, hold_out=True)
+        mean, spread = moments(rows.y, rows.weights)
+        known, scale = ~np.isnan(own[:, 0]), reciprocal(spread)
+        guesses, truth = (own[known] - mean) * scale, (rows.y[known] - mean) * scale
+        weighted = guesses.T * rows.weights[known]
+        # The ridge counts as one track for each target that speaks for no correction.
+        ridge = len(mean) * np.eye(len(mean))
+        mixing = np.linalg.solve(weighted @ guesses + ridge, weighted @ truth + ridge)
+        mixing *= np.outer(scale, spread)
+        held_out = np.full((len(kept), len(mean)), np.nan)
+        held_out[kept] = (own - mean) @ mixing + mean
+        return state | {"coefficients": state["coefficients"] @ mixing}, held_out
+
+    def predict(self, state: State, x: Floats) -> Floats:
+        return kernel_ridge.predict(state, x)
+
+    def check(self, state: State, width: int, targets: int) -> None:
+        kernel_ridge.check(state, width, targets)
+
+
+def _weights(rows: Rows, cells: Ints) -> Floats:
+    """The rows' weights, summing to the number of tracks. A cell's n tracks count as √n."""
     _, tracks = np.unique(rows.tracks, return_inverse=True)
-    _, cells = np.unique(rows.groups * len(rows.classes) + rows.labels, return_inverse=True)
-    sizes = np.bincount(np.unique([cells, tracks], axis=1)[0])
+    _, cells = np.unique(cells, return_inverse=True)
+    sizes = np.bincount(np.unique(cells * len(tracks) + tracks) // len(tracks))
     weights = _favouring_typical(rows.x, rows.weights / np.sqrt(sizes[cells]), tracks)
     return weights * ((tracks.max() + 1) / weights.sum())
 
@@ -132,27 +166,3 @@ def _favouring_typical(x: Floats, weights: Floats, tracks: Ints) -> Floats:
         shares = given / (squares * reciprocal(usual)[tracks] + NEAREST)
         shares /= np.bincount(tracks, shares)[tracks]
     return shares * totals[tracks]
-
-
-def _centres(labels: Ints, weights: Floats, rng: np.random.Generator) -> Ints:
-    """The indices of the centres. A draw favours small classes, so that none is left out."""
-    if len(labels) <= MOST_EXACT:
-        return np.arange(len(labels))
-    chances = weights / np.bincount(labels, weights)[labels]
-    return np.sort(rng.choice(len(labels), CENTRES, replace=False, p=chances / chances.sum()))
-
-
-def _whitened(x: Floats, directions: Floats) -> Floats:
-    return x - x @ directions.T @ directions
-
-
-def _similarities(state: State, x: Floats) -> Floats:
-    """The kernel's value for each row of `x` with each centre."""
-    points = _whitened(x - state["origin"], state["directions"]) * state["factor"]
-    centres = state["centres"].astype(np.float64)
-    squares = (-2 * points) @ centres.T
-    squares += np.vecdot(points, points)[:, None]
-    # The small addend keeps the root from magnifying rounding errors at a distance of 0.
-    squares += np.vecdot(centres, centres) + 1e-8
-    distances = np.sqrt(np.abs(squares, out=squares), out=squares)
-    return np.exp(np.negative(distances, out=distances), out=distances)

@@ -31,6 +31,7 @@ class Unchanged(Columnwise):
 
 class Scaler(Columnwise):
     scales = True
+    uses_labels = False
 
     limit: float | None = Field(10.0, ge=1)
     """New values beyond both ± this and the training rows' range are clipped, so that a column
@@ -91,6 +92,7 @@ class Unscaled(Unchanged):
     name = "unscaled"
     scales = True
     takes_missing = True
+    uses_labels = False
 
 
 class Impute(Columnwise):
@@ -101,6 +103,7 @@ class Impute(Columnwise):
 
     name = "impute"
     takes_missing = True
+    uses_labels = False
 
     def fit(self, rows: Rows, rng: np.random.Generator) -> State:
         mean = rows.weights @ rows.x / rows.weights.sum()

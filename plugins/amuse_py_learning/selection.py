@@ -21,11 +21,11 @@ from amuse_py.plugin import (
     expect_indices,
     suggest,
 )
-from amuse_py_learning.learner import weighty
-from amuse_py_learning.stems import ByStem, narrowed
+from amuse_py_learning.stems import ByStem, with_columns
+from amuse_py_learning.supervised import drop_zero_weights
 
 
-class Keeping(ByStem):
+class ColumnFilter(ByStem):
     """Kept columns stay in their order."""
 
     def state(self, parts: Sequence[Ints]) -> State:
@@ -45,7 +45,7 @@ class Keeping(ByStem):
         return tuple(columns[index] for index in state["kept"])
 
 
-class Selection(Keeping):
+class Selection(ColumnFilter):
     """Chooses columns by looking at the rows."""
 
     @abstractmethod
@@ -54,11 +54,11 @@ class Selection(Keeping):
 
     def fit(self, rows: Rows, rng: np.random.Generator) -> State:
         parts, passing = self.divide(rows.columns)
-        rows = weighty(rows)
-        return self.state([passing, *(p[self.choose(narrowed(rows, p), rng)] for p in parts)])
+        rows = drop_zero_weights(rows)
+        return self.state([passing, *(p[self.choose(with_columns(rows, p), rng)] for p in parts)])
 
 
-class Select(Keeping):
+class Select(ColumnFilter):
     """Keeps the columns on a fixed list.
 
     An entry is a name or a pattern with `*`, `?` and `[...]`, such as `mfcc_*_mean`. Without a
@@ -66,6 +66,7 @@ class Select(Keeping):
     """
 
     name = "select"
+    uses_labels = False
     takes_missing = True
 
     keep: Many[str] = Field(("*",), min_length=1)

@@ -20,7 +20,7 @@ from amuse_py.plugin import (
 from amuse_py_learning.arrays import normalised
 from amuse_py_learning.calibration import Wrapper
 from amuse_py_learning.checks import expect_parts
-from amuse_py_learning.stems import narrowed, of_stems
+from amuse_py_learning.stems import of_stems, with_columns
 
 UNKNOWN = -1
 
@@ -65,18 +65,19 @@ class SelfTraining(SemiSupervised):
 
     name = "self_training"
 
-    def learn(self, rows: Rows, rng: np.random.Generator) -> State:
-        state, pool = self.calibrated(rows, rng) | {"added": 0}, _pool(rows)
+    def _fit_held_out(self, rows: Rows, rng: np.random.Generator) -> tuple[State, Floats]:
+        state, held_out = self.calibrated(rows, rng)
+        state, pool = state | {"added": 0}, _pool(rows)
         guesses = np.full(len(pool), UNKNOWN)
         for _ in range(self.rounds):
             if not len(waiting := np.flatnonzero(guesses == UNKNOWN)):
                 break
-            chances = self.score(state, pool[waiting])
+            chances = self._predict(state, pool[waiting])
             if not (sure := chances.max(axis=1) >= self.confidence).any():
                 break
             guesses[waiting[sure]] = chances[sure].argmax(axis=1)
             state = self.retrained(state, rows, pool, guesses, rng)
-        return state
+        return state, held_out
 
 
 class CoTraining(SemiSupervised):
@@ -95,7 +96,7 @@ class CoTraining(SemiSupervised):
     step: float = Field(0.1, gt=0, le=1)
     """The share of the unlabelled rows that each classifier may name in a round."""
 
-    def learn(self, rows: Rows, rng: np.random.Generator) -> State:
+    def _fit_held_out(self, rows: Rows, rng: np.random.Generator) -> tuple[State, Floats]:
         first = of_stems(self.name, rows.columns, self.first_view)
         if first.all():
             raise AmuseError(
@@ -103,17 +104,17 @@ class CoTraining(SemiSupervised):
                 " Add a separation step with further sources, or use self_training."
             )
         views = [np.flatnonzero(first), np.flatnonzero(~first)]
-        sides, pool = [narrowed(rows, view) for view in views], _pool(rows)
+        sides, pool = [with_columns(rows, view) for view in views], _pool(rows)
+        fitted, held_out = zip(*(self.calibrated(side, rng) for side in sides), strict=True)
         states: list[State] = [
-            self.calibrated(side, rng) | {"inputs": view, "added": 0}
-            for side, view in zip(sides, views, strict=True)
+            state | {"inputs": view, "added": 0} for state, view in zip(fitted, views, strict=True)
         ]
         guesses = np.full(len(pool), UNKNOWN)
         quotas = np.ceil(self.step * len(pool) * np.average(rows.y, 0, rows.weights)).astype(int)
         for _ in range(self.rounds):
             if not len(waiting := np.flatnonzero(guesses == UNKNOWN)):
                 break
-            named = self._named(self._opinions(states, pool[waiting]), quotas)
+            named = self._pseudo_labels(self._probabilities(states, pool[waiting]), quotas)
             if (named == UNKNOWN).all():
                 break
             guesses[waiting] = named
@@ -121,31 +122,32 @@ class CoTraining(SemiSupervised):
                 self.retrained(state, side, pool[:, state["inputs"]], guesses, rng)
                 for state, side in zip(states, sides, strict=True)
             ]
-        return {"views": states}
+        product = np.prod(held_out, axis=0)
+        return {"views": states}, product / product.sum(axis=1, keepdims=True)
 
-    def _opinions(self, states: list[State], x: Floats) -> list[Floats]:
-        return [Wrapper.score(self, state, x[:, state["inputs"]]) for state in states]
+    def _probabilities(self, states: list[State], x: Floats) -> list[Floats]:
+        return [Wrapper._predict(self, state, x[:, state["inputs"]]) for state in states]
 
-    def _named(self, opinions: list[Floats], quotas: Ints) -> Ints:
+    def _pseudo_labels(self, probabilities: list[Floats], quotas: Ints) -> Ints:
         """The class given to each row in this round, or `UNKNOWN`."""
-        first, second = (chances.argmax(axis=1) for chances in opinions)
+        first, second = (chances.argmax(axis=1) for chances in probabilities)
         named = np.full(len(first), UNKNOWN)
         for label, quota in enumerate(quotas):
             agreed = (first == label) & (second == label)
-            for chances in opinions:
+            for chances in probabilities:
                 sure = np.flatnonzero(agreed & (chances[:, label] >= self.confidence))
                 named[sure[np.argsort(-chances[sure, label], kind="stable")[:quota]]] = label
         return named
 
-    def score(self, state: State, x: Floats) -> Floats:
-        return normalised(np.prod(self._opinions(state["views"], x), axis=0))
+    def _predict(self, state: State, x: Floats) -> Floats:
+        return normalised(np.prod(self._probabilities(state["views"], x), axis=0))
 
-    def verify(self, state: State, width: int, classes: int) -> None:
+    def _check(self, state: State, width: int, classes: int) -> None:
         for view in expect_parts(state, "views", 2):
             inputs = expect_indices(view, "inputs", None, below=width)
             if not 0 < len(inputs) < width:
                 raise StateError(f"a view has {len(inputs)} of {width} columns")
-            super().verify(view, len(inputs), classes)
+            super()._check(view, len(inputs), classes)
 
 
 def _pool(rows: Rows) -> Floats:

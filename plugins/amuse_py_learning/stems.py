@@ -41,7 +41,7 @@ def of_stems(asker: str, columns: Sequence[Column], stems: Sequence[str] | None)
     return np.array([stems is None or column.stem in stems for column in columns])
 
 
-def narrowed(rows: Rows, columns: Ints) -> Rows:
+def with_columns(rows: Rows, columns: Ints) -> Rows:
     """The labelled rows with only some of their columns."""
     x = rows.x if len(columns) == len(rows.columns) else rows.x.take(columns, axis=1)
     return replace(rows, x=x, columns=tuple(rows.columns[i] for i in columns), unlabelled=None)

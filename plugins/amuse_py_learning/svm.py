@@ -11,10 +11,10 @@ from amuse_py.plugin import Floats, Rows, State, expect_floats
 from amuse_py_learning.arrays import blockwise, moments, softmax
 from amuse_py_learning.checks import expect_bounds
 from amuse_py_learning.duals import solvable, solve
-from amuse_py_learning.learner import Learner
+from amuse_py_learning.supervised import SupervisedClassifier
 
 
-class PairwiseSvm(Learner):
+class PairwiseSvm(SupervisedClassifier):
     cost: float
 
     @abstractmethod
@@ -29,7 +29,7 @@ class PairwiseSvm(Learner):
     def logits(self, margins: Floats) -> Floats:
         """Each class's log score, from its margins against every class (0 against itself)."""
 
-    def learn(self, rows: Rows, rng: np.random.Generator) -> State:
+    def _fit(self, rows: Rows, rng: np.random.Generator) -> State:
         origin, spread = moments(rows.x, rows.weights)
         factor = np.full(len(origin), self.factor(spread))
         order = np.argsort(rows.labels, kind="stable")
@@ -54,7 +54,7 @@ class PairwiseSvm(Learner):
             "bias": bias,
         }
 
-    def score(self, state: State, x: Floats) -> Floats:
+    def _predict(self, state: State, x: Floats) -> Floats:
         support, coefficients = state["support"].astype(np.float64), state["coefficients"]
         runs = [slice(*ends) for ends in pairwise(state["bounds"])]
 
@@ -65,7 +65,7 @@ class PairwiseSvm(Learner):
 
         return blockwise(scores, x, len(support) + len(runs) ** 2)
 
-    def verify(self, state: State, width: int, classes: int) -> None:
+    def _check(self, state: State, width: int, classes: int) -> None:
         expect_floats(state, "origin", width)
         expect_floats(state, "factor", width)
         count = len(expect_floats(state, "support", None, width))

@@ -1,4 +1,4 @@
-"""Decision trees as arrays: the one stored form of every tree learner, and its evaluation."""
+"""Decision trees as arrays: the one stored form of every tree model, and its evaluation."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import numpy as np
 from amuse_py.plugin import Floats, Ints, State, StateError, expect_floats, expect_indices, kernel
 from amuse_py_learning.arrays import blockwise, native, normalised
 from amuse_py_learning.checks import expect_amounts, expect_bounds
-from amuse_py_learning.learner import Learner
+from amuse_py_learning.supervised import SupervisedClassifier
 
 LEAF = -1
 TILE = 64
@@ -34,15 +34,15 @@ class Tree(NamedTuple):
     """What they add."""
 
 
-class Voters(Learner):
+class TreeClassifier(SupervisedClassifier):
     """A classifier whose state is trees with class shares in their leaves."""
 
     scaling = None
 
-    def score(self, state: State, x: Floats) -> Floats:
+    def _predict(self, state: State, x: Floats) -> Floats:
         return normalised(evaluate(state, x, int(state["seen"].sum())))
 
-    def verify(self, state: State, width: int, classes: int) -> None:
+    def _check(self, state: State, width: int, classes: int) -> None:
         check(state, width, classes)
         expect_amounts(state, "values", None)
 

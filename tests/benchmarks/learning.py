@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from sklearn import ensemble, linear_model, naive_bayes, neighbors, svm
+from sklearn import ensemble, linear_model, naive_bayes, neighbors, neural_network, svm
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_classification
 from sklearn.metrics import log_loss
@@ -57,6 +57,12 @@ def fit_and_predict(repeats, plugin, peer, train, test):
     return *times.values(), times["peer"] / times["ours"], *accuracies
 
 
+def network(epochs):
+    return neural_network.MLPClassifier(
+        (128,), batch_size=128, max_iter=epochs, n_iter_no_change=epochs, random_state=0
+    )
+
+
 def classifiers():
     table = []
     for count, width, classes in (3000, 615, 2), (420, 800, 2), (5400, 118, 13):
@@ -69,6 +75,8 @@ def classifiers():
             ("", "logistic_regression", linear_model.LogisticRegression(C=10 / width), 3),
             ("", "rbf_svm", svm.SVC(C=3), 1),
             ("", "knn", neighbors.KNeighborsClassifier(), 3),
+            # The same network and batches, for as many steps as ours takes.
+            ("", "mlp", network(max(40, 500 * 128 // count)), 1),
         ]:
             plugin = REGISTRY.make(Classifier, spec)
             results = fit_and_predict(repeats, plugin, peer, train, test)
@@ -87,12 +95,12 @@ def calibration():
     guessed = train.x[4000:], train.labels[4000:]
     times = race(
         1,
-        first=lambda: state.update(learner.calibrated(train, rng)),
+        first=lambda: state.update(learner.calibrated(train, rng)[0]),
         later=lambda: learner.retrained(state, train[:4000], *guessed, rng),
         peer=lambda: peer.fit(train.x, train.labels),
     )
     losses = [
-        log_loss(test.labels, p) for p in (learner.score(state, test.x), peer.predict_proba(test.x))
+        log_loss(test.labels, p) for p in (learner._predict(state, test.x), peer.predict_proba(test.x))
     ]
     table = [
         (label, times[key], times["peer"] / times[key], loss)

@@ -178,7 +178,9 @@ def test_stored_boosted_trees_score_as_their_source(classes):
     rows, x = overlapping(classes)
     rows.x[::7, 0] = rows.x[rows.labels == 1, 1] = x[::3, :2] = np.nan
     booster = fitted(HistGradientBoostingClassifier(max_iter=10, min_samples_leaf=5), rows)
-    assert GradientBoosting().score(stored(booster), x) == pytest.approx(booster.predict_proba(x))
+    assert GradientBoosting()._predict(stored(booster), x) == pytest.approx(
+        booster.predict_proba(x)
+    )
 
 
 def test_mlp_learns_what_no_line_parts():

@@ -2,12 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.linalg import fractional_matrix_power
-from scipy.spatial.distance import cdist
-from scipy.special import softmax
+from sklearn.gaussian_process.kernels import Matern
+from sklearn.kernel_ridge import KernelRidge
 
 from amuse_py.plugin import Rows
-from amuse_py_learning import recommended
+from amuse_py_learning import kernel_ridge, recommended
 from amuse_py_learning.recommended import Recommended
 
 
@@ -25,17 +24,53 @@ def blobs(count, width=5, classes=3, seed=0):
     return Rows.of(x, labels)
 
 
-@pytest.mark.parametrize("width", [5, 80])
-def test_scores_follow_the_formula(width):
-    rows, new = blobs(30, width), blobs(9, width, seed=1).x
-    means = np.array([rows.x[rows.labels == label].mean(axis=0) for label in range(3)])
-    within = np.cov((rows.x - means[rows.labels]).T)
-    metric = fractional_matrix_power(np.eye(width) + 60 * within / np.trace(within), -0.5).real
-    between = cdist(rows.x @ metric, rows.x @ metric)
-    unit = np.sqrt(np.mean(between**2))
-    solution = np.linalg.solve(np.exp(-between / unit) + 0.05 * np.eye(30), rows.y - 1 / 3)
-    fitted = np.exp(-cdist(new @ metric, rows.x @ metric) / unit) @ solution
-    assert scores(rows, new) == pytest.approx(softmax(5 * fitted, axis=1), abs=1e-3)
+def test_without_whitening_it_is_the_kernel_ridge_of_scikit_learn():
+    rows, new = blobs(30), blobs(9, seed=1).x
+    kernel = Matern(np.sqrt(2 * rows.x.var(axis=0).sum()), nu=0.5)
+    oracle = KernelRidge(alpha=0.05, kernel="precomputed").fit(kernel(rows.x), rows.y - 1 / 3)
+    logits = np.log(scores(rows, new, whitening=0))
+    assert np.corrcoef(
+        np.diff(logits).ravel(), np.diff(oracle.predict(kernel(new, rows.x))).ravel()
+    )[0, 1] == pytest.approx(1, abs=1e-6)
+
+
+def test_a_hundred_copies_of_a_noisy_column_do_not_outvote_the_others():
+    def with_copies(rows):
+        return Rows.of(np.c_[rows.x, np.repeat(rows.x[:, -1:], 100, axis=1) * 3], rows.labels)
+
+    train, test = with_copies(blobs(30)), with_copies(blobs(600, seed=1))
+    whitened, plain = (
+        np.mean(scores(train, test.x, whitening=strength).argmax(1) == test.labels)
+        for strength in (60, 0)
+    )
+    assert whitened > max(0.85, plain + 0.05)
+
+
+@pytest.mark.parametrize("few_centres", [False, True])
+def test_held_out_scores_are_as_good_as_those_of_new_groups(monkeypatch, few_centres):
+    def artists(seed):
+        groups, rng = np.arange(900) // 6, np.random.default_rng(seed + 50)
+        x = blobs(150, 20, seed=seed).x[groups] + rng.normal(size=(150, 20))[groups]
+        return Rows.of(x + rng.normal(0, 0.1, x.shape), groups % 3, groups=groups)
+
+    if few_centres:
+        monkeypatch.setattr(kernel_ridge, "MAX_EXACT", 100)
+        monkeypatch.setattr(kernel_ridge, "CENTRES", 300)
+        monkeypatch.setattr(recommended, "MAX_SUPERVISED", 100)
+    rows, new = artists(0), artists(1)
+    state, held_out = Recommended().fit_held_out(rows, np.random.default_rng(0))
+    seen, unseen = (Recommended().predict(state, r.x).argmax(1) == r.labels for r in (rows, new))
+    assert seen.mean() > 0.97
+    assert np.mean(held_out.argmax(1) == rows.labels) == pytest.approx(unseen.mean(), abs=0.08)
+
+
+@pytest.mark.parametrize("count", [40, 200])
+def test_held_out_scores_of_wide_noise_are_at_chance(count):
+    right = []
+    for rng in map(np.random.default_rng, range(800 // count)):
+        rows = Rows.of(rng.normal(size=(count, 500)), np.arange(count) % 2)
+        right.append(Recommended().fit_held_out(rows, rng)[1].argmax(1) == rows.labels)
+    assert np.mean(right) == pytest.approx(0.5, abs=0.06)
 
 
 def test_repeating_rows_or_scaling_weights_changes_nothing():
@@ -96,8 +131,9 @@ def test_many_rows_get_few_centres_and_keep_a_rare_class(monkeypatch):
     rows = blobs(600)
     rows = Rows.of(np.vstack([rows.x.round(), np.full((3, 5), -5.0)]), [*rows.labels, 3, 3, 3])
     exact = scores(rows, rows.x).argmax(1)
-    monkeypatch.setattr(recommended, "MOST_EXACT", 100)
-    monkeypatch.setattr(recommended, "CENTRES", 80)
+    monkeypatch.setattr(kernel_ridge, "MAX_EXACT", 100)
+    monkeypatch.setattr(recommended, "MAX_SUPERVISED", 100)
+    monkeypatch.setattr(kernel_ridge, "CENTRES", 80)
     state = fit(rows)
     found = Recommended().predict(state, rows.x).argmax(1)
     assert len(state["centres"]) == 80
