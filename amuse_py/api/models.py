@@ -14,7 +14,7 @@ from amuse_py.data.export import ArrowTable
 from amuse_py.jobs.dataset_plan import audio_recipe
 from amuse_py.models import model
 from amuse_py.plugin import Columns, Floats, Ints, InvalidInputError, abridge
-from amuse_py.results.prediction_tables import prediction_table
+from amuse_py.results.prediction_tables import check_min_confidence, prediction_table, withheld
 
 
 class Model:
@@ -24,7 +24,7 @@ class Model:
         self._trained = trained
 
     def __repr__(self) -> str:
-        return f"<Model: {self._trained.estimator.classifier.name} for {abridge(self.classes)}>"
+        return f"<Model: {self._trained.estimator.predictor.name} for {abridge(self.classes)}>"
 
     @property
     def columns(self) -> Sequence[str]:
@@ -33,36 +33,42 @@ class Model:
 
     @property
     def classes(self) -> Sequence[str]:
-        """What it chooses among; or its categories, if it decides several things."""
+        """What it chooses among; or its categories or numbers, if it predicts those."""
         first, *_ = targets = self._trained.targets
-        return [target.category for target in targets] if first.category else first.classes
+        chooses = first.classes and not first.category
+        return first.classes if chooses else [target.name for target in targets]
 
     def predict(
         self,
         paths: PathLike | Iterable[PathLike],
         *,
         windows: bool = False,
+        min_confidence: float = 0,
         jobs: int | None = None,
     ) -> ArrowTable:
-        """A row for each audio file, or for each of its windows. A folder stands for its audio."""
+        """A row for each audio file, or for each of its windows. A folder stands for its audio.
+
+        `predicted` is empty where the confidence is below `min_confidence`.
+        """
         listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         if not all(isinstance(path, str | os.PathLike) for path in listed):
             raise InvalidInputError("predict takes paths. For an array, use predict_samples.")
-        predictions = classify_files(self._trained, audio_files(list(map(Path, listed))), jobs)
+        files = audio_files(list(map(Path, listed)))
+        predictions = classify_files(self._trained, files, jobs, min_confidence=min_confidence)
         check_failures(predictions.vectors)
         return predictions.of_windows() if windows else predictions.of_tracks()
 
     def predict_samples(
-        self, samples: ArrayLike, rate: float, *, windows: bool = False
+        self, samples: ArrayLike, rate: float, *, windows: bool = False, min_confidence: float = 0
     ) -> ArrowTable:
         """A row for the audio in an array, or for each of its windows."""
         vectors = vectors_of_audio(audio_recipe(self._trained.recipe), as_audio(samples, rate))
         if not windows:
-            return self._table(vectors.values, {}, np.array([len(vectors.values)]))
+            return self._table(vectors.values, {}, min_confidence, np.array([len(vectors.values)]))
         start, end = vectors.spans.round(6).T
-        return self._table(vectors.values, {"start": start, "end": end})
+        return self._table(vectors.values, {"start": start, "end": end}, min_confidence)
 
-    def predict_vectors(self, values: ArrayLike) -> ArrowTable:
+    def predict_vectors(self, values: ArrayLike, *, min_confidence: float = 0) -> ArrowTable:
         """A row for each row of a matrix whose columns are `columns`. NaN means missing."""
         x = np.atleast_2d(np.asarray(values, np.float64))
         width, infinite = len(self._trained.columns), np.isinf(x).any()
@@ -71,10 +77,16 @@ class Model:
             raise InvalidInputError(
                 f"the model reads rows of {width} finite values, but was given {given}"
             )
-        return self._table(x, {"row": np.arange(len(x))})
+        return self._table(x, {"row": np.arange(len(x))}, min_confidence)
 
-    def _table(self, x: Floats, names: Columns, counts: Ints | None = None) -> ArrowTable:
-        return prediction_table(self._trained, self._trained.scores(x), names, counts)
+    def _table(
+        self, x: Floats, names: Columns, min_confidence: float, counts: Ints | None = None
+    ) -> ArrowTable:
+        trained = self._trained
+        check_min_confidence(min_confidence, trained.is_calibrated)
+        counts = np.ones(len(x), np.intp) if counts is None else counts
+        predictions = withheld(trained.decide(trained.outputs(x), counts), min_confidence)
+        return prediction_table(trained, predictions, names)
 
 
 def load_model(path: PathLike, *, plugins: Iterable[PluginSource] = ()) -> Model:

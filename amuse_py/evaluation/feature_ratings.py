@@ -11,7 +11,7 @@ from amuse_py.cache.store import Store
 from amuse_py.data.atomic import DiskError
 from amuse_py.data.export import Row
 from amuse_py.jobs.vectors import Vectors
-from amuse_py.models.targets import Target, hard_labels, memberships_of
+from amuse_py.models.targets import Target, memberships_of
 from amuse_py.plugin import Column, Floats, Ints, State
 
 MAX_ITEMS = 2000
@@ -22,7 +22,7 @@ def rate_features(store: Store, vectors: Vectors, targets: Sequence[Target]) -> 
     """The `rows` of the best columns, and how many `tracks` and `columns` were rated."""
     items = np.unique(np.linspace(0, len(vectors.counts) - 1, MAX_ITEMS).astype(np.intp))
     tracks = vectors.track[items]
-    truths = [hard_labels(memberships_of(vectors.dataset, target))[tracks] for target in targets]
+    truths = [target.strata(memberships_of(vectors.dataset, target))[tracks] for target in targets]
     key = fit_key_of(vectors.key(items), vectors.columns, targets, truths, Path(__file__))
     if (rated := store.get("fits", key)) is None:
         # One row for each item, so that a long track counts no more than a short one.
@@ -38,7 +38,7 @@ def _best(
 ) -> list[Row]:
     shares, names, highs = [], [], []
     for target, truth in truths:
-        share, means = explained(ranks, truth, len(target.classes))
+        share, means = explained(ranks, truth, len(target.classes) or 4)
         shares.append(share)
         for index, name in _sides(target):
             names.append(name)
@@ -65,7 +65,9 @@ def explained(ranks: Floats, truth: Ints, classes: int) -> tuple[Floats, Floats]
 
 
 def _sides(target: Target) -> list[tuple[int, str]]:
-    """The classes in which a column can be called high."""
+    """The classes in which a column can be called high. For a number they are its quartiles."""
+    if target.is_number:
+        return [(0, f"low {target.name}"), (3, f"high {target.name}")]
     if target.category and target.is_yes_or_no:
         return [(1, target.category)]
     prefix = f"{target.category} = " * bool(target.category)

@@ -51,11 +51,13 @@ class ValidationResult:
         return mask
 
     def commonest(self) -> Self:
-        """The result of always predicting the commonest class, as a yardstick."""
+        """The result of always predicting the commonest class or the mean, as a yardstick."""
 
         def guessed(given: Predictions) -> Predictions:
             predicted = np.full_like(given.truth, np.bincount(given.truth).argmax())
-            scores = np.eye(len(given.target.classes))[predicted]
+            scores = np.eye(given.scores.shape[1])[predicted]
+            if given.target.type != "class":
+                scores = np.broadcast_to(given.memberships.mean(axis=0), scores.shape)
             return replace(given, predicted=predicted, scores=scores)
 
         windows = list(map(guessed, self.windows))

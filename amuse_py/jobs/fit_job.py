@@ -16,6 +16,7 @@ from amuse_py.data.atomic import DiskError
 from amuse_py.jobs.vectors import Vectors
 from amuse_py.models.estimator import Estimator
 from amuse_py.models.predictions import TestSet
+from amuse_py.models.targets import Target
 from amuse_py.pipeline.ragged import offsets, ragged_indices
 from amuse_py.plugin import AmuseError, Column, Floats, Ints, Rows
 from amuse_py.plugin.errors import one_line
@@ -103,10 +104,9 @@ class FitJob(Generic[R]):
     title: str
     estimator: Estimator
     columns: tuple[Column, ...]
-    classes: tuple[tuple[str, ...], ...]
-    """Those of each target that the fit predicts."""
+    targets: Sequence[Target]
     memberships: Floats
-    """The targets' classes side by side."""
+    """The targets' classes or numbers side by side."""
     tracks: Ints
     groups: Ints
     seed: int
@@ -121,12 +121,10 @@ class FitJob(Generic[R]):
     def __post_init__(self) -> None:
         if not self.key:
             rows = self.train.key, self.unlabelled and self.unlabelled.key
-            labels = self.classes, self.memberships, self.tracks, self.groups
+            # The same labels under another name give the same fit.
+            types = [(t.type, t.classes, t.positive_only) for t in self.targets]
+            labels = types, self.memberships, self.tracks, self.groups
             self.key = fit_key_of(self.estimator, self.columns, labels, self.seed, rows)
-
-    @property
-    def sizes(self) -> list[int]:
-        return [len(classes) for classes in self.classes]
 
     def rng(self) -> np.random.Generator:
         return seeded_rng(self.seed, self.memberships)
@@ -146,15 +144,16 @@ class FitJob(Generic[R]):
 
 
 def training_rows(job: FitJob[MemmapRows]) -> Rows:
-    counts = job.train.counts
+    counts, targets, numeric = job.train.counts, job.targets, job.targets[0].is_number
     return Rows(
         x=job.train.read().astype(np.float64),
-        y=job.memberships.repeat(counts, axis=0) / len(job.classes),
-        classes=sum(job.classes, ()),
+        y=job.memberships.repeat(counts, axis=0) / (1 if numeric else len(targets)),
+        classes=tuple(name for target in targets for name in target.classes or [target.name]),
         columns=job.columns,
         weights=np.ones(counts.sum()),
         tracks=job.tracks.repeat(counts),
         groups=job.groups.repeat(counts),
         unlabelled=job.unlabelled.read().astype(np.float64) if job.unlabelled else None,
-        joint=len(job.classes) > 1,
+        joint=len(targets) > 1 and not numeric,
+        numeric=numeric,
     )

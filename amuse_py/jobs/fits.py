@@ -9,7 +9,7 @@ from functools import partial
 from amuse_py.cache.digests import digest
 from amuse_py.cache.store import Store
 from amuse_py.jobs.fit_job import FitJob, MemmapRows, RowSubset, SharedMatrices, training_rows
-from amuse_py.models.estimator import Prediction
+from amuse_py.models.decisions import Prediction
 from amuse_py.parallel.dispatch import WorkerCrash, dispatch
 from amuse_py.parallel.events import EventLog
 from amuse_py.parallel.executor import Executor
@@ -78,11 +78,11 @@ def _fit_and_predict(store: Store, jobs: Iterable[FitJob[MemmapRows]]) -> int:
     for job in jobs:
         with job.named_errors():
             if (state := store.get("fits", job.key)) is None:
-                state = job.estimator.fit(training_rows(job), job.rng())
+                state = job.estimator.fit(training_rows(job), job.rng(), job.targets, job.train.counts)
                 store.put("fits", job.key, state)
                 fitted += 1
             tests = ((test.read(), test.counts) for test in job.tests)
-            predictions = job.estimator.predict(state, job.columns, job.sizes, tests)
+            predictions = job.estimator.predict(state, job.columns, job.targets, tests)
             for test, targets in zip(job.tests, predictions, strict=True):
                 store.put("predictions", digest(job.key, test.key), {"targets": targets})
     return fitted

@@ -1,12 +1,20 @@
-"""A classifier with the transforms before it: fitted, applied and checked as one."""
+"""A classifier or regressor with the transforms before it: fitted, applied and checked as one."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple, Self
+from typing import Literal, Self
 
 import numpy as np
 
-from amuse_py.pipeline.ragged import offsets
+from amuse_py.models.calibration import EVEN
+from amuse_py.models.decisions import (
+    Combine,
+    Decision,
+    HeldOut,
+    Prediction,
+    has_two_groups_of_two_classes,
+)
+from amuse_py.models.targets import Target, by_target, quartiles, widths
 from amuse_py.plugin import (
     AmuseError,
     Classifier,
@@ -15,41 +23,61 @@ from amuse_py.plugin import (
     Ints,
     Parameters,
     Registry,
+    Regressor,
     Rows,
     State,
     StateError,
     Transform,
+    cross_predict,
 )
 
-ROWS_AT_ONCE = 1 << 15
+ROWS_AT_ONCE = 1 << 12
 
-
-class Prediction(NamedTuple):
-    """For each item, the index of its class and a score for every class."""
-
-    predicted: Ints
-    scores: Floats
-    columns: int
-    """How many of the vectors' columns the model uses."""
+DecisionRule = Literal["balanced", "most_probable", "uncalibrated"]
 
 
 class Estimator(Parameters):
+    """Its rows hold the targets side by side: numbers, or memberships that sum to 1 in a row.
+
+    Its outputs are what the classifier or regressor gives for each row, in the same columns.
+    A `Decision` for each target turns them into predictions.
+    """
+
     prepare: tuple[Transform, ...]
-    classifier: Classifier
-    combine: Literal["vote", "mean"] = "vote"
+    classifier: Classifier | None = None
+    regressor: Regressor | None = None
+    combine: Combine = "vote"
     class_weights: Literal["balanced"] | None = None
-    joint: bool = False
+    decision: DecisionRule = "balanced"
+
+    @property
+    def predictor(self) -> Classifier | Regressor:
+        if (predictor := self.regressor or self.classifier) is None:
+            raise StateError("it has neither a classifier nor a regressor")
+        return predictor
+
+    @property
+    def weighs_rows(self) -> bool:
+        """A calibrated decision evens out the classes by itself, and lets targets share a fit."""
+        by_decision = self.predictor.multi_output and self.decision != "uncalibrated"
+        return bool(self.class_weights and self.classifier and not by_decision)
+
+    @property
+    def shares_fits(self) -> bool:
+        """Whether targets that have the same rows lose nothing by being fitted together."""
+        alone = self.weighs_rows or any(step.uses_labels for step in self.prepare)
+        return self.predictor.multi_output and not alone
 
     def with_defaults(self, registry: Registry) -> Self:
         """With the scaling and the filling in of missing values that its parts need."""
-        prepare = list(self.prepare)
-        if self.classifier.scaling and not any(step.scales for step in prepare):
-            prepare.append(registry.make(Transform, self.classifier.scaling))
-        takes_missing = [step.takes_missing for step in prepare] + [self.classifier.takes_missing]
+        prepare, predictor = list(self.prepare), self.predictor
+        if predictor.scaling and not any(step.scales for step in prepare):
+            prepare.append(registry.make(Transform, predictor.scaling))
+        takes_missing = [step.takes_missing for step in prepare] + [predictor.takes_missing]
         if not all(takes_missing):
             before = takes_missing.index(False)
-            if all(step.name != self.classifier.imputer for step in prepare[:before]):
-                prepare.insert(before, registry.make(Transform, self.classifier.imputer))
+            if all(step.name != predictor.imputer for step in prepare[:before]):
+                prepare.insert(before, registry.make(Transform, predictor.imputer))
         return self.model_copy(update={"prepare": tuple(prepare)})
 
     def foresee(self, columns: tuple[Column, ...]) -> tuple[int, tuple[Column, ...]]:
@@ -62,17 +90,20 @@ class Estimator(Parameters):
 
     def after(self, count: int) -> Self:
         """What is left to do with the rows that `prepared` gives for this `count`."""
-        return self.model_copy(update={"prepare": self.prepare[count:], "class_weights": None})
+        return self.model_copy(update={"prepare": self.prepare[count:]})
 
     def prepared(
         self, rows: Rows, rng: np.random.Generator, count: int | None = None
     ) -> tuple[list[State], Rows]:
         """Weigh the rows and fit the first `count` transforms: their states, and the new rows."""
-        rows = _balanced(rows) if self.class_weights else rows
+        rows = _balanced(rows) if self.weighs_rows else rows
         states = []
         for step in self.prepare[:count]:
-            state = step.fit(rows, rng)
-            rows = step.spare(state, rows)
+            if rows.numeric and step.uses_labels:
+                state = step.fit(binned := _as_classes(rows), rng)
+                rows = rows[step.spare(state, replace(binned, tracks=np.arange(len(rows.x)))).tracks]
+            else:
+                rows = step.spare(state := step.fit(rows, rng), rows)
             unlabelled = None if rows.unlabelled is None else step.apply(state, rows.unlabelled)
             x, columns = step.apply(state, rows.x), step.columns(state, rows.columns)
             rows = replace(rows, x=x, columns=columns, unlabelled=unlabelled)
@@ -86,12 +117,109 @@ class Estimator(Parameters):
             x = step.apply(fitted, x)
         return x
 
-    def fit(self, rows: Rows, rng: np.random.Generator) -> State:
+    def fit(
+        self,
+        rows: Rows,
+        rng: np.random.Generator,
+        targets: Sequence[Target],
+        counts: Ints | None = None,
+    ) -> State:
+        """`counts` says how many consecutive rows each item has. By default a track is one item."""
+        if rows.numeric or (self.decision == "uncalibrated" and not targets[0].positive_only):
+            return self._fit(rows, rng, hold_out=False)[0]
+        return self.fit_held_out(rows, rng, targets, counts)[0]
+
+    def fit_held_out(
+        self,
+        rows: Rows,
+        rng: np.random.Generator,
+        targets: Sequence[Target],
+        counts: Ints | None = None,
+    ) -> tuple[State, list[Floats]]:
+        """As `fit`, and each target's outputs from fits without the row's group, or else NaN."""
+        truths = by_target(rows.y, targets)
+        if not (rows.numeric or any(has_two_groups_of_two_classes(y, rows.groups) for y in truths)):
+            rows = replace(rows, groups=rows.tracks)
+        state, outputs = self._fit(rows, rng, hold_out=True)
+        if rows.numeric:
+            return state, by_target(outputs, targets)
+        if counts is None:
+            counts = np.diff(np.flatnonzero(np.diff(rows.tracks, prepend=-1, append=-1)))
+        balanced = self.decision == "balanced" or bool(self.class_weights)
+        common = rows.tracks, rows.groups, counts, balanced, 1 if self.class_weights else EVEN
+        if targets[0].positive_only:
+            state, outputs = self._refit_without_likely_members(
+                rows, rng, HeldOut(outputs, rows.y, *common[:3], balanced=True)
+            )
+        are_degrees = not self.classifier or self.classifier.takes_joint
+        parts = by_target(outputs, targets)
+        decisions = [
+            Decision.fit(target, HeldOut(own, y, *common), self.combine, are_degrees).spec()
+            for target, own, y in zip(targets, parts, truths, strict=True)
+        ]
+        return state | {"decisions": decisions}, parts
+
+    def _fit(self, rows: Rows, rng: np.random.Generator, hold_out: bool) -> tuple[State, Floats]:
+        """The state without decisions, and the held-out outputs; NaN unless `hold_out`."""
+        outputs = np.broadcast_to(np.nan, rows.y.shape)
         totals = rows.weights @ rows.y
-        if np.count_nonzero(totals) < 2:
-            return {"constant": int(totals.argmax())}
-        states, rows = self.prepared(rows, rng)
-        return {"prepare": states, "classifier": self.classifier.fit(rows, rng)}
+        if not rows.numeric and np.count_nonzero(totals) < 2:
+            return {"constant": int(totals.argmax())}, outputs
+        # Whatever has seen labels must be fitted again for each held-out fold.
+        uses_labels = [step.uses_labels for step in self.prepare]
+        count = uses_labels.index(True) if any(uses_labels) else len(uses_labels)
+        states, rows = self.prepared(rows, rng, count)
+        rest = self.after(count)
+        later, final = rest.prepared(rows, rng) if rest.prepare else ([], rows)
+        given = self._as_predictor_takes(final)
+        if hold_out and not rest.prepare and len(given.x) == len(rows.x):
+            fitted, outputs = self.predictor.fit_held_out(given, rng)
+            outputs = self._as_outputs(outputs, rows.y.shape[1])
+        else:
+            fitted = self.predictor.fit(given, rng)
+            if hold_out:
+
+                def fit_predict(train: Rows, x: Floats) -> Floats:
+                    return rest._outputs(rest._fit(train, rng, False)[0], x, rows.y.shape[1])
+
+                outputs = cross_predict(rows, fit_predict, rng)
+        return {"prepare": states + later, self.predictor.kind: fitted}, outputs
+
+    def _refit_without_likely_members(
+        self, rows: Rows, rng: np.random.Generator, held_out: HeldOut
+    ) -> tuple[State, Floats]:
+        """With positive examples alone, the other rows stand in for "no" (Liu et al. 2002).
+
+        Those that look like members are left out. A model that had learnt them as "no" would say
+        so again, though they are the very tracks that the user is looking for.
+        """
+        calibration = held_out.calibration(held_out.outputs, rows.y, slice(None))
+        likely = (calibration.reweighted(held_out.outputs)[:, 1] > 0.5) & (rows.y[:, 1] == 0)
+        likely &= likely.sum() < (rows.y[:, 1] == 0).sum()
+        outputs = np.empty(rows.y.shape)
+        state, outputs[~likely] = self._fit(rows[~likely], rng, hold_out=True)
+        outputs[likely] = self._outputs(state, rows.x[likely], 2)
+        return state, outputs
+
+    def _as_predictor_takes(self, rows: Rows) -> Rows:
+        """Memberships are numbers to a regressor, and weights to a classifier of plain classes."""
+        if rows.numeric:
+            return rows
+        if not self.classifier:
+            degrees = rows.y[:, 1::2] * (rows.y.shape[1] // 2)
+            return replace(rows, y=degrees, classes=rows.classes[1::2], joint=False, numeric=True)
+        if self.classifier.takes_joint or rows.joint or (rows.y.max(axis=1) == 1).all():
+            return rows
+        row, label = np.nonzero(rows.y)
+        y, weights = np.eye(rows.y.shape[1])[label], rows.weights[row] * rows.y[row, label]
+        return replace(rows[row], y=y, weights=weights)
+
+    def _as_outputs(self, given: Floats, width: int) -> Floats:
+        """A regressor's memberships become the scores of no and yes."""
+        if given.shape[1] == width:
+            return given
+        degrees = given.clip(0, 1)
+        return np.stack([1 - degrees, degrees], axis=2).reshape(len(given), width)
 
     def n_features_used(self, state: State, columns: tuple[Column, ...]) -> int:
         """How many of the columns it reads. A projection needs all that go into it."""
@@ -101,68 +229,70 @@ class Estimator(Parameters):
             columns = following
         return len(columns)
 
-    def check(self, state: State, columns: tuple[Column, ...], classes: int) -> None:
-        """Raise `StateError` unless state from a file fits these columns and classes."""
+    def check(self, state: State, columns: tuple[Column, ...], targets: Sequence[Target]) -> None:
+        """Raise `StateError` unless state from a file fits these columns and targets."""
+        width, predictor = sum(widths(targets)), self.predictor
+        if any(t.is_number if self.regressor is None else t.type == "class" for t in targets):
+            raise StateError(f"a {predictor.kind} cannot predict its targets")
+        for decision, target in zip(_decisions(state, targets), targets, strict=True):
+            decision.check(len(target.classes))
         if "constant" in state:
-            if type(state["constant"]) is not int or not 0 <= state["constant"] < classes:
+            if type(state["constant"]) is not int or not 0 <= state["constant"] < width:
                 raise StateError("'constant' is not the index of a class")
             return
         for step, fitted in zip(self.prepare, state["prepare"], strict=True):
             step.check(fitted, len(columns))
             columns = step.columns(fitted, columns)
-        self.classifier.check(state["classifier"], len(columns), classes)
+        outputs = len(targets) if self.regressor else width
+        predictor.check(state[predictor.kind], len(columns), outputs)
 
     def predict(
         self,
         state: State,
         columns: tuple[Column, ...],
-        sizes: Sequence[int],
+        targets: Sequence[Target],
         tests: Iterable[tuple[Floats, Ints]],
     ) -> Iterator[list[Prediction]]:
         """For each test, of rows and each item's count of them: a prediction of each target."""
         used = self.n_features_used(state, columns)
         for x, counts in tests:
-            scores = self.scores(state, x, sizes)
-            yield [Prediction(*self.aggregate_windows(each, counts), used) for each in scores]
+            predictions = self.decide(state, targets, self.outputs(state, x, targets), counts)
+            yield [prediction._replace(columns=used) for prediction in predictions]
 
-    def scores(self, state: State, x: Floats, sizes: Sequence[int]) -> list[Floats]:
-        """For each target, which has so many classes: the score of each class for each row."""
-        scores = self._scores(state, x, sum(sizes))
-        if len(sizes) == 1:
-            return [scores]
-        parts = np.split(scores + np.finfo(float).tiny, np.cumsum(sizes[:-1]), axis=1)
-        return [part / part.sum(axis=1, keepdims=True) for part in parts]
+    def decide(
+        self, state: State, targets: Sequence[Target], outputs: Sequence[Floats], counts: Ints
+    ) -> list[Prediction]:
+        """For each target, the prediction of each item from the outputs for its `counts` rows."""
+        parts = zip(_decisions(state, targets), targets, outputs, strict=True)
+        return [each.predict(target, own, counts, self.combine) for each, target, own in parts]
 
-    def _scores(self, state: State, x: Floats, classes: int) -> Floats:
+    def outputs(self, state: State, x: Floats, targets: Sequence[Target]) -> list[Floats]:
+        """For each target: each row's number, or its uncalibrated score of each class."""
+        return by_target(self._outputs(state, x, sum(widths(targets))), targets)
+
+    def _outputs(self, state: State, x: Floats, width: int) -> Floats:
         if "constant" in state:
-            return np.eye(classes)[np.full(len(x), state["constant"])]
-        scores = np.empty((len(x), classes))
+            return np.eye(width)[np.full(len(x), state["constant"])]
+        outputs, predictor = np.empty((len(x), width)), self.predictor
         for first in range(0, len(x), ROWS_AT_ONCE):
             part = self.applied(state["prepare"], x[first : first + ROWS_AT_ONCE])
-            given = np.asarray(self.classifier.predict(state["classifier"], part))
-            if given.shape != (len(part), classes) or not np.isfinite(given).all():
-                raise AmuseError(
-                    f"{self.classifier.name} did not give a finite score for each row and class"
-                )
-            scores[first : first + ROWS_AT_ONCE] = given
-        return scores
+            given = np.asarray(predictor.predict(state[predictor.kind], part))
+            shapes = [(len(part), width), (len(part), width / 2)][: 1 + bool(self.regressor)]
+            if given.shape not in shapes or not np.isfinite(given).all():
+                what = "number for each row and target" if self.regressor else "score for each row and class"
+                raise AmuseError(f"{predictor.name} did not give a finite {what}")
+            outputs[first : first + ROWS_AT_ONCE] = self._as_outputs(given, width)
+        return outputs
 
-    def aggregate_windows(self, scores: Floats, counts: Ints) -> tuple[Ints, Floats]:
-        """One prediction for each item, from the scores of its `counts` windows.
 
-        A tied vote between two classes goes to the first, which is "no" for a yes-or-no target.
-        Among more classes the mean score breaks it.
-        """
-        if len(counts) == len(scores):
-            return scores.argmax(axis=1), scores
-        starts, classes = offsets(counts), scores.shape[1]
-        mean = np.add.reduceat(scores, starts) / counts[:, None]
-        if self.combine == "mean":
-            return mean.argmax(axis=1), mean
-        votes = np.add.reduceat(np.eye(classes)[scores.argmax(axis=1)], starts)
-        leading = votes == votes.max(axis=1, keepdims=True)
-        predicted = np.where(leading, mean if classes > 2 else 1, -np.inf).argmax(axis=1)
-        return predicted, np.where(counts[:, None] > 1, votes / counts[:, None], mean)
+def _decisions(state: State, targets: Sequence[Target]) -> list[Decision]:
+    return list(map(Decision.model_validate, state.get("decisions", [{}] * len(targets))))
+
+
+def _as_classes(rows: Rows) -> Rows:
+    """Rows of one number, as a transform that needs classes sees them."""
+    bins = np.eye(4)[quartiles(rows.y[:, 0])]
+    return replace(rows, y=bins, classes=tuple("1234"), numeric=False)
 
 
 def _balanced(rows: Rows) -> Rows:

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Annotated, Any
 
 from pydantic import Field, ValidationError
 
 from amuse_py.cache.code_hash import versions
 from amuse_py.cache.digests import digest
 from amuse_py.data.dataset import LoadOptions
+from amuse_py.models.decisions import Prediction
 from amuse_py.models.estimator import Estimator
-from amuse_py.models.targets import Target, sizes, targets_per_fit
+from amuse_py.models.targets import Target
 from amuse_py.pipeline.audio_spec import Separation, SeparatorState
 from amuse_py.pipeline.processing import Processing
 from amuse_py.pipeline.recipe import Recipe
@@ -20,6 +21,7 @@ from amuse_py.plugin import (
     Column,
     Feature,
     Floats,
+    Ints,
     InvalidInputError,
     Parameters,
     Registry,
@@ -32,7 +34,7 @@ from amuse_py.plugin import (
 )
 from amuse_py.plugin.errors import explain
 
-FORMAT = 1
+FORMAT = 2
 
 
 class _StoredSeparation(Parameters):
@@ -51,8 +53,9 @@ class _StoredRecipe(Parameters):
 class _StoredModel(Parameters):
     recipe: _StoredRecipe | None
     columns: tuple[tuple[str, str], ...] = Field(min_length=1)
-    learner: Estimator
-    questions: tuple[Target, ...] = Field(min_length=1)
+    estimator: Estimator
+    targets: tuple[Target, ...] = Field(min_length=1)
+    fits: tuple[Annotated[tuple[int, ...], Field(min_length=1)], ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +65,26 @@ class Model:
     columns: tuple[Column, ...]
     estimator: Estimator
     targets: Sequence[Target]
+    fits: Sequence[Sequence[Target]]
+    """The targets, divided among the fits that predict them."""
     states: Sequence[State]
-    """One for each target, or one for all if the estimator is joint."""
+    """One for each fit."""
 
-    def scores(self, x: Floats) -> list[Floats]:
-        """For each target, the score of each class for each row."""
-        fits = zip(targets_per_fit(self.targets, self.estimator.joint), self.states, strict=True)
-        return [s for asked, state in fits for s in self.estimator.scores(state, x, sizes(asked))]
+    @property
+    def is_calibrated(self) -> bool:
+        return all("decisions" in state for state in self.states)
+
+    def outputs(self, x: Floats) -> list[list[Floats]]:
+        """What each fit gives for each row, for `decide`."""
+        fits = zip(self.states, self.fits, strict=True)
+        return [self.estimator.outputs(state, x, targets) for state, targets in fits]
+
+    def decide(self, outputs: Sequence[Sequence[Floats]], counts: Ints) -> list[Prediction]:
+        """For each target, the prediction of each item from the outputs for its `counts` rows."""
+        found: dict[Target, Prediction] = {}
+        for state, targets, own in zip(self.states, self.fits, outputs, strict=True):
+            found |= zip(targets, self.estimator.decide(state, targets, own, counts), strict=True)
+        return [found[target] for target in self.targets]
 
     def write(self, file: IO[bytes]) -> None:
         separation = self.recipe and self.recipe.separation
@@ -78,8 +94,9 @@ class Model:
             "model": {
                 "recipe": self.recipe and _recipe_spec(self.recipe),
                 "columns": self.columns,
-                "learner": self.estimator.spec(),
-                "questions": [target.spec() for target in self.targets],
+                "estimator": self.estimator.spec(),
+                "targets": [target.spec() for target in self.targets],
+                "fits": [list(map(self.targets.index, targets)) for targets in self.fits],
             },
             "separator": separation and separation.fitted and separation.fitted.state,
             "states": self.states,
@@ -118,9 +135,12 @@ def read_model(path: Path, registry: Registry) -> Model:
 
 
 def _checked(content: State, scope: Scope) -> Model:
+    if content["format"] == 1:
+        content = _from_format_1(content)
     if content["format"] != FORMAT:
         raise StateError(
-            f"it has format {content['format']}, but this version reads {FORMAT}. Upgrade amuse-py."
+            f"it has format {content['format']}, but this version reads up to {FORMAT}. "
+            "Upgrade amuse-py."
         )
     spec = _StoredModel.model_validate(content["model"], context=scope)
     columns = tuple(Column(*column) for column in spec.columns)
@@ -130,10 +150,25 @@ def _checked(content: State, scope: Scope) -> Model:
         recipe = Recipe(given.loading, separation, given.features, given.processing)
         if recipe.columns != columns:
             raise StateError("the installed features give other columns than it was trained on")
-    fits = targets_per_fit(spec.questions, spec.learner.joint)
-    for questions, state in zip(fits, content["states"], strict=True):
-        spec.learner.check(state, columns, sum(sizes(questions)))
-    return Model(recipe, columns, spec.learner, spec.questions, content["states"])
+    if sorted(index for fit in spec.fits for index in fit) != list(range(len(spec.targets))):
+        raise StateError("its fits do not predict each target once")
+    fits = [[spec.targets[index] for index in fit] for fit in spec.fits]
+    for targets, state in zip(fits, content["states"], strict=True):
+        spec.estimator.check(state, columns, targets)
+    return Model(recipe, columns, spec.estimator, spec.targets, fits, content["states"])
+
+
+def _from_format_1(content: State) -> State:
+    """Format 1 had no calibration and no numbers, and one fit for each target or one for all."""
+    model = dict(content["model"])
+    estimator, targets = model.pop("learner"), model.pop("questions")
+    for target in targets:
+        target["type"] = "membership" if target.pop("fuzzy") else "class"
+    indices = list(range(len(targets)))
+    fits = [indices] if estimator.pop("joint") else [[index] for index in indices]
+    estimator["decision"] = "uncalibrated"
+    model |= {"estimator": estimator, "targets": targets, "fits": fits}
+    return content | {"format": 2, "model": model}
 
 
 def _separation(spec: _StoredSeparation | None, state: State | None) -> Separation | None:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from amuse_py.models.estimator import Prediction
+from amuse_py.models.decisions import Prediction
 from amuse_py.models.targets import Target, hard_labels
 from amuse_py.plugin import Floats, Ints, Mask, Measure, Outcome, defined_mean
 
@@ -32,9 +32,10 @@ class TestSet(NamedTuple):
         size = len(self.tracks)
         for target, truth, given in zip(self.targets, self.memberships, predictions, strict=True):
             facts = {**self.facts, "columns": np.full(size, given.columns, np.float32)}
+            facts["confidence"] = given.confidence
             units = self.tracks, self.copies, np.full(size, self.fold)
             whole = Predictions(target, *units, truth, given.predicted, given.scores, facts)
-            if len(known := np.flatnonzero(truth.any(axis=1))):
+            if len(known := np.flatnonzero(target.known(truth))):
                 yield whole if len(known) == size else whole.only(known)
 
 
@@ -48,6 +49,7 @@ class Predictions:
     copies: Ints
     folds: Ints
     memberships: Floats
+    """The truth. For a number, this and `scores` have one column, and `predicted` is 0."""
     predicted: Ints
     scores: Floats
     facts: Mapping[str, Floats]
@@ -64,7 +66,12 @@ class Predictions:
 
     @cached_property
     def truth(self) -> Ints:
-        return hard_labels(self.memberships)
+        return hard_labels(self.memberships).clip(0)
+
+    @property
+    def confidence(self) -> Floats:
+        """The chance that `predicted` is right; NaN for a number, or without calibration."""
+        return self.facts["confidence"]
 
     @property
     def confusion(self) -> Ints:
@@ -76,7 +83,8 @@ class Predictions:
     @property
     def is_constant(self) -> bool:
         """Whether every model gave one answer to all its tracks."""
-        pairs = np.unique(self.folds * len(self.target.classes) + self.predicted)
+        answers = self.scores[:, 0] if self.target.is_number else self.predicted
+        pairs = np.unique(self.folds + 1j * answers)
         return len(pairs) == len(np.unique(self.folds)) < len(self.tracks)
 
     def outcome(self, blocks: Ints | None = None, weights: Floats | None = None) -> Outcome:
@@ -87,7 +95,7 @@ class Predictions:
             self.scores,
             np.zeros_like(self.tracks) if blocks is None else blocks[self.tracks],
             np.ones((1, 1)) if weights is None else weights,
-            self.memberships if self.target.fuzzy else None,
+            None if self.target.type == "class" else self.memberships,
             self.facts,
         )
 
@@ -115,7 +123,7 @@ def by_class(
     """A measure overall and by class or category, with a value for each weighting."""
     with np.errstate(divide="ignore", invalid="ignore"):
         if not targets[0].category:
-            classes = zip(targets[0].classes, measure.per_class(outcomes[0]).T, strict=True)
+            classes = zip(targets[0].classes, measure.per_class(outcomes[0]).T, strict=False)
             return {OVERALL: measure.overall(outcomes[0]), **dict(classes)}
         categories = {
             target.category: _of_category(measure, target, outcome)

@@ -1,14 +1,17 @@
 """Targets: what a model predicts, and how a dataset's cells encode it."""
 
-from collections.abc import Sequence
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
+from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import model_validator
 
 from amuse_py.data.dataset import Dataset
 from amuse_py.data.table import MISSING, NUMERAL, normalised_name, number
-from amuse_py.plugin import Floats, Ints, InvalidInputError, Parameters, abridge, suggest
+from amuse_py.plugin import Floats, Ints, InvalidInputError, Mask, Parameters, abridge, suggest
 
 NO_YES = ("0", "1")
 TRUTH_WORDS = {
@@ -16,20 +19,44 @@ TRUTH_WORDS = {
     for pair in (NO_YES, ("false", "true"), ("no", "yes"), ("n", "y"))
     for value, word in enumerate(pair)
 }
+MEMBER_MARKS = {word for word, value in TRUTH_WORDS.items() if value} | {"x"}
 MAX_CLASSES = 1000
+CODES = re.compile(r"(.*[\W_])?(id|class|code)", re.IGNORECASE)
+"""The names of columns whose whole numbers are plainly no quantities."""
+
+TargetType = Literal["class", "membership", "number"]
 
 
 class Target(Parameters):
-    """A choice among classes, or a yes-or-no category."""
+    """A choice among classes, a yes-or-no category, a degree of membership in one, or a number."""
 
     category: str = ""
-    """Its name where a model decides several things."""
+    """Its name where a model predicts several things."""
     column: str
-    classes: tuple[str, ...] = Field(NO_YES, min_length=2)
+    type: TargetType = "class"
+    classes: tuple[str, ...] = NO_YES
+    """None for a number."""
     member: str | None = None
     """For one class against the rest: the label that means yes."""
     separator: str | None = None
-    fuzzy: bool = False
+    positive_only: bool = False
+    """Whether only members are marked. A blank cell is then a track that may or may not be one."""
+
+    @model_validator(mode="after")
+    def _fitting_classes(self) -> Self:
+        if len(self.classes) not in {"number": [0], "membership": [2]}.get(
+            self.type, range(2, MAX_CLASSES + 1)
+        ):
+            raise ValueError(f"a {self.type} cannot have {len(self.classes)} classes")
+        return self
+
+    @property
+    def fuzzy(self) -> bool:
+        return self.type == "membership"
+
+    @property
+    def is_number(self) -> bool:
+        return self.type == "number"
 
     @property
     def name(self) -> str:
@@ -41,49 +68,87 @@ class Target(Parameters):
         return [TRUTH_WORDS.get(normalised_name(name)) for name in self.classes] == [0, 1]
 
     def memberships(self, dataset: Dataset, *, strict: bool = True) -> Floats:
-        """Shape (tracks, classes); all zero for a blank cell, or an unknown class unless strict."""
+        """Shape (tracks, classes); all zero for a blank cell, or an unknown class unless strict.
+
+        A number has one column instead, which is NaN in those cases.
+        """
+        if self.member is not None:
+            labelled, rows = _rows_by_label(dataset, self.column, self.separator)
+            yes = np.zeros(len(labelled))
+            yes[rows.get(normalised_name(self.member), [])] = 1
+            return np.c_[labelled - yes, yes]
         cells = dataset.metadata[self.column]
         distinct = {cell: index for index, cell in enumerate(dict.fromkeys(cells))}
         known = {normalised_name(name): index for index, name in enumerate(self.classes)}
-        rows = np.zeros((len(distinct), len(self.classes)))
+        values = np.full((len(distinct), len(self.classes) or 1), np.nan if self.is_number else 0.0)
         for cell, index in distinct.items():
-            if not cell:
-                continue
-            if (yes := self._yes(cell)) is not None:
-                rows[index] = 1 - yes, yes
-            elif normalised_name(cell) in known:
-                rows[index, known[normalised_name(cell)]] = 1
-            elif strict:
+            if (value := self._value(cell, strict)) is not None:
+                values[index] = value if self.is_number else (1 - value, value)
+            elif cell and normalised_name(cell) in known:
+                values[index, known[normalised_name(cell)]] = 1
+            elif cell and strict:
                 raise InvalidInputError(
-                    f"{dataset.metadata.place(cells.index(cell))}: the model does not know "
-                    f"'{cell}' in the column '{self.column}'. {suggest(cell, self.classes)} "
+                    f"{dataset.metadata.place(cells.index(cell))}: {self._unreadable(cell)} "
                     'To leave such tracks out, use "where".'
                 )
-        return rows[[distinct[cell] for cell in cells]]
+        return values[[distinct[cell] for cell in cells]]
 
-    def _yes(self, cell: str) -> float | None:
-        if self.member is not None:
-            return normalised_name(self.member) in map(
-                normalised_name, _labels(cell, self.separator)
-            )
-        if self.fuzzy:
-            return _membership(cell)
-        return TRUTH_WORDS.get(normalised_name(cell)) if self.is_yes_or_no else None
+    def known(self, memberships: Floats) -> Mask:
+        """Which rows of `memberships` have a label."""
+        return ~np.isnan(memberships[:, 0]) if self.is_number else memberships.max(axis=1) > 0
+
+    def strata(self, memberships: Floats) -> Ints:
+        """Each row's class, or its number's quartile; -1 if it has no label."""
+        return quartiles(memberships[:, 0]) if self.is_number else hard_labels(memberships)
+
+    def _value(self, cell: str, strict: bool) -> float | None:
+        """The number in a cell, or how far it says yes."""
+        if self.type != "class":
+            value = _number(cell)
+            return value if self.is_number or (value is not None and 0 <= value <= 1) else None
+        if self.positive_only and (normalised_name(cell) in MEMBER_MARKS or (strict and not cell)):
+            return bool(cell)
+        return TRUTH_WORDS.get(normalised_name(cell)) if cell and self.is_yes_or_no else None
+
+    def _unreadable(self, cell: str) -> str:
+        where = f"'{cell}' in the column '{self.column}'"
+        if self.type == "class":
+            return f"the model does not know {where}. {suggest(cell, self.classes)}"
+        return f"{where} is no {'number' if self.is_number else 'membership from 0 to 1'}."
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def memberships_of(dataset: Dataset, target: Target) -> Floats:
     """`Target.memberships`, remembered because every fold of every variant needs them."""
     return target.memberships(dataset)
 
 
-def targets_per_fit(targets: Sequence[Target], joint: bool) -> list[tuple[Target, ...]]:
-    """The targets that each fit predicts."""
-    return [tuple(targets)] if joint else [(target,) for target in targets]
+def known_in(dataset: Dataset, targets: Iterable[Target]) -> Mask:
+    """Which tracks have a label for any of the targets."""
+    return np.logical_or.reduce([t.known(memberships_of(dataset, t)) for t in targets])
 
 
-def sizes(targets: Sequence[Target]) -> list[int]:
-    return [len(target.classes) for target in targets]
+def widths(targets: Sequence[Target]) -> list[int]:
+    return [len(target.classes) or 1 for target in targets]
+
+
+def by_target(values: Floats, targets: Sequence[Target]) -> list[Floats]:
+    """Divide the columns of several targets. The classes of each then sum to 1 in every row."""
+    parts = np.split(values, np.cumsum(widths(targets)[:-1]), axis=1)
+    if len(parts) == 1 or targets[0].is_number:
+        return parts
+    totals = (part.sum(axis=1, keepdims=True) for part in parts)
+    return [
+        np.divide(part, total, out=np.full(part.shape, 1 / part.shape[1]), where=total != 0)
+        for part, total in zip(parts, totals, strict=True)
+    ]
+
+
+def quartiles(values: Floats) -> Ints:
+    """Each value's quarter, from 0 to 3; -1 for NaN. Equal values share theirs."""
+    known = np.sort(values[~np.isnan(values)])
+    ranks = known.searchsorted(values) + known.searchsorted(values, "right")
+    return np.where(np.isnan(values), -1, 2 * ranks // max(1, len(known)))
 
 
 def hard_labels(memberships: Floats) -> Ints:
@@ -97,34 +162,108 @@ def infer_targets(
     columns: Sequence[str],
     one_vs_rest: bool,
     separator: str | None,
-    fuzzy: bool | None,
+    stated: TargetType | None = None,
+    whole_numbers: TargetType | None = None,
 ) -> list[Target]:
-    """What a model of these target columns has to decide."""
+    """What a model of these target columns has to predict.
+
+    Unless their type is `stated`, the cells decide it; whole numbers may leave it open.
+    """
+    cells = {column: set(filter(None, dataset.labels(column))) for column in columns}
+    for column in columns:
+        _refuse_marks_of_missing(dataset, column, cells[column])
+    types = dict.fromkeys(columns, stated) if stated else _infer_types(dataset, cells, whole_numbers)
     targets = []
     for column in columns:
         category = column if len(columns) > 1 or one_vs_rest else ""
-        cells = set(filter(None, dataset.labels(column)))
-        _refuse_marks_of_missing(dataset, column, cells)
-        if fuzzy or (fuzzy is None and _looks_fuzzy(cells)):
-            targets.append(Target(category=category, column=column, fuzzy=True))
-            continue
-        spellings = sorted({label for cell in cells for label in _labels(cell, separator)})
-        classes = tuple(sorted({normalised_name(label): label for label in spellings}.values()))
-        if not 2 <= len(classes) <= MAX_CLASSES:
-            raise InvalidInputError(
-                f"a target needs from 2 to {MAX_CLASSES:,} classes, but the column '{column}' of "
-                f"{dataset.metadata.source} has {len(classes):,}: {abridge(classes)}"
-            )
-        whole = Target(category=category, column=column, classes=classes)
-        if whole.is_yes_or_no or not (one_vs_rest or separator):
-            targets.append(whole)
-            continue
-        prefix = f"{column}=" if len(columns) > 1 else ""
-        targets += [
-            Target(category=prefix + name, column=column, member=name, separator=separator)
-            for name in classes
-        ]
+        whole = Target(category=category, column=column)
+        if types[column] != "class":
+            classes: tuple[str, ...] = NO_YES if types[column] == "membership" else ()
+            targets.append(whole.model_copy(update={"type": types[column], "classes": classes}))
+        elif marks_only_members(dataset, column):
+            targets.append(whole.model_copy(update={"positive_only": True}))
+        else:
+            classes = _classes(dataset, column, cells[column], separator)
+            whole = whole.model_copy(update={"classes": classes})
+            if whole.is_yes_or_no or not (one_vs_rest or separator):
+                targets.append(whole)
+                continue
+            prefix = f"{column}=" if len(columns) > 1 else ""
+            targets += [
+                Target(category=prefix + name, column=column, member=name, separator=separator)
+                for name in classes
+            ]
     return targets
+
+
+def marks_only_members(dataset: Dataset, column: str) -> bool:
+    """Whether a column says yes for some tracks and nothing for the rest, as a playlist does."""
+    cells = set(dataset.metadata[column])
+    return "" in cells and len(cells) > 1 and all(
+        normalised_name(cell) in MEMBER_MARKS for cell in cells if cell
+    )
+
+
+def _classes(
+    dataset: Dataset, column: str, cells: Collection[str], separator: str | None
+) -> tuple[str, ...]:
+    spellings = sorted({label for cell in cells for label in _labels(cell, separator)})
+    classes = tuple(sorted({normalised_name(label): label for label in spellings}.values()))
+    if not 2 <= len(classes) <= MAX_CLASSES:
+        raise InvalidInputError(
+            f"a target needs from 2 to {MAX_CLASSES:,} classes, but the column '{column}' of "
+            f"{dataset.metadata.source} has {len(classes):,}: {abridge(classes)}"
+        )
+    return classes
+
+
+def _infer_types(dataset: Dataset, cells: dict[str, set[str]], whole_numbers: TargetType | None) -> dict[str, TargetType | None]:
+    """Each column's type. Where its own cells leave that open, the other columns decide."""
+    types = {column: _infer_type(column, own) or whole_numbers for column, own in cells.items()}
+    numeric = [name for name, own in cells.items() if None not in map(_number, own)]
+    if numbers := [column for column in cells if types[column] == "number"]:
+        if words := [name for name in cells if name not in numeric and name not in numbers]:
+            raise InvalidInputError(
+                f"'{numbers[0]}' holds numbers and '{words[0]}' holds classes. "
+                "Give each a training step of its own."
+            )
+        return dict.fromkeys(cells, "number")
+    for column in (column for column in cells if types[column] is None):
+        values = sorted(cells[column], key=number)
+        raise InvalidInputError(
+            f"the column '{column}' of {dataset.metadata.source} holds {len(values):,} whole "
+            f"numbers from {values[0]} to {values[-1]}, which could be classes or quantities. "
+            'Add "target_type": "number" for ratings and the like, or "target_type": "class".'
+        )
+    if "membership" in types.values():
+        types |= {name: "membership" for name in numeric if set(map(number, cells[name])) <= {0, 1}}
+    return types
+
+
+def _infer_type(column: str, cells: Collection[str]) -> TargetType | None:
+    """None for whole numbers that could be classes or quantities."""
+    values = [value for value in map(_number, cells) if value is not None]
+    # A few words among many numbers are slips, which `Target.memberships` will point at.
+    if len(values) < 0.9 * len(cells):
+        return "class"
+    if not all(value.is_integer() for value in values):
+        return "membership" if min(values) >= 0 and max(values) <= 1 else "number"
+    if len(values) <= 2 or len(values) < len(cells) or CODES.fullmatch(column):
+        return "class"
+    return "number" if len(values) > MAX_CLASSES else None
+
+
+@lru_cache(maxsize=64)
+def _rows_by_label(
+    dataset: Dataset, column: str, separator: str | None
+) -> tuple[Mask, dict[str, list[int]]]:
+    """Which rows have any label, and the rows of each label. All its categories share this."""
+    cells, rows = dataset.metadata[column], defaultdict(list)
+    normalised = lru_cache(maxsize=None)(normalised_name)
+    for row, cell in enumerate(cells):
+        for label in _labels(cell, separator):
+            rows[normalised(label)].append(row)
+    return np.array(list(map(bool, cells)), bool), rows
 
 
 def _refuse_marks_of_missing(dataset: Dataset, column: str, cells: set[str]) -> None:
@@ -144,14 +283,9 @@ def _labels(cell: str, separator: str | None) -> list[str]:
     return list(filter(None, map(str.strip, cell.split(separator)))) if separator else [cell]
 
 
-def _membership(cell: str) -> float | None:
+def _number(cell: str) -> float | None:
     try:
         value = number(cell)
     except ValueError:
         return None
-    return value if 0 <= value <= 1 else None
-
-
-def _looks_fuzzy(cells: set[str]) -> bool:
-    values = set(map(_membership, cells))
-    return None not in values and bool(values - {0, 1})
+    return value if np.isfinite(value) else None

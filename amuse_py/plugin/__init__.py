@@ -34,7 +34,7 @@ from amuse_py.plugin.kinds.features import (
     Frames,
     TrackFeature,
 )
-from amuse_py.plugin.kinds.learning import ORIGINAL, Classifier, Column, Rows, Transform
+from amuse_py.plugin.kinds.learning import (ORIGINAL, Classifier, Column, Regressor, Rows, Transform, cross_predict)
 from amuse_py.plugin.kinds.optimization import Candidate, Optimizer, Proposals, Setting, Space
 from amuse_py.plugin.kinds.processing import Processor, Statistic, Timeline, Window
 from amuse_py.plugin.kinds.separation import Separator
@@ -113,6 +113,7 @@ __all__ = [
     "Processor",
     "Proposals",
     "Registry",
+    "Regressor",
     "Rows",
     "Run",
     "Scope",
@@ -136,6 +137,7 @@ __all__ = [
     "VectorStep",
     "Window",
     "abridge",
+    "cross_predict",
     "defined_mean",
     "error_at",
     "existing",

@@ -10,7 +10,8 @@ from amuse_py.data.dataset import Dataset
 from amuse_py.data.export import Categorical, texts
 from amuse_py.data.table import normalised_name
 from amuse_py.jobs.vectors import Vectors
-from amuse_py.models.targets import Target
+from amuse_py.models.decisions import Prediction
+from amuse_py.models.targets import Target, hard_labels
 from amuse_py.plugin import Floats, Ints
 
 PLACE_COLUMNS = frozenset({"path", "source_path", "start", "end"})
@@ -55,13 +56,28 @@ def class_names(target: Target, indices: Ints) -> Categorical:
     return Categorical([*target.classes, ""], indices % (len(target.classes) + 1))
 
 
+def truth_column(target: Target, memberships: Floats) -> Categorical | Floats:
+    """Each row's true class or number; empty where it is unknown."""
+    return memberships[:, 0] if target.is_number else class_names(target, hard_labels(memberships))
+
+
 def prediction_columns(
-    target: Target, predicted: Ints, scores: Floats, truth: Categorical | None
+    target: Target, prediction: Prediction, truth: Categorical | Floats | None
 ) -> dict[str, Any]:
-    """`class` for a category, `predicted`, `truth` if it is known, and a score for each class."""
+    """`class` for a category, `predicted`, `truth` if it is known, `confidence` and each score.
+
+    A number has neither of the last two. Where the index of the class is -1, `predicted` is empty.
+    """
+    predicted, scores = prediction.predicted, prediction.scores
     cells: dict[str, Any] = {"class": target.category} if target.category else {}
-    cells["predicted"] = class_names(target, predicted)
+    if target.is_number:
+        cells["predicted"] = np.where(predicted < 0, np.nan, scores[:, 0])
+    else:
+        cells["predicted"] = class_names(target, predicted)
     if truth is not None:
         cells["truth"] = truth
+    if target.is_number:
+        return cells
+    cells["confidence"] = prediction.confidence.round(6)
     by_class = zip(target.classes, scores.round(6).T, strict=True)
     return cells | {f"score_{name}": column for name, column in by_class}

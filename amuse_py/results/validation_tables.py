@@ -13,9 +13,11 @@ from amuse_py.evaluation.conditions import condition_axes, degrading_axes
 from amuse_py.evaluation.outer_folds import ValidationSpec
 from amuse_py.evaluation.result import ValidationResult
 from amuse_py.jobs.schedulers import Schedulers
+from amuse_py.models.decisions import Prediction
 from amuse_py.models.predictions import OVERALL, Predictions
 from amuse_py.plugin import AxisValues, PlannedStep, abridge
-from amuse_py.results.columns import class_names, prediction_columns, track_columns
+from amuse_py.results.columns import prediction_columns, track_columns, truth_column
+from amuse_py.results.confidence_tables import coverage_rows, reliability_rows
 from amuse_py.results.feature_table import write_feature_ratings
 from amuse_py.results.writer import ResultWriter, table_file
 from amuse_py.splits.folds import Fold
@@ -24,7 +26,7 @@ Planned: TypeAlias = PlannedStep[Any, ValidationSpec]
 
 
 def validation_files(step: Planned) -> dict[str, str]:
-    names = ["scores", "folds", "confusion", "features"]
+    names = ["scores", "folds", "confusion", "reliability", "coverage", "features"]
     names += ["choices"] * any(spec.model.searches for spec in step.values)
     files = {name: f"{step.id}/{name}.csv" for name in names}
     return files | {"predictions": table_file(step, "predictions")}
@@ -45,6 +47,8 @@ def write_validation(
             where = {**axes, **fold_cells(result, result.folds[number])}
             rows["folds"] += score_rows(where, result.of_fold(number), spec, None)
         rows["confusion"] += confusion_rows(axes, result)
+        rows["reliability"] += reliability_rows(axes, result.predictions)
+        rows["coverage"] += coverage_rows(axes, result.predictions)
         rows["choices"] += choice_rows(axes, result)
         blocks += (prediction_rows(axes, result, part) for part in result.predictions)
     if undefined := [row for row in rows["scores"] if np.isnan(row["value"])]:
@@ -118,7 +122,7 @@ def score_rows(
 
 
 def confusion_rows(axes: AxisValues, result: ValidationResult) -> Iterator[Row]:
-    for predictions in result.predictions:
+    for predictions in (each for each in result.predictions if not each.target.is_number):
         pairs = product(predictions.target.classes, repeat=2)
         category = {"class": predictions.target.category} if result.has_categories else {}
         counts = predictions.confusion.ravel().tolist()
@@ -141,12 +145,9 @@ def prediction_rows(
     if result.folds[-1].repeat > 1:
         cells["repeat"] = np.array([fold.repeat for fold in result.folds])[predictions.folds]
     cells["fold"] = Categorical([fold.name for fold in result.folds], predictions.folds)
-    cells |= prediction_columns(
-        predictions.target,
-        predictions.predicted,
-        predictions.scores,
-        class_names(predictions.target, predictions.truth),
-    )
+    given = Prediction(predictions.predicted, predictions.scores, predictions.confidence)
+    truth = truth_column(predictions.target, predictions.memberships)
+    cells |= prediction_columns(predictions.target, given, truth)
     if predictions.target.fuzzy:
         cells["membership"] = predictions.memberships[:, 1]
     return table_of(cells)

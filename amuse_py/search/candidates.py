@@ -9,8 +9,10 @@ import numpy as np
 
 from amuse_py.cache.store import Store
 from amuse_py.jobs.fit_job import FitJob, MemmapRows, training_rows
-from amuse_py.models.estimator import Prediction
+from amuse_py.models.calibration import are_even
+from amuse_py.models.decisions import Prediction
 from amuse_py.models.predictions import OVERALL, Predictions, by_class, pool_folds
+from amuse_py.models.targets import by_target
 from amuse_py.plugin import AmuseError, Measure, Rows, State
 
 Selected = tuple[int, ...] | None
@@ -76,7 +78,12 @@ class _SharedPrefix:
     def __init__(self, job: FitJob[MemmapRows]) -> None:
         states, self.rows = fit_shared_prefix(job)
         self.tests = [(job.estimator.applied(states, t.read()), t.counts) for t in job.tests]
-        self.estimator, self.sizes = job.estimator.after(len(states)), job.sizes
+        self.estimator, self.targets = job.estimator.after(len(states)), job.targets
+        classes = zip(job.targets, by_target(job.memberships, job.targets), strict=True)
+        if all(target.type == "class" and are_even(y.sum(axis=0)) for target, y in classes):
+            # Calibration would change no prediction, and cost several fits for each candidate.
+            plain = {"decision": "uncalibrated", "class_weights": None}
+            self.estimator = self.estimator.model_copy(update=plain)
         self.rng = job.rng()
         self.start = self.rng.bit_generator.state
 
@@ -91,5 +98,5 @@ class _SharedPrefix:
             tests = [(x.take(take, axis=1), counts) for x, counts in tests]
         # Every candidate gets the same random numbers, so that luck does not tell them apart.
         self.rng.bit_generator.state = self.start
-        state = self.estimator.fit(rows, self.rng)
-        return list(self.estimator.predict(state, rows.columns, self.sizes, tests))
+        state = self.estimator.fit(rows, self.rng, self.targets)
+        return list(self.estimator.predict(state, rows.columns, self.targets, tests))

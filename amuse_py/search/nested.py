@@ -114,7 +114,7 @@ def _search(work: Schedulers, groups: Groups, spec: ModelSpec, within: Mask | No
         for candidate in spec.candidates
     ]
     whole = [
-        [fit_job(work, candidate, targets, groups, within) for targets in spec.targets_per_fit]
+        [fit_job(work, candidate, targets, groups, within) for targets in candidate.targets_per_fit]
         for candidate in spec.candidates
     ]
     objectives = list(zip(measures, map(tests.index, wanted), strict=True))
@@ -137,5 +137,5 @@ def request_final_fit(
         work.fits.request(fit_job(work, spec, targets, groups, predicted=rows))
         for targets in spec.targets_per_fit
     ]
-    parts = spec.plan.recipe, spec.columns, spec.estimator, spec.targets
+    parts = spec.plan.recipe, spec.columns, spec.estimator, spec.targets, spec.targets_per_fit
     return lambda: Model(*parts, list(map(work.fits.state, jobs)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from amuse_py.cache.digests import seeded_rng
 from amuse_py.data.dataset import Dataset
-from amuse_py.models.targets import Target, hard_labels, memberships_of
+from amuse_py.models.targets import Target, memberships_of
 from amuse_py.plugin import Ints, InvalidInputError, Mask, Pool, ValidationMethod
 from amuse_py.splits.groups import Groups
 from amuse_py.splits.leaks import check_groups_apart
@@ -52,10 +52,10 @@ def _pool(groups: Groups, labelled: Labelled, within: Mask) -> tuple[Ints, Pool]
     labels = []
     for dataset, target in dict.fromkeys(labelled):
         classes = np.full(len(members), -1)
-        classes[rows[dataset]] = hard_labels(memberships_of(dataset, target))
+        classes[rows[dataset]] = target.strata(memberships_of(dataset, target))
         # The rest of one class are the other classes, which have columns of their own.
         first = 1 if target.member else 0
-        labels += [classes == index for index in range(first, len(target.classes))]
+        labels += [classes == index for index in range(first, len(target.classes) or 4)]
 
     def column(name: str) -> list[str]:
         cells = np.full(len(members), "", object)

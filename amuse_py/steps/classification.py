@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, ClassVar, NamedTuple, Self
 
-from pydantic import PrivateAttr
+from pydantic import Field, PrivateAttr
 
 from amuse_py.data.export import concat
 from amuse_py.jobs.dataset_plan import DatasetPlan
@@ -21,7 +21,7 @@ from amuse_py.plugin import (
     error_at,
     existing,
 )
-from amuse_py.results.prediction_tables import PredictionTables
+from amuse_py.results.prediction_tables import PredictionTables, check_min_confidence
 from amuse_py.results.track_files import track_names
 from amuse_py.results.writer import table_file, variant_folders
 from amuse_py.search.nested import request_final_fit
@@ -51,6 +51,8 @@ class ClassificationStep(BuiltinStep):
     """The id of a training or optimization step, or a model file. Default: the latest step."""
     windows: bool = False
     """Also predict each window, and write an Audacity label file for each track."""
+    min_confidence: float = Field(0, ge=0, le=1)
+    """Leave `predicted` empty where the chance that it is right is below this."""
     write: TableFormat | None = None
     """The format of the predictions."""
 
@@ -85,6 +87,8 @@ class ClassificationStep(BuiltinStep):
                 file = planning.file(self.model or "", DataType.MODEL)
                 model = read_model(file, planning.registry)
                 plan.check_readable(model.recipe, model.columns)
+        with error_at("min_confidence"):
+            check_min_confidence(self.min_confidence, model.is_calibrated)
         with error_at("windows"):
             return ClassificationSpec(plan.audio("a timeline") if self.windows else plan, model)
 
@@ -116,7 +120,7 @@ class ClassificationStep(BuiltinStep):
         ):
             fitted = fit if isinstance(fit, Model) else fit()
             vectors = plan.request(run, fitted.recipe, fitted.columns)
-            tables = PredictionTables(fitted, vectors, axes)
+            tables = PredictionTables(fitted, vectors, axes, params.min_confidence)
             tracks.append(tables.of_tracks())
             if params.windows:
                 windows.append(tables.of_windows())

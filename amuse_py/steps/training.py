@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from amuse_py.data.dataset import Dataset
 from amuse_py.jobs.dataset_plan import DatasetPlan
-from amuse_py.models.targets import infer_targets, memberships_of
+from amuse_py.models.targets import TargetType, infer_targets, memberships_of
 from amuse_py.plugin import (
     TRACKS,
     VECTORIZABLE,
@@ -63,10 +63,11 @@ class TrainingStep(TrainingOptions, BuiltinStep):
         given: DatasetPlan = inputs["input"]
         columns = self._target_columns(given.dataset)
         plan = planning.once(("vectorized", given), partial(given.vectorized, planning.registry))
+        stated, whole = self._stated_type(), self._type_of_whole_numbers()
         with error_at("target"):
             plan = labelled(plan, columns)
             targets = infer_targets(
-                plan.dataset, columns, self.one_vs_rest, self.list_separator, self.fuzzy
+                plan.dataset, columns, self.one_vs_rest, self.list_separator, stated, whole
             )
             for target in targets:
                 memberships_of(plan.dataset, target)
@@ -82,6 +83,19 @@ class TrainingStep(TrainingOptions, BuiltinStep):
         plain = replace(spec, options=options) if supervised else None
         transductive = replace(spec, transductive=True)
         return Branches(LEARNING_AXIS, {"plain": plain, "transductive": transductive})
+
+    def _stated_type(self) -> TargetType | None:
+        """What the keys say of the targets' type."""
+        if self.fuzzy is None:
+            return self.target_type or ("class" if self.list_separator else None)
+        if self.target_type and self.fuzzy != (self.target_type == "membership"):
+            raise LocatedError(("fuzzy",), 'it contradicts "target_type". Leave it out.')
+        return self.target_type or ("membership" if self.fuzzy else "class")
+
+    def _type_of_whole_numbers(self) -> TargetType | None:
+        if "regressor" in self.model_fields_set:
+            return "number"
+        return "class" if self.one_vs_rest or self.balance or self.class_weights else None
 
     def _target_columns(self, dataset: Dataset) -> list[str]:
         table = dataset.metadata
@@ -101,11 +115,11 @@ class TrainingStep(TrainingOptions, BuiltinStep):
     @classmethod
     def details(cls, step: PlannedStep[Self, ModelSpec]) -> Iterable[str]:
         first = step.values[0]
-        if len({spec.options.classifier.name for spec in step.values}) == 1:
-            yield first.options.classifier.name
+        if len({spec.estimator.predictor.name for spec in step.values}) == 1:
+            yield first.estimator.predictor.name
         yield f"{abridge(sorted({len(spec.columns) for spec in step.values}))} columns"
         columns = list(dict.fromkeys(name for spec in step.values for name in spec.target_columns))
-        if columns[1:]:
+        if columns[1:] or first.targets[0].type != "class":
             yield f"predicts {abridge(columns)}"
         else:
             counts = Counter(filter(None, first.plan.dataset.metadata[columns[0]]))
@@ -125,6 +139,13 @@ class TrainingStep(TrainingOptions, BuiltinStep):
         for _, params, spec in step.variants:
             for note in _notes(step.id, params, spec):
                 run.log.note(note)
+            if spec.targets[0].is_number and not params.target_type:
+                given = params.model_fields_set
+                named = "classifier" in given and "regressor" not in given
+                (run.log.warn if named else run.log.note)(
+                    f"'{spec.targets[0].column}' holds quantities, not classes, so the regressor "
+                    f"{spec.estimator.predictor.name} learns them"
+                )
         saved, ratings = saved_models(step), f"{step.id}/features.csv"
         for _, spec in saved.values():
             spec.request_tracks(run)
@@ -145,8 +166,13 @@ def _notes(step: str, options: TrainingOptions, spec: ModelSpec) -> Iterator[str
     if spec.transductive:
         yield f"{step}: a transductive model exists only for its test tracks and has no file"
     for target in spec.targets:
-        if target.fuzzy and not options.fuzzy:
+        if target.fuzzy and not (options.fuzzy or options.target_type):
             yield (
                 f"'{target.column}' is read as memberships from 0 to 1; "
-                '"fuzzy": false makes them classes'
+                '"target_type" can make them numbers or classes'
+            )
+        if target.positive_only:
+            yield (
+                f"'{target.column}' marks only members, so they are told from all other tracks; "
+                "a validation counts each of those as a no"
             )

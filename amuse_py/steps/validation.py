@@ -34,6 +34,8 @@ class ValidationStep(BuiltinStep):
         "scores": "Each measure, overall and by class, with its 95 % interval.",
         "folds": "The same for each fold.",
         "confusion": "How often each class was predicted as each.",
+        "reliability": "How often predictions of each confidence were right.",
+        "coverage": "The accuracy and the share of predictions left at each `min_confidence`.",
         "predictions": "The prediction and the truth of each track.",
         "choices": "What the searches chose in each fold.",
         "features": "The columns that each alone best tell the classes apart.",

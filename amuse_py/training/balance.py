@@ -27,7 +27,10 @@ def balanced(
     present, sizes = np.unique(classes[usable], return_counts=True)
     wanted = max(1, tracks // len(present)) if tracks else int(sizes.min())
     each = min(wanted, int(sizes.min()))
-    shuffled = seeded_rng(seed, target).permutation(len(dataset))
+    # Only these fields seed the draw, so that a task draws the same tracks in every version.
+    fields = "category", "column", "classes", "member", "separator", "fuzzy"
+    identity = None, {field: getattr(target, field) for field in fields}
+    shuffled = seeded_rng(seed, identity).permutation(len(dataset))
     cells = dataset.metadata[target.column]
     chosen = np.zeros(len(dataset), bool)
     for index in present.tolist():

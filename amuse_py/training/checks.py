@@ -6,16 +6,24 @@ from functools import lru_cache
 
 from amuse_py.data.dataset import Dataset
 from amuse_py.jobs.dataset_plan import DatasetPlan
-from amuse_py.models.targets import memberships_of
+from amuse_py.models.targets import marks_only_members, memberships_of
 from amuse_py.plugin import Classifier, InvalidInputError, LocatedError, abridge, error_at
 from amuse_py.training.model_spec import ModelSpec
+
+CLASS_KEYS = ("one_vs_rest", "list_separator", "balance", "class_weights")
 
 
 def check_model(spec: ModelSpec) -> None:
     """Raise what can be known of a model before it is fitted."""
     options, name = spec.options, spec.options.classifier.name
+    estimator = spec.estimator
     with error_at("prepare"):
-        spec.estimator.foresee(spec.columns)
+        estimator.foresee(spec.columns)
+    if (number := spec.targets[0]).is_number:
+        for key in filter(options.spec().get, CLASS_KEYS):
+            raise LocatedError((key,), f"it is for classes, but '{number.column}' holds numbers")
+    if options.joint and any(target.positive_only for target in spec.targets):
+        raise LocatedError(("joint",), "a category of positive examples alone needs its own fit")
     if options.classifier.takes_unlabelled and options.unlabelled is None:
         cause = (
             f"{name} learns from unlabelled tracks. "
@@ -25,7 +33,7 @@ def check_model(spec: ModelSpec) -> None:
     if options.joint and options.balance:
         cause = 'it draws tracks for one category at a time. With "joint", use "class_weights".'
         raise LocatedError(("balance",), cause)
-    if options.joint and not options.classifier.takes_joint:
+    if options.joint and estimator.classifier and not options.classifier.takes_joint:
         classifiers = spec.registry.of_kind(Classifier.kind)
         able = (plugin.name for plugin in classifiers if getattr(plugin, "takes_joint", False))
         raise LocatedError(
@@ -43,19 +51,26 @@ def readable_by(plan: DatasetPlan, spec: ModelSpec) -> DatasetPlan:
 
 def scorable(plan: DatasetPlan, spec: ModelSpec) -> DatasetPlan:
     """The labelled tracks of a test set. Refuse classes that the model does not know."""
-    plan = labelled(readable_by(plan, spec), spec.target_columns)
+    plan = readable_by(plan, spec)
+    if not any(target.positive_only for target in spec.targets):
+        plan = labelled(plan, spec.target_columns)
     for target in spec.targets:
         memberships_of(plan.dataset, target)
     return plan
 
 
 def labelled(plan: DatasetPlan, columns: Sequence[str]) -> DatasetPlan:
-    """Without the tracks that have no label in any of these columns."""
+    """Without the tracks that have no label in any of these columns.
+
+    Where a column marks only members, the other tracks are what they are told apart from.
+    """
     return replace(plan, dataset=_labelled(plan.dataset, tuple(columns)))
 
 
 @lru_cache(maxsize=256)
 def _labelled(dataset: Dataset, columns: tuple[str, ...]) -> Dataset:
+    if any(marks_only_members(dataset, column) for column in columns):
+        return dataset
     cells = zip(*(dataset.metadata[column] for column in columns), strict=True)
     rows = [row for row, labels in enumerate(cells) if any(labels)]
     if not rows:

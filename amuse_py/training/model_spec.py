@@ -1,5 +1,6 @@
 """A model that is yet to be fitted: its tracks, targets, estimator and searches."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +11,7 @@ from amuse_py.jobs.dataset_plan import DatasetPlan
 from amuse_py.jobs.schedulers import Schedulers
 from amuse_py.jobs.vectors import Vectors
 from amuse_py.models.estimator import Estimator
-from amuse_py.models.targets import Target, targets_per_fit
+from amuse_py.models.targets import Target, known_in
 from amuse_py.plugin import (
     Column,
     Measure,
@@ -23,6 +24,7 @@ from amuse_py.plugin import (
 from amuse_py.splits.folds import Labelled
 from amuse_py.training.options import Budget, TrainingOptions
 from amuse_py.training.overrides import with_overrides
+from amuse_py.training.regressors import regressor_for
 
 
 class Objective(NamedTuple):
@@ -63,12 +65,14 @@ class ModelSpec:
     @cached_property
     def estimator(self) -> Estimator:
         options, fuzzy = self.options, any(target.fuzzy for target in self.targets)
+        regressor = regressor_for(options, self.targets, self.registry)
         estimator = Estimator(
             prepare=options.prepare,
-            classifier=options.classifier,
+            classifier=None if regressor else options.classifier,
+            regressor=regressor,
             combine=options.combine or ("mean" if fuzzy else "vote"),
             class_weights=options.class_weights,
-            joint=options.joint,
+            decision=options.decision,
         ).with_defaults(self.registry)
         if self.selection is None:
             return estimator
@@ -81,12 +85,26 @@ class ModelSpec:
         return self.plan.columns
 
     @property
+    def is_calibrated(self) -> bool:
+        return self.options.decision != "uncalibrated" and not self.targets[0].is_number
+
+    @property
     def target_columns(self) -> list[str]:
         return list(dict.fromkeys(target.column for target in self.targets))
 
-    @property
+    @cached_property
     def targets_per_fit(self) -> list[tuple[Target, ...]]:
-        return targets_per_fit(self.targets, self.options.joint)
+        """The targets that each fit predicts. Where it costs nothing, they share their work."""
+        if self.options.joint and self.estimator.classifier:
+            return [tuple(self.targets)]
+        can_share = self.estimator.shares_fits and not self.options.balance
+        fits = defaultdict(list)
+        for target in self.targets:
+            shares = can_share and not target.positive_only
+            # A classifier of plain classes gets a membership as two rows, so it needs its own.
+            shares &= not (target.fuzzy and (c := self.estimator.classifier) and not c.takes_joint)
+            fits[known_in(self.plan.dataset, [target]).tobytes() if shares else target].append(target)
+        return list(map(tuple, fits.values()))
 
     @property
     def labelled(self) -> Labelled:

@@ -4,7 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from amuse_py.plugin import Classifier, Many, Parameters, Transform, named
+from amuse_py.models.estimator import DecisionRule
+from amuse_py.models.targets import TargetType
+from amuse_py.plugin import Classifier, Many, Parameters, Regressor, Transform, named
 
 
 class Balance(Parameters):
@@ -17,8 +19,12 @@ class Balance(Parameters):
 class TrainingOptions(Parameters):
     target: Many[str] = Field(("label",), min_length=1)
     """The columns to predict. Patterns such as `is_*` stand for all that match."""
+    target_type: TargetType | None = None
+    """`class`, `membership` (a degree from 0 to 1) or `number`. Default: what the cells show."""
     classifier: Classifier = named("recommended")
-    """What learns from the rows."""
+    """What learns classes."""
+    regressor: Regressor = named("recommended")
+    """What learns numbers and memberships. Default: the one of the classifier's name."""
     prepare: Many[Transform] = ()
     """Scaling, selection and projection, fitted on the training rows of each fold."""
     one_vs_rest: bool = False
@@ -28,13 +34,17 @@ class TrainingOptions(Parameters):
     list_separator: str | None = Field(None, min_length=1)
     """What parts several labels in one cell, as `;` does in `calm;sad`. Each is a category."""
     fuzzy: bool | None = None
-    """Whether targets are memberships from 0 to 1. Default: if they hold such fractions."""
+    """`true` is short for the `target_type` `membership`, and `false` for `class`."""
     balance: Balance | None = None
     """Such as `{"tracks": 30}`."""
     class_weights: Literal["balanced"] | None = None
     """`balanced` gives every class the same total weight."""
+    decision: DecisionRule = "balanced"
+    """How a class is chosen once the scores are calibrated on held-out groups. `balanced` finds
+    rare classes as readily as common ones. `most_probable` makes the fewest mistakes in all.
+    `uncalibrated` takes the classifier's own scores, with no inner folds and no confidence."""
     combine: Literal["vote", "mean"] | None = None
-    """How a track's windows decide. Default: by majority, or for fuzzy targets by mean score."""
+    """How a track's windows decide. Default: by majority, or for memberships by mean score."""
     unlabelled: str | None = None
     """A dataset's id, or `test` for the tracks being scored, which is transductive."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from amuse_py.jobs.dataset_plan import DatasetPlan
 from amuse_py.jobs.fit_job import FitJob, RowSubset
 from amuse_py.jobs.schedulers import Schedulers
 from amuse_py.models.predictions import TestSet
-from amuse_py.models.targets import Target, memberships_of
+from amuse_py.models.targets import Target, known_in, memberships_of
 from amuse_py.plugin import AmuseError, Mask, Measure, abridge
 from amuse_py.splits.folds import Fold
 from amuse_py.splits.groups import Groups
@@ -32,7 +33,7 @@ def fit_job(
     dataset, vectors = spec.plan.dataset, spec.vectors(work)
     members = np.hstack([memberships_of(dataset, target) for target in targets])
     group = groups.of(dataset)
-    usable = members.any(axis=1) & np.isin(np.arange(len(dataset)), vectors.track)
+    usable = known_in(dataset, targets) & np.isin(np.arange(len(dataset)), vectors.track)
     if within is not None:
         usable &= within[group]
     subject = abridge((target.name for target in targets), 3)
@@ -46,15 +47,15 @@ def fit_job(
                 f"so a training set has {usable.sum()}"
             )
     train = RowSubset(vectors, np.flatnonzero(usable[vectors.track]))
-    title = f"{spec.options.classifier.name} for '{subject}'"
+    title = f"{spec.estimator.predictor.name} for '{subject}'"
     names = [f"{t.category}={name}" if targets[1:] else name for t in targets for name in t.classes]
-    if absent := [names[index] for index in np.flatnonzero(~members[usable].any(axis=0))]:
+    if absent := list(compress(names, ~members[usable].any(axis=0))):
         work.log.warn(f"{title}: a training set has no track of the class {abridge(absent)}")
     return FitJob(
         title=title,
         estimator=spec.estimator,
         columns=vectors.columns,
-        classes=tuple(target.classes for target in targets),
+        targets=targets,
         memberships=members[train.track],
         tracks=np.unique(train.track, return_inverse=True)[1],
         groups=np.unique(group[train.track], return_inverse=True)[1],
@@ -99,7 +100,7 @@ def _held_out(
     """The items on the test side of the fold that have a label."""
     plan, by_window = test
     vectors, tracks = spec.vectors(work, plan), fold.test[groups.of(plan.dataset)]
-    known = np.any([memberships_of(plan.dataset, target).any(axis=1) for target in targets], axis=0)
+    known = known_in(plan.dataset, targets)
     return RowSubset(vectors, np.flatnonzero((tracks & known)[vectors.track]), by_window)
 
 

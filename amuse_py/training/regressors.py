@@ -1,0 +1,41 @@
+"""Chooses between a training step's classifier and its regressor."""
+
+from collections.abc import Sequence
+
+from amuse_py.models.targets import Target
+from amuse_py.plugin import Classifier, LocatedError, Registry, Regressor, abridge
+from amuse_py.training.options import TrainingOptions
+
+
+def regressor_for(
+    options: TrainingOptions, targets: Sequence[Target], registry: Registry
+) -> Regressor | None:
+    """The regressor that learns these targets; None if the classifier does."""
+    stated = "regressor" in options.model_fields_set
+    if classes := [target.column for target in targets if target.type == "class"]:
+        if stated:
+            cause = f"it predicts numbers, but '{classes[0]}' holds classes. Use \"classifier\"."
+            raise LocatedError(("regressor",), cause)
+        return None
+    if stated:
+        return options.regressor
+    regressor = _counterpart(options.classifier, registry)
+    if regressor is None and targets[0].is_number:
+        names = abridge(plugin.name for plugin in registry.of_kind(Regressor.kind))
+        cause = (
+            f"{options.classifier.name} predicts classes, but '{targets[0].column}' holds numbers. "
+            f'Name a "regressor" instead ({names}), or add "target_type": "class".'
+        )
+        raise LocatedError(("classifier",), cause)
+    return regressor
+
+
+def _counterpart(classifier: Classifier, registry: Registry) -> Regressor | None:
+    """The regressor of the same name and module, if it takes the parameters that were changed."""
+    fields = type(classifier).model_fields
+    changed = {key: value for key, value in classifier if value != fields[key].default}
+    for plugin in registry.of_kind(Regressor.kind):
+        alike = (plugin.name, plugin.__module__) == (classifier.name, classifier.__module__)
+        if alike and changed.keys() <= plugin.model_fields.keys():
+            return registry.make(Regressor, {"name": plugin.name, **changed})
+    return None
