@@ -19,7 +19,7 @@ from amuse_py.parallel.local import LocalPool
 from amuse_py.pipeline.audio_spec import CopySpec
 from amuse_py.pipeline.recipe import Recipe
 from amuse_py.plugin import InvalidInputError, abridge
-from amuse_py.results.prediction_tables import PredictionTables
+from amuse_py.results.prediction_tables import PredictionTables, check_min_confidence
 from amuse_py.runner.options import Options
 
 FEW_FILES, FEW_BYTES = 4, 8 << 20
@@ -72,6 +72,12 @@ def check_failures(vectors: Vectors) -> None:
 
 
 def classify_files(
-    model: Model, files: Sequence[str], jobs: int | None = None, log: EventLog | None = None
+    model: Model,
+    files: Sequence[str],
+    jobs: int | None = None,
+    log: EventLog | None = None,
+    min_confidence: float = 0,
 ) -> PredictionTables:
-    return PredictionTables(model, vectors_of(audio_recipe(model.recipe), files, jobs, log=log), {})
+    check_min_confidence(min_confidence, model.is_calibrated)
+    vectors = vectors_of(audio_recipe(model.recipe), files, jobs, log=log)
+    return PredictionTables(model, vectors, {}, min_confidence)

@@ -122,6 +122,11 @@ def _example_steps(name: str, kind: str) -> list[dict[str, Any]]:
         "statistic": {"processing": {"statistics": ["mean", name]}},
         "transform": {"training": {"prepare": name}},
         "classifier": {"training": {"classifier": {"each": ["naive_bayes", name]}}},
+        "regressor": {
+            "dataset": {"source": {"name": "mixtures", "count": 200}},
+            "training": {"target": "piano", "target_type": "number", "regressor": name},
+            "validation": {"method": {"folds": "split"}, "measures": "absolute_error"},
+        },
         "optimizer": {"optimization": {"method": name}},
         "validation": {"validation": {"method": name}},
         "measure": {"validation": {"measures": ["accuracy", name]}},

@@ -148,6 +148,9 @@ def classify(
     audacity: Annotated[
         bool, typer.Option("--audacity", help="Give the windows of one file as Audacity labels.")
     ] = False,
+    min_confidence: Annotated[
+        float, typer.Option(help="Give no class whose chance of being right is below this.")
+    ] = 0,
 ) -> None:
     """Predict the classes of audio files, as CSV on standard output."""
     with exit_on_error():
@@ -163,7 +166,8 @@ def classify(
                 "a label file describes one audio file", param_hint="--audacity"
             )
         loaded = read_model(model, load_registry(plugin or ()))
-        predictions = classify_files(loaded, files, jobs, EventLog(quiet=len(files) < 100))
+        log = EventLog(quiet=len(files) < 100)
+        predictions = classify_files(loaded, files, jobs, log, min_confidence)
         if audacity:
             sys.stdout.writelines(text for _, text in predictions.timelines())
         else:

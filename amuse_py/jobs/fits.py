@@ -78,7 +78,9 @@ def _fit_and_predict(store: Store, jobs: Iterable[FitJob[MemmapRows]]) -> int:
     for job in jobs:
         with job.named_errors():
             if (state := store.get("fits", job.key)) is None:
-                state = job.estimator.fit(training_rows(job), job.rng(), job.targets, job.train.counts)
+                state = job.estimator.fit(
+                    training_rows(job), job.rng(), job.targets, job.train.counts
+                )
                 store.put("fits", job.key, state)
                 fitted += 1
             tests = ((test.read(), test.counts) for test in job.tests)

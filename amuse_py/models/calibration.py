@@ -12,7 +12,7 @@ EVEN = 1.3
 MIN_FLOOR = 1e-12
 MIN_SLOPE = 1e-3
 """A slope stays positive, so that calibration never reverses the classifier's ranking."""
-ABSENT = -1e3
+ABSENT = -1e9
 """The bias of a class without training rows, whose probability is then 0."""
 RIDGE = np.array([0.02, 0.1])
 """A weak pull towards a slope of 1 and no shift, which decides only where the rows cannot."""
@@ -60,8 +60,13 @@ class Calibration(Parameters):
         bias, offsets = _times(0, prior), _times(-1 if balanced else 0, prior)
         return cls(floor=MIN_FLOOR, slope=1, bias=bias, offsets=offsets)
 
-    def probabilities(self, scores: Floats) -> Floats:
-        return _softmax(self.slope * np.log(scores + self.floor) + self.bias)
+    def probabilities(self, scores: Floats, even: bool = False) -> Floats:
+        """With `even`, for the class sizes that the decision assumes instead of the real ones."""
+        logits = self.slope * np.log(scores + self.floor)
+        if even:
+            offsets = np.array(self.offsets)
+            return _softmax(logits + np.where(offsets > ABSENT, self.slope * offsets, ABSENT))
+        return _softmax(logits + self.bias)
 
     def reweighted(self, scores: Floats) -> Floats:
         """Scores of which the highest is the prediction."""

@@ -92,9 +92,12 @@ class Decision(Parameters):
                 raise StateError(f"a calibration is not for {classes} classes")
 
     def predict(
-        self, target: Target, outputs: Floats, counts: Ints, combine: Combine
+        self, target: Target, outputs: Floats, counts: Ints, combine: Combine, even: bool
     ) -> Prediction:
-        """A prediction for each item, from the outputs for its `counts` windows."""
+        """A prediction for each item, from the outputs for its `counts` windows.
+
+        With `even`, the scores are the probabilities if all classes were equally common.
+        """
         unknown = np.full(len(counts), np.nan)
         if target.is_number:
             return Prediction(np.zeros(len(counts), np.intp), _mean(outputs, counts), unknown)
@@ -103,13 +106,15 @@ class Decision(Parameters):
             return Prediction(*_pooled(scores, counts, combine), unknown)
         predicted, pooled = _pooled(_leaning(target, self.windows, scores), counts, combine)
         chances = _mean(self.windows.probabilities(scores), counts)
+        shown = _mean(self.windows.probabilities(scores, even), counts) if even else chances
         if self.tracks and (several := counts > 1).any():
             chances[several] = self.tracks.probabilities(pooled[several])
+            shown[several] = self.tracks.probabilities(pooled[several], even)
             leaning = _leaning(target, self.tracks, pooled)
             moved = several & (leaning.max(axis=1) > leaning[np.arange(len(counts)), predicted])
             predicted = np.where(moved, leaning.argmax(axis=1), predicted)
         confidence = chances[np.arange(len(counts)), predicted]
-        return Prediction(predicted, pooled if target.fuzzy else chances, confidence)
+        return Prediction(predicted, pooled if target.fuzzy else shown, confidence)
 
 
 def has_two_groups_of_two_classes(y: Floats, groups: Ints) -> bool:

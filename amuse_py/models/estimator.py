@@ -101,7 +101,9 @@ class Estimator(Parameters):
         for step in self.prepare[:count]:
             if rows.numeric and step.uses_labels:
                 state = step.fit(binned := _as_classes(rows), rng)
-                rows = rows[step.spare(state, replace(binned, tracks=np.arange(len(rows.x)))).tracks]
+                rows = rows[
+                    step.spare(state, replace(binned, tracks=np.arange(len(rows.x)))).tracks
+                ]
             else:
                 rows = step.spare(state := step.fit(rows, rng), rows)
             unlabelled = None if rows.unlabelled is None else step.apply(state, rows.unlabelled)
@@ -264,7 +266,8 @@ class Estimator(Parameters):
     ) -> list[Prediction]:
         """For each target, the prediction of each item from the outputs for its `counts` rows."""
         parts = zip(_decisions(state, targets), targets, outputs, strict=True)
-        return [each.predict(target, own, counts, self.combine) for each, target, own in parts]
+        options = counts, self.combine, bool(self.class_weights)
+        return [each.predict(target, own, *options) for each, target, own in parts]
 
     def outputs(self, state: State, x: Floats, targets: Sequence[Target]) -> list[Floats]:
         """For each target: each row's number, or its uncalibrated score of each class."""
@@ -279,7 +282,11 @@ class Estimator(Parameters):
             given = np.asarray(predictor.predict(state[predictor.kind], part))
             shapes = [(len(part), width), (len(part), width / 2)][: 1 + bool(self.regressor)]
             if given.shape not in shapes or not np.isfinite(given).all():
-                what = "number for each row and target" if self.regressor else "score for each row and class"
+                what = (
+                    "number for each row and target"
+                    if self.regressor
+                    else "score for each row and class"
+                )
                 raise AmuseError(f"{predictor.name} did not give a finite {what}")
             outputs[first : first + ROWS_AT_ONCE] = self._as_outputs(given, width)
         return outputs

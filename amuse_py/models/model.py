@@ -163,9 +163,9 @@ def _from_format_1(content: State) -> State:
     model = dict(content["model"])
     estimator, targets = model.pop("learner"), model.pop("questions")
     for target in targets:
-        target["type"] = "membership" if target.pop("fuzzy") else "class"
+        target["type"] = "membership" if target.pop("fuzzy", False) else "class"
     indices = list(range(len(targets)))
-    fits = [indices] if estimator.pop("joint") else [[index] for index in indices]
+    fits = [indices] if estimator.pop("joint", False) else [[index] for index in indices]
     estimator["decision"] = "uncalibrated"
     model |= {"estimator": estimator, "targets": targets, "fits": fits}
     return content | {"format": 2, "model": model}

@@ -172,7 +172,9 @@ def infer_targets(
     cells = {column: set(filter(None, dataset.labels(column))) for column in columns}
     for column in columns:
         _refuse_marks_of_missing(dataset, column, cells[column])
-    types = dict.fromkeys(columns, stated) if stated else _infer_types(dataset, cells, whole_numbers)
+    types = (
+        dict.fromkeys(columns, stated) if stated else _infer_types(dataset, cells, whole_numbers)
+    )
     targets = []
     for column in columns:
         category = column if len(columns) > 1 or one_vs_rest else ""
@@ -199,8 +201,10 @@ def infer_targets(
 def marks_only_members(dataset: Dataset, column: str) -> bool:
     """Whether a column says yes for some tracks and nothing for the rest, as a playlist does."""
     cells = set(dataset.metadata[column])
-    return "" in cells and len(cells) > 1 and all(
-        normalised_name(cell) in MEMBER_MARKS for cell in cells if cell
+    return (
+        "" in cells
+        and len(cells) > 1
+        and all(normalised_name(cell) in MEMBER_MARKS for cell in cells if cell)
     )
 
 
@@ -217,7 +221,9 @@ def _classes(
     return classes
 
 
-def _infer_types(dataset: Dataset, cells: dict[str, set[str]], whole_numbers: TargetType | None) -> dict[str, TargetType | None]:
+def _infer_types(
+    dataset: Dataset, cells: dict[str, set[str]], whole_numbers: TargetType | None
+) -> dict[str, TargetType | None]:
     """Each column's type. Where its own cells leave that open, the other columns decide."""
     types = {column: _infer_type(column, own) or whole_numbers for column, own in cells.items()}
     numeric = [name for name, own in cells.items() if None not in map(_number, own)]

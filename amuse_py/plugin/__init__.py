@@ -34,7 +34,15 @@ from amuse_py.plugin.kinds.features import (
     Frames,
     TrackFeature,
 )
-from amuse_py.plugin.kinds.learning import (ORIGINAL, Classifier, Column, Regressor, Rows, Transform, cross_predict)
+from amuse_py.plugin.kinds.learning import (
+    ORIGINAL,
+    Classifier,
+    Column,
+    Regressor,
+    Rows,
+    Transform,
+    cross_predict,
+)
 from amuse_py.plugin.kinds.optimization import Candidate, Optimizer, Proposals, Setting, Space
 from amuse_py.plugin.kinds.processing import Processor, Statistic, Timeline, Window
 from amuse_py.plugin.kinds.separation import Separator

@@ -22,7 +22,7 @@ def check_min_confidence(min_confidence: float, calibrated: bool) -> None:
         raise InvalidInputError(f"a confidence is from 0 to 1, but {min_confidence:g} was given")
     if min_confidence and not calibrated:
         raise InvalidInputError(
-            "the model gives no confidence: it predicts numbers, has \"decision\": "
+            'the model gives no confidence: it predicts numbers, has "decision": '
             '"uncalibrated", or was trained by an earlier version'
         )
 

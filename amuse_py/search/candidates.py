@@ -17,6 +17,8 @@ from amuse_py.plugin import AmuseError, Measure, Rows, State
 
 Selected = tuple[int, ...] | None
 """The indices of a candidate's columns; None for all."""
+OF_CLASSES = ("accuracy", "balanced_error", "f1")
+"""The usual objectives that read only the predicted classes, and no score."""
 
 
 class CandidateBatch(NamedTuple):
@@ -44,7 +46,7 @@ def _scored(batch: CandidateBatch) -> State:
     errors = [""] * len(batch.candidates)
     for job in batch.jobs:
         with job.named_errors():
-            prefix = _SharedPrefix(job)
+            prefix = _SharedPrefix(job, [measure for measure, _ in batch.objectives])
             for index, selected in enumerate(batch.candidates):
                 try:
                     predictions[index].append(prefix.fit_and_predict(selected))
@@ -75,13 +77,14 @@ def fit_shared_prefix(job: FitJob[MemmapRows]) -> tuple[list[State], Rows]:
 class _SharedPrefix:
     """A fit as far as its candidates have it in common."""
 
-    def __init__(self, job: FitJob[MemmapRows]) -> None:
+    def __init__(self, job: FitJob[MemmapRows], measures: Sequence[Measure]) -> None:
         states, self.rows = fit_shared_prefix(job)
         self.tests = [(job.estimator.applied(states, t.read()), t.counts) for t in job.tests]
         self.estimator, self.targets = job.estimator.after(len(states)), job.targets
         classes = zip(job.targets, by_target(job.memberships, job.targets), strict=True)
-        if all(target.type == "class" and are_even(y.sum(axis=0)) for target, y in classes):
-            # Calibration would change no prediction, and cost several fits for each candidate.
+        even = all(target.type == "class" and are_even(y.sum(axis=0)) for target, y in classes)
+        if even and all(measure.is_cost or measure.name in OF_CLASSES for measure in measures):
+            # Calibration would change no objective, and cost several fits for each candidate.
             plain = {"decision": "uncalibrated", "class_weights": None}
             self.estimator = self.estimator.model_copy(update=plain)
         self.rng = job.rng()

@@ -74,7 +74,8 @@ class OptimizationStep(BuiltinStep):
         (), max_length=4
     )
     """Measures, or `{"measure": ..., "test": id}` for one on degraded copies. Default:
-    `balanced_error`, and for a selection also `features`."""
+    `balanced_error`, or `squared_error` for numbers and memberships; for a selection also
+    `features`."""
     validation: ValidationMethod = named("cross_validation")
     """How the training tracks are divided to score a candidate."""
     tolerance: float = Field(0, ge=0)
@@ -115,7 +116,8 @@ class OptimizationStep(BuiltinStep):
     def _objectives(self, inputs: Mapping[str, Any], planning: Planning) -> Iterator[Objective]:
         spec: ModelSpec = inputs["input"]
         undegraded = spec.plan.undegraded()
-        usual = [planning.registry.make(Measure, name) for name in self.method.objectives]
+        instead = {"balanced_error": "squared_error"} if spec.targets[0].type != "class" else {}
+        usual = [planning.registry.make(Measure, instead.get(n, n)) for n in self.method.objectives]
         for index, objective in enumerate(self.objectives or usual):
             if isinstance(objective, Robustness):
                 with error_at("objectives", index, "test"):

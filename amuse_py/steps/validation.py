@@ -73,7 +73,8 @@ class ValidationStep(BuiltinStep):
     @classmethod
     def headings(cls, step: PlannedStep[Self, ValidationSpec]) -> Collection[str]:
         searches = any(spec.model.searches for spec in step.values)
-        return {"membership", "step", "columns"} if searches else {"membership"}
+        usual = {"membership", "min_confidence", "coverage", "accuracy"}
+        return usual | {"step", "columns"} if searches else usual
 
     @classmethod
     def run(cls, step: PlannedStep[Self, ValidationSpec], run: RunContext) -> Iterator[Phase]:

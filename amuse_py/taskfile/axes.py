@@ -19,7 +19,7 @@ TOO_MANY = f"the axes make more than the limit of {MAX_COMBINATIONS:,} combinati
 RESULT_COLUMNS = frozenset(
     {"path", "source_path", "stem", "start", "end", "row", "copy", "fold", "repeat", "predicted"}
     | {"truth", "measure", "class", "value", "low", "high", "n", "count", "baseline", "ratio"}
-    | {"difference", "p_value", "p_holm", "flags", "file"}
+    | {"difference", "p_value", "p_holm", "confidence", "flags", "file"}
 )
 
 

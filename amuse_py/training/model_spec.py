@@ -103,7 +103,9 @@ class ModelSpec:
             shares = can_share and not target.positive_only
             # A classifier of plain classes gets a membership as two rows, so it needs its own.
             shares &= not (target.fuzzy and (c := self.estimator.classifier) and not c.takes_joint)
-            fits[known_in(self.plan.dataset, [target]).tobytes() if shares else target].append(target)
+            fits[known_in(self.plan.dataset, [target]).tobytes() if shares else target].append(
+                target
+            )
         return list(map(tuple, fits.values()))
 
     @property

@@ -12,7 +12,15 @@ from amuse_py.training.options import TrainingOptions
 
 M = TypeVar("M", TrainingOptions, ProcessingOptions)
 
-TRAINING_KEYS = ("classifier", "regressor", "prepare", "class_weights", "decision", "balance", "combine")
+TRAINING_KEYS = (
+    "classifier",
+    "regressor",
+    "prepare",
+    "class_weights",
+    "decision",
+    "balance",
+    "combine",
+)
 PROCESSING_KEYS = tuple(ProcessingOptions.model_fields)
 
 

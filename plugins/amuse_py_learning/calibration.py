@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field, field_validator
 
-from amuse_py.plugin import Classifier, Floats, Ints, Rows, State
-from amuse_py.plugin import cross_predict
+from amuse_py.plugin import Classifier, Floats, Ints, Rows, State, cross_predict
 from amuse_py_learning.arrays import softmax
 from amuse_py_learning.checks import expect_amounts, expect_part
 from amuse_py_learning.supervised import SupervisedClassifier

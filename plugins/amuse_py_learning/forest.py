@@ -5,8 +5,7 @@ import math
 import numpy as np
 from pydantic import Field
 
-from amuse_py.plugin import Floats, Ints, Parameters, Rows, State, kernel
-from amuse_py.plugin import Regressor
+from amuse_py.plugin import Floats, Ints, Parameters, Regressor, Rows, State, kernel
 from amuse_py_learning.arrays import blocks, native
 from amuse_py_learning.supervised import drop_zero_weights
 from amuse_py_learning.trees import LEAF, Tree, TreeClassifier, check, evaluate, pack

@@ -5,8 +5,17 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from amuse_py.plugin import Floats, Ints, Parameters, Rows, State, StateError, expect_floats, kernel
-from amuse_py.plugin import Regressor
+from amuse_py.plugin import (
+    Floats,
+    Ints,
+    Parameters,
+    Regressor,
+    Rows,
+    State,
+    StateError,
+    expect_floats,
+    kernel,
+)
 from amuse_py_learning.arrays import blocks, normalised
 from amuse_py_learning.checks import expect_amounts
 from amuse_py_learning.supervised import SupervisedClassifier, drop_zero_weights

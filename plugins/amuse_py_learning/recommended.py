@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from amuse_py.plugin import Floats, Ints, Rows, State
-from amuse_py.plugin import Regressor
+from amuse_py.plugin import Floats, Ints, Regressor, Rows, State
 from amuse_py_learning import kernel_ridge
 from amuse_py_learning.arrays import blocks, moments, reciprocal, softmax
 from amuse_py_learning.kernel_ridge import Metric

@@ -3,8 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from amuse_py.plugin import Floats, Rows, State, expect_floats
-from amuse_py.plugin import Regressor
+from amuse_py.plugin import Floats, Regressor, Rows, State, expect_floats
 from amuse_py_learning.arrays import moments
 
 FOLDS = 3

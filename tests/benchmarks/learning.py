@@ -100,7 +100,8 @@ def calibration():
         peer=lambda: peer.fit(train.x, train.labels),
     )
     losses = [
-        log_loss(test.labels, p) for p in (learner._predict(state, test.x), peer.predict_proba(test.x))
+        log_loss(test.labels, p)
+        for p in (learner._predict(state, test.x), peer.predict_proba(test.x))
     ]
     table = [
         (label, times[key], times["peer"] / times[key], loss)

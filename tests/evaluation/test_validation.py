@@ -44,6 +44,9 @@ def spy():
             seen.append(rows)
             return {"classes": len(rows.classes)}
 
+        def fit_held_out(self, rows, rng):
+            return self.fit(rows, rng), np.full(rows.y.shape, np.nan)
+
         def predict(self, state, x):
             return np.full((len(x), state["classes"]), 1 / state["classes"])
 

@@ -34,6 +34,7 @@ def test_a_reloaded_model_predicts_exactly_as_before(run, tmp_path, classifier):
     vectors = write_vectors(tmp_path / "v.csv", x, label=[1, 2, 3] * 20)
     data = {"id": "data", "type": "dataset", "vectors": vectors}
     training = {"type": "training", "classifier": classifier, "prepare": "pca"}
+    training["target_type"] = "class"
     first = run(data, training, {"type": "classification", "input": "data"})
     reloaded = {"type": "classification", "model": first.output / "training/model.amuse"}
     second = run(data, reloaded, output=tmp_path / "again")

@@ -93,6 +93,9 @@ class Spy(Classifier):
     def fit(self, rows, rng):
         return {"artists": np.unique(rows.x[:, 0])}
 
+    def fit_held_out(self, rows, rng):
+        return self.fit(rows, rng), np.full(rows.y.shape, np.nan)
+
     def predict(self, state, x):
         self.met.append((set(state["artists"]), set(x[:, 0])))
         return np.full((len(x), 2), 0.5)

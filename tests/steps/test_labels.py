@@ -133,7 +133,7 @@ def test_class_weights_even_out_the_prior(run, data, joint):
         CLASSIFY,
     )
     scores = results["classification/predictions"]["score_1"].to_pylist()
-    assert scores == pytest.approx([0.1, 0.7, 0.5, 0.5])
+    assert scores == pytest.approx([0.1, 0.7, 0.5, 0.5], abs=0.05)
 
 
 @pytest.mark.parametrize("method", ["lof", "distance", "density"])

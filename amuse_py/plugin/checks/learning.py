@@ -1,4 +1,4 @@
-"""The contracts of transforms and classifiers."""
+"""The contracts of transforms, classifiers and regressors."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -9,7 +9,17 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from amuse_py.plugin import AmuseError, Classifier, Column, Floats, Plugin, Rows, State, Transform
+from amuse_py.plugin import (
+    AmuseError,
+    Classifier,
+    Column,
+    Floats,
+    Plugin,
+    Regressor,
+    Rows,
+    State,
+    Transform,
+)
 from amuse_py.plugin.checks.contract import (
     Contract,
     content,
@@ -21,7 +31,7 @@ from amuse_py.plugin.checks.contract import (
     saved,
 )
 
-P = TypeVar("P", Classifier, Transform)
+P = TypeVar("P", Classifier, Regressor, Transform)
 
 CLASSES = ("a", "b", "c")
 
@@ -69,7 +79,7 @@ class FittedContract(Contract[P]):
 
     def check_absent_class(self) -> None:
         rows = self.ordinary(0)
-        self.run(rows[rows.labels != 1])
+        self.run(rows[rows.groups % 3 != 1])
 
     def check_missing_values(self) -> None:
         """Only if it says that it takes them."""
@@ -140,8 +150,53 @@ class ClassifierContract(FittedContract[Classifier]):
         right = np.mean(self.use(self.state, rows).argmax(axis=1) == rows.labels)
         require(right > 0.8, f"it gets {right:.0%} of three well-parted classes right")
 
+    def check_held_out(self) -> None:
+        require_held_out(self.plugin, self.ordinary(0))
+
+
+class RegressorContract(FittedContract[Regressor]):
+    def ordinary(self, seed: int) -> Rows:
+        """Each cloud has a value, far from 0 and 1. A second target has other units."""
+        rows = clouds(self.bench.columns, seed)
+        y = rows.y @ np.array([[100, -0.03], [110, -0.01], [130, -0.02]])
+        count = 2 if self.plugin.multi_output else 1
+        return replace(rows, y=y[:, :count], classes=CLASSES[:count], numeric=True)
+
+    def verify(self, state: State, rows: Rows) -> None:
+        self.plugin.check(state, len(rows.columns), len(rows.classes))
+
+    def use(self, state: State, rows: Rows) -> Floats:
+        values = self.plugin.predict(state, rows.x)
+        require_shape("its predictions", values, len(rows.x), len(rows.classes))
+        require(np.isfinite(values).all(), "it gave a value that is not finite")
+        return values
+
+    def check_constant_target(self) -> None:
+        rows = self.ordinary(0)
+        _, values = self.run(replace(rows, y=np.full(rows.y.shape, 5.0)))
+        require(np.allclose(values, 5, atol=0.1), "it misses a target that is always 5")
+
+    def check_learns(self) -> None:
+        rows = self.ordinary(1)
+        errors = np.square(self.use(self.state, rows) - rows.y).mean(axis=0)
+        r2 = np.min(1 - errors / rows.y.var(axis=0))
+        require(r2 > 0.6, f"its R² is {r2:.2f} for the values of three well-parted clouds")
+
+    def check_held_out(self) -> None:
+        require_held_out(self.plugin, self.ordinary(0))
+
+
+def require_held_out(plugin: Classifier | Regressor, rows: Rows) -> None:
+    """Twin rows whose labels have nothing to do with them can be predicted only through a leak."""
+    twins = rng().normal(size=rows.x.shape)[rows.groups]
+    _, held_out = plugin.fit_held_out(replace(rows, x=twins, unlabelled=twins[:1] + 1), rng())
+    require_shape("its held-out predictions", held_out, *rows.y.shape)
+    errors = np.nan_to_num(np.square(held_out - rows.y) / rows.y.var(axis=0), nan=1)
+    require(errors.mean() > 0.6, "`fit_held_out` predicts rows by their own group")
+
 
 CONTRACTS: dict[type[Plugin], type[Contract[Any]]] = {
     Transform: TransformContract,
     Classifier: ClassifierContract,
+    Regressor: RegressorContract,
 }
