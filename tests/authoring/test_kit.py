@@ -39,6 +39,9 @@ FAULTS = [
     ("optimizer", "sorted([*kept, column])", "[column, *kept]", "declared_shape"),
     ("optimizer", "columns[: self.most]", "range(self.most)", "one_column"),
     ("classifier", "nearness = x", "nearness = -x", "learns"),
+    ("regressor", '"bias": solution[-1]', '"bias": 0 * solution[-1]', "learns"),
+    ("regressor", "    def predict", "    def fit_held_out(self, rows, rng):\n"
+     "        return self.fit(rows, rng), rows.y\n\n    def predict", "held_out"),
     ("validation", "rng.permutation(groups)[pool.groups]", "rng.permutation(len(pool.groups))",
      "groups_stay_whole"),
     ("validation", "raise AmuseError", "raise ValueError", "one_group"),

@@ -68,8 +68,9 @@ def test_on_noise_the_front_flatters_but_nested_scores_stay_at_chance(run, vecto
     assert len(set(results["validation/choices"]["columns"].to_pylist())) == 3
 
 
-def test_a_candidates_score_is_that_of_a_validation(run, vectors):
-    training = {"type": "training", "class_weights": "balanced", "prepare": "remove_outliers"}
+@pytest.mark.parametrize("keys", [{}, {"prepare": "remove_outliers", "decision": "uncalibrated"}])
+def test_a_candidates_score_is_that_of_a_validation(run, vectors, keys):
+    training = {"type": "training", "class_weights": "balanced", **keys}
     knn = {"name": "knn", "neighbours": {"each": [1, 9]}}
     results = run(
         vectors(91, shift=1),

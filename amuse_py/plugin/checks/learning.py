@@ -157,7 +157,7 @@ class ClassifierContract(FittedContract[Classifier]):
 class RegressorContract(FittedContract[Regressor]):
     def ordinary(self, seed: int) -> Rows:
         """Each cloud has a value, far from 0 and 1. A second target has other units."""
-        rows = clouds(self.bench.columns, seed)
+        rows = clouds(self.fixtures.columns, seed)
         y = rows.y @ np.array([[100, -0.03], [110, -0.01], [130, -0.02]])
         count = 2 if self.plugin.multi_output else 1
         return replace(rows, y=y[:, :count], classes=CLASSES[:count], numeric=True)
