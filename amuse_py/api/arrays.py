@@ -1,13 +1,13 @@
 """Features, degradations and stems of audio that is already in memory."""
 
 import json
+import math
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Real
-from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from amuse_py.api.plugins import installed
 from amuse_py.audio.decoding import Decoded, decode, in_range
-from amuse_py.audio.files import AudioError
+from amuse_py.audio.files import AudioError, AudioSource
 from amuse_py.cache.digests import seeded_rng
 from amuse_py.data.dataset import UNCHANGED, Track
 from amuse_py.parallel.threads import one_thread
@@ -66,15 +66,24 @@ class FeatureFrames:
     times: Floats
 
 
-def read_audio(path: str | Path) -> tuple[Floats, int]:
-    """A file's samples, of shape (channels, length), and their rate in Hz."""
+def read_audio(path: AudioSource, start: float = 0, end: float | None = None) -> tuple[Floats, int]:
+    """A file's samples, of shape (channels, length), and their rate in Hz.
+
+    `path` may also be the file's bytes, or a file that is open for reading bytes. With `start` or
+    `end` in seconds, only that part is read.
+    """
+    name = path if isinstance(path, str | os.PathLike) else getattr(path, "name", "the audio")
+    if not 0 <= start < (end := math.inf if end is None else end):
+        raise InvalidInputError(f"a segment cannot run from {start:g} s to {end:g} s")
     try:
-        audio, flags = decode(Path(path))
+        audio, flags = decode(path, start, end)
     except AudioError as error:
-        raise InvalidInputError(f"{path}: {error}") from None
+        raise InvalidInputError(f"{name}: {error}") from None
     for flag in flags:
-        warnings.warn(f"{path}: {flag}", stacklevel=2)
-    return audio.samples.copy(), audio.rate
+        warnings.warn(f"{name}: {flag}", stacklevel=2)
+    samples = audio.samples.view()
+    samples.flags.writeable = True  # Nothing else holds them.
+    return samples, audio.rate
 
 
 def extract(

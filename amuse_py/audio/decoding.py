@@ -1,22 +1,32 @@
 """Reads a whole audio file or a part of it."""
 
 import math
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import cached_property, partial
 from itertools import chain, groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from amuse_py.audio.files import AudioError, AudioSource, FileView, open_bytes
+from amuse_py.audio.blocks import (
+    MAX_SAMPLES,
+    BlockBuffer,
+    Blocks,
+    between,
+    joined,
+    resampled,
+)
+from amuse_py.audio.files import AudioError, AudioSource, open_bytes
 from amuse_py.audio.formats import find_streams
-from amuse_py.audio.streams import Blocks, resampled
-from amuse_py.plugin import Audio, Floats
+from amuse_py.audio.streams import Stream
+from amuse_py.plugin import Audio
 
-MAX_SAMPLES = 1 << 29
-"""In memory at once, over all channels: 100 minutes of CD audio, which take 2 GiB."""
 LOUDEST = 1e12
 """Far above 32-bit integers; louder samples overflow the arithmetic of features."""
+MAX_BUFFERED = 120
+"""The seconds of the longest segment that is kept for the next to go on from."""
 SLACK = 0.1
 """Seconds by which a segment may pass the end of its file without a word."""
 
@@ -28,9 +38,12 @@ class Decoded(NamedTuple):
 
 def decode(source: AudioSource, start: float = 0, end: float = math.inf) -> Decoded:
     """The audio between two times in seconds, at its own rate and channels, and what is odd."""
-    with open_bytes(source) as view:
-        file = AudioFile(view)
-        return Decoded(file.read(start, end), file.flags)
+    file = AudioFile(source)
+    try:
+        audio = file.read(start, end)
+        return Decoded(audio, file.flags(start + audio.seconds, end))
+    finally:
+        file.close()
 
 
 def in_range(audio: Audio) -> bool:
@@ -43,77 +56,85 @@ def in_range(audio: Audio) -> bool:
 class AudioFile:
     """An open file. Where the rate or the channels change part-way, the first ones are kept."""
 
-    def __init__(self, view: FileView) -> None:
+    def __init__(self, source: AudioSource) -> None:
         self._flags: list[str] = []
-        self._streams = find_streams(view, self._flags)
-        self.stated_seconds = sum(stream.seconds for stream in self._streams)
-        self.seeks = all(stream.seeks for stream in self._streams)
+        with ExitStack() as stack:
+            streams = find_streams(stack.enter_context(open_bytes(source)), self._flags)
+            # Lazy audio reads from the file for as long as anything holds that audio.
+            self.close = weakref.finalize(self, stack.pop_all().close)
+        self._stated_seconds = sum(stream.seconds for stream in streams)
+        self.seeks = all(stream.seeks for stream in streams)
+        self._located = partial(_located, streams, self._flags)
+        self._buffer: tuple[BlockBuffer, int] | None = None
 
-    @property
-    def flags(self) -> tuple[str, ...]:
-        """What was odd about the parts that were read."""
-        return tuple(dict.fromkeys(self._flags))
+    def flags(self, reached: float, end: float) -> tuple[str, ...]:
+        """What was odd about all that was read, where the last part should have run to `end`."""
+        flags = tuple(dict.fromkeys(self._flags))
+        if reached + SLACK < end < math.inf:
+            flags += (f"the segment is cut short: the audio ends at {reached:.2f} s",)
+        return flags
 
     @cached_property
     def seconds(self) -> float:
         """The true length, whatever the header states."""
         return max((at + block.length) / block.rate for at, block in self._located(math.inf))
 
-    def read(self, start: float = 0, end: float = math.inf) -> Audio:
-        blocks = self.blocks(start, end)
-        first = next(blocks)
-        return joined(chain([first], blocks), self.expected(start, end, first.rate, first.channels))
+    def expect_segments(self) -> None:
+        """Let each part go on from the one before. This is for files in which no seek is exact."""
+        self._buffer = BlockBuffer(partial(self._located, 0)), next(self._located(0))[1].rate
 
-    def expected(self, start: float, end: float, rate: int, channels: int) -> int:
-        """About how long a part is in samples. One that memory could not hold is refused."""
-        length = (min(end, self.stated_seconds) - start) * rate
-        if length * channels > MAX_SAMPLES:
-            length = (min(end, self.seconds) - start) * rate
-            _check_size(length * channels)
+    def expected(self, start: float, end: float, like: Audio) -> int:
+        """About how many samples a channel of a part has. A huge number is verified first."""
+        length = (min(end, self._stated_seconds) - start) * like.rate
+        if length * like.channels > MAX_SAMPLES:
+            length = (min(end, self.seconds) - start) * like.rate
         return max(0, round(length))
+
+    def read(self, start: float = 0, end: float = math.inf) -> Audio:
+        first = next(blocks := self.blocks(start, end))
+        return joined(chain([first], blocks), self.expected(start, end, first), first.channels)
 
     def blocks(self, start: float = 0, end: float = math.inf) -> Iterator[Audio]:
         """The samples that `Audio.cut` gives, and at least one."""
-        reached, given = 0.0, False
-        for position, block in self._located(start):
-            rate = block.rate
-            first = max(round(start * rate) - position, 0)
-            last = block.length if end == math.inf else round(end * rate) - position
-            reached = (position + block.length) / rate
-            if first < min(last, block.length):
-                if first or last < block.length:
-                    block = Audio(block.samples[:, first:last], rate)
-                _check_range(block, position + first)
+        if self._buffer and end - start <= MAX_BUFFERED:
+            source = self._buffer[0].blocks(round(start * self._buffer[1]))
+        else:
+            source = self._located(start)
+        given = False
+        for position, block in source:
+            first = round(start * block.rate)
+            last = end if end == math.inf else round(end * block.rate)
+            if (part := between(position, block, first, last)).length:
+                _check_range(part, max(position, first))
                 given = True
-                yield block
-            if reached >= end:
+                yield part
+            if position + block.length >= last:
                 break
         if not given:
             raise AudioError(
                 f"the segment from {start:g} s is empty; the audio ends at {self.seconds:.2f} s"
             )
-        if reached + SLACK < end < math.inf:
-            self._flags.append(f"the segment is cut short: the audio ends at {reached:.2f} s")
 
-    def _located(self, start: float) -> Blocks:
-        """The blocks of all streams, in the format of the first."""
-        position = rate = channels = 0
-        for stream in self._streams:
-            blocks = stream.blocks(max(0, start - position / rate) if rate else start)
-            if (first := next(blocks, None)) is None:
-                continue
-            rate, channels = rate or first[1].rate, channels or first[1].channels
-            # Resampling depends on all that came before.
-            blocks = chain([first], blocks) if first[1].rate == rate else stream.blocks(0)
-            for own_rate, alike in groupby(_with_gaps(blocks), lambda item: item[1].rate):
-                pieces = ((gap, _with_channels(block, channels)) for gap, block in alike)
-                if own_rate != rate:
-                    pieces = ((0, block) for block in resampled((b for _, b in pieces), rate))
-                for gap, block in pieces:
-                    yield position + gap, block
-                    position += gap + block.length
-        if not position:
-            raise AudioError(": ".join(["it holds no samples", *self.flags[:1]]))
+
+def _located(streams: list[Stream], flags: list[str], start: float) -> Blocks:
+    """The blocks of all streams, in the format of the first."""
+    position = rate = channels = 0
+    for stream in streams:
+        blocks = stream.blocks(max(0, start - position / rate) if rate else start)
+        if (first := next(blocks, None)) is None:
+            continue
+        rate, channels = rate or first[1].rate, channels or first[1].channels
+        # Resampling depends on all that came before.
+        blocks = chain([first], blocks) if first[1].rate == rate else stream.blocks(0)
+        for own_rate, alike in groupby(_with_gaps(blocks), lambda item: item[1].rate):
+            pieces = ((gap, _with_channels(block, channels)) for gap, block in alike)
+            if own_rate != rate:
+                pieces = ((0, block) for block in resampled((b for _, b in pieces), rate))
+            for gap, block in pieces:
+                yield position + gap, block
+                position += gap + block.length
+    if not position:
+        raise AudioError(": ".join(["it holds no samples", *flags[:1]]))
 
 
 def _with_gaps(blocks: Blocks) -> Blocks:
@@ -134,34 +155,3 @@ def _check_range(block: Audio, position: int) -> None:
     if not in_range(block):
         first = (position + np.argmin((np.abs(block.samples) < LOUDEST).all(axis=0))) / block.rate
         raise AudioError(f"it has NaN, infinite or absurd samples, the first at {first:.3f} s")
-
-
-def _check_size(samples: float) -> None:
-    if samples > MAX_SAMPLES:
-        raise AudioError(
-            f"it is longer than the limit of {MAX_SAMPLES:,} samples in memory. Use a window, "
-            "segments or an excerpt, without degrading or separating the whole."
-        )
-
-
-def joined(blocks: Iterable[Audio], expected: int) -> Audio:
-    """The blocks in one array, which is filled in place if they are about `expected` long."""
-    samples: Floats = np.empty((0, 0), np.float32)
-    length = rate = 0
-    for block in blocks:
-        end, rate = length + block.length, block.rate
-        if end > samples.shape[1] or not len(samples):
-            _check_size(end * block.channels)
-            # Memory that is never written costs nothing.
-            room = expected if end <= expected else 2 * end
-            samples, earlier = np.empty((block.channels, room), np.float32), samples
-            samples[: len(earlier), :length] = earlier[:, :length]
-            del earlier
-        samples[:, length:end] = block.samples
-        length = end
-    _check_size(length * len(samples))
-    flat = samples.reshape(-1)
-    if length < samples.shape[1]:
-        for channel in range(1, len(samples)):
-            flat[channel * length : (channel + 1) * length] = samples[channel, :length]
-    return Audio(flat[: len(samples) * length].reshape(-1, length), rate)

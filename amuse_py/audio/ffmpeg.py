@@ -7,9 +7,10 @@ from typing import Any
 
 import av
 
+from amuse_py.audio.blocks import Blocks, between
 from amuse_py.audio.files import AudioError, FileView, demuxer, holds_id3
-from amuse_py.audio.packets import PREROLL, PacketDecoder, between
-from amuse_py.audio.streams import LOST, SMALLEST_FRAME, Blocks, Stream
+from amuse_py.audio.packets import PREROLL, PacketDecoder
+from amuse_py.audio.streams import LOST, SMALLEST_FRAME, Stream
 from amuse_py.plugin import Audio
 
 HEAD = 8192
@@ -156,8 +157,9 @@ class FfmpegStream(Stream):
             if not end < position + block.length < end + PADDING:
                 yield from held
                 held = []
-        if held:
-            yield from between(iter(held), 0, end) if end > 1 else held
+        for position, block in held:
+            if (block := between(position, block, 0, end) if end > 1 else block).length:
+                yield position, block
 
     def _check_end(self, container: Any, stream: Any, last: dict[int, Any], found: float) -> None:
         ends = {

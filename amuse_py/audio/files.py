@@ -58,8 +58,11 @@ class FileView:
         """Read at any position, without moving there."""
         if not 0 <= position < self.size:
             return b""
-        self._file.seek(self._start + position)
-        return self._file.read(min(count, self.size - position))
+        try:
+            self._file.seek(self._start + position)
+            return self._file.read(min(count, self.size - position))
+        except OSError as error:
+            raise _unreadable(error) from error
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         if (position := offset + (0, self._position, self.size)[whence]) >= 0:
@@ -74,8 +77,8 @@ class FileView:
 def open_bytes(source: AudioSource) -> Iterator[FileView]:
     """The bytes of a source. An open file is read from where it stands, and is left open."""
     file: IO[bytes]
-    try:
-        with ExitStack() as stack:
+    with ExitStack() as stack:
+        try:
             if isinstance(source, str | os.PathLike):
                 file = stack.enter_context(open(source, "rb", 1 << 16))
             elif isinstance(source, bytes | bytearray | memoryview):
@@ -88,11 +91,15 @@ def open_bytes(source: AudioSource) -> Iterator[FileView]:
             if not (hasattr(file, "seekable") and file.seekable()):
                 file = io.BytesIO(file.read())
             view = FileView(file, file.tell(), file.seek(0, os.SEEK_END))
-            if not view.size:
-                raise AudioError("the file is empty")
-            yield view
-    except OSError as error:
-        raise AudioError(f"it cannot be read ({error.strerror or error})") from error
+        except (OSError, ValueError) as error:
+            raise _unreadable(error) from error
+        if not view.size:
+            raise AudioError("the file is empty")
+        yield view
+
+
+def _unreadable(error: Exception) -> AudioError:
+    return AudioError(f"it cannot be read ({getattr(error, 'strerror', None) or error})")
 
 
 @contextmanager

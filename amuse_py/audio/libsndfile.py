@@ -1,11 +1,13 @@
 """Decodes with libsndfile, which is exact and quick on uncompressed audio and on FLAC."""
 
+import math
 from collections.abc import Callable
 
 from soundfile import LibsndfileError, SoundFile
 
+from amuse_py.audio.blocks import Blocks, between
 from amuse_py.audio.files import AudioError, FileView
-from amuse_py.audio.streams import BLOCK, Blocks, Stream, as_audio
+from amuse_py.audio.streams import BLOCK, Stream, as_audio
 
 UNKNOWN_LENGTH = 1 << 62
 
@@ -52,5 +54,4 @@ class SndfileStream(Stream):
             return self.check_length(position / rate, self.seconds)
         for at, block in blocks:
             if at + block.length > position:
-                skipped = max(position - at, 0)
-                yield at + skipped, as_audio(block.samples[:, skipped:], block.rate)
+                yield max(at, position), between(at, block, position, math.inf)

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import av
 
+from amuse_py.audio.blocks import Blocks, between
 from amuse_py.audio.files import FileView
-from amuse_py.audio.packets import PREROLL, PacketDecoder, between
-from amuse_py.audio.streams import LOST, SMALLEST_FRAME, Blocks, Stream
+from amuse_py.audio.packets import PREROLL, PacketDecoder
+from amuse_py.audio.streams import LOST, SMALLEST_FRAME, Stream
 
 CHUNK = 1 << 18
 DECODER_DELAY = 529
@@ -65,7 +66,10 @@ class Mp3Stream(Stream):
     def blocks(self, start: float) -> Blocks:
         rate, samples, _ = self.mpeg
         self.check_length(self.seconds, self.header.frames * samples / rate)
-        return between(self._decoded(min(start, self.seconds)), self.header.delay, self._end)
+        delay, end = self.header.delay, self._end
+        for position, block in self._decoded(min(start, self.seconds)):
+            if (block := between(position, block, delay, end)).length:
+                yield max(position - delay, 0), block
 
     def _decoded(self, start: float) -> Blocks:
         rate, samples, _ = self.mpeg

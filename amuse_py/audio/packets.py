@@ -8,7 +8,8 @@ import av
 import numpy as np
 from av.audio.plane import AudioPlane
 
-from amuse_py.audio.streams import BLOCK, LOST, Blocks, as_audio
+from amuse_py.audio.blocks import Blocks
+from amuse_py.audio.streams import BLOCK, LOST, as_audio
 from amuse_py.plugin import Audio
 
 PREROLL = 2.0
@@ -96,13 +97,3 @@ def _emptied(queue: Any) -> Iterator[Audio]:
         interleaved = np.frombuffer(planes[0], kind, frame.samples * channels)
         samples = interleaved.reshape(-1, channels).T
     yield as_audio(samples, frame.sample_rate)
-
-
-def between(blocks: Blocks, first: int, last: float) -> Blocks:
-    """The blocks without a codec's delay and padding: the samples from `first` up to `last`."""
-    for position, block in blocks:
-        if first <= position and position + block.length <= last:
-            yield position - first, block
-        elif first < position + block.length and position < last:
-            start, end = max(first - position, 0), int(min(last - position, block.length))
-            yield position + start - first, Audio(block.samples[:, start:end], block.rate)

@@ -14,6 +14,7 @@ import numpy as np
 from pydantic import Field
 
 from amuse_py.audio.files import SUFFIXES
+from amuse_py.audio.loading import Excerpt
 from amuse_py.data import amuse
 from amuse_py.data.table import Table, escaped, normalised_name, number, read_table
 from amuse_py.plugin import (
@@ -69,8 +70,11 @@ class LoadOptions(Parameters):
     """Resample every track to this rate in Hz. By default each keeps its own."""
     mono: bool = False
     """Mix every track down to one channel."""
+    excerpt: Excerpt | None = None
+    """Such as `{"seconds": 30}`: only the middle of each track is read. A model does the same."""
 
     def apply(self, audio: Audio) -> Audio:
+        """Mix and resample. The excerpt is taken earlier, while reading."""
         return (audio.mono() if self.mono else audio).resampled(self.sample_rate or audio.rate)
 
 

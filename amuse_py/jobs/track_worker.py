@@ -12,7 +12,7 @@ from amuse_py.data.atomic import DiskError
 from amuse_py.data.dataset import Track
 from amuse_py.jobs.outputs.base import ColumnGroup, TrackOutput, TrackResult
 from amuse_py.jobs.track_cache import pack
-from amuse_py.pipeline.render import TrackRenderer
+from amuse_py.pipeline.render import TrackRenderer, close_files
 from amuse_py.plugin import AmuseError
 from amuse_py.plugin.deadline import DEADLINE
 from amuse_py.plugin.errors import one_line
@@ -63,6 +63,7 @@ class TrackWorker:
                     (output_key, *_), alike = unsaved.popitem()
                     self.store.add("tracks", output_key, pack(alike))
                 saved = time.monotonic()
+        close_files()
         return summary
 
 
@@ -73,8 +74,7 @@ def _process(job: TrackJob) -> tuple[list[tuple[str, str, TrackResult]], list[st
             audio_spec for output, _ in job.missing for audio_spec in output.audio_specs()
         )
         renderer = TrackRenderer(job.track, job.seed_key, audio_specs)
-        if list(map(stat_signature, job.track.files)) != list(job.signatures):
-            raise AmuseError("the file changed during the run")
+        _check_unchanged(job)
     except Exception as error:
         return [], [one_line(error)]
     results, errors = [], []
@@ -93,4 +93,13 @@ def _process(job: TrackJob) -> tuple[list[tuple[str, str, TrackResult]], list[st
         errors += result.errors
         if result.blocks:
             results.append((output.key, track_key, result))
+    try:
+        _check_unchanged(job)  # A long track is read again while it is worked on.
+    except (AmuseError, OSError) as error:
+        return [], [one_line(error)]
     return results, errors
+
+
+def _check_unchanged(job: TrackJob) -> None:
+    if list(map(stat_signature, job.track.files)) != list(job.signatures):
+        raise AmuseError("the file changed during the run")

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from amuse_py.audio.loading import Excerpt
 from amuse_py.cache.digests import digest
 from amuse_py.cache.keys import key_of
 from amuse_py.data.dataset import LoadOptions
@@ -28,6 +29,13 @@ class CopySpec:
     @cached_property
     def key(self) -> str:
         return key_of(self.loading, self.chains)
+
+    def within(self, excerpt: Excerpt | None) -> "CopySpec":
+        """This copy of no more than an excerpt, as a model that learnt from those wants it."""
+        own = self.loading.excerpt
+        if excerpt is None or (own and own.seconds <= excerpt.seconds):
+            return self
+        return replace(self, loading=self.loading.model_copy(update={"excerpt": excerpt}))
 
     @cached_property
     def seed_keys(self) -> tuple[str, ...]:

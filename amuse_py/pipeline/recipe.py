@@ -57,6 +57,7 @@ class Recipe:
         return self.separation.sources if self.separation else (ORIGINAL,)
 
     def audio_specs(self, copy_spec: CopySpec) -> list[AudioSpec]:
+        copy_spec = copy_spec.within(self.loading.excerpt)
         return [AudioSpec(copy_spec, self.loading, self.separation, stem) for stem in self.stems]
 
     @cached_property

@@ -1,27 +1,26 @@
 """Makes a track's audio in memory: decoded once, then degraded and separated."""
 
-from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-import xxhash
 
-from amuse_py.audio.decoding import Decoded, decode
-from amuse_py.audio.files import AudioError
+from amuse_py.audio.decoding import AudioFile, Decoded
+from amuse_py.audio.lazy import LazyAudio
+from amuse_py.audio.loading import Excerpt, Loaded, from_memory, load
 from amuse_py.cache.digests import seeded_rng
 from amuse_py.cache.file_hashes import stat_signature
 from amuse_py.data.dataset import Track
 from amuse_py.data.host import Files
 from amuse_py.pipeline.audio_spec import AudioSpec, CopySpec, Separation
 from amuse_py.plugin import ORIGINAL, AmuseError, Audio, Degradation, Drawn, Signal
+from amuse_py.plugin.audio import CANCELLED_FLAG
 
 T = TypeVar("T")
 
 HOST = Files()
-SLACK = 0.1
-"""Seconds by which a segment may pass the end of its file without a word."""
 
 
 class DegradedAudio(NamedTuple):
@@ -34,40 +33,40 @@ class DegradedAudio(NamedTuple):
     end: float
 
 
-def read_track(track: Track) -> Decoded:
-    """A track's audio at its own rate and channels."""
+def read_track(track: Track, excerpt: Excerpt | None = None, lazy: bool = False) -> Loaded:
+    """A track's audio at its own rate and channels. If `lazy`, a long one stays in its file."""
     if track.generated:
-        groups = [HOST.read_audio(Path(file)) for file in track.files]
+        parts = [HOST.read_audio(Path(file)) for file in track.files]
         source, recipe = track.generated
-        return Decoded(_checked(source.render(recipe, groups), source.name))
-    file = track.files[0]
-    if not track.is_segment:
-        return decode(Path(file))
-    whole, flags = _latest(file, stat_signature(file))
-    audio = whole.cut(track.start, track.end)
-    if not audio.length:
-        raise AudioError(
-            f"the segment from {track.start:g} s is empty; the audio ends at {whole.seconds:.2f} s"
-        )
-    if whole.seconds + SLACK < track.end < np.inf:
-        flags += (f"the segment is cut short: the audio ends at {whole.seconds:.2f} s",)
-    return Decoded(audio, flags)
+        return from_memory(Decoded(_checked(source.render(recipe, parts), source.name)), excerpt)
+    path = track.files[0]
+    file = AudioFile(path)
+    if track.is_segment and not file.seeks:
+        file = _sequential(path, stat_signature(path))
+    return load(file, track.start, track.end, excerpt, lazy)
 
 
 @lru_cache(maxsize=1)
-def _latest(file: str, stat_signature: str) -> Decoded:
+def _sequential(path: str, signature: str) -> AudioFile:
     """The segments of a file usually follow each other."""
-    return decode(Path(file))
+    file = AudioFile(path)
+    file.expect_segments()
+    return file
+
+
+def close_files() -> None:
+    """Let go of the file that is kept open for its next segment."""
+    _sequential.cache_clear()
 
 
 def degrade(
-    degraded: DegradedAudio, chain: Iterable[Degradation], rng: np.random.Generator
+    degraded: DegradedAudio, chain: Sequence[Degradation], rng: np.random.Generator
 ) -> DegradedAudio:
-    audio, times, drawn = (
-        degraded.audio,
-        np.array([degraded.start, degraded.end]),
-        list(degraded.drawn),
-    )
+    audio, drawn = degraded.audio, list(degraded.drawn)
+    times = np.array([degraded.start, degraded.end])
+    # Added noise would hide that the channels cancel, and the mix would hold the noise alone.
+    if chain and audio.cancels:
+        audio = Audio(audio.mono().samples.repeat(audio.channels, axis=0), audio.rate)
     for degradation in chain:
         choices = degradation.draw(rng)
         times = np.asarray(degradation.move(times, audio.rate, choices, HOST), float)
@@ -106,16 +105,25 @@ class TrackRenderer:
         audio_specs: Iterable[AudioSpec],
         decoded: Decoded | None = None,
     ) -> None:
-        self.track, self.seed_key = track, seed_key
-        self.stems = [audio_spec for audio_spec in audio_specs if audio_spec.separation]
-        self.decoded, self.file_flags = decoded or read_track(track)
+        self.track, self.seed_key, self._given = track, seed_key, decoded
+        specs = list(audio_specs)
+        self.stems = [audio_spec for audio_spec in specs if audio_spec.separation]
+        self._lazy = not (self.stems or any(spec.copy_spec.chains for spec in specs))
         self._copy_key = ""
         self._memory: dict[Any, Any] = {}
+        self._loaded: dict[Excerpt | None, Loaded] = {}
+        if specs:
+            self.loaded(specs[0].copy_spec)
 
-    @cached_property
-    def audio_hash(self) -> str:
-        """Equal for equal samples, whatever the container and its tags."""
-        return xxhash.xxh3_128(self.decoded.samples.data, seed=self.decoded.rate).hexdigest()
+    def loaded(self, copy_spec: CopySpec) -> Loaded:
+        """The audio as it was read, with its place in the file and its hash."""
+        if (excerpt := copy_spec.loading.excerpt) not in self._loaded:
+            self._loaded[excerpt] = (
+                from_memory(self._given, excerpt)
+                if self._given
+                else read_track(self.track, excerpt, self._lazy)
+            )
+        return self._loaded[excerpt]
 
     def degraded(self, copy_spec: CopySpec) -> DegradedAudio:
         if copy_spec.key != self._copy_key:
@@ -142,10 +150,14 @@ class TrackRenderer:
 
     def flags(self, audio_spec: AudioSpec) -> list[str]:
         """What is odd about this audio, as far as its file and its features have shown."""
-        audio = self.audio(audio_spec)
-        signal = self._memory.get(("signal", audio_spec.key))
-        flags = {*self.file_flags, *(signal.flags if signal else ())}
-        if not (audio.samples[0, -1] or audio.samples.any()):
+        audio, copy_spec = self.audio(audio_spec), audio_spec.copy_spec
+        loaded, signal = self.loaded(copy_spec), self._memory.get(("signal", audio_spec.key))
+        flags = {*loaded.flags, *(signal.flags if signal else ())}
+        mixed_early = copy_spec.chains or copy_spec.loading.mono or audio_spec.loading.mono
+        if mixed_early and loaded.audio.cancels:
+            flags.add(CANCELLED_FLAG)
+        blocks = (audio.mono() if isinstance(audio, LazyAudio) else audio).blocks()
+        if not any(block.samples[:, -1:].any() or block.samples.any() for block in blocks):
             flags.add(
                 "silent" if audio_spec.stem == ORIGINAL else f"the {audio_spec.stem} stem is silent"
             )
@@ -153,12 +165,15 @@ class TrackRenderer:
 
     def info(self, audio_spec: AudioSpec) -> dict[str, Any]:
         """What is recorded beside any result of this audio."""
-        drawn = self.degraded(audio_spec.copy_spec).drawn
-        info = {"audio_hash": self.audio_hash, "flags": self.flags(audio_spec), "drawn": drawn}
+        info = {
+            "audio_hash": self.loaded(audio_spec.copy_spec).hash(),
+            "flags": self.flags(audio_spec),
+            "drawn": self.degraded(audio_spec.copy_spec).drawn,
+        }
         return {key: value for key, value in info.items() if value}
 
     def _degrade(self, copy_spec: CopySpec) -> DegradedAudio:
-        audio = copy_spec.loading.apply(self.decoded)
+        audio = copy_spec.loading.apply(self.loaded(copy_spec).audio)
         degraded = DegradedAudio(audio, [], 0, audio.seconds)
         for chain, draws in zip(copy_spec.chains, copy_spec.seed_keys, strict=True):
             degraded = degrade(degraded, chain.degradations, seeded_rng(self.seed_key, draws))

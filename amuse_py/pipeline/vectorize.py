@@ -30,7 +30,7 @@ def vectorize(
     # Stems are joined side by side, so they all take their windows from the mixture.
     spans = processing.spans(processing.timeline(renderer.signal(audio_spec.mixture)))
     timeline = processing.timeline(renderer.signal(audio_spec))
-    result = Vectorized(spans + renderer.track.start, [], [])
+    result = Vectorized(spans + renderer.loaded(audio_spec.copy_spec).start, [], [])
     for feature, width in features:
         try:
             block = processing.vectors(feature, timeline, spans).astype(np.float32)

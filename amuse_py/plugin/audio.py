@@ -1,6 +1,6 @@
 """Decoded audio, and the mono view of it that features analyse."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 # A mix this far below its channels (-20 dB in power) has lost the music to cancellation.
 CANCELLED = 0.01
+CANCELLED_FLAG = "the channels cancel each other, so the loudest stands for all"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,22 +48,26 @@ class Audio:
     def seconds(self) -> float:
         return self.length / self.rate
 
+    def blocks(self) -> Iterator["Audio"]:
+        """The audio in consecutive pieces. Unlike `samples`, these never load a long track."""
+        return iter([self])
+
     def mono(self) -> "Audio":
         """The mean of the channels; the loudest channel where they cancel each other."""
         if self.channels == 1:
             return self
-        mix, cancelled = self._mix
-        return Audio(max(self.samples, key=_energy) if cancelled else mix, self.rate)
+        mix, loudest = self._mix
+        return Audio(mix if loudest is None else self.samples[loudest], self.rate)
 
     @property
     def cancels(self) -> bool:
         """Whether the channels cancel each other, as when one is wired the wrong way round."""
-        return self.channels > 1 and self._mix[1]
+        return self.channels > 1 and self._mix[1] is not None
 
     @cached_property
-    def _mix(self) -> tuple[Floats, bool]:
-        mix = np.full(self.channels, 1 / self.channels, np.float32) @ self.samples
-        return mix, _energy(mix) < CANCELLED * sum(map(_energy, self.samples)) / self.channels
+    def _mix(self) -> tuple[Floats, int | None]:
+        mix = mean_of(self.samples)
+        return mix, cancelling(energies(self.samples, mix))
 
     def resampled(self, rate: int) -> "Audio":
         """The audio at `rate`, by soxr's high quality, and never shorter than one sample."""
@@ -78,11 +83,26 @@ class Audio:
     def cut(self, start: float, end: float) -> "Audio":
         """The part between two times in seconds."""
         first, last = (max(round(time * self.rate), 0) for time in (start, min(end, self.seconds)))
-        return Audio(self.samples[:, first:last], self.rate)
+        return self.take(np.array([[min(first, last), last]]))
+
+    def take(self, bounds: Ints) -> "Audio":
+        """The parts between rising pairs of sample numbers, of shape (parts, 2), joined."""
+        parts = [self.samples[:, first:last] for first, last in bounds.tolist()]
+        return Audio(parts[0] if len(parts) == 1 else np.hstack(parts), self.rate)
 
 
-def _energy(samples: Floats) -> float:
-    return float(samples @ samples)
+def mean_of(channels: Floats) -> Floats:
+    return np.full(len(channels), 1 / len(channels), np.float32) @ channels
+
+
+def energies(channels: Floats, mix: Floats) -> Floats:
+    """The energy of each channel, and last that of their mix."""
+    return np.array([samples @ samples for samples in (*channels, mix)], np.float64)
+
+
+def cancelling(energies: Floats, share: float = CANCELLED) -> int | None:
+    """The loudest channel, if the mix has less than this share of the channels' energy."""
+    return int(energies[:-1].argmax()) if energies[-1] < share * energies[:-1].mean() else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +131,7 @@ class Signal:
         """Read-only float32 samples of shape (length,), at least one."""
         if self.rate not in self.memory:
             if self.audio.cancels:
-                self.flags.add("the channels cancel each other, so the loudest stands for all")
+                self.flags.add(CANCELLED_FLAG)
             self.memory[self.rate] = self.audio.mono().resampled(self.rate).samples[0]
         return self.memory[self.rate]
 

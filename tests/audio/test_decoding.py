@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 from amuse_py.audio import AudioError, decode
-from amuse_py.audio import decoding as audio_module
+from amuse_py.audio import blocks as audio_module
 from amuse_py.plugin import Audio
 from tests.audio.encoding import encoded, pitch
 from tests.support import noise, tone

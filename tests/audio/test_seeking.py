@@ -3,9 +3,8 @@ import io
 import numpy as np
 import pytest
 
-from amuse_py.audio import AudioError, decode, decoding, ffmpeg
+from amuse_py.audio import AudioError, blocks, decode, ffmpeg
 from amuse_py.audio.decoding import AudioFile
-from amuse_py.audio.files import open_bytes
 from tests.audio.encoding import encoded, music, sample_file, written
 
 KINDS = [
@@ -29,8 +28,7 @@ def check_segments(data, *spans):
         np.testing.assert_allclose(
             decode(data, *span).audio.samples, whole.cut(*span).samples, atol=1e-6
         )
-    with open_bytes(data) as view:
-        assert AudioFile(view).seconds == whole.seconds
+    assert AudioFile(data).seconds == whole.seconds
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -71,7 +69,7 @@ def test_a_segment_of_an_mp3_decodes_only_its_part(monkeypatch):
 
 
 def test_a_segment_of_a_file_that_is_too_long_as_a_whole_is_read(monkeypatch):
-    monkeypatch.setattr(decoding, "MAX_SAMPLES", 100_000)
+    monkeypatch.setattr(blocks, "MAX_SAMPLES", 100_000)
     data = sample_file("mp3 libmp3lame")
     assert decode(data, 6, 7).audio.seconds == 1
     with pytest.raises(AudioError, match="limit of 100,000 samples"):

@@ -87,10 +87,11 @@ class FramesFile(FileOutput):
         from amuse_py.data.export import WRITERS, table_of
 
         extracted = [feature.of(renderer.signal(self.audio_spec)) for feature in self.features]
+        start = renderer.loaded(self.audio_spec.copy_spec).start
         times = [
             np.array([np.nan])
             if isinstance(feature, TrackFeature)
-            else (frames.times + renderer.track.start).round(6)
+            else (frames.times + start).round(6)
             for feature, frames in zip(self.features, extracted, strict=True)
         ]
         every = np.unique(np.concatenate(times))

@@ -33,7 +33,8 @@ class PreviewOutput(TrackOutput):
     def make(
         self, renderer: TrackRenderer, groups: Sequence[ColumnGroup], argument: Any
     ) -> TrackResult:
-        context, skipped = _middle(renderer.decoded, CONTEXT)
+        loaded = renderer.loaded(self.audio_spec.copy_spec)
+        context, skipped = _middle(loaded.audio, CONTEXT)
         renderer = TrackRenderer(renderer.track, renderer.seed_key, self.all, Decoded(context))
         rate = 22050 if context.rate <= 22050 else 44100
         _, start = _middle(context, SECONDS)
@@ -44,7 +45,7 @@ class PreviewOutput(TrackOutput):
         decibels = np.array([spectrogram(clip) for clip in clips])
         above = decibels - max(decibels.max(), -RANGE_DB / 2) + RANGE_DB
         info = {
-            "start": renderer.track.start + skipped + start,
+            "start": loaded.start + skipped + start,
             "seconds": clips[0].seconds,
             "rate": rate,
             "levels": (np.clip(above / RANGE_DB, 0, 1) * (LEVELS - 1)).round().astype(np.uint8),

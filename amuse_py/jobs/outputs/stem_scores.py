@@ -42,7 +42,7 @@ class StemScoreOutput(TrackOutput):
         truth = {source: self._reference(track, mixture) for source, track in argument.items()}
         for rest, other in self.remainders.items():
             if rest not in truth and other in truth:
-                clean = self._aligned(renderer.decoded, mixture)
+                clean = self._aligned(renderer.loaded(self.audio_spec.copy_spec).audio, mixture)
                 truth[rest] = Audio(clean.samples - truth[other].samples, mixture.rate)
         truth = {source: truth[source] for source in self.stems if source in truth}
         result = TrackResult(np.array([[0, mixture.seconds]]), renderer.info(self.audio_spec))
@@ -65,7 +65,8 @@ class StemScoreOutput(TrackOutput):
 
     def _reference(self, track: Track, mixture: Audio) -> Audio:
         try:
-            return self._aligned(read_track(track).audio, mixture)
+            excerpt = self.audio_spec.copy_spec.loading.excerpt
+            return self._aligned(read_track(track, excerpt).audio, mixture)
         except AmuseError as error:
             raise AmuseError(f"its reference {track.name}: {error}") from error
 

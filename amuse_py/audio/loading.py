@@ -1,0 +1,108 @@
+"""Loads a track for analysis: its segment or excerpt, in memory or as lazy audio."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import xxhash
+from pydantic import Field
+
+from amuse_py.audio.blocks import joined
+from amuse_py.audio.decoding import AudioFile, Decoded
+from amuse_py.audio.lazy import SHORT, LazyAudio
+from amuse_py.plugin import Audio, Parameters
+from amuse_py.plugin.audio import CANCELLED, cancelling, energies, mean_of
+
+MAX_KEPT = 1 << 25
+"""The longest mono mix that is kept from the first pass: 12 minutes at 44,100 Hz."""
+
+
+class Excerpt(Parameters):
+    """The middle of a track."""
+
+    seconds: float = Field(gt=0, le=86_400)
+    """Its length. A shorter track is read whole."""
+
+    def span(self, start: float, end: float) -> tuple[float, float] | None:
+        """Where it lies between two times, unless it takes them all. It begins on a whole ms."""
+        first = round((start + end - self.seconds) / 2, 3)
+        return (first, first + self.seconds) if first > start else None
+
+
+class Loaded(NamedTuple):
+    audio: Audio
+    flags: tuple[str, ...]
+    start: float
+    """Where the audio begins in its file, in seconds."""
+    hash: Callable[[], str]
+    """Equal for equal samples, whatever the container and its tags."""
+
+
+def from_memory(decoded: Decoded, excerpt: Excerpt | None = None, start: float = 0) -> Loaded:
+    audio, flags = decoded
+    if span := excerpt and excerpt.span(0, audio.seconds):
+        audio, start = audio.cut(*span), start + span[0]
+    hasher = _SampleHasher(audio)
+    return Loaded(audio, flags, start, partial(hasher.hexdigest, audio.blocks()))
+
+
+def load(
+    file: AudioFile,
+    start: float = 0,
+    end: float = math.inf,
+    excerpt: Excerpt | None = None,
+    lazy: bool = True,
+) -> Loaded:
+    """A part of a file. Unless it is `lazy` and long, all its samples are in memory."""
+    first, last = (excerpt and excerpt.span(start, min(end, file.seconds))) or (start, end)
+    head = next(rest := file.blocks(first, last))
+    blocks, expected = chain([head], rest), file.expected(first, last, head)
+    if not lazy or 0 < expected * head.channels <= SHORT:
+        audio = joined(blocks, expected, head.channels)
+        reached = file.seconds if excerpt else first + audio.seconds
+        return from_memory(Decoded(audio, file.flags(reached, end)), start=first)
+    hasher = _SampleHasher(head)
+    audio = _scanned(partial(file.blocks, first, last), hasher.passing(blocks), head, expected)
+    reached = file.seconds if excerpt else first + audio.seconds
+    return Loaded(audio, file.flags(reached, end), first, hasher.hexdigest)
+
+
+def _scanned(
+    stream: Callable[[], Iterator[Audio]], blocks: Iterable[Audio], head: Audio, expected: int
+) -> Audio:
+    """One pass finds the length and any fault, and gives the mix of a track of usual length."""
+    mix = np.empty(MAX_KEPT if expected <= MAX_KEPT else 0, np.float32)
+    length, may_cancel = 0, False
+    for block in blocks:
+        mean = mean_of(block.samples) if block.channels > 1 else block.samples[0]
+        if block.channels > 1 and not may_cancel:
+            # The margin is for windows that are shorter than a block.
+            may_cancel = cancelling(energies(block.samples, mean), 3 * CANCELLED) is not None
+        length += block.length
+        if length <= len(mix):
+            mix[length - block.length : length] = mean
+    kept = mix[:length] if length <= len(mix) and not may_cancel else None
+    if kept is not None and head.channels == 1:
+        return Audio(kept, head.rate)
+    return LazyAudio(stream, head.rate, (head.channels, length), may_cancel, kept)
+
+
+class _SampleHasher:
+    """Hashes each channel apart, so that the size of the blocks plays no part."""
+
+    def __init__(self, like: Audio) -> None:
+        self._channels = [xxhash.xxh3_128(seed=like.rate) for _ in range(like.channels)]
+
+    def passing(self, blocks: Iterable[Audio]) -> Iterator[Audio]:
+        for block in blocks:
+            for hasher, samples in zip(self._channels, block.samples, strict=True):
+                hasher.update(samples.data)
+            yield block
+
+    def hexdigest(self, rest: Iterable[Audio] = ()) -> str:
+        for _ in self.passing(rest):
+            pass
+        return xxhash.xxh3_128_hexdigest(b"".join(hasher.digest() for hasher in self._channels))

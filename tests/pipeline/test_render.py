@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+import soundfile
+
+import amuse_py
+from amuse_py.audio import loading
+from tests.audio.encoding import music, written
+from tests.support import RATE, tone
+
+RMS = {"type": "extraction", "features": "rms"}
+
+
+@pytest.mark.parametrize(
+    ("keys", "steps"),
+    [({}, [{"type": "degradation", "apply": {"name": "noise", "snr": 10}}]), ({"mono": True}, [])],
+)
+def test_channels_that_cancel_are_heard_and_flagged_whatever_follows(run, tmp_path, keys, steps):
+    left = tone(440).samples[0]
+    for name, right in ("antiphase", -left), ("inphase", left):
+        soundfile.write(tmp_path / f"{name}.wav", np.c_[left, right], RATE)
+    results = run({"type": "dataset", "folder": tmp_path, **keys}, *steps, RMS)
+    levels = results["extraction/vectors"]["rms_mean"].to_pylist()
+    assert levels == pytest.approx([0.35, 0.35], abs=0.02)
+    (flagged,) = results.record["flags"]
+    assert flagged["path"] == "antiphase.wav"
+    assert "cancel" in flagged["flags"][0]
+
+
+def write_framed(path, middle, edges):
+    parts = tone(edges, 2), tone(middle, 0.5), tone(edges, 2)
+    path.parent.mkdir(exist_ok=True)
+    soundfile.write(path, np.hstack([part.samples[0] for part in parts]), RATE)
+
+
+def test_an_excerpt_is_the_middle_and_keeps_the_times_of_the_file(run, tmp_path):
+    write_framed(tmp_path / "songs/song.wav", 2000, 200)
+    vectors = run(
+        {"type": "dataset", "folder": tmp_path / "songs", "excerpt": {"seconds": 0.5}},
+        {"type": "extraction", "features": "spectral_centroid"},
+        {"type": "processing", "window": {"seconds": 0.25}, "statistics": "mean"},
+    )["processing/vectors"]
+    assert vectors["start"].to_pylist() == pytest.approx([2, 2.25])
+    assert vectors["spectral_centroid_mean"].to_pylist() == pytest.approx([2000, 2000], rel=0.1)
+
+
+def test_a_model_takes_the_excerpt_that_it_learnt_from(run, table, tmp_path):
+    write_framed(song := tmp_path / "songs/song.wav", 2000, 200)
+    results = run(
+        {"type": "dataset", "table": table, "excerpt": {"seconds": 0.5}},
+        {"type": "extraction", "features": "zero_crossing_rate"},
+        {"type": "processing", "statistics": "mean"},
+        {"type": "training", "classifier": "knn"},
+        {"type": "dataset", "folder": song.parent},
+        {"type": "classification"},
+    )
+    model = amuse_py.load_model(tmp_path / "out/training/model.amuse")
+    for predictions in (
+        results["classification/predictions"],
+        model.predict(song),
+        model.predict_samples(*amuse_py.read_audio(song)),
+    ):
+        assert predictions["score_high"].to_pylist() == pytest.approx([1], abs=0.1)
+
+
+@pytest.mark.parametrize("kept", [1 << 20, 0])
+@pytest.mark.parametrize("window", [None, {"seconds": 3, "hop_seconds": 2}])
+def test_a_track_that_stays_in_its_file_gives_the_vectors_of_its_samples(
+    run, tmp_path, monkeypatch, kept, window
+):
+    monkeypatch.setattr(loading, "SHORT", 0)
+    monkeypatch.setattr(loading, "MAX_KEPT", kept)
+    (path := tmp_path / "song.flac").write_bytes(written(music(), "FLAC"))
+    features = ["mfcc", "rms", "tuning"]
+    table = run(
+        {"type": "dataset", "folder": tmp_path},
+        {"type": "extraction", "features": features},
+        {"type": "processing", "window": window},
+    )["processing/vectors"]
+    expected = amuse_py.extract(*amuse_py.read_audio(path), features, window=window)
+    found = np.array([table[name] for name in expected.columns]).T
+    np.testing.assert_allclose(found, expected.values, rtol=1e-4, atol=1e-3)
+
+
+def test_read_audio_takes_bytes_and_a_part():
+    data = written(music(), "WAV", "FLOAT")
+    samples, rate = amuse_py.read_audio(data, 5, 6)
+    np.testing.assert_array_equal(samples, music().cut(5, 6).samples)
+    assert (rate, samples.flags.writeable) == (16000, True)
+    with pytest.raises(amuse_py.InvalidInputError, match="cannot run from 6 s to 5 s"):
+        amuse_py.read_audio(data, 6, 5)
