@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-PAGE = ["whole", "common", "features", "timbre", "processing", "degradations", "study"]
+PAGE = ["whole", "songs", "common", "features", "timbre", "processing", "degradations", "study"]
 PAGE += ["learning", "everything", "growth"]
 
 for name in sys.argv[1:] or PAGE:
