@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from amuse_py.api.arrays import degrade, extract, extract_frames, read_audio, separate
+    from amuse_py.api.fitting import fit
     from amuse_py.api.models import Model, load_model
     from amuse_py.api.tasks import run
     from amuse_py.api.vectorizer import Vectorizer
@@ -23,6 +24,7 @@ __all__ = [
     "degrade",
     "extract",
     "extract_frames",
+    "fit",
     "load_model",
     "open_results",
     "read_audio",
@@ -32,6 +34,7 @@ __all__ = [
 
 _HOMES = {
     "api.arrays": ("degrade", "extract", "extract_frames", "read_audio", "separate"),
+    "api.fitting": ("fit",),
     "api.models": ("Model", "load_model"),
     "api.tasks": ("run",),
     "parallel.events": ("Progress",),

@@ -155,6 +155,8 @@ class Estimator(Parameters):
             )
         are_degrees = not self.classifier or self.classifier.takes_joint
         parts = by_target(outputs, targets)
+        if self.decision == "uncalibrated":
+            return state, parts
         decisions = [
             Decision.fit(target, HeldOut(own, y, *common), self.combine, are_degrees).spec()
             for target, own, y in zip(targets, parts, truths, strict=True)

@@ -22,9 +22,9 @@ from amuse_py.plugin import (
     ValidationMethod,
 )
 from amuse_py.splits.folds import Labelled
+from amuse_py.training.estimators import estimator_for
 from amuse_py.training.options import Budget, TrainingOptions
 from amuse_py.training.overrides import with_overrides
-from amuse_py.training.regressors import regressor_for
 
 
 class Objective(NamedTuple):
@@ -64,16 +64,7 @@ class ModelSpec:
 
     @cached_property
     def estimator(self) -> Estimator:
-        options, fuzzy = self.options, any(target.fuzzy for target in self.targets)
-        regressor = regressor_for(options, self.targets, self.registry)
-        estimator = Estimator(
-            prepare=options.prepare,
-            classifier=None if regressor else options.classifier,
-            regressor=regressor,
-            combine=options.combine or ("mean" if fuzzy else "vote"),
-            class_weights=options.class_weights,
-            decision=options.decision,
-        ).with_defaults(self.registry)
+        estimator = estimator_for(self.options, self.targets, self.registry)
         if self.selection is None:
             return estimator
         count, _ = estimator.foresee(self.columns)

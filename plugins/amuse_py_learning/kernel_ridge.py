@@ -182,7 +182,9 @@ def _without_leak(held_out: Floats, blind: Floats, y: Floats) -> Floats:
     The first term alone lacks their noise, and subtracting the second also takes away the merit
     of their metric. The mean of both estimates is calibrated best.
     """
-    gain, leak = np.linalg.lstsq(np.c_[blind.ravel(), y.ravel()], held_out.ravel())[0]
+    # With classes far apart, `blind` and y are nearly equal, and the fit cannot tell them apart.
+    gain = max(1, np.linalg.lstsq(np.c_[blind.ravel(), y.ravel()], held_out.ravel())[0][0])
+    leak = np.vdot(held_out - gain * blind, y) / np.vdot(y, y)
     return (gain * blind + held_out - leak * y) / 2
 
 

@@ -228,7 +228,7 @@ def test_too_few_categories_are_not_passed_off_as_no_effect(tmp_path, run):
     knn = {"name": "knn", "neighbours": {"each": [3, 70]}}
     results = run(
         clusters(tmp_path, size=30),
-        TRAIN | {"classifier": knn, "one_vs_rest": True},
+        TRAIN | {"classifier": knn, "one_vs_rest": True, "decision": "uncalibrated"},
         VALIDATE,
         {"type": "comparison", "axis": "neighbours"},
     )

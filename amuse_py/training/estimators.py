@@ -1,13 +1,28 @@
-"""Chooses between a training step's classifier and its regressor."""
+"""Makes the estimator that a training step's keys describe, with a classifier or a regressor."""
 
 from collections.abc import Sequence
 
+from amuse_py.models.estimator import Estimator
 from amuse_py.models.targets import Target
 from amuse_py.plugin import Classifier, LocatedError, Registry, Regressor, abridge
 from amuse_py.training.options import TrainingOptions
 
 
-def regressor_for(
+def estimator_for(
+    options: TrainingOptions, targets: Sequence[Target], registry: Registry
+) -> Estimator:
+    regressor = _regressor(options, targets, registry)
+    return Estimator(
+        prepare=options.prepare,
+        classifier=None if regressor else options.classifier,
+        regressor=regressor,
+        combine=options.combine or ("mean" if any(t.fuzzy for t in targets) else "vote"),
+        class_weights=options.class_weights,
+        decision=options.decision,
+    ).with_defaults(registry)
+
+
+def _regressor(
     options: TrainingOptions, targets: Sequence[Target], registry: Registry
 ) -> Regressor | None:
     """The regressor that learns these targets; None if the classifier does."""
