@@ -7,19 +7,21 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from amuse_py.api.arrays import recipe_of
 from amuse_py.cache.store import MemoryStore, Store
 from amuse_py.data.dataset import from_files, scan
 from amuse_py.jobs.dataset_plan import audio_recipe
 from amuse_py.jobs.tracks import TrackScheduler
 from amuse_py.jobs.vectors import AudioVectors, Vectors
-from amuse_py.models.model import Model
+from amuse_py.models.model import Model, read_model
 from amuse_py.parallel.events import EventLog
 from amuse_py.parallel.executor import InProcess
 from amuse_py.parallel.local import LocalPool
 from amuse_py.pipeline.audio_spec import CopySpec
 from amuse_py.pipeline.recipe import Recipe
-from amuse_py.plugin import InvalidInputError, abridge
+from amuse_py.plugin import InvalidInputError, Registry, Tagger, abridge, suggest
 from amuse_py.results.prediction_tables import PredictionTables, check_min_confidence
+from amuse_py.results.tag_tables import TagTables
 from amuse_py.runner.options import Options
 
 FEW_FILES, FEW_BYTES = 4, 8 << 20
@@ -71,13 +73,35 @@ def check_failures(vectors: Vectors) -> None:
         warnings.warn(f"{track['path']}: {'; '.join(track['flags'])}", stacklevel=3)
 
 
+def find_model(path: Path, registry: Registry) -> Model | Tagger:
+    """The model in a file, or else the ready model of that name."""
+    ready = registry.models()
+    if not path.is_file() and str(path) in ready:
+        found = ready[str(path)]
+        return found if isinstance(found, Tagger) else read_model(found, registry)
+    if ready and path.name == str(path) and not path.suffix and not path.exists():
+        raise InvalidInputError(
+            f"{path} is no file and no ready model. {suggest(path.name, ready)}"
+        )
+    return read_model(path, registry)
+
+
+def recipe_of_model(model: Model | Tagger) -> Recipe:
+    if isinstance(model, Model):
+        return audio_recipe(model.recipe)
+    processing = {"window": {"seconds": model.seconds}, "statistics": "mean"}
+    return recipe_of({"features": model}, processing)
+
+
 def classify_files(
-    model: Model,
+    model: Model | Tagger,
     files: Sequence[str],
     jobs: int | None = None,
     log: EventLog | None = None,
     min_confidence: float = 0,
-) -> PredictionTables:
-    check_min_confidence(min_confidence, model.is_calibrated)
-    vectors = vectors_of(audio_recipe(model.recipe), files, jobs, log=log)
+) -> PredictionTables | TagTables:
+    check_min_confidence(min_confidence, isinstance(model, Tagger) or model.is_calibrated)
+    vectors = vectors_of(recipe_of_model(model), files, jobs, log=log)
+    if isinstance(model, Tagger):
+        return TagTables(model, vectors, min_confidence)
     return PredictionTables(model, vectors, {}, min_confidence)

@@ -1,4 +1,4 @@
-"""Model files, for use from Python."""
+"""Model files and ready models, for use from Python."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -8,32 +8,44 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from amuse_py.api.arrays import as_audio, vectors_of_audio
-from amuse_py.api.classify import audio_files, check_failures, classify_files
+from amuse_py.api.classify import (
+    audio_files,
+    check_failures,
+    classify_files,
+    find_model,
+    recipe_of_model,
+)
 from amuse_py.api.plugins import PathLike, PluginSource, load_registry
 from amuse_py.data.export import ArrowTable
-from amuse_py.jobs.dataset_plan import audio_recipe
 from amuse_py.models import model
-from amuse_py.plugin import Columns, Floats, Ints, InvalidInputError, abridge
+from amuse_py.plugin import Columns, Floats, Ints, InvalidInputError, Tagger, abridge
 from amuse_py.results.prediction_tables import check_min_confidence, prediction_table, withheld
+from amuse_py.results.tag_tables import tag_table
 
 
 class Model:
     """A trained model. Its predictions are `pyarrow.Table`s with the columns of predictions.csv."""
 
-    def __init__(self, trained: model.Model) -> None:
+    def __init__(self, trained: model.Model | Tagger) -> None:
         self._trained = trained
 
     def __repr__(self) -> str:
-        return f"<Model: {self._trained.estimator.predictor.name} for {abridge(self.classes)}>"
+        trained = self._trained
+        plugin = trained if isinstance(trained, Tagger) else trained.estimator.predictor
+        return f"<Model: {plugin.name} for {abridge(self.classes)}>"
 
     @property
     def columns(self) -> Sequence[str]:
         """The names of the values in the vectors that it reads."""
+        if isinstance(self._trained, Tagger):
+            return self._trained.columns()
         return [column.name for column in self._trained.columns]
 
     @property
     def classes(self) -> Sequence[str]:
         """What it chooses among; or its categories or numbers, if it predicts those."""
+        if isinstance(self._trained, Tagger):
+            return list(self._trained.categories())
         first, *_ = targets = self._trained.targets
         chooses = first.classes and not first.category
         return first.classes if chooses else [target.name for target in targets]
@@ -62,7 +74,7 @@ class Model:
         self, samples: ArrayLike, rate: float, *, windows: bool = False, min_confidence: float = 0
     ) -> ArrowTable:
         """A row for the audio in an array, or for each of its windows."""
-        vectors = vectors_of_audio(audio_recipe(self._trained.recipe), as_audio(samples, rate))
+        vectors = vectors_of_audio(recipe_of_model(self._trained), as_audio(samples, rate))
         if not windows:
             return self._table(vectors.values, {}, min_confidence, np.array([len(vectors.values)]))
         start, end = vectors.spans.round(6).T
@@ -71,7 +83,7 @@ class Model:
     def predict_vectors(self, values: ArrayLike, *, min_confidence: float = 0) -> ArrowTable:
         """A row for each row of a matrix whose columns are `columns`. NaN means missing."""
         x = np.atleast_2d(np.asarray(values, np.float64))
-        width, infinite = len(self._trained.columns), np.isinf(x).any()
+        width, infinite = len(self.columns), np.isinf(x).any()
         if infinite or x.shape[1:] != (width,):
             given = "an infinite one" if infinite else f"the shape {x.shape}"
             raise InvalidInputError(
@@ -83,12 +95,17 @@ class Model:
         self, x: Floats, names: Columns, min_confidence: float, counts: Ints | None = None
     ) -> ArrowTable:
         trained = self._trained
-        check_min_confidence(min_confidence, trained.is_calibrated)
+        check_min_confidence(min_confidence, isinstance(trained, Tagger) or trained.is_calibrated)
         counts = np.ones(len(x), np.intp) if counts is None else counts
+        if isinstance(trained, Tagger):
+            return tag_table(trained, x, counts, names, min_confidence)
         predictions = withheld(trained.decide(trained.outputs(x), counts), min_confidence)
         return prediction_table(trained, predictions, names)
 
 
 def load_model(path: PathLike, *, plugins: Iterable[PluginSource] = ()) -> Model:
-    """Open a `model.amuse` file. `plugins` are those that it needs and that are not installed."""
-    return Model(model.read_model(Path(path), load_registry(plugins)))
+    """Open a `model.amuse` file, or a ready model by its name.
+
+    `plugins` are those that it needs and that are not installed.
+    """
+    return Model(find_model(Path(path), load_registry(plugins)))

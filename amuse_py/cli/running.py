@@ -138,7 +138,10 @@ def check(
 
 @app.command()
 def classify(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.amuse file.")],
+    model: Annotated[
+        Path,
+        typer.Argument(metavar="MODEL", help="A model.amuse file, or the name of a ready model."),
+    ],
     audio: Annotated[
         list[Path], typer.Argument(metavar="AUDIO...", help="Audio files or folders.")
     ],
@@ -154,10 +157,9 @@ def classify(
 ) -> None:
     """Predict the classes of audio files, as CSV on standard output."""
     with exit_on_error():
-        from amuse_py.api.classify import audio_files, classify_files
+        from amuse_py.api.classify import audio_files, classify_files, find_model
         from amuse_py.api.plugins import load_registry
         from amuse_py.data.export import write_csv
-        from amuse_py.models.model import read_model
         from amuse_py.parallel.events import EventLog
 
         files = audio_files(audio)
@@ -165,7 +167,7 @@ def classify(
             raise typer.BadParameter(
                 "a label file describes one audio file", param_hint="--audacity"
             )
-        loaded = read_model(model, load_registry(plugin or ()))
+        loaded = find_model(model, load_registry(plugin or ()))
         log = EventLog(quiet=len(files) < 100)
         predictions = classify_files(loaded, files, jobs, log, min_confidence)
         if audacity:

@@ -63,6 +63,7 @@ from amuse_py.plugin.kinds.steps import (
     TrackVectors,
     VectorStep,
 )
+from amuse_py.plugin.kinds.taggers import Tagger
 from amuse_py.plugin.paths import existing
 from amuse_py.plugin.registry import Registry, hookimpl
 from amuse_py.plugin.state import (
@@ -137,6 +138,7 @@ __all__ = [
     "Statistic",
     "StemMeasure",
     "Step",
+    "Tagger",
     "Timeline",
     "TrackFeature",
     "TrackVectors",

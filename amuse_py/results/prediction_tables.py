@@ -67,11 +67,7 @@ class PredictionTables:
 
     def timelines(self) -> Iterator[tuple[int, str]]:
         """Each item with its Audacity labels: a region for each run of equal predictions."""
-        spans, firsts = self.vectors.spans(), offsets(self.vectors.counts)
-        labels = list(map(_window_labels, self.model.targets, self._windows))
-        for item, rows in enumerate(map(slice, firsts, firsts + self.vectors.counts)):
-            regions = (region for own in labels for region in _regions(own[rows], spans[rows]))
-            yield item, "".join(_label_line(*region) for region in sorted(regions))
+        return timelines(self.vectors, list(map(_window_labels, self.model.targets, self._windows)))
 
     @cached_property
     def _windows(self) -> list[Prediction]:
@@ -88,6 +84,14 @@ class PredictionTables:
             return truth_column(target, target.memberships(dataset, strict=False)[rows])
         # It may be a class that the model has never met.
         return Categorical(dataset.metadata[target.column], rows)
+
+
+def timelines(vectors: Vectors, labels: Sequence[Sequence[str]]) -> Iterator[tuple[int, str]]:
+    """Each item with its Audacity labels, from lists that each have a text for every window."""
+    spans, firsts = vectors.spans(), offsets(vectors.counts)
+    for item, rows in enumerate(map(slice, firsts, firsts + vectors.counts)):
+        regions = (region for own in labels for region in _regions(own[rows], spans[rows]))
+        yield item, "".join(_label_line(*region) for region in sorted(regions))
 
 
 def _label_line(start: float, end: float, text: str) -> str:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import BeforeValidator, Field, ValidationInfo
 
 from amuse_py.plugin import (
@@ -24,15 +23,10 @@ from amuse_py.plugin import (
 )
 from amuse_py_pretrained import download
 from amuse_py_pretrained.network import (
-    FRAME,
-    HOP,
-    PATCH_FRAMES,
-    PATCH_SAMPLES,
-    RATE,
     Layers,
     network,
 )
-from amuse_py_pretrained.patches import normalised_patches
+from amuse_py_pretrained.patches import consecutive_patches, normalised_patches
 from amuse_py_pretrained.tags import TAGS
 
 Layer = Literal["dense", "max", "mean"]
@@ -131,13 +125,11 @@ class MusicnnTags(MusicnnFeature, FrameFeature):
         return [f"{self.name}_{tag.lower().replace(' ', '_')}" for tag in TAGS[self.model]]
 
     def extract(self, signal: Signal) -> Frames:
-        step, samples = PATCH_FRAMES * HOP, signal.samples
-        samples = np.resize(samples, step) if len(samples) < step - HOP else samples
-        patches = sliding_window_view(np.pad(samples, FRAME // 2), PATCH_SAMPLES)[::step]
+        patches, times = consecutive_patches(signal.samples)
         count = min(self.patches or len(patches), len(patches))
         chosen = ((np.arange(count) + 0.5) * len(patches) / count).astype(int)
         tags = network(self.model)(patches[number] for number in chosen).tags
-        return Frames(tags, np.minimum((chosen + 0.5) * step / RATE, signal.seconds))
+        return Frames(tags, times[chosen])
 
 
 class Pretrained(Weights, FeatureSet):

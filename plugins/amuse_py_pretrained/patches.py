@@ -3,10 +3,12 @@
 import math
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from amuse_py.plugin import Audio, Floats
-from amuse_py_pretrained.network import PATCH_SAMPLES, RATE
+from amuse_py_pretrained.network import FRAME, HOP, PATCH_FRAMES, PATCH_SAMPLES, RATE
 
+STEP = PATCH_FRAMES * HOP
 SILENT = 10 ** (-50 / 20)
 """Samples below this share of the track's peak are silent."""
 MIN_PAUSE = 0.5
@@ -14,6 +16,16 @@ MIN_PAUSE = 0.5
 BLOCK_SECONDS = 0.05
 LEVEL = 10 ** (-15 / 20)
 """The root mean square at which music is about as loud as the clips that `msd` was trained on."""
+
+
+def consecutive_patches(samples: Floats) -> tuple[Floats, Floats]:
+    """The whole patches of samples at `RATE`, as the makers cut them, and their middles in seconds.
+
+    Audio shorter than a patch is repeated, as it was in training.
+    """
+    filled = np.resize(samples, STEP) if len(samples) < STEP - HOP else samples
+    patches = sliding_window_view(np.pad(filled, FRAME // 2), PATCH_SAMPLES)[::STEP]
+    return patches, np.minimum(np.arange(0.5, len(patches)) * STEP, len(samples)) / RATE
 
 
 def without_silence(samples: Floats, rate: int) -> Floats:
@@ -39,7 +51,7 @@ def without_silence(samples: Floats, rate: int) -> Floats:
 def normalised_patches(samples: Floats, rate: int, limit: int | None) -> Floats:
     """Patches that overlap by half, or `limit` spread over the music, scaled together to `LEVEL`.
 
-    Music shorter than a patch is repeated, as it was in training. Only the patches are resampled.
+    Music shorter than a patch is repeated. Only the patches are resampled.
     """
     music, size = without_silence(samples, rate), math.ceil(PATCH_SAMPLES * rate / RATE)
     if len(music) < size:

@@ -1,8 +1,12 @@
-"""The 50 tags of each of musicnn's models, in the order of its outputs."""
+"""The 50 tags of each musicnn model, in the order of its outputs, and their categories."""
 
-TAGS = {
-    model: tuple(tag.strip() for tag in names.split(","))
-    for model, names in {
+
+def _listed(texts: dict[str, str]) -> dict[str, tuple[str, ...]]:
+    return {key: tuple(tag.strip() for tag in text.split(",")) for key, text in texts.items()}
+
+
+TAGS = _listed(
+    {
         "msd": """
             rock, pop, alternative, indie, electronic, female vocalists, dance, 00s,
             alternative rock, jazz, beautiful, metal, chillout, male vocalists, classic rock,
@@ -18,5 +22,21 @@ TAGS = {
             sitar, solo, man, classic, choir, voice, new age, dance, male voice, female vocal,
             beats, harp, cello, no voice, weird, country, metal, female voice, choral
         """,
-    }.items()
-}
+    }
+)
+CATEGORIES = _listed(
+    {
+        "genre": """
+            rock, pop, alternative, indie, electronic, dance, alternative rock, jazz, metal,
+            chillout, classic rock, soul, indie rock, electronica, folk, punk, oldies, blues,
+            hard rock, ambient, experimental, Hip-Hop, country, easy listening, funk, electro,
+            heavy metal, Progressive rock, rnb, indie pop, House, classical, opera
+        """,
+        "mood": "beautiful, Mellow, chill, party, sexy, catchy, sad, happy",
+        "instrument": """
+            female vocalists, male vocalists, instrumental, acoustic, guitar, strings, drums,
+            piano, violin, synth, harpsichord, flute, sitar, choir, harp, cello
+        """,
+    }
+)
+"""The tags of `msd`, and from `mtt` the classical genres and the instruments that `msd` lacks."""
