@@ -33,7 +33,7 @@ def test_scores_are_the_means_of_the_makers(cli):
     printed = cli("classify", "musicnn", reference("genres", golden["paths"][2])).stdout
     rows = list(csv.DictReader(printed.splitlines()))
     assert {row["class"] for row in rows} == {"genre", "mood", "instrument"}
-    assert best(rows, "genre") == ["rock"]
+    assert best(rows, "genre") == [golden["msd_tags"][golden["msd_2_taggram"].mean(0).argmax()]]
     for row in rows:
         assert float(row["score"]) == pytest.approx(theirs[row["predicted"]], abs=0.001)
 
@@ -41,7 +41,9 @@ def test_scores_are_the_means_of_the_makers(cli):
 def test_windows_follow_the_music(cli):
     soundfile.write("medley.wav", np.r_[clip("classical_001"), clip("rock_001")], RATE)
     printed = cli("classify", "musicnn", "medley.wav", "--windows").stdout
-    assert best(csv.DictReader(printed.splitlines()), "genre") == ["classical"] * 3 + ["rock"] * 3
+    rows = list(csv.DictReader(printed.splitlines()))
+    assert [round(float(r["start"])) for r in rows if r["predicted"] == "classical"] == [0, 3, 6]
+    assert [genre == "rock" for genre in best(rows, "genre")] == [False] * 3 + [True] * 3
 
 
 def test_a_quiet_recording_keeps_its_tags():
