@@ -5,8 +5,8 @@ import io
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import islice
@@ -17,6 +17,7 @@ from unicodedata import normalize
 import numpy as np
 
 from amuse_py.data.arff import read_arff
+from amuse_py.data.cells import LazyCells
 from amuse_py.plugin import Floats, InvalidInputError, suggest
 
 Records = Iterable[tuple[int, Sequence[str]]]
@@ -45,7 +46,7 @@ def normalised_name(text: str) -> str:
 class Table:
     source: str
     """What messages call it."""
-    columns: dict[str, list[str]]
+    columns: dict[str, Sequence[str]]
     lines: Sequence[int]
     textual: frozenset[str] = frozenset()
     """The columns that are known to be no features, even if they hold digits."""
@@ -80,7 +81,8 @@ class Table:
             raise InvalidInputError(
                 f"{self.source} has no column '{name}'. {suggest(name, self.columns)}"
             )
-        return self.columns[heading]
+        cells = self.columns[heading]
+        return cells if isinstance(cells, list) else list(cells)
 
     def require(self, *names: str) -> None:
         """Refuse a table that lacks any of these columns."""
@@ -92,8 +94,16 @@ class Table:
         return self[name] if name in self else [""] * len(self)
 
     def take(self, rows: Sequence[int]) -> "Table":
-        columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
+        columns = {
+            name: cells.take(rows) if isinstance(cells, LazyCells) else [cells[row] for row in rows]
+            for name, cells in self.columns.items()
+        }
         return Table(self.source, columns, [self.lines[row] for row in rows])
+
+    def with_columns(self, columns: Mapping[str, Sequence[str]]) -> "Table":
+        """With these columns, each in the place of any that has its name."""
+        named = {self.find(name) or name: cells for name, cells in columns.items()}
+        return replace(self, columns=self.columns | named)
 
     def place(self, row: int) -> str:
         return f"{self.source}, row {self.lines[row]}"

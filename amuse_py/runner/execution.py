@@ -48,7 +48,7 @@ class Execution:
         self.log_file = f"log{tag}.jsonl"
         self.record_files = list(dict.fromkeys([RECORD, f"run{tag}.json"]))
         with self._timed("planning"):
-            self.steps = plan_steps(task)
+            self.steps = plan_steps(task, options.cache.absolute())
             store, folder = Store(options.cache.absolute()), OutputFolder(options.output.absolute())
             writer = ResultWriter(folder, list(task.axes.known))
             self.run = run = RunContext(store, executor, log, writer, task.registry)

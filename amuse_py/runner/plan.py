@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from amuse_py.plugin import (
@@ -25,9 +26,9 @@ from amuse_py.taskfile.task import ParsedStep, StepVariant, Task, step_types
 Planned: TypeAlias = PlannedStep[Any, Any]
 
 
-def plan_steps(task: Task) -> list[Planned]:
+def plan_steps(task: Task, cache: Path) -> list[Planned]:
     """Read the task's tables and plan its steps. Every problem of the task is raised at once."""
-    planner = _Planner(task)
+    planner = _Planner(task, cache)
     for parsed in task.steps:
         planner.add(parsed)
     task.refuse_if_invalid()
@@ -35,13 +36,13 @@ def plan_steps(task: Task) -> list[Planned]:
 
 
 class _Planner:
-    def __init__(self, task: Task) -> None:
-        self.task = task
+    def __init__(self, task: Task, cache: Path) -> None:
+        self.task, self.cache = task, cache
         self.steps: list[tuple[ParsedStep, Planned]] = []
         self.read: set[str] = set()
         """The ids of the steps that a later one reads."""
-        variants = (variant for step in task.steps for variant in step.variants)
-        self.columns = [name for variant in variants for name in variant.params.columns()]
+        self.params = [variant.params for step in task.steps for variant in step.variants]
+        self.columns = [name for params in self.params for name in params.columns()]
         self.memory: dict[Hashable, Any] = {}
 
     def add(self, parsed: ParsedStep) -> None:
@@ -49,7 +50,8 @@ class _Planner:
         task, known = self.task, self.task.axes.known
         earlier = {step.id: step.plugin.makes if step.plugin else None for step, _ in self.steps}
         labels = {name: axis.labels for name, axis in known.items()}
-        planning = Planning(task.registry, task.folder, earlier, labels, self.columns, self.memory)
+        shared = self.columns, self.memory, self.params, self.cache
+        planning = Planning(task.registry, task.folder, earlier, labels, *shared)
         variants: list[PlannedVariant[Any, Any]] = []
         used: set[str] = set()
         for variant in parsed.variants:

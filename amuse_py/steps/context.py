@@ -16,6 +16,7 @@ from amuse_py.jobs.vectors import Vectors
 from amuse_py.parallel.events import EventLog
 from amuse_py.parallel.executor import Executor
 from amuse_py.plugin import AmuseError, Columns, Registry, TrackVectors
+from amuse_py.results.playlist_files import write_playlists
 from amuse_py.results.previews import PreviewSet
 from amuse_py.results.writer import ResultWriter
 from amuse_py.search.scheduler import SearchScheduler
@@ -53,6 +54,9 @@ class RunContext(Schedulers):
 
     def write_columns(self, file: str, blocks: Iterable[Columns]) -> None:
         self.writer.write_table(file, concat(map(table_of, blocks)))
+
+    def write_playlists(self, stem: str, columns: Columns, tracks: DatasetPlan) -> None:
+        write_playlists(self.writer, stem, table_of(columns), tracks.dataset)
 
     def _track_vectors(self, vectors: Vectors) -> TrackVectors:
         dataset = vectors.dataset

@@ -12,7 +12,10 @@ from pydantic import Field, model_validator
 
 from amuse_py.cache.digests import seeded_rng
 from amuse_py.cache.file_hashes import FileHashes
+from amuse_py.cache.store import Store
+from amuse_py.cache.tag_index import TagIndex
 from amuse_py.data.dataset import Dataset, LoadOptions, from_folder, from_listing, from_table
+from amuse_py.data.tags import with_tags
 from amuse_py.data.vectors import from_vectors
 from amuse_py.jobs.dataset_plan import DatasetPlan, plan_of
 from amuse_py.pipeline.render import HOST
@@ -33,6 +36,7 @@ from amuse_py.plugin import (
     error_at,
 )
 from amuse_py.results.columns import metadata_columns
+from amuse_py.results.playlist_files import audio_files
 from amuse_py.results.vector_files import VectorFiles
 from amuse_py.steps.base import (
     AudioFormat,
@@ -81,8 +85,8 @@ class DatasetStep(LoadOptions, BuiltinStep):
     """A column, such as the artist, whose equal values never stand on both sides of a split."""
     ignore: Many[str] = ()
     """Numeric columns of `vectors` that are no features."""
-    write: Literal[AudioFormat, TableFormat] | None = None
-    """Write the tracks as audio, or their table."""
+    write: Literal[AudioFormat, TableFormat, "m3u"] | None = None
+    """Write the tracks as audio, as a table, or as a playlist."""
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
@@ -126,16 +130,17 @@ class DatasetStep(LoadOptions, BuiltinStep):
         given = getattr(self, origin), self.reroot, self.labels, self.suffix
         key = (origin, repr(given), self.seed if self.source else None)
         with error_at(origin):
-            return planning.once(key, partial(self._listed, planning.columns))
+            return planning.once(key, partial(self._listed, planning))
 
-    def _listed(self, used_columns: Sequence[str]) -> Dataset:
+    def _listed(self, planning: Planning) -> Dataset:
         if self.source:
             return from_listing(self.source, self.source.items(HOST, seeded_rng(self.seed)))
         if self.vectors:
-            return from_vectors(self.vectors, used_columns, self.labels, self.suffix)
+            return from_vectors(self.vectors, planning.columns, self.labels, self.suffix)
         if self.table:
             return from_table(self.table, self.reroot)
-        return from_folder(self.folder or Path())
+        tags = planning.once(TagIndex, lambda: TagIndex(Store(planning.cache)))
+        return with_tags(from_folder(self.folder or Path()), tags.read)
 
     @classmethod
     def headings(cls, step: PlannedStep[Self, DatasetPlan]) -> Collection[str]:
@@ -161,7 +166,9 @@ class DatasetStep(LoadOptions, BuiltinStep):
             run.datasets.add(plan.dataset.whole or plan.dataset)
             for note in plan.dataset.notes:
                 run.log.note(note)
-            if format and plan.columns:
+            if format == "m3u":
+                audio_files(plan.dataset)
+            elif format and plan.columns:
                 vectors.request(axes, plan, format)
             elif format and format not in get_args(AudioFormat):
                 indexes[f"{step.id}/index.{format}"].append(_index(axes, plan.dataset))
@@ -174,6 +181,10 @@ class DatasetStep(LoadOptions, BuiltinStep):
         vectors.write()
         for file, blocks in indexes.items():
             run.write_columns(file, blocks)
+        for axes, params, plan in step.variants:
+            if params.write == "m3u":
+                names = [track.name for track in plan.dataset.tracks]
+                run.write_playlists(f"{step.id}/index", {**axes, "path": names}, plan)
 
 
 def _check_files_exist(dataset: Dataset, hashes: FileHashes) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -115,6 +115,10 @@ class Planning:
     columns: Sequence[str]
     """The names and patterns of the dataset columns that any step reads."""
     memory: dict[Hashable, Any]
+    steps: Sequence["Step[Any]"]
+    """Every variant of every step of the task."""
+    cache: Path
+    """The cache folder."""
 
     def once(self, key: Hashable, make: Callable[[], V]) -> V:
         """`make()`, shared by all variants and steps that ask with this key."""
@@ -159,6 +163,13 @@ class Run(Protocol):
 
     def write_columns(self, file: str, blocks: Iterable[Columns]) -> None:
         """Write a reserved table of these blocks of rows, in the format of its extension."""
+
+    def write_playlists(self, stem: str, columns: Columns, tracks: Any) -> None:
+        """Write a table that names an input's tracks in `path` as `<stem>.m3u`.
+
+        A table of predictions gives a ranked playlist for each class, and a table with a column
+        `neighbour` one for each `path`. They need no `reserve`.
+        """
 
 
 class Step(Plugin, Generic[R]):
@@ -226,6 +237,9 @@ class VectorStep(Step[Run]):
 
     takes = VECTORIZABLE
 
+    write: Literal["m3u"] | None = None
+    """Also write each table of tracks as playlists."""
+
     @abstractmethod
     def compute(self, tracks: TrackVectors, rng: np.random.Generator) -> Mapping[str, Columns]:
         """Each of `tables` by name. The framework adds the axes, and writes `<id>/<name>.csv`."""
@@ -246,3 +260,6 @@ class VectorStep(Step[Run]):
         ]
         for name, file in files.items():
             run.write_columns(file, ({**axes, **tables[name]} for axes, tables in results))
+        for (axes, params, tracks), (_, tables) in zip(step.variants, results, strict=True):
+            for name in (name for name in files if params.write and "path" in tables[name]):
+                run.write_playlists(f"{step.id}/{name}", {**axes, **tables[name]}, tracks)
