@@ -109,5 +109,6 @@ def processing(
             "seconds": round(settings.size * unit, 6),
             "hop_seconds": round(hop * unit, 6),
         }
+        keys["track_features"] = "track"  # Java AMUSE extracts before it cuts windows.
         frames = round(settings.size * unit / frame_seconds, 6)
     return keys | methods.summary(methods.method(settings.converter), frames, remarks), prepare

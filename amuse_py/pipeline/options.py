@@ -1,6 +1,7 @@
 """The keys of separation, extraction and processing, as steps and Python functions share them."""
 
 from collections.abc import Callable, Iterable
+from typing import Literal
 
 from pydantic import Field
 
@@ -64,14 +65,17 @@ class ProcessingOptions(Parameters):
     """Such as `{"seconds": 4, "hop_seconds": 2}`. Default: the whole track."""
     statistics: Many[Statistic] = named(["mean", "std"], min_length=1)
     """How the frames of a window are summarised."""
+    track_features: Literal["window", "track"] = "window"
+    """What a per-track value, such as the tempo, describes: each `window`, or the whole `track`."""
+    keep_silence: bool = False
+    """Let features hear the silence before, after and inside a track. By default it is cut out."""
 
     def processing(self, make_feature: Callable[[str, str], Feature]) -> Processing:
         """`make_feature` gets a plugin's name and that of a feature which it consults."""
         plugins = [*self.apply, *([self.window] if self.window else [])]
         needed = {name: make_feature(p.name, name) for p in plugins for name in p.needs()}
-        return Processing(
-            apply=self.apply, window=self.window, statistics=self.statistics, needed=needed
-        )
+        keys = {key: getattr(self, key) for key in ProcessingOptions.model_fields}
+        return Processing(**keys, needed=needed)
 
 
 def make_recipe(

@@ -1,6 +1,7 @@
 """Turns a feature's frames into a vector for each window: processors, windows, statistics."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -27,6 +28,13 @@ class Processing(Parameters):
     statistics: tuple[Statistic, ...]
     needed: dict[str, Feature]
     """The features that the processors and the window consult."""
+    keep_silence: bool = False
+    track_features: Literal["window", "track"] = "track"
+    """Model files of format 1 lack this key, and repeat the whole track's values."""
+
+    def per_window(self, feature: Feature) -> bool:
+        """Whether a feature is computed anew from each window's audio, and not once per track."""
+        return self.track_features == "window" and not feature.local
 
     def columns(self, feature: Feature) -> Sequence[str]:
         names = feature.columns()

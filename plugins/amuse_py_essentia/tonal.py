@@ -44,6 +44,8 @@ def _hpcp(signal: Signal, size: int) -> Floats:
 
 
 class Tonal(Essentia):
+    local = False
+
     frame: int = Field(4096, ge=512, le=65_536, multiple_of=2)
     """The frame length in samples."""
     hop: int = Field(2048, ge=64, le=1 << 22)

@@ -2,14 +2,14 @@
 
 from amuse_py.plugin import Plugin, hookimpl
 from amuse_py_processing import (
-    course,
-    derived,
     events,
     extremes,
+    frame_filters,
+    frame_selection,
     moments,
     notes,
     quantiles,
-    sampling,
+    temporal,
     windows,
 )
 
@@ -17,11 +17,11 @@ from amuse_py_processing import (
 @hookimpl
 def amuse_plugins() -> list[type[Plugin]]:
     return [
-        course.RawFrames,
-        course.StructuralComplexity,
-        derived.Delta,
-        derived.FillMissing,
-        derived.RunningMean,
+        temporal.RawFrames,
+        temporal.StructuralComplexity,
+        frame_filters.Delta,
+        frame_filters.FillMissing,
+        frame_filters.RunningMean,
         events.AtBeats,
         events.AtOnsets,
         events.AtTatums,
@@ -38,8 +38,8 @@ def amuse_plugins() -> list[type[Plugin]]:
         notes.AttackOnsetRelease,
         quantiles.Median,
         quantiles.Quantiles,
-        sampling.Interval,
-        sampling.Subsample,
+        frame_selection.Interval,
+        frame_selection.Subsample,
         windows.Notes,
         windows.Sliding,
     ]

@@ -1,4 +1,4 @@
-"""The frames at fixed points in the course of a note."""
+"""A processor that keeps the frames at the attack, onset and release of each note."""
 
 from collections.abc import Sequence
 from typing import Literal, get_args

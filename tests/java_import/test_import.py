@@ -123,6 +123,7 @@ def test_a_validation_finds_its_features_labels_and_audio(imported, run):
             "type": "processing",
             "apply": ["fill_missing", {"name": "delta", "orders": [1], "keep_original": True}],
             "window": {"seconds": 0.2, "hop_seconds": 0.1},
+            "track_features": "track",
             "statistics": ["mean", "variance"],
         },
         {"type": "training", "target": "label", "classifier": "naive_bayes", "prepare": ["minmax"]},

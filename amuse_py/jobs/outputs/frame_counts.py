@@ -10,6 +10,7 @@ from amuse_py.jobs.outputs.base import ColumnGroup, TrackOutput, TrackResult
 from amuse_py.pipeline.audio_spec import AudioSpec
 from amuse_py.pipeline.recipe import Recipe
 from amuse_py.pipeline.render import TrackRenderer
+from amuse_py.pipeline.vectorize import audible
 from amuse_py.plugin import FrameFeature
 
 FRAME_COUNTS = ("frames", "values", "kept_frames", "kept_values")
@@ -31,7 +32,8 @@ class FrameCountOutput(TrackOutput):
     def make(
         self, renderer: TrackRenderer, groups: Sequence[ColumnGroup], argument: Any
     ) -> TrackResult:
-        signal, counts = renderer.signal(self.audio_spec), np.zeros((1, len(FRAME_COUNTS)))
+        signal, _ = audible(renderer, self.audio_spec, self.processing)
+        counts = np.zeros((1, len(FRAME_COUNTS)))
         for feature in self.features:
             frames = kept = feature.of(signal)
             if isinstance(feature, FrameFeature):

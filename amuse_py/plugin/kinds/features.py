@@ -83,6 +83,9 @@ class Feature(FeatureOrSet):
 
     may_be_missing: ClassVar[bool] = False
     """Whether NaN may stand for a missing value."""
+    local: ClassVar[bool] = True
+    """Whether each value depends only on the audio near its time, so that windows can share the
+    track's frames. Any other feature is computed from each window's own audio."""
 
     def columns(self) -> Sequence[str]:
         """A name for each dimension."""
@@ -137,7 +140,12 @@ class FrameFeature(Feature):
 
 
 class TrackFeature(Feature):
-    """A feature with one value per column for the whole track. Processing leaves it alone."""
+    """A feature with one value per column for all the audio that it is given: a track or a window.
+
+    Processors and statistics leave it alone.
+    """
+
+    local = False
 
     @abstractmethod
     def extract(self, signal: Signal) -> ArrayLike:

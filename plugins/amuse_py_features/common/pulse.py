@@ -30,6 +30,7 @@ class Onsets(EventFeature):
     """
 
     name = "onsets"
+    local = False
 
     def extract(self, signal: Signal) -> Floats:
         strength = onset_envelope(signal)

@@ -27,6 +27,8 @@ Register = tuple[tuple[int, ...], tuple[float, ...]]
 class HarmonyFeature(Feature):
     """Bass notes a semitone apart need a long frame, whichever the task chooses otherwise."""
 
+    local = False
+
     sample_rate: int = Field(11025, ge=8000, le=384_000)
     """The rate in Hz that the audio is brought to."""
     frame: int = Field(4096, ge=512, le=1 << 18)

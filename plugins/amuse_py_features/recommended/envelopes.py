@@ -8,7 +8,14 @@ import numpy as np
 
 from amuse_py.plugin import Feature, Floats, FrameFeature, Frames, Signal, TrackFeature, shared
 from amuse_py_features.filters import constant, cosine_bank, mel_edges, triangles
-from amuse_py_features.recommended.series import change, grouped, names, percentiles, slowed, upto
+from amuse_py_features.recommended.series import (
+    change,
+    downsampled,
+    grouped,
+    names,
+    percentiles,
+    upto,
+)
 from amuse_py_features.representations import band_power
 
 BANDS = 40
@@ -54,13 +61,13 @@ def envelopes(signal: Signal) -> Floats:
 
 
 @shared
-def _slow_envelopes(signal: Signal, frames: int, /) -> Floats:
-    return slowed(envelopes(signal), frames) if frames > 1 else envelopes(signal)
+def _downsampled_envelopes(signal: Signal, frames: int, /) -> Floats:
+    return downsampled(envelopes(signal), frames) if frames > 1 else envelopes(signal)
 
 
 def levels(signal: Signal, frames: int) -> Floats:
     """The natural logarithm of the envelopes, each value the mean of so many frames."""
-    return np.log(_slow_envelopes(signal, frames))
+    return np.log(_downsampled_envelopes(signal, frames))
 
 
 @shared
@@ -78,6 +85,7 @@ class RelativeCepstrum(EnvelopeFeature, FrameFeature):
     """
 
     name = "relative_cepstrum"
+    local = False
 
     def columns(self) -> Sequence[str]:
         return self.numbered(20)
@@ -142,5 +150,5 @@ class AttackSpectrum(EnvelopeFeature, TrackFeature):
         return self.numbered(BANDS // 2)
 
     def extract(self, signal: Signal) -> Floats:
-        rise = np.maximum(change(_slow_envelopes(signal, 2), 2), 0)
+        rise = np.maximum(change(_downsampled_envelopes(signal, 2), 2), 0)
         return np.log(grouped(rise.mean(axis=1), 2) + FLOOR)

@@ -26,7 +26,7 @@ from amuse_py_features.recommended.series import (
 WINDOW = 1024
 """In frames: 5.9 s."""
 RATES = 12
-STILL = 1e-5
+VARIANCE_FLOOR = 1e-5
 """Added to variances of levels, in nepers squared, so that a steady sound gives steady values."""
 
 
@@ -50,7 +50,7 @@ def covariances(signal: Signal) -> Complexes:
 
 def _variances(signal: Signal, patterns: Floats | Complexes) -> Floats:
     """The variance of each weighted sum of the bands' levels, shape (patterns, rates)."""
-    return np.vecdot(patterns, patterns @ covariances(signal)).real.T.clip(0) + STILL
+    return np.vecdot(patterns, patterns @ covariances(signal)).real.T.clip(0) + VARIANCE_FLOOR
 
 
 class ModulationSpectrum(EnvelopeFeature, TrackFeature):
@@ -141,6 +141,6 @@ class BandCorrelation(EnvelopeFeature, TrackFeature):
 
     def extract(self, signal: Signal) -> Floats:
         joint = covariances(signal).real.reshape(3, 4, 8, 5, 8, 5).mean(axis=(1, 3, 5))
-        spread = np.sqrt(np.diagonal(joint, axis1=1, axis2=2) + STILL)
+        spread = np.sqrt(np.diagonal(joint, axis1=1, axis2=2) + VARIANCE_FLOOR)
         low, high = np.triu_indices(8, 1)
         return np.arctanh(0.98 * joint[:, low, high] / (spread[:, low] * spread[:, high]))

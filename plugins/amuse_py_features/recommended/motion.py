@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from amuse_py.plugin import Floats, FrameFeature, Signal, TrackFeature, kernel, shared
-from amuse_py_features.recommended.partials import FAINT, OCTAVE, PartialFeature, partials
+from amuse_py_features.recommended.partials import EPSILON, OCTAVE, PartialFeature, partials
 from amuse_py_features.recommended.series import names, percentiles, upto
 
 REGISTERS = (4, 60, 104, 140, 176)
@@ -14,13 +14,13 @@ REGISTERS = (4, 60, 104, 140, 176)
 
 
 @shared
-def moving(signal: Signal) -> Floats:
+def changing_partials(signal: Signal) -> Floats:
     """`partials` less what is there both 93 ms before and after: mostly the leading voice."""
-    return _unheld(partials(signal), 4)
+    return _without_sustained(partials(signal), 4)
 
 
 @kernel
-def _unheld(peaks: Floats, lag: int) -> Floats:
+def _without_sustained(peaks: Floats, lag: int) -> Floats:
     steps, length = peaks.shape
     result, padded = np.empty((steps, length), np.float32), np.empty(length + 2 * lag, np.float32)
     middle, after = padded[lag:], padded[2 * lag :]
@@ -56,7 +56,7 @@ def _products(peaks: Floats, first: int, stop: int, lag: int, reach: int) -> Flo
 def _cosines(peaks: Floats, lags: Sequence[int], reach: int) -> Iterator[tuple[int, Floats]]:
     """Each lag and its normalised `_products`, register by register."""
     for first, stop in pairwise(REGISTERS):
-        size = np.sqrt(_products(peaks, first, stop, 0, 0)) + FAINT
+        size = np.sqrt(_products(peaks, first, stop, 0, 0)) + EPSILON
         for lag in lags:
             earlier = size[0, np.maximum(np.arange(size.shape[1]) - lag, 0)]
             yield lag, _products(peaks, first, stop, lag, reach) / (size * earlier)
@@ -72,6 +72,7 @@ class PartialStability(PartialFeature, FrameFeature):
     """
 
     name = "partial_stability"
+    local = False
 
     def columns(self) -> Sequence[str]:
         return names(self.name, upto(4), ["46ms", "186ms", "743ms"])
@@ -99,7 +100,7 @@ class PitchGlide(PartialFeature, TrackFeature):
 
     def extract(self, signal: Signal) -> Floats:
         rows = []
-        for lag, fits in _cosines(moving(signal), (1, 2), 2):
+        for lag, fits in _cosines(changing_partials(signal), (1, 2), 2):
             glide, leap = fits[1] - fits[3], fits[0] - fits[4]
             count = len(glide)
             power = glide @ glide / count + 1e-6
@@ -131,7 +132,7 @@ class MelodicMotion(PartialFeature, TrackFeature):
         return [name for key, size in sizes.items() for name in names(self.name, key, upto(size))]
 
     def extract(self, signal: Signal) -> Floats:
-        peaks = moving(signal)
+        peaks = changing_partials(signal)
         sums = peaks[:90].copy()
         for harmonic in range(2, 6):
             shift = round(OCTAVE * np.log2(harmonic))
@@ -139,5 +140,5 @@ class MelodicMotion(PartialFeature, TrackFeature):
         pitch = sums.argmax(axis=0)
         steps = np.digitize(np.abs(np.diff(pitch, prepend=pitch[0])), [1, 2, 3, 5, 8, 16, 35, 38])
         counts = np.append(np.bincount(steps, minlength=9), np.bincount(pitch // 15, minlength=6))
-        salience = sums.max(axis=0) / (sums.mean(axis=0) + FAINT)
+        salience = sums.max(axis=0) / (sums.mean(axis=0) + EPSILON)
         return np.append(np.sqrt(counts / len(pitch)), percentiles(salience[None], [10, 50, 90]))

@@ -12,9 +12,9 @@ from amuse_py_features.recommended.envelopes import relative
 from amuse_py_features.recommended.series import (
     autocorrelation,
     change,
+    downsampled,
     names,
     percentiles,
-    slowed,
     upto,
 )
 from amuse_py_features.representations import band_power
@@ -23,7 +23,7 @@ OCTAVE = 36
 """Steps in an octave."""
 PITCHES = 130.81 * 2 ** ((np.arange(5 * OCTAVE) - 1) / OCTAVE)
 """In Hz: five octaves from C3, with a step below, on and above each semitone."""
-FAINT = 1e-3
+EPSILON = 1e-3
 """Added to sums of partials before dividing by them."""
 
 
@@ -49,7 +49,7 @@ def _bank() -> Floats:
 
 
 @cache
-def _sharpener() -> Floats:
+def _peak_filter() -> Floats:
     """Takes from each step the mean of those within two semitones."""
     near = np.abs(np.subtract.outer(*2 * [np.arange(len(PITCHES))])) <= 6
     return constant(np.eye(len(near)) - near / near.sum(axis=1, keepdims=True))
@@ -63,7 +63,7 @@ def _amplitudes(signal: Signal) -> Floats:
 @shared
 def partials(signal: Signal) -> Floats:
     """How far the root of the amplitude stands above its surroundings, shape (pitches, frames)."""
-    peaks = _sharpener() @ np.sqrt(_amplitudes(signal)[-len(PITCHES) :])
+    peaks = _peak_filter() @ np.sqrt(_amplitudes(signal)[-len(PITCHES) :])
     peaks -= 1e-4  # Or rounding errors would be the partials of a flat spectrum.
     return np.maximum(peaks, 0, out=peaks)
 
@@ -105,13 +105,13 @@ class TonalProfile(PartialFeature, TrackFeature):
         return harmony + names(self.name, "tempered", upto(5))
 
     def extract(self, signal: Signal) -> Floats:
-        peaks = slowed(partials(signal), 4).reshape(5, 12, 3, -1)
+        peaks = downsampled(partials(signal), 4).reshape(5, 12, 3, -1)
         thirds = np.exp(2j * np.pi * np.arange(-1, 2) / 3)
         totals = peaks.mean(axis=(1, 3))
-        tuning = totals @ thirds / (totals.sum(axis=1) + FAINT)
+        tuning = totals @ thirds / (totals.sum(axis=1) + EPSILON)
         # Only the phases, which are discarded, depend on where the octave is cut.
         folded = peaks.sum(axis=0).reshape(OCTAVE, -1)
-        folded /= folded.sum(axis=0) + FAINT
+        folded /= folded.sum(axis=0) + EPSILON
         shapes = np.exp(-2j * np.pi * np.outer(upto(6), np.arange(OCTAVE)) / OCTAVE) @ folded
         sizes = np.abs(shapes)
         curve = autocorrelation(np.vstack([shapes.real, shapes.imag]), 130, 1e-4)

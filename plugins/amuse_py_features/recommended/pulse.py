@@ -21,16 +21,16 @@ REGISTERS = {"bass": slice(0, 3), "low": slice(3, 12), "mid": slice(12, 27), "hi
 """The mel bands up to about 250 Hz, 900 Hz, 2.9 kHz and 8 kHz."""
 OCTAVES = np.array([11, 22, 43, 86, 172, 345, 690])
 """Lags of 1/8 s to 8 s, in steps of two frames."""
-STEADY = 1e-4
+VARIANCE_FLOOR = 1e-4
 """Added to the variance of onset strength, so that a steady sound has no pulse."""
 
 
 @shared
-def recurrence(signal: Signal) -> Floats:
+def onset_autocorrelation(signal: Signal) -> Floats:
     """The autocorrelation of onset strength in each register and in all, shape (5, lags)."""
     rise = np.maximum(change(levels(signal, 2), 2), 0)
     strengths = (rise[bands].mean(axis=0) for bands in (*REGISTERS.values(), slice(None)))
-    return np.array([autocorrelation(row[None], OCTAVES[-1], STEADY) for row in strengths])
+    return np.array([autocorrelation(row[None], OCTAVES[-1], VARIANCE_FLOOR) for row in strengths])
 
 
 class PulseProfile(EnvelopeFeature, TrackFeature):
@@ -48,7 +48,7 @@ class PulseProfile(EnvelopeFeature, TrackFeature):
         return names(self.name, ["peak", "rms"], [*REGISTERS, "all"], upto(6))
 
     def extract(self, signal: Signal) -> Floats:
-        curves = recurrence(signal)
+        curves = onset_autocorrelation(signal)
         power = np.add.reduceat(curves**2, OCTAVES[:-1], axis=1) / np.diff(OCTAVES)
         return np.array([np.maximum.reduceat(curves, OCTAVES[:-1], axis=1), np.sqrt(power)])
 
@@ -67,7 +67,7 @@ class BeatHistogram(EnvelopeFeature, TrackFeature):
         return self.numbered(17)
 
     def extract(self, signal: Signal) -> Floats:
-        spectrum = scipy.fft.rfft(recurrence(signal)[-1, :512] * hann(1024)[512:], 2048)
+        spectrum = scipy.fft.rfft(onset_autocorrelation(signal)[-1, :512] * hann(1024)[512:], 2048)
         strengths = rate_bank(2048, FRAME_RATE / 2, 0.75, 12, 17) @ spectrum.real.clip(0)
         return np.sqrt(strengths / (strengths.sum() + 1))
 
@@ -87,7 +87,7 @@ class RhythmScale(EnvelopeFeature, TrackFeature):
         return self.numbered(20)
 
     def extract(self, signal: Signal) -> Floats:
-        curve = recurrence(signal)[-1]
+        curve = onset_autocorrelation(signal)[-1]
         lags = np.geomspace(6, len(curve) - 1, 1024)
         warped = np.interp(lags, np.arange(len(curve)), curve) * np.sqrt(lags) * hann(len(lags))
         return np.log1p(grouped(np.abs(scipy.fft.rfft(warped)[:80]), 4))

@@ -35,7 +35,7 @@ def grouped(series: Floats, size: int) -> Floats:
 
 
 @kernel
-def slowed(series: Floats, size: int) -> Floats:
+def downsampled(series: Floats, size: int) -> Floats:
     """The mean of every `size` frames. The last frame is repeated to fill the last group."""
     count, length = series.shape
     means = np.empty((count, -(-length // size)), np.float32)

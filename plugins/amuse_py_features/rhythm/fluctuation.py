@@ -15,7 +15,7 @@ from amuse_py_features.timbre.bands import BARK_EDGES, BarkBands
 SECONDS = 6
 RATES = np.arange(1, 10 * SECONDS + 1) / SECONDS
 """Modulation frequencies in Hz, as fine as the window resolves."""
-FAINT = 0.005
+MIN_PEAK = 0.005
 """A peak below this is the ripple of a steady sound."""
 
 
@@ -122,4 +122,4 @@ class FluctuationPeaks(RhythmFeature, FrameFeature):
         found = patterns(signal)
         offset, heights = vertices(found.values.mean(axis=1))
         rates = RATES[1:-1] + offset / SECONDS
-        return Frames(highest(rates, heights * (heights > FAINT), self.count), found.times)
+        return Frames(highest(rates, heights * (heights > MIN_PEAK), self.count), found.times)

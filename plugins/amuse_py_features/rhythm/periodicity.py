@@ -13,7 +13,7 @@ from amuse_py_features.rhythm.tracking import STEP, best_path, highest, over_win
 
 SLOWEST, FASTEST = 40, 240
 """The range of tempi in BPM."""
-FAINT = 0.05
+MIN_PEAK = 0.05
 """A peak of the autocorrelation below this is no periodicity."""
 STEADY = 0.02
 """Onset strength that varies by fewer dB than this is the ripple of a steady sound."""
@@ -21,6 +21,8 @@ STEADY = 0.02
 
 class RhythmFeature(Feature):
     """Rhythm needs a fine grid, whichever the task chooses for its other features."""
+
+    local = False
 
     sample_rate: int = Field(22050, ge=8000, le=384_000)
     """The rate in Hz that the audio is brought to."""
@@ -81,7 +83,7 @@ def periodicity(signal: Signal, seconds: float) -> Periodicity:
     fits_twice = 2 * lags <= min(signal.count, seconds * per_minute / 60)
     peaks = peaks[:, lags - 1] * fits_twice
     return Periodicity(
-        curves.times, support * fits_twice, per_minute / periods, peaks * (peaks > FAINT)
+        curves.times, support * fits_twice, per_minute / periods, peaks * (peaks > MIN_PEAK)
     )
 
 

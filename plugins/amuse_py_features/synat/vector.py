@@ -1,4 +1,4 @@
-"""The feature."""
+"""The feature `synat`, which joins the 173 values of a track."""
 
 from collections.abc import Sequence
 from typing import Literal

@@ -83,6 +83,7 @@ class RmsPeaks(FrameFeature):
     """
 
     name = "rms_peaks"
+    local = False
 
     sample_rate: int = Field(22050, ge=1000, le=384_000)
     """The rate in Hz that the audio is brought to."""

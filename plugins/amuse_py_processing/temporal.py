@@ -1,4 +1,4 @@
-"""Statistics that depend on the order of the frames."""
+"""Statistics that depend on the order of the frames: raw frames and structural complexity."""
 
 from collections.abc import Sequence
 from typing import Annotated

@@ -16,8 +16,8 @@ class Interval(Processor):
     """Keeps an excerpt from the start, middle or end of the track.
 
     A shorter track stays whole. Windows cover the excerpt and keep the track's own times. A
-    feature without a frame in the excerpt keeps its nearest one. Per-track values still describe
-    the whole track.
+    feature without a frame in the excerpt keeps its nearest one. Per-track values describe the
+    excerpt.
     """
 
     name = "interval"
