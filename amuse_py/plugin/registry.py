@@ -6,14 +6,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import pluggy
 from pydantic import ValidationError
 
 from amuse_py.plugin.base import Parameters, Plugin, Scope
 from amuse_py.plugin.errors import AmuseError, InvalidInputError, abridge, explain, suggest
-from amuse_py.plugin.kinds.taggers import Tagger
+
+if TYPE_CHECKING:
+    from amuse_py.plugin.kinds.taggers import Tagger
 
 GROUP = "amuse_py"
 hookimpl = pluggy.HookimplMarker(GROUP)
@@ -33,7 +35,7 @@ class Hooks:
         return {}
 
     @pluggy.HookspecMarker(GROUP)
-    def amuse_models(self) -> Mapping[str, Tagger | Path]:
+    def amuse_models(self) -> Mapping[str, "Tagger | Path"]:
         """Ready models by the names that `classify` and `load_model` take: taggers or files."""
         return {}
 
@@ -117,7 +119,7 @@ class Registry:
         offers = (offer for hooks in self._hooks for offer in hooks.amuse_java_features())
         return {id: specs for offer in offers for id, specs in offer.items()}
 
-    def models(self) -> dict[str, Tagger | Path]:
+    def models(self) -> dict[str, "Tagger | Path"]:
         """The ready models that any package offers."""
         offers = (offer for hooks in self._hooks for offer in hooks.amuse_models())
         return {name: model for offer in offers for name, model in offer.items()}

@@ -42,8 +42,8 @@ def test_windows_follow_the_music(cli):
     soundfile.write("medley.wav", np.r_[clip("classical_001"), clip("rock_001")], RATE)
     printed = cli("classify", "musicnn", "medley.wav", "--windows").stdout
     rows = list(csv.DictReader(printed.splitlines()))
-    assert [round(float(r["start"])) for r in rows if r["predicted"] == "classical"] == [0, 3, 6]
-    assert [genre == "rock" for genre in best(rows, "genre")] == [False] * 3 + [True] * 3
+    for genre, starts in (("classical", [0, 3, 6]), ("rock", [9, 12, 15])):
+        assert [round(float(row["start"])) for row in rows if row["predicted"] == genre] == starts
 
 
 def test_a_quiet_recording_keeps_its_tags():
