@@ -9,8 +9,11 @@ from amuse_py.audio.files import AudioError, FileView, without_tags
 from amuse_py.audio.ogg import ogg_links
 from amuse_py.audio.streams import Stream
 
-FFMPEG_FIRST = (b"\xff", b"Creative Voice")
-"""libsndfile ends some MP3 files early, and takes the block headers of VOC files for samples."""
+FFMPEG_FIRST = (b"\xff", b"Creative Voice", b"\1\4")
+"""libsndfile ends some MP3 files early, takes the block headers of VOC files for samples, and
+takes any file with those two bytes for one of an Akai sampler."""
+FREE_BIT_RATE = re.compile(b"\xff[\xe2\xe3\xf2\xf3\xfa\xfb][\0-\x0b]")
+"""Only libsndfile reads such MP3 files. It would also make noise of much that only looks so."""
 BITSTREAM = re.compile(
     b"\x72\xf8\x1f\x4e|\xff\x1f\x00\xe8|\x1f\xff\xe8\x00|\xfe\x7f\x01\x80|\x7f\xfe\x80\x01"
 )
@@ -34,8 +37,8 @@ def find_streams(view: FileView, flags: list[str]) -> list[Stream]:
     try:
         stream = _ffmpeg_stream(view, flags)
     except AudioError as error:
-        # Only libsndfile reads MP3 files of a free bit rate.
-        if plain := _sndfile_stream(view, flags):
+        worth_trying = not head.startswith(b"\xff") or FREE_BIT_RATE.match(head)
+        if worth_trying and (plain := _sndfile_stream(view, flags)):
             return [plain]
         if flags or (head[4:8] == b"ftyp" and error.__cause__):
             raise AudioError("its index is missing or damaged, as when it is cut short") from error

@@ -194,3 +194,25 @@ def test_the_reported_files_are_read():
     for name in "big16.wav", "bigfloat.wav":
         little, big = (decode(reference("cases", "rifx-wav", n)) for n in ("little.wav", name))
         np.testing.assert_allclose(big.audio.samples, little.audio.samples, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["mp3 libmp3lame", "adts aac"])
+def test_the_channels_may_change_within_one_stream(kind):
+    stereo = Audio(tone(440).samples.repeat(2, axis=0), 22050)
+    options = {"write_xing": "0", "id3v2_version": "0"} if "mp3" in kind else {}
+    data = b"".join(encoded(part, *kind.split(), options) for part in (stereo, tone(880)))
+    audio = decode(data).audio
+    assert (audio.channels, pitch(audio.cut(1.5, 2))) == (2, pytest.approx(880, abs=2))
+
+
+def test_an_mp3_of_a_free_bit_rate_is_read():
+    options = {"write_xing": "0", "id3v2_version": "0"}
+    data = bytearray(encoded(tone(440, 2, rate=48000), "mp3", "libmp3lame", options, b="128k"))
+    data[2::384] = bytes(byte & 15 for byte in data[2::384])
+    assert pitch(decode(data).audio) == pytest.approx(440, abs=1)
+
+
+def test_samples_without_a_header_are_not_taken_for_mpeg():
+    dither = np.random.default_rng(0).integers(-3, 3, 100_000)
+    with pytest.raises(AudioError, match="not audio"):
+        decode(np.r_[-1, 0, dither].astype("<i2").tobytes())
