@@ -81,7 +81,8 @@ def _tables(step: Row, results: Results) -> Iterator[Table]:
 
 
 def _add_validation(content: ReportContent, view: ValidationView) -> None:
-    best, confusion = view.best, mistakes.confusion(view)
+    best, has_classes = view.best, not view.best.targets[0].is_number
+    confusion = mistakes.confusion(view) if has_classes else None
     content.headlines += filter(None, [*headlines(view), robustness(view)])
     content.lead(
         scores.across_conditions(view),
@@ -93,6 +94,7 @@ def _add_validation(content: ReportContent, view: ValidationView) -> None:
     choices = searches.choices(view.id, view.results)
     content.add("Scores", scores.overall_table(view), scores.class_table(view), choices)
     content.add("Categories" if best.has_categories else "Classes", *curves.per_category(view))
-    content.add("Mistakes", confusion if view.axes else None, mistakes.hardest(view))
+    if has_classes:
+        content.add("Mistakes", confusion if view.axes else None, mistakes.hardest(view))
     rated, labels = best.summary["features"], without(best.labels, *view.degrading)
     content.add("Features", *useful_features(view.id, rated, labels, view.results))

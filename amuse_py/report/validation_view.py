@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from amuse_py.data.export import Row
 from amuse_py.models.predictions import OVERALL
 from amuse_py.models.targets import Target
@@ -133,7 +135,9 @@ def _combinations(step: Row, results: Results) -> Iterator[Combination]:
     for row in results[f"{step['id']}/scores"].to_pylist():
         rows[tuple(map(row.get, step["axes"]))][row["measure"], row["class"]] = row
     sets = [[Target(**target) for target in targets] for targets in step["targets"]]
-    counts, counted, predicted = results[f"{step['id']}/confusion"]["count"].to_numpy(), 0, 0
+    counts, counted, predicted = np.zeros(0, np.intp), 0, 0
+    if any(target.classes for targets in sets for target in targets):
+        counts = results[f"{step['id']}/confusion"]["count"].to_numpy()
     for summary in step["combinations"]:
         axes, targets, confusion, predictions = summary["axes"], sets[summary["targets"]], [], []
         for target, length in zip(targets, summary["predictions"], strict=True):

@@ -30,11 +30,15 @@ def table_head(name: str, title: str, caption: str, table: ArrowTable) -> Table:
 
 
 def _counts(step: str, table: ArrowTable, axes: Iterable[str]) -> Figure | None:
+    if "confidence" not in table.column_names:  # Numbers have none, and no answers to count.
+        return None
     columns = [name for name in (*axes, "class", "predicted") if name in table.column_names]
     cells = zip(*(table[name].to_pylist() for name in columns), strict=True)
     # Of a yes-or-no category, only the yeses are of interest.
     counts = Counter(
-        row for row in cells if "class" not in columns or TRUTH_WORDS.get(row[-1].casefold()) != 0
+        row
+        for row in cells
+        if "class" not in columns or TRUTH_WORDS.get((row[-1] or "").casefold()) != 0
     )
     if not counts:
         return None
