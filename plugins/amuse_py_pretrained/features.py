@@ -21,6 +21,7 @@ from amuse_py.plugin import (
     existing,
     shared,
 )
+from amuse_py.plugin.audio import CANCELLED_FLAG
 from amuse_py_pretrained import download
 from amuse_py_pretrained.network import (
     Layers,
@@ -78,15 +79,16 @@ class MusicnnFeature(Weights, Feature):
 
 @shared
 def _layers(signal: Signal, model: str, limit: int | None, /) -> Layers:
-    rate = signal.audio.rate
-    return network(model)(normalised_patches(signal.at(rate).samples, rate, limit))
+    if signal.audio.cancels:
+        signal.flags.add(CANCELLED_FLAG)
+    return network(model)(normalised_patches(signal.audio.mono(), limit))
 
 
 class Musicnn(MusicnnFeature, TrackFeature):
     """The embedding of musicnn (Pons and Serra 2019), a small network trained to tag music.
 
-    It is the mean over patches of 3 s that overlap by half. Silence is left out and the level is
-    normalised, so neither changes the values. The weights (ISC licence) are fetched once.
+    It is the mean over patches of 3 s that overlap by half. The level is normalised, so gain does
+    not change the values. The weights (ISC licence) are fetched at the first use.
     """
 
     name = "musicnn"
@@ -136,7 +138,7 @@ class Pretrained(Weights, FeatureSet):
     """What musicnn, a network trained to tag music, hears in a track: the best set for few labels.
 
     It holds the embedding and both poolings of `musicnn`, 624 columns. None depends on the track's
-    level, on silence or on anything above 8 kHz. The weights are fetched at the first use.
+    level or on anything above 8 kHz. The weights are fetched at the first use.
     """
 
     name = "pretrained"

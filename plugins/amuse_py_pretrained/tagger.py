@@ -7,13 +7,13 @@ import numpy as np
 from amuse_py.plugin import Frames, Signal, Tagger
 from amuse_py_pretrained import download
 from amuse_py_pretrained.network import RATE, network
-from amuse_py_pretrained.patches import SILENT, STEP, consecutive_patches
+from amuse_py_pretrained.patches import STEP, consecutive_patches
 from amuse_py_pretrained.tags import CATEGORIES, TAGS
 
 MIN_LEVEL = 10 ** (-20 / 20)
 """The root mean square that quieter tracks are raised to, as the network learnt from loud ones."""
 DITHER = 10 ** (-80 / 20)
-"""A patch whose root mean square is below this is silent, however quiet the track."""
+"""A patch whose root mean square is below this gets no tags."""
 
 
 class MusicnnTagger(Tagger):
@@ -31,7 +31,7 @@ class MusicnnTagger(Tagger):
     def extract(self, signal: Signal) -> Frames:
         patches, times = consecutive_patches(signal.at(RATE).samples)
         levels = np.array([patch.std() for patch in patches])
-        audible = np.flatnonzero(levels > max(SILENT * levels.max(), DITHER))
+        audible = np.flatnonzero(levels > DITHER)
         scores = np.full((len(patches), len(self.columns())), np.nan)
         if len(audible):
             gain = max(MIN_LEVEL / float(np.sqrt(np.mean(levels[audible] ** 2))), 1)

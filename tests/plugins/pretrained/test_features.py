@@ -9,7 +9,7 @@ from amuse_py.plugin import Audio
 from amuse_py_pretrained import network as networks
 from amuse_py_pretrained.features import Musicnn, MusicnnTags
 from amuse_py_pretrained.network import PATCH_SAMPLES, log_mel, network
-from amuse_py_pretrained.patches import normalised_patches, without_silence
+from amuse_py_pretrained.patches import normalised_patches
 from amuse_py_pretrained.tags import TAGS
 from tests.support import RATE, noise, reference, silence, tone
 
@@ -76,6 +76,7 @@ def test_the_input_is_librosas_mel_spectrogram():
     np.testing.assert_allclose(log_mel(samples), np.log10(1 + 10_000 * power.T), atol=1e-4)
 
 
+@pytest.mark.filterwarnings("ignore:.*silent")
 @pytest.mark.parametrize("gain", [1e-22, 0.01, 3e4])
 def test_gain_changes_nothing(gain):
     samples = clip("rock")
@@ -92,12 +93,6 @@ def test_silence_changes_nothing(genre, dither, place):
     assert np.linalg.norm(vector(padded) - vector(samples)) < 0.002 * between
 
 
-def test_rests_and_soft_passages_are_music():
-    loud, soft, rest = np.ones(RATE), np.full(2 * RATE, 0.01), np.zeros(RATE // 3)
-    music = np.concatenate([loud, rest, soft, rest, loud])
-    np.testing.assert_array_equal(without_silence(np.pad(music, 777), RATE), music)
-
-
 def test_the_rate_of_the_file_hardly_matters():
     samples = clip("pop")
     higher = Audio(samples, RATE).resampled(48000).samples.repeat(2, axis=0)
@@ -107,10 +102,10 @@ def test_the_rate_of_the_file_hardly_matters():
 
 def test_a_limit_spreads_the_patches_over_the_track():
     notes = [tone(hz, 20, rate=16000).samples[0] for hz in (200, 400, 800, 1600)]
-    patches = normalised_patches(np.concatenate(notes), 16000, 4)
+    patches = normalised_patches(Audio(np.concatenate(notes), 16000), 4)
     pitches = np.abs(np.fft.rfft(patches)).argmax(axis=1) * 16000 / PATCH_SAMPLES
     np.testing.assert_allclose(pitches, [200, 400, 800, 1600], atol=1)
-    assert len(normalised_patches(np.concatenate(notes), 16000, None)) == 53
+    assert len(normalised_patches(Audio(np.concatenate(notes), 16000), None)) == 53
 
 
 def test_a_limit_on_the_tags_keeps_rows_as_they_were():
@@ -124,3 +119,9 @@ def test_a_limit_on_the_tags_keeps_rows_as_they_were():
 def test_a_track_of_about_one_patch_gives_one_row(length):
     audio = noise(length / 16000, rate=16000)
     assert len(MusicnnTags().of(audio)) == len(Musicnn().of(audio)) == 1
+
+
+def test_each_window_describes_its_own_audio():
+    parts = [clip(genre)[: 5 * RATE] for genre in ("classical", "rock")]
+    windows = amuse_py.extract(np.concatenate(parts), RATE, "pretrained", window={"seconds": 5})
+    np.testing.assert_allclose(windows.values, list(map(vector, parts)), atol=1e-4)
