@@ -1,5 +1,6 @@
 """Operations on audio that comes as a series of blocks."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
@@ -17,8 +18,7 @@ Blocks: TypeAlias = Iterator[tuple[int, Audio]]
 """Pieces of audio in order, each with the number of samples before it."""
 
 
-def located(blocks: Iterable[Audio]) -> Blocks:
-    position = 0
+def located(blocks: Iterable[Audio], position: int = 0) -> Blocks:
     for block in blocks:
         yield position, block
         position += block.length
@@ -46,18 +46,22 @@ def within(blocks: Blocks, bounds: Ints) -> Iterator[Audio]:
 
 
 class BlockBuffer:
-    """Reads on from where the last part began, so that parts in order cost one pass in all."""
+    """Reads on from where the last part began, so that parts in order cost one pass in all.
 
-    def __init__(self, restart: Callable[[], Blocks]) -> None:
-        self._restart = restart
+    It serves one part at a time.
+    """
+
+    def __init__(self, restart: Callable[[int], Blocks], leap: float = math.inf) -> None:
+        """`restart` gives blocks from a sample on. It serves to go back, or on by over `leap`."""
+        self._restart, self._leap = restart, leap
         self._source: Blocks = iter(())
         self._kept: deque[tuple[int, Audio]] = deque()
 
     def blocks(self, first: int) -> Blocks:
         """The blocks from the one that holds sample `first`, or the last one."""
         kept = self._kept
-        if not kept or first < kept[0][0]:
-            self._source = self._restart()
+        if not (kept and kept[0][0] <= first <= kept[-1][0] + self._leap):
+            self._source = self._restart(first)
             kept = self._kept = deque()
         while len(kept) > 1 and kept[1][0] <= first:
             kept.popleft()

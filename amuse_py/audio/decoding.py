@@ -81,7 +81,8 @@ class AudioFile:
 
     def expect_segments(self) -> None:
         """Let each part go on from the one before. This is for files in which no seek is exact."""
-        self._buffer = BlockBuffer(partial(self._located, 0)), next(self._located(0))[1].rate
+        located = self._located
+        self._buffer = BlockBuffer(lambda _: located(0)), next(located(0))[1].rate
 
     def expected(self, start: float, end: float, like: Audio) -> int:
         """About how many samples a channel of a part has. A huge number is verified first."""
@@ -91,12 +92,17 @@ class AudioFile:
         return max(0, round(length))
 
     def read(self, start: float = 0, end: float = math.inf) -> Audio:
-        first = next(blocks := self.blocks(start, end))
+        first = next(blocks := self.blocks(start, end, resume=True))
         return joined(chain([first], blocks), self.expected(start, end, first), first.channels)
 
-    def blocks(self, start: float = 0, end: float = math.inf) -> Iterator[Audio]:
-        """The samples that `Audio.cut` gives, and at least one."""
-        if self._buffer and end - start <= MAX_BUFFERED:
+    def blocks(
+        self, start: float = 0, end: float = math.inf, resume: bool = False
+    ) -> Iterator[Audio]:
+        """The samples that `Audio.cut` gives, and at least one.
+
+        A caller who reads to the end before anyone else reads may `resume` from the last segment.
+        """
+        if resume and self._buffer and end - start <= MAX_BUFFERED:
             source = self._buffer[0].blocks(round(start * self._buffer[1]))
         else:
             source = self._located(start)

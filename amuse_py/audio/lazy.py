@@ -1,45 +1,54 @@
 """Audio that stays in its file, and is decoded block by block into whatever is asked for."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from amuse_py.audio.blocks import BlockBuffer, joined, located, resampled, within
+from amuse_py.audio.blocks import BlockBuffer, Blocks, joined, located, resampled, within
 from amuse_py.plugin import Audio, Floats, Ints
 from amuse_py.plugin.audio import cancelling, energies, mean_of
 
-SHORT = 1 << 22
-"""Audio with at most so many samples over all channels is simply held in memory."""
+MAX_BUFFERED = 1 << 25
+"""A part with at most so many samples over all channels is read on from the part before."""
+LEAP = 300
+"""Seconds beyond which a seek is quicker than reading on."""
+
+
+class Source(NamedTuple):
+    """Where the samples of lazy audio come from."""
+
+    blocks: Callable[[int], Blocks]
+    """The blocks from a sample on, or from earlier. Calls do not disturb each other."""
+    seeks: bool
+    may_cancel: bool
+    """False if no stretch of the channels comes near to cancelling."""
+    whole: Callable[[], Audio] | None = None
+    """A quicker way to all the samples at once."""
 
 
 class LazyAudio(Audio):
     """Only `samples` holds the whole in memory. Parts are quickest when they are cut in order."""
 
+    _source: Source
+    _shape: tuple[int, int]
+    _kept: Audio | None
+
     def __init__(
-        self,
-        stream: Callable[[], Iterator[Audio]],
-        rate: int,
-        shape: tuple[int, int],
-        may_cancel: bool = False,
-        mix: Floats | None = None,
+        self, source: Source, rate: int, shape: tuple[int, int], mono: Audio | None = None
     ) -> None:
         # The base class is frozen.
-        vars(self).update(
-            rate=rate, _stream=stream, _shape=shape, _may_cancel=may_cancel, _kept=mix
-        )
-
-    _stream: Callable[[], Iterator[Audio]]
-    _shape: tuple[int, int]
-    _may_cancel: bool
-    _kept: Floats | None
+        vars(self).update(rate=rate, _source=source, _shape=shape, _kept=mono)
 
     def __repr__(self) -> str:
         return f"<Audio: {self.channels} channels, {self.seconds:g} s at {self.rate} Hz>"
 
     @cached_property
     def samples(self) -> Floats:
-        return joined(self._stream(), self.length, self.channels).samples
+        whole = self._source.whole
+        return (whole() if whole else joined(self.blocks(), self.length, self.channels)).samples
 
     @property
     def channels(self) -> int:
@@ -50,7 +59,7 @@ class LazyAudio(Audio):
         return self._shape[1]
 
     def blocks(self) -> Iterator[Audio]:
-        return self._stream()
+        return (block for _, block in self._source.blocks(0))
 
     @property
     def cancels(self) -> bool:
@@ -58,47 +67,56 @@ class LazyAudio(Audio):
 
     @cached_property
     def _loudest(self) -> int | None:
-        if not self._may_cancel:
+        if not self._source.may_cancel:
             return None
-        parts = [energies(block.samples, mean_of(block.samples)) for block in self._stream()]
+        parts = [energies(block.samples, mean_of(block.samples)) for block in self.blocks()]
         return cancelling(np.sum(parts, axis=0))
 
     def mono(self) -> Audio:
-        if self._kept is not None:
-            return Audio(self._kept, self.rate)
-        if self.channels == 1:
-            return self
-        stream, rate, loudest = self._stream, self.rate, self._loudest
+        if self._kept or self.channels == 1:
+            return self._kept or self
+        source, loudest = self._source, self._loudest
 
-        def mixed() -> Iterator[Audio]:
-            for block in stream():
-                samples = block.samples
-                yield Audio(mean_of(samples) if loudest is None else samples[loudest], rate)
+        def mixed(first: int) -> Blocks:
+            for position, block in source.blocks(first):
+                mix = mean_of(block.samples) if loudest is None else block.samples[loudest]
+                yield position, Audio(mix, block.rate)
 
-        return LazyAudio(mixed, rate, (1, self.length))
+        return LazyAudio(Source(mixed, source.seeks, False), self.rate, (1, self.length))
 
     def resampled(self, rate: int) -> Audio:
         if rate == self.rate:
             return self
-        stream, shape = self._stream, (self.channels, -(-self.length * rate // self.rate))
-        mix = None if self._kept is None else self.mono().resampled(rate).samples[0]
-        return LazyAudio(lambda: resampled(stream(), rate), rate, shape, self._may_cancel, mix)
+        source = Source(
+            lambda _: located(resampled(self.blocks(), rate)), False, self._source.may_cancel
+        )
+        shape = self.channels, -(-self.length * rate // self.rate)
+        return LazyAudio(source, rate, shape, self._kept and self._kept.resampled(rate))
 
     def take(self, bounds: Ints) -> Audio:
-        stream, buffer, length = self._stream, self._buffer, int(np.diff(bounds).sum())
-        short = bool(length) and (bounds[-1, 1] - bounds[0, 0]) * self.channels <= SHORT
+        lengths = np.diff(bounds)[:, 0]
+        shape = self.channels, int(lengths.sum())
+        if not shape[1]:
+            return Audio(np.zeros(shape), self.rate)
 
-        def taken() -> Iterator[Audio]:
-            return within(buffer.blocks(bounds[0, 0]) if short else located(stream()), bounds)
+        def taken(first: int) -> Blocks:
+            before = lengths.cumsum() - lengths
+            part = int(np.searchsorted(before, first, "right")) - 1
+            rest = bounds[part:].copy()
+            rest[0, 0] += first - before[part]
+            return located(within(self._source.blocks(int(rest[0, 0])), rest), first)
 
-        if not length:
-            return Audio(np.zeros((self.channels, 0)), self.rate)
-        if short and self._kept is None:
-            return joined(taken(), length, self.channels)
-        mix = None if self._kept is None else self.mono().take(bounds).samples[0]
-        return LazyAudio(taken, self.rate, (self.channels, length), self._may_cancel, mix)
+        def buffered() -> Audio:
+            blocks = within(self._buffer.blocks(int(bounds[0, 0])), bounds)
+            return joined(blocks, shape[1], shape[0])
+
+        is_short = (bounds[-1, 1] - bounds[0, 0]) * self.channels <= MAX_BUFFERED
+        if is_short and not self._kept:
+            return buffered()
+        source = self._source._replace(blocks=taken, whole=buffered if is_short else None)
+        return LazyAudio(source, self.rate, shape, self._kept and self._kept.take(bounds))
 
     @cached_property
     def _buffer(self) -> BlockBuffer:
-        stream = self._stream
-        return BlockBuffer(lambda: located(stream()))
+        leap = LEAP * self.rate if self._source.seeks else math.inf
+        return BlockBuffer(self._source.blocks, leap)

@@ -10,12 +10,14 @@ import numpy as np
 import xxhash
 from pydantic import Field
 
-from amuse_py.audio.blocks import joined
+from amuse_py.audio.blocks import Blocks, joined, located
 from amuse_py.audio.decoding import AudioFile, Decoded
-from amuse_py.audio.lazy import SHORT, LazyAudio
+from amuse_py.audio.lazy import LazyAudio, Source
 from amuse_py.plugin import Audio, Parameters
 from amuse_py.plugin.audio import CANCELLED, cancelling, energies, mean_of
 
+SHORT = 1 << 22
+"""Audio with at most so many samples over all channels is simply held in memory."""
 MAX_KEPT = 1 << 25
 """The longest mono mix that is kept from the first pass: 12 minutes at 44,100 Hz."""
 
@@ -58,20 +60,20 @@ def load(
 ) -> Loaded:
     """A part of a file. Unless it is `lazy` and long, all its samples are in memory."""
     first, last = (excerpt and excerpt.span(start, min(end, file.seconds))) or (start, end)
-    head = next(rest := file.blocks(first, last))
+    head = next(rest := file.blocks(first, last, resume=True))
     blocks, expected = chain([head], rest), file.expected(first, last, head)
     if not lazy or 0 < expected * head.channels <= SHORT:
         audio = joined(blocks, expected, head.channels)
         reached = file.seconds if excerpt else first + audio.seconds
         return from_memory(Decoded(audio, file.flags(reached, end)), start=first)
     hasher = _SampleHasher(head)
-    audio = _scanned(partial(file.blocks, first, last), hasher.passing(blocks), head, expected)
+    audio = _scanned(file, first, last, hasher.passing(blocks), head, expected)
     reached = file.seconds if excerpt else first + audio.seconds
     return Loaded(audio, file.flags(reached, end), first, hasher.hexdigest)
 
 
 def _scanned(
-    stream: Callable[[], Iterator[Audio]], blocks: Iterable[Audio], head: Audio, expected: int
+    file: AudioFile, start: float, end: float, blocks: Iterable[Audio], head: Audio, expected: int
 ) -> Audio:
     """One pass finds the length and any fault, and gives the mix of a track of usual length."""
     mix = np.empty(MAX_KEPT if expected <= MAX_KEPT else 0, np.float32)
@@ -84,10 +86,15 @@ def _scanned(
         length += block.length
         if length <= len(mix):
             mix[length - block.length : length] = mean
-    kept = mix[:length] if length <= len(mix) and not may_cancel else None
-    if kept is not None and head.channels == 1:
-        return Audio(kept, head.rate)
-    return LazyAudio(stream, head.rate, (head.channels, length), may_cancel, kept)
+    rate = head.rate
+    kept = Audio(mix[:length], rate) if length <= len(mix) and not may_cancel else None
+    if kept and head.channels == 1:
+        return kept
+
+    def again(first: int) -> Blocks:
+        return located(file.blocks((round(start * rate) + first) / rate, end), first)
+
+    return LazyAudio(Source(again, file.seeks, may_cancel), rate, (head.channels, length), kept)
 
 
 class _SampleHasher:

@@ -15,8 +15,9 @@ from tests.audio.encoding import music, sample_file, written
 def long(request, monkeypatch):
     """Makes a few seconds count as a song, whose mix is kept, or as hours."""
     monkeypatch.setattr(loading, "MAX_KEPT", request.param)
-    for module in lazy, loading:
-        monkeypatch.setattr(module, "SHORT", 50_000)
+    monkeypatch.setattr(loading, "SHORT", 50_000)
+    monkeypatch.setattr(lazy, "MAX_BUFFERED", 50_000)
+    monkeypatch.setattr(lazy, "LEAP", 1)
 
 
 def same(found, expected):
@@ -40,6 +41,8 @@ def test_lazy_audio_behaves_like_audio_in_memory(long, inverted):
         lambda audio: audio.resampled(11025),
         lambda audio: audio.mono().resampled(22050),
         lambda audio: audio.cut(1, 7).cut(4, 5),
+        lambda audio: audio.resampled(8000).cut(4, 5),
+        lambda audio: audio.take(np.array([[0, 0], [9, 40_000], [90_000, 128_000]])).cut(3, 4),
         lambda audio: audio.take(np.array([[5, 40_000], [40_001, 40_002], [90_000, 128_000]])),
         *(lambda audio, at=at: audio.cut(at, at + 1) for at in (0.5, 1, 5, 7.5, 2, 9)),
     ):
@@ -52,7 +55,7 @@ def test_windows_of_a_long_file_cost_one_pass_and_little_memory(monkeypatch):
     song = music(120, 16000)
     file, passes = AudioFile(written(song, "WAV", "FLOAT")), []
     read = file.blocks
-    file.blocks = lambda *span: passes.append(span) or read(*span)
+    file.blocks = lambda *span, **keys: passes.append(span) or read(*span, **keys)
     tracemalloc.start()
     audio = load(file).audio
     for start in range(0, 118, 2):
