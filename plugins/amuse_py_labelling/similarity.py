@@ -1,0 +1,83 @@
+"""The similarity of tracks: the cosine of their z-scores. Also a map that is drawn from it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from amuse_py.plugin import Floats, Ints
+
+BLOCK = 1 << 23
+"""How many similarities are in memory at a time."""
+MOMENT_ROWS = 8192
+LIMIT = 10
+"""Z-scores are clipped here, so that one odd column cannot decide a track's neighbours."""
+LANDMARKS = 1000
+
+
+def unit_vectors(x: Floats, collection: Floats | None = None) -> Floats:
+    """Rows whose dot products are similarities, scaled by `collection` or else by `x` itself."""
+    sample = x if collection is None else collection
+    sample = sample[:: 1 + len(sample) // MOMENT_ROWS].astype(np.float64)
+    counts = np.maximum((~np.isnan(sample)).sum(axis=0), 1)
+    mean = np.nansum(sample, axis=0) / counts
+    spread = np.sqrt(np.nansum((sample - mean) ** 2, axis=0) / counts)
+    spread[spread <= 1e-9 * np.abs(mean)] = np.inf
+    unit = np.empty(x.shape, np.float32)
+    for first in range(0, len(x), 1024):
+        scores = ((x[first : first + 1024] - mean) / spread).clip(-LIMIT, LIMIT)
+        scores[np.isnan(scores)] = 0
+        unit[first : first + 1024] = normalised(scores)
+    return unit
+
+
+def normalised(rows: Floats) -> Floats:
+    return rows / np.maximum(np.sqrt(np.vecdot(rows, rows)), 1e-12)[:, None]
+
+
+def codes(cells: Sequence[str]) -> Ints:
+    """A number for each cell. Equal cells share one, whatever their case; blank ones never do."""
+    known: dict[object, int] = {}
+    names = ("".join(cell.casefold().split()) or row for row, cell in enumerate(cells))
+    return np.array([known.setdefault(name, len(known)) for name in names], np.intp)
+
+
+def nearest(
+    queries: Floats, unit: Floats, count: int, apart: Sequence[tuple[Ints, Ints]] = ()
+) -> tuple[Ints, Floats]:
+    """Each query's nearest rows and their similarities, both of shape (queries, count at most).
+
+    `apart` holds pairs of codes, of the queries and of the rows. A row that shares one with the
+    query is no neighbour; where that leaves too few, the last similarities are minus infinity.
+    """
+    count, step = min(count, len(unit)), max(1, BLOCK // len(unit))
+    rows = np.empty((len(queries), count), np.intp)
+    similarities = np.empty(rows.shape, np.float32)
+    for part in (slice(first, first + step) for first in range(0, len(queries), step)):
+        block = queries[part] @ unit.T
+        for of_queries, of_rows in apart:
+            block[of_queries[part, None] == of_rows] = -np.inf
+        best = np.sort(block.argpartition(-count, axis=1)[:, -count:], axis=1)
+        order = np.argsort(-np.take_along_axis(block, best, 1), axis=1, kind="stable")
+        rows[part] = np.take_along_axis(best, order, 1)
+        similarities[part] = np.take_along_axis(block, rows[part], 1)
+    return rows, np.minimum(similarities, 1)
+
+
+def map_positions(unit: Floats, rng: np.random.Generator) -> Floats:
+    """A point in the unit square for each row, such that similar rows lie close together.
+
+    A sample is laid out by t-SNE, and each other row goes between its nearest rows of the sample.
+    """
+    from sklearn.manifold import TSNE
+
+    sample = np.sort(rng.permutation(len(unit))[:LANDMARKS])
+    landmarks = unit[sample]
+    if len(sample) < 5 or unit.shape[1] < 2 or not np.ptp(landmarks, axis=0).any():
+        return rng.uniform(0.2, 0.8, (len(unit), 2))
+    tsne = TSNE(perplexity=min(30, len(sample) / 4), max_iter=500, random_state=0)
+    laid_out = tsne.fit_transform(landmarks)
+    rows, similarities = nearest(unit, landmarks, 4)
+    weights = np.exp(15 * (similarities - 1))[:, :, None]
+    points = (laid_out[rows] * weights).sum(axis=1) / weights.sum(axis=1)
+    points[sample] = laid_out
+    return (points - points.min(axis=0)) / np.maximum(np.ptp(points, axis=0), 1e-9)
