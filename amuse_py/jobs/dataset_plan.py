@@ -3,16 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Self
 
-from amuse_py.data.dataset import Dataset, Track
+from amuse_py.data.dataset import Dataset, Track, from_files
+from amuse_py.data.tags import read_tags, with_tags
 from amuse_py.jobs.schedulers import Schedulers
 from amuse_py.jobs.vectors import AudioVectors, TableVectors, Vectors
 from amuse_py.pipeline.audio_spec import CopySpec, Separation
 from amuse_py.pipeline.options import ExtractionOptions, ProcessingOptions, make_recipe
 from amuse_py.pipeline.precomputed import processed_rows
 from amuse_py.pipeline.recipe import Recipe, check_distinct
-from amuse_py.plugin import Column, Feature, InvalidInputError, Registry, abridge
+from amuse_py.plugin import Column, Feature, InvalidInputError, Registry, abridge, existing
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +26,8 @@ class DatasetPlan(ABC):
     recipe: Recipe | None = None
     examples: Dataset | None = None
     """What its separator learns from."""
+    queries: "DatasetPlan | None" = None
+    """Further tracks that a `VectorStep` compares with these."""
 
     @property
     @abstractmethod
@@ -54,6 +58,22 @@ class DatasetPlan(ABC):
 
     def undegraded(self) -> Self:
         return replace(self, copy_specs=(CopySpec(self.dataset.loading),))
+
+    def with_queries(self, queries: "DatasetPlan | Sequence[str]", folder: Path) -> Self:
+        """With another step's tracks, or with those of its own or the files that are named."""
+        if not isinstance(queries, DatasetPlan):
+            names = [track.name for track in self.dataset.tracks]
+            if set(queries) <= set(names):
+                dataset = self.dataset.take([i for i, name in enumerate(names) if name in queries])
+            else:
+                try:
+                    files = [str(existing(name, folder)) for name in queries]
+                except ValueError as error:
+                    raise InvalidInputError(str(error)) from None
+                dataset = with_tags(from_files(files), lambda own: list(map(read_tags, own)))
+            queries = plan_of(replace(dataset, loading=self.dataset.loading))
+        queries.check_readable(self.recipe, self.columns)
+        return replace(self, queries=queries)
 
     def require_columns(self, *names: str) -> None:
         self.dataset.metadata.require(*names)

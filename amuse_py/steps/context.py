@@ -1,5 +1,6 @@
 """What a running step is given, to request work and to write its results."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
@@ -21,6 +22,7 @@ from amuse_py.results.previews import PreviewSet
 from amuse_py.results.writer import ResultWriter
 from amuse_py.search.scheduler import SearchScheduler
 from amuse_py.splits.groups import Groups
+from amuse_py.training.array_fit import fit_arrays
 
 
 class RunContext(Schedulers):
@@ -47,7 +49,9 @@ class RunContext(Schedulers):
         return self._validations.setdefault(tuple(specs), CrossValidation(self.searches, specs))
 
     def request_vectors(self, tracks: DatasetPlan) -> Callable[[], TrackVectors]:
-        return partial(self._track_vectors, tracks.request(self, tracks.recipe, tracks.columns))
+        plans = filter(None, (tracks, tracks.queries))
+        requested = [plan.request(self, tracks.recipe, tracks.columns) for plan in plans]
+        return partial(self._track_vectors, *requested)
 
     def reserve(self, *files: str) -> None:
         self.writer.reserved.update(files)
@@ -58,16 +62,21 @@ class RunContext(Schedulers):
     def write_playlists(self, stem: str, columns: Columns, tracks: DatasetPlan) -> None:
         write_playlists(self.writer, stem, table_of(columns), tracks.dataset)
 
-    def _track_vectors(self, vectors: Vectors) -> TrackVectors:
+    def _track_vectors(self, vectors: Vectors, queries: Vectors | None = None) -> TrackVectors:
         dataset = vectors.dataset
         rows, starts = np.unique(vectors.track, return_index=True)
         if not len(rows):
             raise AmuseError("every track of its input failed")
         groups = Groups(self.tracks, [dataset]).of(dataset)[rows]
+        tracks = [dataset.tracks[row] for row in rows.tolist()]
+        x = vectors.means(np.arange(len(vectors.counts)), starts)
         return TrackVectors(
-            paths=[dataset.tracks[row].name for row in rows.tolist()],
-            x=vectors.means(np.arange(len(vectors.counts)), starts),
+            paths=[track.name for track in tracks],
+            x=x,
             columns=vectors.columns,
             groups=np.unique(groups, return_inverse=True)[1],
             column=lambda name: np.array(dataset.metadata[name], object)[rows].tolist(),
+            keys=[(*map(os.path.normpath, t.files or [t.name]), t.start, t.end) for t in tracks],
+            fit=partial(fit_arrays, x, registry=self.registry),
+            queries=self._track_vectors(queries) if queries else None,
         )

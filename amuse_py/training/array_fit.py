@@ -27,6 +27,8 @@ class ArrayModel:
     estimator: Estimator
     state: State
     width: int
+    truth: Floats
+    """Each row's label, as `Target.memberships` gives it."""
     held_out: Prediction
     """For each row, by a fit without its group: -1 and NaN where there is none."""
 
@@ -84,7 +86,7 @@ def fit_arrays(
     held_out = Prediction(np.full(len(x), -1), np.full(y.shape, np.nan), np.full(len(x), np.nan))
     held_out.predicted[used] = np.where(np.isnan(own.scores[:, 0]), -1, own.predicted)
     held_out.scores[used], held_out.confidence[used] = own.scores, own.confidence
-    return ArrayModel(target, estimator, state, x.shape[1], held_out)
+    return ArrayModel(target, estimator, state, x.shape[1], y, held_out)
 
 
 def _matrix(x: Any) -> Floats:

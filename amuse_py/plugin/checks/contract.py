@@ -40,6 +40,8 @@ class Fixtures:
 
     host: Host
     registry: Registry
+    fit: Callable[..., Any]
+    """`TrackVectors.fit`, with the matrix before its arguments and the registry after them."""
     columns: Sequence[Column] = COLUMNS
     """The columns of the rows that transforms and classifiers are fitted on."""
 

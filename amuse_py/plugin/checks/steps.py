@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,8 @@ class VectorStepContract(Contract[VectorStep]):
             return labels
 
         paths = [f"{n}.wav" for n in range(count)]
-        return TrackVectors(paths, x, columns, np.arange(count) // 2, column)
+        fit = partial(self.fixtures.fit, x, registry=self.fixtures.registry)
+        return TrackVectors(paths, x, columns, np.arange(count) // 2, column, paths, fit)
 
     def run(self, given: TrackVectors) -> Any:
         tables, declared = self.plugin.compute(given, rng()), sorted(self.plugin.tables)

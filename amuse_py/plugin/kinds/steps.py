@@ -138,6 +138,28 @@ class Planning:
             raise AmuseError(f"no earlier step is called '{name}', and {error}{hint}") from None
 
 
+class FittedModel(Protocol):
+    """The default classifier or regressor after a fit to one target.
+
+    Its predictions have `predicted` (an index of `classes`), `scores` (the chance of each class,
+    or a number as the only column) and `confidence`, with an entry for each row.
+    """
+
+    @property
+    def classes(self) -> Sequence[str]:
+        """Empty for a number."""
+
+    @property
+    def truth(self) -> Floats:
+        """The labels in the form of `scores`."""
+
+    @property
+    def held_out(self) -> Any:
+        """The prediction of each row by a fit without its group; NaN where there is none."""
+
+    def predict(self, x: Floats) -> Any: ...
+
+
 @dataclass(frozen=True, eq=False)
 class TrackVectors:
     """One vector for each track that did not fail: the mean over its windows and copies."""
@@ -150,6 +172,12 @@ class TrackVectors:
     """Each track's group, numbered from 0 without gaps."""
     column: Callable[[str], Sequence[str]]
     """Each track's cell in a column of the dataset; empty where it is blank."""
+    keys: Sequence[Hashable]
+    """What each track is known by in any dataset, however its path is written."""
+    fit: Callable[[Sequence[str], Ints, Any], FittedModel]
+    """Fits `x` to a label for each track (empty for none), given the groups and a `target_type`."""
+    queries: "TrackVectors | None" = None
+    """The tracks that `with_queries` added to the planned input, with the same columns."""
 
 
 class Run(Protocol):
