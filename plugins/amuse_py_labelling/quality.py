@@ -1,11 +1,12 @@
 """What held-out predictions tell: which labels look wrong, and how good the model is."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from amuse_py.plugin import FittedModel, Floats, Ints
 
+FEWEST = 6
 STRATA = 3
 DRAWS = 2000
 
@@ -28,7 +29,34 @@ def label_issues(model: FittedModel) -> tuple[Ints, Floats]:
     return rows, errors[rows]
 
 
-def collection_mean(
+def accuracy(
+    model: FittedModel, collection: Any, rng: np.random.Generator, of: int | None = None
+) -> Estimate | None:
+    """The share of the model's predictions for a `collection` that are right; None if unknown.
+
+    With `of`, only the predictions of that class count, which makes it that class's precision.
+    """
+    held_out = model.held_out
+    known = held_out.predicted >= 0 if of is None else held_out.predicted == of
+    confidence = collection.confidence[collection.predicted == of if of is not None else ...]
+    if known.sum() < FEWEST or not len(confidence):
+        return None
+    right = model.truth[known, held_out.predicted[known]]
+    return _collection_mean(right, held_out.confidence[known], confidence, (0, 1), rng)
+
+
+def absolute_error(
+    model: FittedModel, collection: Any, rng: np.random.Generator
+) -> Estimate | None:
+    """The mean error of the numbers that the model predicts for a `collection`; None if unknown."""
+    rows, errors = label_issues(model)
+    if len(rows) < FEWEST or not len(collection.scores):
+        return None
+    keys, extremes = model.held_out.scores[rows, 0], (0, np.ptp(model.truth[rows]) / 2)
+    return _collection_mean(errors, keys, collection.scores[:, 0], extremes, rng)
+
+
+def _collection_mean(
     values: Floats,
     keys: Floats,
     collection: Floats,
