@@ -1,23 +1,24 @@
 """musicnn: its `speed` beside ONNX Runtime on the plain graph, or its `accuracy`."""
 
-import csv
 import resource
 import sys
+import tempfile
 from functools import partial
 from itertools import count
+from pathlib import Path
 
 import numpy as np
+from sklearn.metrics import r2_score
 from threadpoolctl import threadpool_limits
 
 import amuse_py
-from amuse_py.plugin import Audio, Rows
-from amuse_py_learning.recommended import Recommended
-from amuse_py_learning.scaling import ZScore
+from amuse_py.parallel.executor import InProcess
+from amuse_py.plugin import Audio
 from amuse_py_pretrained.checkpoint import read_layers
 from amuse_py_pretrained.features import MusicnnTags, Pretrained
 from amuse_py_pretrained.network import HOP, PATCH_FRAMES, PATCH_SAMPLES, RATE, log_mel
 from tests.benchmarks.timing import print_table, race
-from tests.support import DATA
+from tests.support import DATA, read_rows
 
 DRAWS = 20
 
@@ -110,32 +111,57 @@ def speed():
     print_table(["Model", "30 s at 16,000 Hz", "CPU ms", "Times as fast"], rows)
 
 
-def percent_right(rows, train, test):
-    rng, scaler, classifier = np.random.default_rng(0), ZScore(), Recommended()
-    x = scaler.apply(scaler.fit(rows[train], rng), rows.x)
-    state = classifier.fit(Rows.of(x, rows.labels, groups=rows.groups)[train], rng)
-    return 100 * np.mean(classifier.predict(state, x[test]).argmax(axis=1) == rows.labels[test])
+def validate(table, features, training, validation, test=None):
+    """The predictions of the default learner. Vectors are kept in the usual cache."""
+    steps = [
+        {"type": "dataset", "id": "test", "table": test or table},
+        {"type": "dataset", "table": table, "group": "artist_id"},
+        {"type": "extraction", "features": features},
+        {"type": "training", **training},
+        {"type": "validation", **validation},
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        task = {"steps": steps if test else steps[1:]}
+        results = amuse_py.run(task, output=folder, executor=InProcess(), quiet=True)
+        return results["validation/predictions"].to_pylist()
+
+
+def percent_right(rows):
+    return 100 * np.mean([row["predicted"] == row["truth"] for row in rows])
+
+
+def few_examples(labels, draw):
+    """Five tracks a genre from four folds, tested on the fifth."""
+    rows, rng, fold = read_rows(labels), np.random.default_rng(draw), str(1 + draw % 5)
+    parts = {"train": [], "test": [row for row in rows if row["fold"] == fold]}
+    for genre in sorted({row["genre"] for row in rows}):
+        others = [row for row in rows if row["genre"] == genre and row["fold"] != fold]
+        parts["train"] += list(rng.choice(others, 5, replace=False))
+    with tempfile.TemporaryDirectory() as folder:
+        train, test = files = [Path(folder, f"{name}.csv") for name in parts]
+        for file, part in zip(files, parts.values(), strict=True):
+            lines = (f"{labels.parent / r['path']},{r['genre']},{r['artist_id']}" for r in part)
+            file.write_text("\n".join(["path,genre,artist_id", *lines]))
+        holdout = {"method": "holdout", "test": "test"}
+        return validate(train, "pretrained", {"target": "genre"}, holdout, test)
 
 
 def accuracy():
-    """By the `fold` column. Each draw takes five tracks a genre from every fold's training part."""
-    with (DATA / "genres" / "labels.csv").open(encoding="utf-8") as file:
-        table = list(csv.DictReader(file))
-    audio = (amuse_py.read_audio(DATA / "genres" / row["path"]) for row in table)
-    x = [amuse_py.extract(*each, "pretrained").values[0] for each in audio]
-    _, artists = np.unique([row["artist_id"] for row in table], return_inverse=True)
-    rows = Rows.of(x, [row["genre"] for row in table], groups=artists)
-    folds, rng = np.array([row["fold"] for row in table]), np.random.default_rng(0)
-    every, few = [], []
-    for fold in np.unique(folds):
-        train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        every.append(percent_right(rows, train, test))
-        genres = [train[rows.labels[train] == label] for label in np.unique(rows.labels)]
-        for _ in range(DRAWS):
-            drawn = np.concatenate([rng.choice(genre, 5, replace=False) for genre in genres])
-            few.append(percent_right(rows, drawn, test))
-    results = [("All", f"{np.mean(every):.2f}"), ("Five a genre", f"{np.mean(few):.2f}")]
-    print_table(["Training tracks", "Accuracy, %"], results)
+    labels, emotions = (DATA / "genres" / f"{name}.csv" for name in ("labels", "emotions"))
+    folds = {"method": {"folds": "fold"}}
+    every = percent_right(validate(labels, "pretrained", {"target": "genre"}, folds))
+    few = np.mean([percent_right(few_examples(labels, draw)) for draw in range(DRAWS)])
+    results = [("Genres, %", f"{every:.2f}"), ("From five tracks a genre, %", f"{few:.2f}")]
+    names = list(read_rows(emotions)[0])[3:]
+    for features in (["pretrained"], ["pretrained", "recommended"]):
+        rows = validate(emotions, features, {"target": names, "target_type": "number"}, folds)
+        truth, predicted = (
+            np.array([[row[key] for row in rows if row["class"] == name] for name in names]).T
+            for key in ("truth", "predicted")
+        )
+        title = f"Emotions from {' and '.join(features)}, mean R²"
+        results.append((title, f"{r2_score(truth, predicted):.3f}"))
+    print_table(["By the `fold` column", "Score"], results)
 
 
 if __name__ == "__main__":
