@@ -15,9 +15,9 @@ MAX_MEASURES = 3
 
 def summary(results: Results) -> str:
     record, lines = results.record, []
-    for name, table in results.tables.items():
-        if name.endswith("/scores") and len(table):
-            lines += ["", name.removesuffix("/scores"), _scores(table)]
+    for step in record["steps"]:
+        if table := results.tables.get(f"{step['id']}/scores"):
+            lines += ["", step["id"], _scores(table, step.get("leading_measure"))]
     tracks, work = record["tracks"], record["work"]
     lines += [
         "",
@@ -35,7 +35,7 @@ def summary(results: Results) -> str:
     return "\n".join([*lines, f"Results: {report if report.exists() else results.output}"])
 
 
-def _scores(table: ArrowTable) -> str:
+def _scores(table: ArrowTable, leading: str | None) -> str:
     """A line for each combination, with the overall value of the first measures."""
     rows = table.to_pylist()
     axes = table.column_names[: table.column_names.index("measure")]
@@ -43,7 +43,8 @@ def _scores(table: ArrowTable) -> str:
         rows = overall
     else:
         axes.append("class")
-    measures = list(dict.fromkeys(row["measure"] for row in rows))[:MAX_MEASURES]
+    measures = list(dict.fromkeys(row["measure"] for row in rows))
+    measures = sorted(measures, key=lambda label: label != leading)[:MAX_MEASURES]
     lines: dict[tuple[str, ...], dict[str, str]] = {}
     for row in rows:
         line = lines.setdefault(tuple(row[axis] or "" for axis in axes), {"n": f"{row['n']:,}"})

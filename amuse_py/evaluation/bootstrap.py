@@ -1,39 +1,146 @@
-"""The intervals of scores, from a bootstrap over whole groups."""
+"""Resamples whole groups: a bootstrap for intervals, and a jackknife for paired tests.
 
-from typing import NamedTuple
+A plain bootstrap knows only what it has seen, so ten right answers of ten give "1.00 to 1.00".
+Here each resample also holds one unseen group of a random weight, which is either all right
+or all wrong. For a proportion that is close to the mid-p interval, and it carries over to groups
+and to any measure.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from amuse_py.cache.digests import seeded_rng
-from amuse_py.plugin import Floats, Ints
+from amuse_py.models.predictions import Predictions
+from amuse_py.plugin import Floats, Ints, Outcome
 
 RESAMPLES = 1000
-
-
 MAX_BLOCKS = 500
+MAX_UNSEEN = 200
+"""The items of each class that the unseen group is modelled on."""
+WORSE = 2.5
+"""The wrong group's errors in a number are this many times those of the real ones."""
+WIDER = 2.5
+"""The right group's numbers lie this many times as far from their mean."""
 
 
-class GroupBootstrap(NamedTuple):
-    """How often each track counts in the score, and then in each bootstrap resample."""
+class Resampling(NamedTuple):
+    """How often each block of tracks counts in each resample."""
 
+    groups: Ints
+    """The distinct groups, in order."""
     blocks: Ints
+    """That of each group. Very many groups are merged at random, which is as valid."""
     weights: Floats
+    """Shape (resamples, blocks)."""
+    unseen: Floats
+    """The weights of a group that is all right and of one that is all wrong; (resamples, 2)."""
+    size: float = 1
+    """The unseen group is this share of an average one, but at least a track."""
+    with_scores: bool = True
+    """Whether its scores are right or wrong as well, and not only its predicted classes."""
 
     @classmethod
-    def of(cls, groups: Ints, seed: int) -> "GroupBootstrap":
-        """Groups are resampled whole. Very many are first merged at random, which is as valid."""
-        rng = seeded_rng(seed)
-        names, group = np.unique(groups, return_inverse=True)
-        count = min(len(names), MAX_BLOCKS)
-        drawn = rng.integers(count, size=(RESAMPLES * (count > 1), count))
-        weights = [np.ones(count), *(np.bincount(row, minlength=count) for row in drawn)]
-        return cls(rng.permutation(len(names))[group] % count, np.array(weights))
+    def bootstrap(cls, groups: Ints, seed: int) -> Self:
+        rng, groups = seeded_rng(seed), np.unique(groups)
+        count = min(len(groups), MAX_BLOCKS)
+        resamples = RESAMPLES * (count > 1)
+        drawn = rng.integers(count, size=(resamples, count)) + count * np.c_[:resamples]
+        weights = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+        # An exponential weight against the sum of the real groups' own, as in Rubin's bootstrap.
+        unseen = rng.f(2, 2 * count, (resamples, 1)) * np.eye(2)[np.arange(resamples) % 2]
+        return cls(groups, rng.permutation(len(groups)) % count, 1.0 * weights, unseen)
+
+    @classmethod
+    def jackknife(cls, groups: Ints) -> Self:
+        """All the tracks with the right unseen group, with the wrong one, and less each block."""
+        groups = np.unique(groups)
+        count = min(len(groups), MAX_BLOCKS)
+        blocks = seeded_rng().permutation(len(groups)) % count
+        weights = np.vstack([np.ones((2, count)), 1 - np.eye(count)])
+        return cls(groups, blocks, weights, np.eye(count + 2, 2), with_scores=False)
+
+    def of(self, groups: Ints) -> Ints:
+        return self.blocks[np.searchsorted(self.groups, groups)]
+
+    def outcome(self, given: Predictions, groups: Ints, share: float | None) -> Outcome:
+        """The real items followed by the unseen ones. `groups` has an entry for each track.
+
+        A score of one class needs an unseen group of each class. A score of all needs only one,
+        or its `share` of one among several targets, and the rarer classes make up most of it.
+        """
+        classes, members = np.unique(given.truth, return_inverse=True)
+        own = [np.flatnonzero(members == index) for index in range(len(classes))]
+        tracks = [np.unique(given.tracks[items]) for items in own]
+        rarity = 1 / np.array([len(np.unique(groups[some])) for some in tracks])
+        least = 1 / np.array(list(map(len, tracks)))
+        masses = np.bincount(members) * np.maximum(self.size * rarity, least)
+        if share is not None:
+            masses *= share * rarity / rarity.sum()
+        if "recording" not in given.facts:  # An event needs the items on both its sides.
+            own = [items[:: -(-len(items) // MAX_UNSEEN)] for items in own]
+        items = np.concatenate([np.zeros(0, np.intp), *own])
+        unseen = _unseen(given, items, classes, self.with_scores)
+        first = self.weights.shape[1] + members[items]
+        blocks = np.concatenate([self.of(groups[given.tracks]), first, first + len(classes)])
+        weights = np.hstack([self.weights, np.kron(self.unseen, masses / list(map(len, own)))])
+        outcome = Predictions.joined([given, *unseen]).outcome()
+        return replace(outcome, blocks=blocks, weights=weights)
 
 
-def interval(values: Floats) -> tuple[float, float, float]:
-    """The score, and the 2.5 % and 97.5 % points of the resamples in which it is defined."""
-    resamples = np.sort(values[1:][~np.isnan(values[1:])])
-    if np.isnan(values[0]) or not len(resamples):
-        return float(values[0]), np.nan, np.nan
-    tail = len(resamples) // 40
-    return float(values[0]), float(resamples[tail]), float(resamples[-1 - tail])
+def _unseen(
+    given: Predictions, items: Ints, classes: Ints, with_scores: bool
+) -> Iterator[Predictions]:
+    """These items answered rightly, and answered wrongly."""
+    model, width = given.only(items), given.scores.shape[1]
+    choices = classes if len(classes) > 1 else np.arange(width)
+    wrong = choices[(np.searchsorted(choices, model.truth) + 1) % len(choices)]
+    lowest, highest = given.scores.min(0, initial=np.inf), given.scores.max(0, initial=-np.inf)
+    for copy, predicted in enumerate([model.truth, wrong], 1):
+        truth, scores = model.memberships, model.scores
+        if with_scores and given.target.type == "class":
+            scores = np.where(np.arange(width) == predicted[:, None], highest, lowest)
+        elif with_scores and len(items):
+            truth, scores = _numbers(truth, scores, right=copy == 1)
+            if given.target.fuzzy:
+                truth, scores = truth.clip(0, 1), scores.clip(0, 1)
+        facts = dict(model.facts)
+        if "recording" in facts:
+            facts["recording"] = facts["recording"] + copy / 4
+        yield replace(model, memberships=truth, predicted=predicted, scores=scores, facts=facts)
+
+
+def _numbers(truth: Floats, scores: Floats, right: bool) -> tuple[Floats, Floats]:
+    """A number has no worst answer, so the real values and errors give the scale."""
+    deviations = truth - truth.mean(axis=0)
+    if not right:
+        return truth, truth - WORSE * np.copysign(scores - truth, deviations)
+    # A correlation would not notice right answers among predictions of a much wider spread.
+    stretch = max(1, scores.std(axis=0).mean() / (WIDER * truth.std(axis=0).mean() or np.inf))
+    wider = truth + (WIDER - 1) * deviations
+    return wider, wider + (stretch - 1) * WIDER * deviations
+
+
+def interval(value: float, resamples: Floats) -> tuple[float, float]:
+    """The central 95 % of the resamples in which a score is defined, reaching to the score."""
+    defined = np.sort(resamples[~np.isnan(resamples)])
+    if np.isnan(value) or not len(defined):
+        return np.nan, np.nan
+    tail = len(defined) // 40
+    return min(value, float(defined[tail])), max(value, float(defined[-1 - tail]))
+
+
+def median_interval(values: Floats, groups: Ints, seed: int) -> tuple[float, float]:
+    """That of a median. Its unseen group is infinite, so under five groups there is none."""
+    drawn, order = Resampling.bootstrap(groups, seed), np.argsort(values)
+    size = len(groups) / len(np.unique(groups))
+    lowest, highest = size * drawn.unseen.T
+    ordered = np.r_[-np.inf, values[order], np.inf]
+    blocks, medians = drawn.of(groups[order]), []
+    for weights, low, high in zip(drawn.weights, lowest, highest, strict=True):
+        below = np.r_[low, weights[blocks], high].cumsum()
+        medians.append(ordered[np.searchsorted(below, below[-1] / 2)])
+    bounds = interval(float(np.median(values)), np.array(medians))
+    return bounds if len(drawn.groups) > 4 and np.isfinite(bounds).all() else (np.nan, np.nan)

@@ -2,14 +2,21 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from amuse_py.data.export import Row
-from amuse_py.evaluation.pairing import Difference, PairedResults
+from amuse_py.evaluation.bootstrap import Resampling
+from amuse_py.evaluation.pairing import Difference, PairedResults, mean_difference
 from amuse_py.models.predictions import OVERALL
 from amuse_py.plugin import Floats, Measure, Paired, SignificanceTest, defined_mean
+
+LEVEL = 0.05
+POWERLESS = "could not be significant"
+MANY = 40
+"""So many units can reach any p that matters."""
 
 
 class Tests(NamedTuple):
@@ -18,66 +25,70 @@ class Tests(NamedTuple):
     measure: Measure
     within: SignificanceTest
     across: SignificanceTest | None
-    """For the overall row of several categories, in place of `within`."""
-    always_across: bool = False
-    """Whether `across` also serves where there are only classes."""
+    """A test over categories or classes, which serves for the overall row in place of `within`."""
 
 
 def compare(pairs: Sequence[tuple[str, PairedResults]], tests: Tests) -> Iterator[Row]:
     """The overall row of one combination, then a row for each of its categories or classes."""
-    every = [(id, pair.differences()) for id, pair in pairs]
-    uses = Counter(c.name for _, (_, *parts) in every for c in parts)
-    parts = [
-        c._replace(name=f"{id}/{c.name}") if uses[c.name] > 1 else c
-        for id, (_, *parts) in every
-        for c in parts
+    test, first = tests.within, pairs[0][1]
+    jackknife = Resampling.jackknife(np.concatenate([pair.scored_groups for _, pair in pairs]))
+    every = [(id, pair, pair.differences(test.over, jackknife)) for id, pair in pairs]
+    uses = Counter(part.name for _, _, (_, *own) in every for part in own)
+    rows = [
+        _row(part, tests.measure, test, pair.paired(part, test.over))
+        | ({"class": f"{id}/{part.name}"} if uses[part.name] > 1 else {})
+        for id, pair, (_, *own) in every
+        for part in own
     ]
-    wholes = [whole for _, (whole, *_) in every]
-    rows = [_row(part, tests) for part in parts]
-    whole = wholes[0] if len(wholes) == 1 else _pooled(wholes, parts)
-    overall = _row(whole, tests)
-    categorical = len(pairs) > 1 or (pairs[0][1].system.has_categories and len(parts) > 1)
-    if (across := tests.across) and (categorical or tests.always_across):
-        sign = 1 if tests.measure.lower_is_better else -1
-        differences = sign * np.array([row["difference"] for row in rows])
-        paired = Paired(differences[~np.isnan(differences)], whole.test_share)
-        overall |= {"test": across.name, "p_value": across.p_value(paired)}
-    yield overall | _over_categories(rows)
+    wholes = [whole for _, _, (whole, *_) in every]
+    whole = wholes[0]
+    if wholes[1:]:
+        parts = [part for _, _, own in every for part in own[1:] or own]
+        if test.over == "groups":
+            whole = mean_difference(parts, test.over)
+        else:
+            whole = mean_difference([p._replace(units=np.zeros(0)) for p in parts], test.over)
+            whole = whole._replace(units=np.concatenate([own.units for own in wholes]))
+        whole = whole._replace(n=sum(own.n for own in wholes))
+    paired = first.paired(whole, test.over)
+    if tests.across:
+        differences = first.sign * np.array([row["difference"] for row in rows])
+        test, paired = tests.across, Paired(differences[~np.isnan(differences)], paired.test_share)
+    overall, over = _row(whole, tests.measure, test, paired), _over_categories(rows)
+    yield overall | over | {"flags": "; ".join(filter(None, [overall["flags"], over["flags"]]))}
     yield from rows
 
 
-def _pooled(wholes: Sequence[Difference], parts: Sequence[Difference]) -> Difference:
-    pairs = np.array([(part.baseline, part.value) for part in parts])
-    baseline, value = defined_mean(pairs, 0).tolist()
-    return Difference(
-        OVERALL,
-        sum(whole.n for whole in wholes),
-        baseline,
-        value,
-        False,
-        np.concatenate([whole.over_tracks for whole in wholes]),
-        np.concatenate([whole.over_folds for whole in wholes]),
-        max(whole.test_share for whole in wholes),
-    )
-
-
-def _row(part: Difference, tests: Tests) -> Row:
-    test = tests.within
-    differences = part.over_folds if test.over == "folds" else part.over_tracks
-    flags = {"zero baseline": part.baseline == 0, "constant model": part.constant}
+def _row(part: Difference, measure: Measure, test: SignificanceTest, paired: Paired) -> Row:
+    difference, units = part.value - part.baseline, len(paired.differences)
+    defined = units > 0 and not np.isnan(difference)
+    harm = difference if measure.lower_is_better else -difference
+    flags = {
+        "zero baseline": part.baseline == 0,
+        "constant model": part.constant,
+        "the test points the other way": harm * paired.differences.sum() < -1e-12,
+    }
     return {
         "class": part.name,
-        "measure": tests.measure.label,
+        "measure": measure.label,
         "n": part.n,
         "baseline": part.baseline,
         "value": part.value,
-        "difference": part.value - part.baseline,
+        "difference": difference,
         "ratio": part.value / part.baseline if part.baseline else np.nan,
         "test": test.name,
-        "p_value": test.p_value(Paired(differences, part.test_share)),
+        "p_value": test.p_value(paired) if defined else np.nan,
         "p_holm": np.nan,
+        "least_p": _least_p(test, min(units, MANY)) if defined else np.nan,
         "flags": "; ".join(flag for flag, raised in flags.items() if raised),
     }
+
+
+@lru_cache(maxsize=256)
+def _least_p(test: SignificanceTest, units: int) -> float:
+    """The p-value if one side clearly won in every unit."""
+    wins = np.ones(units) if test.over == "tracks" else 1 + np.arange(units) / 1e6
+    return float(np.fmin.reduce([1, *(test.p_value(Paired(s * wins, 0.25)) for s in (1, -1))]))
 
 
 def _over_categories(rows: Sequence[Row]) -> Row:
@@ -87,7 +98,7 @@ def _over_categories(rows: Sequence[Row]) -> Row:
     counts = Counter(flag for row in rows for flag in row["flags"].split("; ") if flag)
     flags = "; ".join(f"{flag} in {count} of {len(rows)}" for flag, count in sorted(counts.items()))
     return {
-        **({"flags": flags} if flags else {}),
+        "flags": flags,
         "categories": len(rows),
         "mean_ratio": float(defined_mean(ratios, 0)),
         "sd_ratio": _sd(ratios),
@@ -100,32 +111,31 @@ def _sd(values: Floats) -> float:
     return float(defined.std(ddof=1)) if len(defined) > 1 else np.nan
 
 
-def describe_tests(tests: Tests, rows: Sequence[Row]) -> Row:
-    """For `run.json`: the measure, the tests, and the least p that the overall rows could reach."""
-    overall = [row for row in rows if row["class"] == OVERALL]
-    used = {row["test"] for row in overall}
-    test = tests.across if tests.across and tests.across.name in used else tests.within
-    categories, least = max(row["categories"] for row in overall), 0.0
-    if test.over == "categories":
-        one_sided = (Paired(sign * np.arange(1.0, categories + 1), 0) for sign in (1, -1))
-        least = float(np.nan_to_num(min(map(test.p_value, one_sided)), nan=1))
+def describe_tests(tests: Tests) -> Row:
+    """For `run.json`: the measure and the tests."""
+    test = tests.across or tests.within
     return {
         "measure": tests.measure.label,
         "lower_is_better": tests.measure.lower_is_better,
         "test": test.spec(),
         "over": test.over,
         "test_within": tests.within.name,
-        "least_p": least,
     }
 
 
 def add_holm(rows: Sequence[Row]) -> None:
-    """Fill in `p_holm`. The overall rows are one family of tests, and the others another."""
+    """Fill in `p_holm`, and flag the rows that no result could have made significant.
+
+    The overall rows are one family of tests, and the others another.
+    """
     for overall in (True, False):
         family = [row for row in rows if (row["class"] == OVERALL) == overall]
-        corrected = holm(np.array([row["p_value"] for row in family]))
-        for row, p in zip(family, corrected.tolist(), strict=True):
-            row["p_holm"] = p
+        found, least = (holm(np.array([r[p] for r in family])) for p in ("p_value", "least_p"))
+        for row, p, best in zip(family, found.tolist(), least.tolist(), strict=True):
+            row["p_holm"], row["least_p_holm"] = p, best
+            if not np.isnan(row["difference"]) and not best < LEVEL:
+                flag = POWERLESS + " after Holm's correction" * (row["least_p"] < LEVEL)
+                row["flags"] = "; ".join(filter(None, [row["flags"], flag]))
 
 
 def holm(p: Floats) -> Floats:
@@ -141,10 +151,11 @@ def ranking(rows: Sequence[Row], axis: str, measure: Measure) -> Iterator[Row]:
     by_label: dict[str, list[list[float]]] = defaultdict(list)
     for row in rows:
         if row["class"] == OVERALL and axis in row:
-            by_label[row[axis]].append([row["difference"], row["mean_ratio"], row["p_value"]])
+            numbers = [row[name] for name in ("difference", "ratio", "mean_ratio", "p_value")]
+            by_label[row[axis]].append(numbers)
     summaries: list[Row] = []
     for label, numbers in by_label.items():
-        differences, ratios, p_values = np.array(numbers).T
+        differences, ratios, of_categories, p_values = np.array(numbers).T
         summaries.append(
             {
                 "axis": axis,
@@ -152,6 +163,7 @@ def ranking(rows: Sequence[Row], axis: str, measure: Measure) -> Iterator[Row]:
                 "comparisons": len(numbers),
                 "mean_difference": float(defined_mean(differences, 0)),
                 "mean_ratio": float(defined_mean(ratios, 0)),
+                "mean_category_ratio": float(defined_mean(of_categories, 0)),
                 "sum_p": float(np.nansum(p_values)),
             }
         )

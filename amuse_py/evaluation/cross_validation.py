@@ -83,11 +83,11 @@ class CrossValidation:
         first = (job for job in jobs if job.truths[0].targets[0] == targets[0])
         share = np.mean([len(np.unique(j.truths[0].tracks)) / (j.tracks.max() + 1) for j in first])
         return ValidationResult(
-            vectors=tuned[0].spec.vectors(self.work, spec.test),
+            dataset=spec.test.dataset,
+            copies=len(spec.test.copy_specs),
             groups=groups.of(spec.test.dataset),
             folds=folds,
-            predictions=tracks,
-            windows=windows,
+            levels={"track": tracks, "window": windows},
             test_share=float(share),
             searches=[model.results for model in tuned],
         )

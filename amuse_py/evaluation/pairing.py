@@ -1,14 +1,16 @@
 """Pairs a system's result with its baseline's, on the tracks that both have scored."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from amuse_py.data.dataset import Dataset
+from amuse_py.evaluation.bootstrap import Resampling
 from amuse_py.evaluation.result import ValidationResult
-from amuse_py.models.predictions import OVERALL
-from amuse_py.plugin import AmuseError, Floats, Ints, Mask, Measure, defined_mean
+from amuse_py.models.predictions import OVERALL, Predictions
+from amuse_py.plugin import AmuseError, Floats, Ints, Measure, Paired, defined_mean
 
 
 class Difference(NamedTuple):
@@ -20,72 +22,124 @@ class Difference(NamedTuple):
     value: float
     constant: bool
     """Whether either side gave all its tracks one class."""
-    over_tracks: Floats
-    over_folds: Floats
-    test_share: float
+    units: Floats
+    """The difference on each track, in each fold, or without each group; NaN where it has none."""
+    resolution: float
 
 
-@dataclass(frozen=True)
+def mean_difference(parts: Sequence[Difference], over: str) -> Difference:
+    """That of the mean over classes or categories, whose units are the same."""
+    parts = [part for part in parts if not np.isnan(part.value - part.baseline)] or parts
+    baseline, value = np.mean([(part.baseline, part.value) for part in parts], axis=0).tolist()
+    units = np.array([part.units for part in parts])
+    if over == "groups":
+        # These are changes from the whole, and a group that a part lacks changes nothing.
+        units = np.where(np.isnan(units).all(axis=0), np.nan, np.nan_to_num(units))
+    resolution = max(part.resolution for part in parts) / len(parts)
+    return Difference(OVERALL, 0, baseline, value, False, defined_mean(units, 0), resolution)
+
+
 class PairedResults:
-    system: ValidationResult
-    baseline: ValidationResult
-    measure: Measure
-    with_folds: bool
-
-    def differences(self) -> list[Difference]:
-        """The whole first, then each class or category that both sides have."""
-        ours, theirs = _shared_ids(self.system.vectors.dataset, self.baseline.vectors.dataset)
-        common = np.intersect1d(ours[self.system.scored()], theirs[self.baseline.scored()])
+    def __init__(self, system: ValidationResult, baseline: ValidationResult, measure: Measure):
+        self.ids = _shared_ids(system.dataset, baseline.dataset)
+        ours, theirs = self.ids
+        common = np.intersect1d(ours[system.scored()], theirs[baseline.scored()])
         if not len(common):
             raise AmuseError("the two sides have no track in common")
-        system = self.system.of_tracks(np.isin(ours, common))
-        baseline = self.baseline.of_tracks(np.isin(theirs, common))
-        (values,), (bases,) = system.scores([self.measure]), baseline.scores([self.measure])
-        size = int(common.max()) + 1
-        wrong, base_wrong = _wrong(system, ours, size), _wrong(baseline, theirs, size)
-        folds, base_folds = self._by_fold(system), self._by_fold(baseline)
-        if system.has_categories != baseline.has_categories:
+        self.sides = (
+            system.of_tracks(np.isin(ours, common)),
+            baseline.of_tracks(np.isin(theirs, common)),
+        )
+        self.measure, self.sign = measure, 1 if measure.lower_is_better else -1
+        self.groups = np.zeros(max(ours.max(), theirs.max()) + 1, np.intp)
+        """By the shared number of each track."""
+        self.groups[ours] = system.groups
+        self.scored_groups = self.groups[common]
+
+    def paired(self, part: Difference, over: str) -> Paired:
+        """What a test over these units is given."""
+        system, units = self.sides[0], part.units[~np.isnan(part.units)]
+        if over == "groups" and len(units):
+            whole = self.sign * (part.value - part.baseline)
+            units = np.round(whole + (len(units) - 1) * (units.mean() - units), 12)
+        overlap = max(side.overlap for side in self.sides)
+        return Paired(units, system.test_share, part.resolution, overlap)
+
+    def differences(self, over: str, jackknife: Resampling) -> list[Difference]:
+        """The whole first, then each class or category that both sides have."""
+        system, baseline = self.sides
+        values, bases = (side.scores([self.measure])[0] for side in self.sides)
+        if (
+            not (names := [name for name in values if name in bases])[1:]
+            and values.keys() != bases.keys()
+        ):
+            raise AmuseError("the two sides predict different things")
+        resolutions = dict.fromkeys(names, 0.0)
+        if over == "groups":
+            units, resolutions = self._without_groups(jackknife)
+            units = {n: units[n] - self.sign * (values[n] - bases[n]) for n in names}
+        else:
+            units = self._by_fold(names) if over == "folds" else self._by_track
+        constant, sizes = _constant(system) | _constant(baseline), system.sizes()
+        whole, *parts = (
+            Difference(n, sizes[n], bases[n], values[n], n in constant, units[n], resolutions[n])
+            for n in names
+        )
+        if system.has_categories or baseline.has_categories:
             # A multiclass score is defined otherwise than a mean over categories.
-            for rows in (values, bases, wrong, base_wrong, *folds.values(), *base_folds.values()):
-                rows[OVERALL] = defined_mean(np.array([rows[n] for n in rows if n != OVERALL]), 0)
-        constant = _constant(system) | _constant(baseline)
-        sign = 1 if self.measure.lower_is_better else -1
-        sizes = system.sizes()
+            whole = mean_difference(parts, over)._replace(n=whole.n, constant=whole.constant)
+        return [whole, *parts]
 
-        def over_folds(name: str) -> Floats:
-            both = (fold for fold in folds if fold in base_folds)
-            return sign * np.array([folds[f][name][0] - base_folds[f][name][0] for f in both])
+    def _without_groups(self, jackknife: Resampling) -> tuple[dict[str, Floats], dict[str, float]]:
+        """The differences less each group, and how far one more disagreement would move them."""
+        jackknife = jackknife._replace(size=self._disagreement())
+        ours, theirs = (
+            side.resampled([self.measure], jackknife, self.groups[ids])[0]
+            for side, ids in zip(self.sides, self.ids, strict=True)
+        )
+        present = np.isin(np.arange(jackknife.blocks.max() + 1), jackknife.of(self.scored_groups))
+        units, resolutions = {}, {}
+        for name in ours.keys() & theirs.keys():
+            left = self.sign * (ours[name][2:] - theirs[name][2:])
+            # A score that is undefined without some group rests on that group alone.
+            units[name] = np.where(present & ~np.isnan(left).any(), left, np.nan)
+            moves = [side[name][0] - side[name][1] for side in (ours, theirs)]
+            resolutions[name] = float(np.abs(np.nan_to_num(moves)).mean())
+        return units, resolutions
 
-        return [
-            Difference(
-                name,
-                n=int(sizes[name]),
-                baseline=float(bases[name][0]),
-                value=float(values[name][0]),
-                constant=name in constant,
-                over_tracks=_defined(wrong[name] - base_wrong[name]),
-                over_folds=_defined(over_folds(name)),
-                test_share=system.test_share,
-            )
-            for name in values
-            if name in bases
-        ]
+    def _disagreement(self) -> float:
+        """The net share of a group's tracks that one side wins, where it wins any."""
+        group, shares = np.unique(self.groups, return_inverse=True)[1], []
+        for differences in self._by_track.values():
+            known = ~np.isnan(differences)
+            net = np.abs(np.bincount(group[known], differences[known])).round(12)
+            shares.append(net[net > 0] / np.bincount(group[known])[net > 0])
+        return float(np.nan_to_num(defined_mean(np.concatenate(shares), 0)))
 
-    def _by_fold(self, result: ValidationResult) -> dict[tuple[int, str], dict[str, Floats]]:
-        return {
-            (fold.repeat, fold.name): result.of_fold(number).scores([self.measure])[0]
-            for number, fold in enumerate(result.folds if self.with_folds else ())
-        }
+    @cached_property
+    def _by_track(self) -> dict[str, Floats]:
+        ours, theirs = (
+            _wrong(side, ids, len(self.groups))
+            for side, ids in zip(self.sides, self.ids, strict=True)
+        )
+        return {name: ours[name] - theirs[name] for name in ours if name in theirs}
 
-
-def _defined(values: Floats) -> Floats:
-    return values[~np.isnan(values)]
+    def _by_fold(self, names: Sequence[str]) -> dict[str, Floats]:
+        ours, theirs = (
+            {
+                (fold.repeat, fold.name): side.of_fold(number).scores([self.measure])[0]
+                for number, fold in enumerate(side.folds)
+            }
+            for side in self.sides
+        )
+        both = [fold for fold in ours if fold in theirs]
+        return {n: self.sign * np.array([ours[f][n] - theirs[f][n] for f in both]) for n in names}
 
 
 def _shared_ids(first: Dataset, second: Dataset) -> tuple[Ints, Ints]:
     """A number for each track; a track and a copy written from it get the same."""
     if first is second:
-        return (np.arange(len(first)),) * 2
+        return np.arange(len(first)), np.arange(len(first))
     # A written segment no longer knows where it began, so then whole recordings are paired.
     written = "source_path" in first.metadata or "source_path" in second.metadata
     whole = written and first.metadata.source != second.metadata.source
@@ -101,18 +155,17 @@ def _shared_ids(first: Dataset, second: Dataset) -> tuple[Ints, Ints]:
 def _wrong(result: ValidationResult, ids: Ints, size: int) -> dict[str, Floats]:
     """For each track, the share of its predictions that are wrong; copies and repeats are one."""
 
-    def share(tracks: Ints, wrong: Mask) -> Floats:
+    def share(given: Predictions, wrong: Floats) -> Floats:
+        tracks = ids[given.tracks]
         with np.errstate(invalid="ignore"):
-            return np.bincount(ids[tracks], wrong, size) / np.bincount(ids[tracks], minlength=size)
+            return np.bincount(tracks, wrong, size) / np.bincount(tracks, minlength=size)
 
-    shares = {
-        a.target.category: share(a.tracks, a.truth != a.predicted) for a in result.predictions
-    }
+    shares = {a.target.category: share(a, a.truth != a.predicted) for a in result.predictions}
     if result.has_categories:
         return {OVERALL: defined_mean(np.array(list(shares.values())), axis=0), **shares}
     (a,) = result.predictions
     return shares | {
-        name: share(a.tracks, (a.truth == index) != (a.predicted == index))
+        name: share(a, (a.truth == index) != (a.predicted == index))
         for index, name in enumerate(a.target.classes)
     }
 

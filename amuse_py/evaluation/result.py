@@ -1,51 +1,59 @@
 """The predictions of one combination beside the truth, and the scores that follow from them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from amuse_py.evaluation.bootstrap import GroupBootstrap
-from amuse_py.jobs.vectors import Vectors
-from amuse_py.models.predictions import OVERALL, Predictions, by_class
-from amuse_py.plugin import Floats, Ints, Mask, Measure
+from amuse_py.data.dataset import Dataset
+from amuse_py.evaluation.bootstrap import Resampling
+from amuse_py.models.predictions import OVERALL, Predictions, by_class, of_category
+from amuse_py.plugin import Floats, Ints, Mask, Measure, defined_mean
 from amuse_py.search.nested import SearchResult
 from amuse_py.splits.folds import Fold
 
 
 @dataclass(frozen=True, eq=False)
 class ValidationResult:
-    vectors: Vectors
+    dataset: Dataset
+    """The test tracks."""
+    copies: int
     groups: Ints
     """The group of each track of the test dataset."""
     folds: Sequence[Fold]
-    predictions: Sequence[Predictions]
-    windows: Sequence[Predictions]
-    """The same for each window, if a measure asks for that."""
+    levels: Mapping[str, Sequence[Predictions]]
+    """Each target's predictions of tracks, and at any other level that a measure asks for."""
     test_share: float
     """Test tracks over training tracks in a fold, on average."""
     searches: Sequence[Sequence[SearchResult]]
     """For each fold, what the model's searches found."""
 
     @property
+    def predictions(self) -> Sequence[Predictions]:
+        return self.levels["track"]
+
+    @property
+    def overlap(self) -> float:
+        """The share of the other test tracks that a track's model has learned from."""
+        return 1 - self.folds[-1].repeat / len(self.folds)
+
+    @property
     def has_categories(self) -> bool:
         return bool(self.predictions[0].target.category)
 
     def of_fold(self, fold: int) -> Self:
-        return self._only(lambda predictions: predictions.folds == fold)
+        return self._changed(lambda given: given.only(given.folds == fold))
 
     def of_tracks(self, keep: Mask) -> Self:
-        return self._only(lambda predictions: keep[predictions.tracks])
+        return self._changed(lambda given: given.only(keep[given.tracks]))
 
-    def _only(self, keep: Callable[[Predictions], Mask]) -> Self:
-        predictions = [each.only(keep(each)) for each in self.predictions]
-        windows = [each.only(keep(each)) for each in self.windows]
-        return replace(self, predictions=predictions, windows=windows)
+    def _changed(self, change: Callable[[Predictions], Predictions]) -> Self:
+        return replace(self, levels={k: list(map(change, own)) for k, own in self.levels.items()})
 
     def scored(self) -> Mask:
         """Which tracks of the test dataset have any prediction."""
-        mask = np.zeros(len(self.vectors.dataset), bool)
+        mask = np.zeros(len(self.dataset), bool)
         for predictions in self.predictions:
             mask[predictions.tracks] = True
         return mask
@@ -60,8 +68,7 @@ class ValidationResult:
                 scores = np.broadcast_to(given.memberships.mean(axis=0), scores.shape)
             return replace(given, predicted=predicted, scores=scores)
 
-        windows = list(map(guessed, self.windows))
-        return replace(self, predictions=list(map(guessed, self.predictions)), windows=windows)
+        return self._changed(guessed)
 
     def sizes(self) -> dict[str, int]:
         """How many tracks each class's score covers."""
@@ -70,13 +77,40 @@ class ValidationResult:
             return sizes | {a.target.category: len(np.unique(a.tracks)) for a in self.predictions}
         return sizes | dict.fromkeys(self.predictions[0].target.classes, sizes[OVERALL])
 
-    def scores(
-        self, measures: Sequence[Measure], bootstrap: GroupBootstrap | None = None
+    def scores(self, measures: Sequence[Measure]) -> list[dict[str, float]]:
+        """For each measure, its value overall and by class or category."""
+        outcomes = {level: [p.outcome() for p in own] for level, own in self.levels.items()}
+        targets = {level: [p.target for p in own] for level, own in self.levels.items()}
+        every = (by_class(m, targets[m.level], outcomes[m.level]) for m in measures)
+        return [{name: float(values[0]) for name, values in own.items()} for own in every]
+
+    def resampled(
+        self, measures: Sequence[Measure], resampling: Resampling, groups: Ints
     ) -> list[dict[str, Floats]]:
-        """For each measure: overall and by class or category, a value for each weighting."""
-        outcomes = {
-            level: [predictions.outcome(*bootstrap or ()) for predictions in side]
-            for level, side in (("track", self.predictions), ("window", self.windows))
-        }
-        targets = [predictions.target for predictions in self.predictions]
-        return [by_class(measure, targets, outcomes[measure.level]) for measure in measures]
+        """The same in each resample of these groups of the tracks."""
+        found: list[dict[str, Floats]] = [{} for _ in measures]
+        overall: list[list[Floats]] = [[] for _ in measures]
+        values = self.scores(measures)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            for level, every in self.levels.items():
+                asked = [n for n, measure in enumerate(measures) if measure.level == level]
+                for given in every if asked else ():
+                    target = given.target
+                    apart = target.is_yes_or_no or not target.category
+                    part = resampling.outcome(given, groups, None if apart else 1)
+                    whole = resampling.outcome(given, groups, 1 / len(every))
+                    for n in asked:
+                        if target.category:
+                            found[n][target.category] = of_category(measures[n], target, part)
+                            if not np.isnan(values[n][target.category]):
+                                overall[n].append(of_category(measures[n], target, whole))
+                            continue
+                        overall[n].append(measures[n].overall(whole))
+                        if target.classes:
+                            each = measures[n].per_class(part).T
+                            found[n] |= zip(target.classes, each, strict=True)
+        count = len(resampling.weights)
+        return [
+            {OVERALL: defined_mean(np.reshape(means, (len(means), count)), 0), **own}
+            for means, own in zip(overall, found, strict=True)
+        ]

@@ -87,14 +87,14 @@ class Predictions:
         pairs = np.unique(self.folds + 1j * answers)
         return len(pairs) == len(np.unique(self.folds)) < len(self.tracks)
 
-    def outcome(self, blocks: Ints | None = None, weights: Floats | None = None) -> Outcome:
-        """`blocks` has an entry per row of the dataset. By default each answer counts once."""
+    def outcome(self) -> Outcome:
+        """Each answer counts once."""
         return Outcome(
             self.truth,
             self.predicted,
             self.scores,
-            np.zeros_like(self.tracks) if blocks is None else blocks[self.tracks],
-            np.ones((1, 1)) if weights is None else weights,
+            np.zeros_like(self.tracks),
+            np.ones((1, 1)),
             None if self.target.type == "class" else self.memberships,
             self.facts,
         )
@@ -126,13 +126,14 @@ def by_class(
             classes = zip(targets[0].classes, measure.per_class(outcomes[0]).T, strict=False)
             return {OVERALL: measure.overall(outcomes[0]), **dict(classes)}
         categories = {
-            target.category: _of_category(measure, target, outcome)
+            target.category: of_category(measure, target, outcome)
             for target, outcome in zip(targets, outcomes, strict=True)
         }
     return {OVERALL: defined_mean(np.array(list(categories.values())), axis=0), **categories}
 
 
-def _of_category(measure: Measure, target: Target, outcome: Outcome) -> Floats:
+def of_category(measure: Measure, target: Target, outcome: Outcome) -> Floats:
+    """The one value of a target: that of the answer yes, or else over its classes."""
     if not target.is_yes_or_no:
         return measure.overall(outcome)
     # Saying no to a category that never occurs is no achievement, and would lift the mean.

@@ -1,11 +1,10 @@
 """One comparison as the report reads it from the results."""
 
 from amuse_py.data.export import ArrowTable, Row
+from amuse_py.evaluation.comparison import LEVEL
 from amuse_py.models.predictions import OVERALL
 from amuse_py.report.words import listed, spoken
 from amuse_py.results.reader import Results
-
-LEVEL = 0.05
 
 
 class ComparisonView:
@@ -42,11 +41,20 @@ class ComparisonView:
 
     @property
     def powerless(self) -> str:
-        """A warning if there are so few categories that no result could be significant."""
-        if self.summary["least_p"] < LEVEL:
-            return ""
-        categories, test = max(row["categories"] for row in self.rows), self.summary["test"]["name"]
-        return f"With so few categories ({categories}), {test} cannot reach {LEVEL}."
+        """A warning if there is so little to test over that no result could be significant."""
+        return "" if self._can_reach("least_p") else self._too_few("")
+
+    @property
+    def powerless_after_holm(self) -> str:
+        after = f" after Holm's correction for {len(self.rows):,} comparisons"
+        return "" if self._can_reach("least_p_holm") else self._too_few(after)
+
+    def _can_reach(self, column: str) -> bool:
+        return any(significant(row, column) for row in self.rows)
+
+    def _too_few(self, after: str) -> str:
+        units, test = self.summary["over"], self.summary["test"]["name"]
+        return f"With so few {units}, {test} cannot reach {LEVEL}{after}."
 
     @property
     def singles(self) -> list[Row]:

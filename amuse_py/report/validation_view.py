@@ -85,10 +85,7 @@ class ValidationView:
         offered = {
             label: Score(label, step["lower_is_better"][label]) for label, _ in plainest.rows
         }
-        preferred = [summary["measure"] for summary in compared]
-        if plainest.has_categories and next(iter(offered)) == "accuracy":
-            preferred.append("balanced_error")  # Always saying no is mostly accurate.
-        self.measure = offered[next(name for name in (*preferred, *offered) if name in offered)]
+        self.measure = offered.get(step["leading_measure"]) or next(iter(offered.values()))
         self.measures = list(dict.fromkeys([self.measure.label, *step["lower_is_better"]]))
 
         self.ranking = sorted(

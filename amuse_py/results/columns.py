@@ -19,18 +19,18 @@ PLACE_COLUMNS = frozenset({"path", "source_path", "start", "end"})
 
 def item_columns(vectors: Vectors, items: Ints) -> dict[str, Any]:
     """`path` or `row`, the times of segments, and `copy` if there are several."""
-    return track_columns(vectors, vectors.track[items], vectors.copy[items])
+    copies = vectors.copy[items] if vectors.copies > 1 else None
+    return track_columns(vectors.dataset, vectors.track[items], copies)
 
 
-def track_columns(vectors: Vectors, rows: Ints, copies: Ints) -> dict[str, Any]:
-    dataset = vectors.dataset
+def track_columns(dataset: Dataset, rows: Ints, copies: Ints | None) -> dict[str, Any]:
     names, segments = _names(dataset)
     cells: dict[str, Any] = {
         "path" if "path" in dataset.metadata else "row": Categorical(names, rows)
     }
     if segments is not None:
         cells |= {"start": segments[rows, 0], "end": segments[rows, 1]}
-    return cells | ({"copy": copies} if vectors.copies > 1 else {})
+    return cells | ({} if copies is None else {"copy": copies})
 
 
 @lru_cache(maxsize=16)

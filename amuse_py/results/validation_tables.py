@@ -8,14 +8,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from amuse_py.data.export import ArrowTable, Categorical, Row, concat, table_of
-from amuse_py.evaluation.bootstrap import GroupBootstrap, interval
+from amuse_py.evaluation.bootstrap import Resampling, interval
 from amuse_py.evaluation.conditions import condition_axes, degrading_axes
+from amuse_py.evaluation.measures import leading_measure
 from amuse_py.evaluation.outer_folds import ValidationSpec
 from amuse_py.evaluation.result import ValidationResult
 from amuse_py.jobs.schedulers import Schedulers
 from amuse_py.models.decisions import Prediction
 from amuse_py.models.predictions import OVERALL, Predictions
-from amuse_py.plugin import AxisValues, PlannedStep, abridge
+from amuse_py.plugin import AxisValues, Measure, PlannedStep, abridge
 from amuse_py.results.columns import prediction_columns, track_columns, truth_column
 from amuse_py.results.confidence_tables import coverage_rows, reliability_rows
 from amuse_py.results.feature_table import write_feature_ratings
@@ -33,15 +34,20 @@ def validation_files(step: Planned) -> dict[str, str]:
 
 
 def write_validation(
-    work: Schedulers, writer: ResultWriter, step: Planned, results: Sequence[ValidationResult]
+    work: Schedulers,
+    writer: ResultWriter,
+    step: Planned,
+    results: Sequence[ValidationResult],
+    compared: Sequence[Measure],
 ) -> None:
+    """`compared` are the measures that comparisons take of it."""
     files = validation_files(step)
     rows: dict[str, list[Row]] = defaultdict(list)
     blocks: list[ArrowTable] = []
     drawn = None
     for (axes, _, spec), result in zip(step.variants, results, strict=True):
         if drawn is None or drawn[0] != (spec.test.dataset, spec.seed):
-            drawn = (spec.test.dataset, spec.seed), GroupBootstrap.of(result.groups, spec.seed)
+            drawn = (spec.test.dataset, spec.seed), Resampling.bootstrap(result.groups, spec.seed)
         rows["scores"] += score_rows(axes, result, spec, drawn[1])
         for number in np.unique(np.concatenate([p.folds for p in result.predictions])).tolist():
             where = {**axes, **fold_cells(result, result.folds[number])}
@@ -62,7 +68,9 @@ def write_validation(
     writer.write_table(files["predictions"], concat(blocks))
     models = [(variant.axes, variant.value.model) for variant in step.variants]
     ratings = write_feature_ratings(work, writer, files["features"], models)
-    writer.summaries[step.id] |= _summary(step, results, ratings)
+    predictions = (part for result in results for part in result.predictions)
+    leading = leading_measure(step.values[0].measures, compared, predictions)
+    writer.summaries[step.id] |= {"leading_measure": leading} | _summary(step, results, ratings)
 
 
 def _summary(step: Planned, results: Sequence[ValidationResult], ratings: Sequence[Row]) -> Row:
@@ -97,7 +105,7 @@ def _summary(step: Planned, results: Sequence[ValidationResult], ratings: Sequen
 def _commonest(spec: ValidationSpec, result: ValidationResult) -> dict[str, float | None]:
     """What always predicting the commonest class scores on each measure."""
     scores = zip(spec.measures, result.commonest().scores(spec.measures), strict=True)
-    values = {measure.label: float(by_class[OVERALL][0]) for measure, by_class in scores}
+    values = {measure.label: by_class[OVERALL] for measure, by_class in scores}
     return {label: value if np.isfinite(value) else None for label, value in values.items()}
 
 
@@ -109,14 +117,16 @@ def score_rows(
     where: Mapping[str, Any],
     result: ValidationResult,
     spec: ValidationSpec,
-    bootstrap: GroupBootstrap | None,
+    bootstrap: Resampling | None,
 ) -> Iterator[Row]:
     sizes = result.sizes()
-    scores = result.scores(spec.measures, bootstrap)
-    for measure, by_class in zip(spec.measures, scores, strict=True):
-        for name, values in by_class.items():
-            value, low, high = interval(values)
-            bounds = {"low": low, "high": high} if bootstrap else {}
+    scores = result.scores(spec.measures)
+    resampled = result.resampled(spec.measures, bootstrap, result.groups) if bootstrap else None
+    for index, (measure, by_class) in enumerate(zip(spec.measures, scores, strict=True)):
+        for name, value in by_class.items():
+            bounds = {}
+            if resampled:
+                bounds["low"], bounds["high"] = interval(value, resampled[index][name])
             what = {"measure": measure.label, "class": name}
             yield {**where, **what, "value": value, **bounds, "n": sizes[name]}
 
@@ -141,7 +151,8 @@ def choice_rows(axes: AxisValues, result: ValidationResult) -> Iterator[Row]:
 def prediction_rows(
     axes: AxisValues, result: ValidationResult, predictions: Predictions
 ) -> ArrowTable:
-    cells = {**axes, **track_columns(result.vectors, predictions.tracks, predictions.copies)}
+    copies = predictions.copies if result.copies > 1 else None
+    cells = {**axes, **track_columns(result.dataset, predictions.tracks, copies)}
     if result.folds[-1].repeat > 1:
         cells["repeat"] = np.array([fold.repeat for fold in result.folds])[predictions.folds]
     cells["fold"] = Categorical([fold.name for fold in result.folds], predictions.folds)

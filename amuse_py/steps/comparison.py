@@ -2,11 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 from amuse_py.data.export import Row
-from amuse_py.evaluation.comparison import Tests, add_holm, compare, describe_tests, ranking
+from amuse_py.evaluation.comparison import (
+    POWERLESS,
+    Tests,
+    add_holm,
+    compare,
+    describe_tests,
+    ranking,
+)
+from amuse_py.evaluation.measures import check_measures, default_comparison
 from amuse_py.evaluation.outer_folds import ValidationSpec
 from amuse_py.evaluation.pairing import PairedResults
 from amuse_py.plugin import (
@@ -21,7 +28,7 @@ from amuse_py.plugin import (
     PlannedStep,
     Planning,
     SignificanceTest,
-    named,
+    error_at,
     suggest,
 )
 from amuse_py.results.writer import table_file
@@ -54,10 +61,10 @@ class ComparisonStep(BuiltinStep):
     """The axis to compare along."""
     baseline: Cell | None = None
     """The label to compare with. Default: the first."""
-    measure: Measure = named("balanced_error")
-    """What to compare."""
+    measure: Measure | None = None
+    """What to compare. Default: `balanced_error`, and `r2` for numbers and memberships."""
     test: SignificanceTest | None = None
-    """Default: `wilcoxon` across categories, and `mcnemar` across tracks for one model."""
+    """Default: `permutation`. A test over categories serves only the overall rows."""
     write: TableFormat | None = None
     """The format of the tables."""
 
@@ -80,24 +87,35 @@ class ComparisonStep(BuiltinStep):
         if len(labels) < 2:
             cause = f"the axis '{self.axis}' has only one label, so there is nothing to compare"
             raise LocatedError(("axis",), cause)
-        make = partial(planning.registry.make, SignificanceTest)
-        if self.test and self.test.over != "categories":
-            tests = Tests(self.measure, self.test, None)
-        else:
-            tests = Tests(
-                self.measure, make("mcnemar"), self.test or make("wilcoxon"), bool(self.test)
-            )
-        return ComparisonSpec(inputs["input"], baseline, tests)
+        return ComparisonSpec(inputs["input"], baseline, self._tests(inputs["input"], planning))
+
+    def _tests(
+        self, steps: Sequence[PlannedStep[Any, ValidationSpec]], planning: Planning
+    ) -> Tests:
+        specs = [spec for step in steps for spec in step.values]
+        targets = [target for spec in specs for target in spec.model.targets]
+        measure = self.measure or default_comparison(targets, planning.registry)
+        with error_at("measure"):
+            for spec in specs:
+                check_measures([measure], spec.model.targets)
+        if self.test and self.test.over == "tracks" and any(t.is_number for t in targets):
+            cause = f"{self.test.name} counts wrong tracks, but the targets are numbers"
+            raise LocatedError(("test",), cause)
+        usual = planning.registry.make(SignificanceTest, "permutation")
+        if self.test and self.test.over == "categories":
+            return Tests(measure, usual, self.test)
+        return Tests(measure, self.test or usual, None)
 
     @classmethod
     def headings(cls, step: PlannedStep[Self, ComparisonSpec]) -> Collection[str]:
-        return {"test", "axis", "categories", "mean_ratio", "sd_ratio", "sd_difference"}
+        of_categories = {"mean_ratio", "sd_ratio", "sd_difference", "mean_category_ratio"}
+        return {"test", "axis", "categories", "least_p", "least_p_holm", *of_categories}
 
     @classmethod
     def run(cls, step: PlannedStep[Self, ComparisonSpec], run: RunContext) -> Iterator[Phase]:
-        for _, params, spec in step.variants:
+        for spec in step.values:
             for validation in spec.validations:
-                run.cross_validation(validation.values).request_tracks(params.measure)
+                run.cross_validation(validation.values).request_tracks(spec.tests.measure)
         run.reserve(*(table_file(step, name) for name in cls.tables))
         yield Phase.FITS
         rows: list[Row] = []
@@ -108,21 +126,16 @@ class ComparisonStep(BuiltinStep):
             add_holm(own)
             rows += own
             for axis in (axis for axis in step.axes if axis not in axes):
-                rankings += ({**axes, **row} for row in ranking(own, axis, params.measure))
+                rankings += ({**axes, **row} for row in ranking(own, axis, spec.tests.measure))
             about = {"axes": axes, "axis": params.axis, "baseline": spec.baseline}
             ids = [validation.id for validation in spec.validations]
-            summaries.append(about | {"validations": ids} | describe_tests(spec.tests, own))
-        if flagged := sum(bool(row["flags"]) for row in rows):
-            run.log.warn(
-                f"{step.id}: {flagged:,} of {len(rows):,} rows have a zero baseline or a constant "
-                "model; see their flags"
-            )
+            summaries.append(about | {"validations": ids} | describe_tests(spec.tests))
+        _warn(step.id, rows, run)
         run.writer.write_rows(table_file(step, "comparison"), rows)
         run.writer.write_rows(table_file(step, "rankings"), rankings)
 
     def _rows(self, own: AxisValues, spec: ComparisonSpec, run: RunContext) -> Iterator[Row]:
         pooled: dict[Key, list[tuple[str, PairedResults]]] = defaultdict(list)
-        with_folds = spec.tests.within.over == "folds"
         for step in spec.validations:
             keys = (_key(variant.axes) for variant in step.variants)
             results = dict(zip(keys, run.cross_validation(step.values).results, strict=True))
@@ -131,13 +144,27 @@ class ComparisonStep(BuiltinStep):
                 agrees = all(axes.get(axis, label) == label for axis, label in own.items())
                 baseline = results.get(_key({**axes, self.axis: spec.baseline}))
                 if agrees and baseline and baseline is not result:
-                    pair = PairedResults(result, baseline, self.measure, with_folds)
+                    pair = PairedResults(result, baseline, spec.tests.measure)
                     pooled[_key({**own, **axes})].append((step.id, pair))
         if not pooled:
             raise AmuseError(f"no combination has a baseline that differs only in '{self.axis}'")
         for key, pairs in pooled.items():
             for row in compare(pairs, spec.tests):
                 yield dict(key) | row
+
+
+def _warn(id: str, rows: Sequence[Row], run: RunContext) -> None:
+    if count := sum("zero baseline" in r["flags"] or "constant model" in r["flags"] for r in rows):
+        run.log.warn(
+            f"{id}: {count:,} of {len(rows):,} rows have a zero baseline or a constant model; see "
+            "their flags"
+        )
+    overall = [row for row in rows if not row["class"]]
+    if count := sum(POWERLESS in row["flags"] for row in overall):
+        run.log.warn(
+            f"{id}: {count:,} of {len(overall):,} comparisons {POWERLESS} whatever their results, "
+            "as there is too little to test over; see their flags"
+        )
 
 
 def _key(axes: AxisValues) -> Key:

@@ -7,11 +7,11 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from amuse_py.cache.digests import digest, seeded_rng
+from amuse_py.cache.digests import digest
 from amuse_py.data.dataset import Track
 from amuse_py.data.export import Row
 from amuse_py.data.references import References, references_of
-from amuse_py.evaluation.bootstrap import RESAMPLES, interval
+from amuse_py.evaluation.bootstrap import median_interval
 from amuse_py.jobs.dataset_plan import AudioPlan
 from amuse_py.jobs.outputs.base import ColumnGroup, TrackArgument
 from amuse_py.jobs.outputs.stem_scores import StemScoreOutput
@@ -23,6 +23,7 @@ from amuse_py.plugin import (
     AxisValues,
     DataType,
     Floats,
+    Ints,
     Many,
     Oracle,
     Phase,
@@ -34,6 +35,7 @@ from amuse_py.plugin import (
     named,
 )
 from amuse_py.results.writer import table_file
+from amuse_py.splits.groups import Groups
 from amuse_py.splits.leaks import check_unseen_examples
 from amuse_py.steps.base import BuiltinStep, TableFormat, check_unique
 from amuse_py.steps.context import RunContext
@@ -56,6 +58,7 @@ class _Requested(NamedTuple):
 
 class _Score(NamedTuple):
     track: Track
+    number: int
     copy: int
     what: tuple[str, str, str]
     """The cells of `WHAT`."""
@@ -108,7 +111,8 @@ class StemValidationStep(BuiltinStep):
         for (axes, params, spec), copies in zip(step.variants, requested, strict=True):
             scores = [score for copy in copies for score in params._scores(run.tracks, spec, copy)]
             rows += _rows(axes, spec.plan, scores)
-            summaries += _summaries(axes, scores, params.seed)
+            groups = Groups(run.tracks, [spec.plan.dataset]).group
+            summaries += _summaries(axes, scores, groups, params.seed)
         run.writer.write_rows(stems, rows)
         run.writer.write_rows(medians, summaries)
         oracles = {oracle.name for variant in step.variants for oracle in variant.params.oracles}
@@ -139,12 +143,12 @@ class StemValidationStep(BuiltinStep):
             values = cache.take(done, [group]).ravel().tolist()
             for (number, measure, source), value in zip(places, values, strict=True):
                 what = group.plugin.name, measure.name, source
-                yield _Score(scheduler.tracks[number], copy, what, value)
+                yield _Score(scheduler.tracks[number], number, copy, what, value)
 
 
 def _rows(axes: AxisValues, plan: AudioPlan, scores: Sequence[_Score]) -> Iterator[Row]:
     segments = any(track.is_segment for track in plan.dataset.tracks)
-    for track, copy, what, value in scores:
+    for track, _, copy, what, value in scores:
         row: Row = {**axes, "path": track.name}
         if segments:
             row |= {"start": track.start, "end": track.end if track.end < np.inf else np.nan}
@@ -153,23 +157,24 @@ def _rows(axes: AxisValues, plan: AudioPlan, scores: Sequence[_Score]) -> Iterat
         yield row | dict(zip(WHAT, what, strict=True)) | {"value": value}
 
 
-def _summaries(axes: AxisValues, scores: Sequence[_Score], seed: int) -> Iterator[Row]:
+def _summaries(
+    axes: AxisValues, scores: Sequence[_Score], groups: Ints, seed: int
+) -> Iterator[Row]:
     """The copies of a track are no independent evidence, so their mean stands for it."""
-    series: dict[tuple[str, ...], dict[Track, list[float]]] = defaultdict(dict)
-    for track, _, what, value in scores:
-        series[what].setdefault(track, []).append(value)
+    series: dict[tuple[str, ...], dict[int, list[float]]] = defaultdict(dict)
+    for _, number, _, what, value in scores:
+        series[what].setdefault(number, []).append(value)
     for names, tracks in series.items():
         values = np.array([defined_mean(np.array(copies), 0) for copies in tracks.values()])
-        yield {**axes, **dict(zip(WHAT, names, strict=True))} | _summary(values, seed)
+        where = {**axes, **dict(zip(WHAT, names, strict=True))}
+        yield where | _summary(values, groups[list(tracks)], seed)
 
 
-def _summary(values: Floats, seed: int) -> Row:
-    """The median with its bootstrap interval, and the mean, over the tracks that have a score."""
-    scored = values[~np.isnan(values)]
-    cells = dict.fromkeys(("value", "low", "high", "mean"), np.nan)
+def _summary(values: Floats, groups: Ints, seed: int) -> Row:
+    """The median with its interval, and the mean, over the tracks that have a score."""
+    known = ~np.isnan(values)
+    scored, cells = values[known], dict.fromkeys(("value", "low", "high", "mean"), np.nan)
     if len(scored):
-        rng = seeded_rng(seed)
-        resamples = (rng.choice(scored, len(scored)) for _ in range(RESAMPLES * (len(scored) > 1)))
-        medians = np.array([np.median(sample) for sample in (scored, *resamples)])
-        cells = dict(zip(cells, (*interval(medians), float(scored.mean())), strict=True))
+        bounds = median_interval(scored, groups[known], seed)
+        cells = dict(zip(cells, (np.median(scored), *bounds, scored.mean()), strict=True))
     return cells | {"n": len(scored), "unscored": len(values) - len(scored)}

@@ -3,6 +3,9 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
+from pydantic import Field
+
+from amuse_py.evaluation.measures import check_measures, default_measures
 from amuse_py.evaluation.outer_folds import ValidationSpec, outer_folds
 from amuse_py.plugin import (
     TRACKS,
@@ -46,10 +49,10 @@ class ValidationStep(BuiltinStep):
     """How tracks are divided into training and test."""
     test: str | None = None
     """The id of the tracks to score. Default: the training dataset, undegraded."""
-    measures: Many[Measure] = named(
-        ["accuracy", "balanced_error", "precision", "recall", "f1"], min_length=1
-    )
-    """What to report."""
+    measures: Many[Measure] | None = Field(None, min_length=1)
+    """What to report. Default: `accuracy`, `balanced_error`, `precision`, `recall` and `f1` for
+    classes; `r2`, `concordance`, `absolute_error`, `squared_error`, `pearson` and `spearman` for
+    numbers; both for memberships."""
     write: TableFormat | None = None
     """The format of the predictions."""
 
@@ -67,8 +70,11 @@ class ValidationStep(BuiltinStep):
             test = scorable(inputs["test"], model) if self.test else model.plan.undegraded()
         with error_at("method"):
             model.plan.require_columns(*self.columns())
+        measures = self.measures or default_measures(model.targets, planning.registry)
+        with error_at("measures"):
+            check_measures(measures, model.targets)
         divides = self.method.divides(bool(self.test))
-        return ValidationSpec(model, test, self.method, divides, self.measures, self.seed)
+        return ValidationSpec(model, test, self.method, divides, measures, self.seed)
 
     @classmethod
     def headings(cls, step: PlannedStep[Self, ValidationSpec]) -> Collection[str]:
@@ -89,7 +95,7 @@ class ValidationStep(BuiltinStep):
         yield Phase.TRACKS
         validation.request_fits()
         yield Phase.FITS
-        write_validation(run, run.writer, step, validation.results)
+        write_validation(run, run.writer, step, validation.results, validation.measures)
 
 
 def _notes(spec: ValidationSpec) -> Iterator[str]:

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from amuse_py.evaluation.measures import OF_NUMBERS
+from amuse_py.plugin import AmuseError
 from tests.support import write_vectors
 
 CLASSIFIERS = {"each": ["naive_bayes", {"name": "knn", "neighbours": 1}]}
@@ -28,7 +30,7 @@ def compared(run, dataset, training=None, validation=None, **comparison):
 
 
 def test_mcnemar_across_tracks_is_the_binomial_test(run, dataset):
-    results, (whole, *_) = compared(run, dataset, measure="accuracy")
+    results, (whole, *_) = compared(run, dataset, measure="accuracy", test="mcnemar")
     predictions = results["validation/predictions"].to_pylist()
     base, ours = np.reshape([row["predicted"] == row["truth"] for row in predictions], (2, -1))
     expected = stats.binomtest(int((base & ~ours).sum()), int((base != ours).sum())).pvalue
@@ -39,7 +41,7 @@ def test_mcnemar_across_tracks_is_the_binomial_test(run, dataset):
 
 
 def test_categories_give_mean_sd_and_a_one_sided_wilcoxon(run, dataset):
-    _, (whole, *categories) = compared(run, dataset, {"one_vs_rest": True})
+    _, (whole, *categories) = compared(run, dataset, {"one_vs_rest": True}, test="wilcoxon")
     differences, ratios = np.array([(row["difference"], row["ratio"]) for row in categories]).T
     exact = stats.PermutationMethod()
     expected = stats.wilcoxon(differences.round(9), alternative="greater", method=exact).pvalue
@@ -105,3 +107,51 @@ def test_the_most_harmed_label_ranks_first(run, dataset, measure):
     results, _ = compared(run, dataset, {"classifier": classifiers}, measure=measure)
     ranks = {row["label"]: row["rank"] for row in results["comparison/rankings"].to_pylist()}
     assert ranks == {"stump": 1, "same": 2}
+
+
+def test_the_mean_ratio_of_a_ranking_is_that_of_the_rows(run, dataset):
+    training = {"one_vs_rest": True, "prepare": {"each": ["minmax", "pca"]}}
+    results, rows = compared(run, dataset, training)
+    (ranked,) = (r for r in results["comparison/rankings"].to_pylist() if r["label"] == "knn")
+    assert ranked["mean_ratio"] == pytest.approx(
+        np.mean([r["ratio"] for r in rows if not r["class"]])
+    )
+
+
+def test_rows_that_could_not_be_significant_say_so(run, dataset, tmp_path):
+    """Seven categories give 1/128 at best, and seven comparisons multiply that by seven."""
+    knn = {"name": "knn", "neighbours": {"each": list(range(1, 9))}}
+    training = {"classifier": knn, "one_vs_rest": True}
+    results, rows = compared(run, dataset, training, axis="neighbours", test="wilcoxon")
+    for row in rows:
+        assert ("could not be significant after Holm" in row["flags"]) == (not row["class"])
+    assert (rows[0]["least_p"], rows[0]["least_p_holm"]) == (1 / 128, 7 / 128)
+    assert "cannot reach 0.05 after Holm" in (results.output / "report.html").read_text()
+
+    x, artists = np.random.default_rng(0).normal(size=(100, 3)), np.arange(100) // 20
+    few = write_vectors(tmp_path / "few.csv", x, label=np.arange(100) % 2, artist=artists)
+    _, (whole, *_) = compared(run, {"type": "dataset", "vectors": few, "group": "artist"})
+    assert (whole["least_p"], whole["flags"]) == (1 / 16, "could not be significant")
+
+
+def test_numbers_are_compared_by_r2(run, tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(120, 6))
+    vectors = write_vectors(tmp_path / "v.csv", x, label=x.sum(axis=1) + rng.normal(size=120))
+    dataset = {"type": "dataset", "vectors": vectors}
+    models = {"each": {"linear": "ridge", "nearest": {"name": "knn", "neighbours": 1}}}
+    results = run(
+        dataset,
+        {"type": "training", "regressor": models},
+        {"type": "validation"},
+        {"type": "comparison", "axis": "regressor"},
+    )
+    (row,) = results["comparison/comparison"].to_pylist()
+    assert (row["measure"], row["test"]) == ("r2", "permutation")
+    assert row["difference"] < 0
+    assert row["p_value"] < 0.01
+    scores = results["validation/scores"].to_pylist()
+    assert [row["measure"] for row in scores[:6]] == list(OF_NUMBERS)
+    assert all(row["low"] < row["value"] < row["high"] for row in scores)
+    with pytest.raises(AmuseError, match="accuracy judges classes, but 'label' holds numbers"):
+        run(dataset, {"type": "training"}, {"type": "validation", "measures": "accuracy"})

@@ -95,8 +95,8 @@ def test_heat_map_has_the_clean_error_and_the_marks(run, table):
         VALIDATE | {"test": "worn"},
         {"type": "comparison", "axis": "apply", "baseline": "none"},
     )
-    # Six of twelve tracks turn wrong: McNemar's p is 1/32, and twice that after Holm.
-    assert texts(figure(results, "comparison-heat-map"))[-3:] == ["0.000", "0.500*", "0.000"]
+    # All six tracks of one class turn wrong.
+    assert texts(figure(results, "comparison-heat-map"))[-3:] == ["0.000", "0.500**", "0.000"]
     best, _, change = answers(results)
     assert "apply none" in best
     assert "+0.500 balanced error apply noise Worse than" in change
@@ -230,7 +230,7 @@ def test_too_few_categories_are_not_passed_off_as_no_effect(tmp_path, run):
         clusters(tmp_path, size=30),
         TRAIN | {"classifier": knn, "one_vs_rest": True, "decision": "uncalibrated"},
         VALIDATE,
-        {"type": "comparison", "axis": "neighbours"},
+        {"type": "comparison", "axis": "neighbours", "test": "wilcoxon"},
     )
     rows = results["comparison/comparison"].to_pylist()
     found = sum(row["p_holm"] < 0.05 for row in rows if row["class"])

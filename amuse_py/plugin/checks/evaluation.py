@@ -23,7 +23,7 @@ from amuse_py.plugin import (
 from amuse_py.plugin.checks.contract import Contract, require, require_shape, rng
 
 TRACKS = 90
-UNITS = ("tracks", "folds", "categories")
+UNITS = ("groups", "tracks", "folds", "categories")
 
 
 class ValidationContract(Contract[ValidationMethod]):

@@ -10,6 +10,7 @@ import numpy as np
 
 from amuse_py.plugin.audio import Audio, Floats, Ints, Mask
 from amuse_py.plugin.base import Plugin
+from amuse_py.plugin.errors import AmuseError
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +56,10 @@ class ValidationMethod(Plugin):
 class Outcome:
     """Predictions beside the truth, under several weightings at once.
 
-    Items fall into blocks, and each row of `weights` says how often each block counts. The first
-    row gives the score and the others are bootstrap resamples, so a measure written with `total`
-    or `counts` gets its interval for free.
+    Items fall into blocks, and each row of `weights` says how much each block counts. The rows
+    are resamples, so a measure written with `total` or `counts` gets its interval and its
+    significance test for free. A number has one column: its truth is `memberships`, and its
+    prediction `scores`.
     """
 
     truth: Ints
@@ -68,7 +70,7 @@ class Outcome:
     weights: Floats
     """Shape (weightings, blocks)."""
     degrees: Floats | None = None
-    """The true memberships, if the labels are fuzzy."""
+    """The true memberships or numbers, if the labels are not crisp."""
     facts: Mapping[str, Floats] = field(default_factory=dict)
 
     @classmethod
@@ -91,6 +93,7 @@ class Outcome:
         `recording` numbers the audio that items are cut from; `start` and `track_end` are seconds
         in it. The model uses `columns` of `all_columns` in each of the track's `windows`.
         Extraction gave `frames` and `values`; processing left `kept_frames` and `kept_values`.
+        `confidence` is the model's chance that `predicted` is right.
         """
         return self.facts.get(name, np.full(len(self.truth), np.nan))
 
@@ -100,12 +103,21 @@ class Outcome:
         np.add.at(sums, self.blocks, values)
         return self.weights @ sums
 
+    def require_classes(self) -> None:
+        """Refuse a number, whose `truth` and `predicted` mean nothing."""
+        if self.classes == 1:
+            raise AmuseError("it judges classes, but the target is a number")
+
     @cached_property
     def counts(self) -> tuple[Floats, Floats, Floats, Floats]:
         """TP, FP, FN and TN of each class against the rest, each (weightings, classes)."""
-        one_hot = np.eye(self.classes)
-        true, called = one_hot[self.truth], one_hot[self.predicted]
-        hits, calls, members = np.split(self.total(np.hstack([true * called, called, true])), 3, 1)
+        self.require_classes()
+        cells, size = self.blocks * self.classes, self.weights.shape[1] * self.classes
+        right = self.truth == self.predicted
+        hits, calls, members = (
+            self.weights @ np.bincount(index, minlength=size).reshape(-1, self.classes)
+            for index in ((cells + self.truth)[right], cells + self.predicted, cells + self.truth)
+        )
         everything = members.sum(axis=1, keepdims=True)
         return hits, calls - hits, members - hits, everything - calls - members + hits
 
@@ -170,13 +182,20 @@ class Paired:
     """The system's loss less the baseline's, for each unit that the test asked for."""
     test_share: float
     """Test tracks over training tracks in a fold."""
+    resolution: float = 0.0
+    """Over groups: how far one more disagreement, in a rare class, would move the mean."""
+    overlap: float = 0.0
+    """Over groups: the share of the other test tracks that a track's model has learned from."""
 
 
 class SignificanceTest(Plugin):
     kind = "test"
 
     over: ClassVar[str]
-    """Its units: `tracks` (1 for a wrong prediction), `folds` or `categories`."""
+    """Its units: `groups`, `tracks` (1 for a wrong prediction), `folds` or `categories`.
+
+    Those of groups are the jackknife's pseudo-values, whose mean is the difference in the measure.
+    """
 
     @abstractmethod
     def p_value(self, paired: Paired) -> float: ...

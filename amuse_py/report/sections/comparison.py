@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from amuse_py.data.export import Row
+from amuse_py.evaluation.comparison import LEVEL
 from amuse_py.report.blocks import Estimate, Figure, Headline, Probability, ReportContent, Table
 from amuse_py.report.charts.colours import shade
 from amuse_py.report.charts.grid import Square, colour_key, grid
 from amuse_py.report.charts.svg import MUTED, Drawing, text, width
-from amuse_py.report.comparison_view import LEVEL, ComparisonView, significant
+from amuse_py.report.comparison_view import ComparisonView, significant
 from amuse_py.report.sections.scores import MAX_COLUMNS, MAX_ROWS
 from amuse_py.report.words import (
     count,
@@ -64,6 +65,8 @@ def _headline(comparison: ComparisonView) -> Headline | None:
 
 
 def _significance(comparison: ComparisonView, own: Sequence[Row]) -> str:
+    if comparison.powerless and comparison.summary["over"] != "categories":
+        return comparison.powerless
     if comparison.powerless:
         places = set(map(comparison.place, own))
         tests = sum(comparison.place(row) in places for row in comparison.parts)
@@ -74,10 +77,14 @@ def _significance(comparison: ComparisonView, own: Sequence[Row]) -> str:
         )
     if not own[1:]:
         plain, holm = (_equals(own[0][p]) for p in ("p_value", "p_holm"))
+        if comparison.powerless_after_holm:
+            return f"p {plain}. {comparison.powerless_after_holm}"
         return f"p {plain}; after Holm's correction, p {holm}."
     alone, corrected = (sum(significant(row, p) for row in own) for p in ("p_value", "p_holm"))
     if not alone:
         return f"It is significant at {LEVEL} in none of them."
+    if comparison.powerless_after_holm:
+        return f"Significant at {LEVEL} in {alone:,} of them. {comparison.powerless_after_holm}"
     return f"Significant at {LEVEL} in {alone:,} of them; after Holm's correction in {corrected:,}."
 
 
@@ -118,7 +125,9 @@ def _heat_map(comparison: ComparisonView) -> Figure:
         [Square(decimal(clean[at]), BASELINE_FILL), *(square(lines[at].get(c)) for c in columns)]
         for at in rows
     ]
-    notes = [] if comparison.powerless else list(MARKS)
+    notes = (
+        [] if comparison.powerless else list(MARKS[: 1 if comparison.powerless_after_holm else 2])
+    )
     if singles:
         notes.append(
             f"† only in single categories ({comparison.summary['test_within']}, "
@@ -129,7 +138,7 @@ def _heat_map(comparison: ComparisonView) -> Figure:
         f"{comparison.name}-heat-map",
         f"{sentence(comparison.measure)} by {comparison.axis}",
         "The grey column is the baseline, and colour shows the change from it. Test: "
-        + f"{comparison.test}. {comparison.powerless}".strip()
+        + f"{comparison.test}. {comparison.powerless or comparison.powerless_after_holm}".strip()
         + given(comparison.own)
         + first(len(rows), len(lines), "configurations, the best at the baseline,")
         + first(len(columns), len(labels), "columns"),

@@ -71,7 +71,7 @@ def per_category(view: ValidationView) -> Iterator[Views]:
     """Figure 2 of Vatolkin (2018), along each axis that is compared or degrades."""
     for axis in dict.fromkeys([*view.baselines, *view.degrading]):
         labels = view.labels_of(axis)
-        if found := slices(view, axis, labels[:MAX_LABELS]):
+        if view.best.classes and (found := slices(view, axis, labels[:MAX_LABELS])):
             yield Views({listed(s.fixed): _panels(view, axis, labels, s) for s in found})
 
 

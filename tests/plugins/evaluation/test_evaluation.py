@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import scipy.stats
@@ -9,7 +11,7 @@ from amuse_py.evaluation.comparison import holm
 from amuse_py.plugin import AmuseError, Outcome, Paired, Pool
 from amuse_py_evaluation.measures import F1, Accuracy, BalancedError, Precision, Recall
 from amuse_py_evaluation.methods import CrossValidation, Holdout
-from amuse_py_evaluation.significance import CorrectedT, McNemar, Wilcoxon
+from amuse_py_evaluation.significance import CorrectedT, McNemar, Permutation, Wilcoxon
 
 pytestmark = pytest.mark.filterwarnings("ignore:invalid value:RuntimeWarning")
 
@@ -95,6 +97,16 @@ def test_mcnemar_is_the_exact_binomial_test():
         scipy.stats.binomtest(12, 15).pvalue
     )
     assert McNemar().p_value(Paired(np.zeros(9), 1)) == 1
+
+
+def test_the_permutation_test_counts_every_choice_of_signs():
+    differences = np.random.default_rng(0).normal(0.6, 1, 14)
+    exact = partial(scipy.stats.permutation_test, [differences], np.mean, n_resamples=np.inf)
+    for ours, theirs in (("worse", "greater"), ("different", "two-sided")):
+        expected = exact(permutation_type="samples", alternative=theirs).pvalue
+        found = Permutation(alternative=ours).p_value(Paired(differences, 1))
+        assert found == pytest.approx(expected, rel=0.02)
+    assert Permutation().p_value(Paired(np.ones(5), 1)) == 1 / 16
 
 
 def test_corrected_t_widens_the_plain_t_test():

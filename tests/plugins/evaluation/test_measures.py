@@ -15,6 +15,10 @@ ORACLES = {
     "average_precision": metrics.average_precision_score,
     "absolute_error": metrics.mean_absolute_error,
     "squared_error": metrics.mean_squared_error,
+    "r2": metrics.r2_score,
+    "concordance": lambda a, b: (
+        2 * np.cov(a, b, ddof=0)[0, 1] / (a.var() + b.var() + (a.mean() - b.mean()) ** 2)
+    ),
     "pearson": lambda *pair: scipy.stats.pearsonr(*pair)[0],
     "spearman": lambda *pair: scipy.stats.spearmanr(*pair)[0],
     "kendall": lambda *pair: scipy.stats.kendalltau(*pair)[0],
@@ -42,6 +46,17 @@ def test_constant_scores_have_no_correlation(registry, name):
     truth = np.arange(7) % 2
     outcome = Outcome.of(truth, truth, np.tile([0.3, 0.7], (7, 1)))
     assert np.isnan(registry.make(Measure, name).overall(outcome)).all()
+
+
+def test_calibration_error_is_the_mean_gap_over_bins_of_confidence(registry):
+    # Six tracks at 0.95 of which three are right, and four at 0.55 that are all right.
+    truth, predicted = np.array([0, 0, 0, 1, 1, 1, 2, 2, 2, 2]), np.repeat([0, 2], [6, 4])
+    outcome = Outcome.of(truth, predicted, 0.1 + 0.7 * np.eye(3)[predicted])
+    measure = registry.make(Measure, "calibration_error")
+    assert measure.overall(outcome) == pytest.approx(0.1)  # The scores of 0.8 stand in.
+    stated = replace(outcome, facts={"confidence": np.repeat([0.95, 0.55], [6, 4])})
+    assert measure.overall(stated) == pytest.approx(0.45)
+    np.testing.assert_allclose(measure.per_class(stated), [[0.45, np.nan, 0.45]])
 
 
 def test_rates_of_a_table_worked_out_by_hand(registry):
