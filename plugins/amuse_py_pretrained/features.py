@@ -21,13 +21,12 @@ from amuse_py.plugin import (
     existing,
     shared,
 )
-from amuse_py.plugin.audio import CANCELLED_FLAG
 from amuse_py_pretrained import download
 from amuse_py_pretrained.network import (
     Layers,
     network,
 )
-from amuse_py_pretrained.patches import consecutive_patches, normalised_patches
+from amuse_py_pretrained.patches import ConsecutivePatches, mono_of, normalised_patches
 from amuse_py_pretrained.tags import TAGS
 
 Layer = Literal["dense", "max", "mean"]
@@ -79,9 +78,7 @@ class MusicnnFeature(Weights, Feature):
 
 @shared
 def _layers(signal: Signal, model: str, limit: int | None, /) -> Layers:
-    if signal.audio.cancels:
-        signal.flags.add(CANCELLED_FLAG)
-    return network(model)(normalised_patches(signal.audio.mono(), limit))
+    return network(model)(normalised_patches(mono_of(signal), limit))
 
 
 class Musicnn(MusicnnFeature, TrackFeature):
@@ -127,11 +124,11 @@ class MusicnnTags(MusicnnFeature, FrameFeature):
         return [f"{self.name}_{tag.lower().replace(' ', '_')}" for tag in TAGS[self.model]]
 
     def extract(self, signal: Signal) -> Frames:
-        patches, times = consecutive_patches(signal.samples)
-        count = min(self.patches or len(patches), len(patches))
-        chosen = ((np.arange(count) + 0.5) * len(patches) / count).astype(int)
-        tags = network(self.model)(patches[number] for number in chosen).tags
-        return Frames(tags, times[chosen])
+        patches = ConsecutivePatches(mono_of(signal))
+        total = len(patches.times)
+        count = min(self.patches or total, total)
+        chosen = ((np.arange(count) + 0.5) * total / count).astype(int)
+        return Frames(network(self.model)(patches.read(chosen)).tags, patches.times[chosen])
 
 
 class Pretrained(Weights, FeatureSet):

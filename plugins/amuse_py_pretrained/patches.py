@@ -4,10 +4,12 @@ Audio shorter than a patch is repeated, as it was in training.
 """
 
 import math
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from amuse_py.plugin import Audio, Floats
+from amuse_py.plugin import Audio, Floats, Signal
+from amuse_py.plugin.audio import CANCELLED_FLAG
 from amuse_py_pretrained.network import FRAME, HOP, PATCH_FRAMES, PATCH_SAMPLES, RATE
 
 STEP = PATCH_FRAMES * HOP
@@ -15,16 +17,29 @@ LEVEL = 10 ** (-15 / 20)
 """The root mean square at which music is about as loud as the clips that `msd` was trained on."""
 
 
-def consecutive_patches(samples: Floats) -> tuple[list[Floats], Floats]:
-    """The whole patches of samples at `RATE` as the makers cut them, and their middle times."""
-    filled = np.resize(samples, STEP) if len(samples) < STEP - HOP else samples
-    patches = []
-    # Frames are centred. Only the outer patches are padded, so that a long track is not copied.
-    for start in range(-FRAME // 2, len(filled) + FRAME // 2 - PATCH_SAMPLES + 1, STEP):
-        patch = filled[max(start, 0) : start + PATCH_SAMPLES]
-        margins = max(-start, 0), max(start + PATCH_SAMPLES - len(filled), 0)
-        patches.append(np.pad(patch, margins) if any(margins) else patch)
-    return patches, np.minimum(np.arange(0.5, len(patches)) * STEP, len(samples)) / RATE
+def mono_of(signal: Signal) -> Audio:
+    """The mix at the track's own rate. Unlike `signal.samples`, it leaves a long track on disk."""
+    if signal.audio.cancels:
+        signal.flags.add(CANCELLED_FLAG)
+    return signal.audio.mono()
+
+
+class ConsecutivePatches:
+    """The whole patches of a track as the makers cut them. Each is read when it is asked for."""
+
+    def __init__(self, mono: Audio) -> None:
+        audio = mono.resampled(RATE)
+        self.audio = Audio(np.resize(audio.samples, STEP), RATE) if audio.length < STEP else audio
+        count = (self.audio.length + HOP) // STEP
+        self.times = np.minimum(np.arange(0.5, count) * STEP / RATE, mono.seconds)
+        """The middle of each patch in seconds."""
+
+    def read(self, numbers: Iterable[int]) -> Iterator[Floats]:
+        for number in numbers:
+            start = number * STEP - FRAME // 2  # Frames are centred.
+            first, last = max(start, 0), min(start + PATCH_SAMPLES, self.audio.length)
+            samples = self.audio.take(np.array([[first, last]])).samples[0]
+            yield np.pad(samples, (first - start, start + PATCH_SAMPLES - last))
 
 
 def normalised_patches(mono: Audio, limit: int | None) -> Floats:

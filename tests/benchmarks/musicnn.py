@@ -88,7 +88,8 @@ def speed():
         times = race(ours=lambda stereo=stereo: embedding.of(Audio(stereo.samples, 44100)))
         rows.append((f"{stereo.seconds:.0f} s", times["ours"]))
     print_table(["`pretrained`, from stereo samples at 44,100 Hz", "CPU ms"], rows)
-    print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MB\n")
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+    print(f"\nPeak memory, with several copies of those samples: {peak} MB\n")
 
     padded, rows = np.pad(clip.samples[0], HOP), []
     starts = range(0, len(padded) - PATCH_SAMPLES + 1, PATCH_FRAMES * HOP)
