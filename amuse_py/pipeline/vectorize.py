@@ -8,8 +8,9 @@ import numpy as np
 from amuse_py.pipeline.audio_spec import AudioSpec
 from amuse_py.pipeline.processing import Processing
 from amuse_py.pipeline.render import TrackRenderer
+from amuse_py.pipeline.sections import LONG, sections
 from amuse_py.pipeline.silence import Silence, find_silence, no_silence
-from amuse_py.plugin import AmuseError, Feature, Floats, Signal, Timeline
+from amuse_py.plugin import AmuseError, Feature, Floats, Signal
 from amuse_py.plugin.errors import one_line
 
 
@@ -36,27 +37,32 @@ def vectorize(
     blocks = [np.empty((len(spans), width), np.float32) for _, width in wanted]
     errors: dict[int, str] = {}
 
-    def fill(index: int, rows: slice, timeline: Timeline, own_spans: Floats) -> None:
-        feature = wanted[index][0]
-        try:
-            values = processing.vectors(feature, timeline, own_spans).astype(np.float32)
-            if values.shape != blocks[index][rows].shape or np.isinf(values).any():
-                raise AmuseError("its processing gave infinite values or the wrong columns")
-            blocks[index][rows] = values
-        except Exception as error:
-            errors[index] = f"{feature.name}: {one_line(error).removeprefix(f'{feature.name} ')}"
+    def fill(indices: list[int], rows: slice, signal: Signal, own_spans: Floats) -> None:
+        timeline = processing.timeline(signal)
+        for index in (index for index in indices if index not in errors):
+            feature = wanted[index][0]
+            try:
+                values = processing.vectors(feature, timeline, own_spans).astype(np.float32)
+                if values.shape != blocks[index][rows].shape or np.isinf(values).any():
+                    raise AmuseError("its processing gave infinite values or the wrong columns")
+                blocks[index][rows] = values
+            except Exception as error:
+                reason = one_line(error).removeprefix(f"{feature.name} ")
+                errors[index] = f"{feature.name}: {reason}"
 
     is_whole = len(spans) == 1 and spans[0, 1] - spans[0, 0] >= track.seconds
     anew = [i for i, (f, _) in enumerate(wanted) if not is_whole and processing.per_window(f)]
-    for index in range(len(wanted)):
-        if index not in anew:
-            fill(index, slice(None), track, spans)
-    # Windows are the outer loop, so that the features of each share its spectra.
-    for row, window in enumerate(_excerpts(track.signal, spans) if anew else ()):
-        timeline, whole = processing.timeline(window), np.array([[0, window.seconds]])
-        for index in anew:
-            if index not in errors:
-                fill(index, slice(row, row + 1), timeline, whole)
+    shared = [i for i in range(len(wanted)) if i not in anew]
+    # Processors may look at all the frames of a track, so they rule out sections.
+    in_sections = not (is_whole or processing.apply) and track.seconds > LONG
+    local = [i for i in shared if in_sections and wanted[i][0].local]
+    fill([i for i in shared if i not in local], slice(0, len(spans)), track.signal, spans)
+    parts = sections(track.signal, spans, [wanted[i][0] for i in local]) if local else None
+    for rows, signal, own_spans in parts or [(slice(0, len(spans)), track.signal, spans)]:
+        fill(local, rows, signal, own_spans)
+        # Windows are the outer loop, so that the features of each share its spectra.
+        for row, window in enumerate(_excerpts(signal, own_spans) if anew else (), rows.start):
+            fill(anew, slice(row, row + 1), window, np.array([[0, window.seconds]]))
     return Vectorized(
         silence.restored(spans) + renderer.loaded(audio_spec.copy_spec).start,
         [None if index in errors else block for index, block in enumerate(blocks)],

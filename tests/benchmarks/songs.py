@@ -1,6 +1,5 @@
 """Whole stereo songs and files of hours, beside PyAV, soundfile and librosa, in CPU time."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -33,6 +32,12 @@ import pathlib, sys, librosa, numpy
 from tests.benchmarks.peer_features import librosa_vector
 files = sorted(pathlib.Path(sys.argv[1]).iterdir())
 numpy.savetxt(sys.argv[2], [librosa_vector(*librosa.load(file)) for file in files], delimiter=",")
+"""
+USAGE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(f"{usage.ru_maxrss * 1024 / 1e6:,.0f} MB, {usage.ru_utime + usage.ru_stime:.0f} s")
 """
 
 
@@ -103,11 +108,9 @@ def beside_librosa(folder):
 
 
 def peak_memory(*line):
-    """The largest process of a command, and the CPU time of all."""
-    process = subprocess.Popen([AMUSE, *map(str, line)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return f"{usage.ru_maxrss * 1024 / 1e6:,.0f} MB, {usage.ru_utime + usage.ru_stime:.0f} s"
+    """A command's largest process. Started from here, it would count this one's size too."""
+    line = sys.executable, "-c", USAGE, AMUSE, *map(str, line)
+    return subprocess.run(line, check=True, capture_output=True, text=True).stdout.strip()
 
 
 def long_runs(folder):
@@ -120,7 +123,7 @@ def long_runs(folder):
     (folder / "fifty").mkdir()
     write_long(folder / "mp3/0.mp3", folder / "fifty/long.mp3", 50 * 60)
     steps = {"type": "dataset", "folder": "fifty"}, {"type": "extraction", "features": "all"}
-    line = "exec", write_task(folder / "all.json", *steps), "-o", folder / "all", "--quiet"
+    line = "exec", write_task(folder / "all.json", *steps), "-o", folder / "all"
     yield "`all` on 50 minutes", peak_memory(*line, "--cache", folder / "cache", "--jobs", 1)
 
 
