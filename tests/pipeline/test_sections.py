@@ -12,7 +12,7 @@ from tests.support import noise
 @pytest.mark.parametrize("window", [{"seconds": 1}, {"seconds": 4.5, "hop_seconds": 0.7}])
 def test_windows_of_a_long_track_are_those_of_the_whole(monkeypatch, rate, window):
     # The hiss keeps the mel bands off their floor, which lies 80 dB below a section's maximum.
-    audio = Audio(music(20, rate).samples + noise(20, 0.003, 2, rate).samples, rate)
+    audio = Audio(music(20, rate).samples + noise(20, 0.03, 2, rate).samples, rate)
     features = ["mfcc", "rms", "low_energy", "spectral_flux", "tempo"]
     expected = amuse_py.extract(audio.samples, rate, features, window=window)
     lengths = []
