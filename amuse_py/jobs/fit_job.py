@@ -18,7 +18,7 @@ from amuse_py.models.estimator import Estimator
 from amuse_py.models.predictions import TestSet
 from amuse_py.models.targets import Target
 from amuse_py.pipeline.ragged import offsets, ragged_indices
-from amuse_py.plugin import AmuseError, Column, Floats, Ints, Rows
+from amuse_py.plugin import AmuseError, Column, Floats, Ints, Mask, Rows
 from amuse_py.plugin.errors import one_line
 
 
@@ -109,6 +109,7 @@ class FitJob(Generic[R]):
     """The targets' classes or numbers side by side."""
     tracks: Ints
     groups: Ints
+    degraded: Mask
     seed: int
     train: R
     unlabelled: R | None
@@ -156,4 +157,5 @@ def training_rows(job: FitJob[MemmapRows]) -> Rows:
         unlabelled=job.unlabelled.read().astype(np.float64) if job.unlabelled else None,
         joint=len(targets) > 1 and not numeric,
         numeric=numeric,
+        degraded=job.degraded.repeat(counts) if job.degraded.any() else None,
     )

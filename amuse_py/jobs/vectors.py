@@ -31,6 +31,8 @@ class Vectors(ABC):
 
     columns: tuple[Column, ...]
     copies = 1
+    degraded: tuple[bool, ...] = (False,)
+    """For each copy."""
 
     def __init__(self, scheduler: TrackScheduler, dataset: Dataset, source: str) -> None:
         self.scheduler, self.dataset, self.source = scheduler, dataset, source
@@ -131,6 +133,7 @@ class AudioVectors(Vectors):
             scheduler, dataset, digest(recipe.key, [copy_spec.key for copy_spec in copy_specs])
         )
         self.columns, self.copies = recipe.columns, len(copy_specs)
+        self.degraded = tuple(bool(copy_spec.chains) for copy_spec in copy_specs)
         widths = map(len, recipe.feature_columns)
         self._groups = list(map(ColumnGroup, recipe.feature_keys, widths, recipe.features))
 

@@ -59,6 +59,7 @@ def fit_job(
         memberships=members[train.track],
         tracks=np.unique(train.track, return_inverse=True)[1],
         groups=np.unique(group[train.track], return_inverse=True)[1],
+        degraded=np.take(vectors.degraded, vectors.copy[train.items]),
         seed=spec.seed,
         train=train,
         unlabelled=predicted if spec.transductive else _unlabelled(work, spec, groups, within),

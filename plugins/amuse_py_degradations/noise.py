@@ -82,6 +82,8 @@ class Clicks(RandomCurve, Addition):
     """The mean number of clicks in a second."""
     unevenness: Annotated[float, Ranged(0, 20)] = 6
     """The standard deviation in dB of the clicks' sizes."""
+    hiss: Annotated[float, Ranged(0, 1)] = 0
+    """The share of the added energy that is steady noise with the clicks' spectrum."""
 
     def added_signal(self, audio: Audio, drawn: Drawn, host: Host) -> Floats:
         rng = np.random.default_rng(drawn["seed"])
@@ -89,6 +91,10 @@ class Clicks(RandomCurve, Addition):
         count = max(rng.poisson(self.per_second * audio.seconds), 1)
         sizes = amplitude(rng.normal(0, self.unevenness, count))
         train = synthetic.impulses(sizes, audio.length, rng)
+        if self.hiss:
+            noise = uniform(drawn["seed"], 1, audio.length)
+            train *= np.sqrt((1 - self.hiss) / energies(train))
+            train += noise * float(np.sqrt(self.hiss / energies(noise)[0]))
         return np.tile(convolve(train, response), (audio.channels, 1))
 
 

@@ -119,13 +119,13 @@ def _crackle(rate: int, rng: np.random.Generator) -> Floats:
     train = impulses(amplitude(np.interp(np.linspace(0, 1, 119), *quantiles)), 10 * rate, rng)
     clicks = _shaped(train, _table()["old_dusty_clicks"], rate)
     hiss = _shaped(
-        fluctuating_noise(10 * rate, 1000, 4, rng), _table()["old_dusty_background"], rate
+        _fluctuating_noise(10 * rate, 1000, 4, rng), _table()["old_dusty_background"], rate
     )
     return math.sqrt(0.72) * clicks + math.sqrt(0.28) * hiss
 
 
 def _pub_noise(rate: int, rng: np.random.Generator) -> Floats:
-    return fluctuating_noise(30 * rate, 75, 3.4, rng)
+    return _fluctuating_noise(30 * rate, 75, 3.4, rng)
 
 
 def _hum(rate: int, rng: np.random.Generator) -> Floats:
@@ -138,7 +138,9 @@ def _hum(rate: int, rng: np.random.Generator) -> Floats:
     return tones + floor * float(amplitude(-26))
 
 
-def fluctuating_noise(length: int, changes: int, spread: float, rng: np.random.Generator) -> Floats:
+def _fluctuating_noise(
+    length: int, changes: int, spread: float, rng: np.random.Generator
+) -> Floats:
     """Gaussian noise whose level glides through random values, `spread` dB about their mean."""
     levels = amplitude(rng.normal(0, spread, changes + 1)).astype(np.float32)
     envelope = np.linspace(levels[:-1], levels[1:], -(-length // changes), endpoint=False, axis=1)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from amuse_py.plugin import Floats, Ints, Regressor, Rows, State
+from amuse_py.plugin import Floats, Ints, Mask, Regressor, Rows, State, StateError
 from amuse_py_learning import kernel_ridge
 from amuse_py_learning.arrays import blocks, moments, reciprocal, softmax
 from amuse_py_learning.kernel_ridge import Metric
@@ -19,6 +19,9 @@ NEAREST = 0.05
 """Added to a row's relative squared distance from its track's mean, to bound its weight."""
 SHARPNESS = 5.0
 """Multiplies the fitted memberships before the softmax."""
+CORRECTION_FOLDS = 5
+LABEL_SHARE = 0.25
+"""With degraded copies, this share of the memberships is fitted to the labels of all rows."""
 
 
 class Recommended(SupervisedClassifier):
@@ -35,6 +38,10 @@ class Recommended(SupervisedClassifier):
     penalty. A track's typical rows count more than its odd ones, and an artist's n tracks in one
     class together count as √n tracks. Beyond 4,096 rows, all are fitted with 2,048 of them as
     centres, so that time grows in proportion.
+
+    Given tracks and degraded copies of them, it is fitted to the originals. A second regression
+    learns from all rows how degradation moves the memberships of held-out tracks, and undoes that.
+    So copies add robustness and cost little accuracy on clean audio.
     """
 
     name = "recommended"
@@ -54,12 +61,33 @@ class Recommended(SupervisedClassifier):
         return state, softmax(SHARPNESS * memberships)
 
     def _solve(self, rows: Rows, rng: np.random.Generator, hold_out: bool) -> tuple[State, Floats]:
+        degraded = np.zeros(len(rows.x), bool) if rows.degraded is None else rows.degraded
+        paired = degraded.any() and np.isin(rows.tracks, rows.tracks[~degraded]).all()
+        if not paired or not np.ptp(rows.groups):
+            return self._regress(rows, rng, hold_out)
+        folds, unseen = rows.folds(CORRECTION_FOLDS, rng), np.zeros(rows.y.shape)
+        for fold in np.unique(folds):
+            inner, _ = self._regress(rows[~degraded & (folds != fold)], rng, hold_out=False)
+            unseen[folds == fold] = kernel_ridge.predict(inner, rows.x[folds == fold])
+        shifts = _shifts(unseen, rows.tracks, degraded)
+        targets = LABEL_SHARE * (rows.y > 0) + (1 - LABEL_SHARE) * shifts
+        correction, held_out = self._regress(rows, rng, hold_out, targets)
+        state, _ = self._regress(rows[~degraded], rng, hold_out=False)
+        state |= {key: (1 - LABEL_SHARE) * state[key] for key in ("coefficients", "prior")}
+        return state | {"correction": correction}, (1 - LABEL_SHARE) * unseen + held_out
+
+    def _regress(
+        self, rows: Rows, rng: np.random.Generator, hold_out: bool, targets: Floats | None = None
+    ) -> tuple[State, Floats]:
+        """The fit of `targets`, or else of the memberships, and its held-out predictions."""
         cells = rows.groups if rows.joint else rows.groups * len(rows.classes) + rows.labels
         rows = replace(rows, y=1.0 * (rows.y > 0), weights=_weights(rows, cells))
         # The draw favours small classes, so that none is left without a centre.
         chances = rows.weights * (rows.y @ reciprocal(rows.weights @ rows.y))
         centres = kernel_ridge.draw_centres(chances, rng)
-        metric = self._metric(rows[centres], not rows.joint and len(rows.x) <= MAX_SUPERVISED)
+        supervised = targets is None and not rows.joint and len(rows.x) <= MAX_SUPERVISED
+        metric = self._metric(rows[centres], supervised)
+        rows = rows if targets is None else replace(rows, y=targets)
         return kernel_ridge.fit(rows, centres, metric, self.penalty, rng, hold_out)
 
     def _metric(self, rows: Rows, within_classes: bool) -> Metric:
@@ -87,10 +115,12 @@ class Recommended(SupervisedClassifier):
         return Metric(directions, root @ (means * left) @ axes)
 
     def _predict(self, state: State, x: Floats) -> Floats:
-        return softmax(SHARPNESS * kernel_ridge.predict(state, x))
+        memberships = np.sum([kernel_ridge.predict(part, x) for part in _parts(state)], axis=0)
+        return softmax(SHARPNESS * memberships)
 
     def _check(self, state: State, width: int, classes: int) -> None:
-        kernel_ridge.check(state, width, classes)
+        for part in _parts(state):
+            kernel_ridge.check(part, width, classes)
 
 
 class RecommendedRegressor(Regressor):
@@ -133,6 +163,20 @@ class RecommendedRegressor(Regressor):
 
     def check(self, state: State, width: int, targets: int) -> None:
         kernel_ridge.check(state, width, targets)
+
+
+def _parts(state: State) -> list[State]:
+    """The regressions whose sum is the memberships."""
+    if not isinstance(state.get("correction", {}), dict):
+        raise StateError("'correction' is not a model")
+    return [state, state["correction"]] if "correction" in state else [state]
+
+
+def _shifts(values: Floats, tracks: Ints, degraded: Mask) -> Floats:
+    """What brings each degraded row to the mean of its track's original rows."""
+    originals, sums = tracks[~degraded], np.zeros((tracks.max() + 1, values.shape[1]))
+    np.add.at(sums, originals, values[~degraded])
+    return (sums[tracks] / np.bincount(originals)[tracks, None] - values) * degraded[:, None]
 
 
 def _weights(rows: Rows, cells: Ints) -> Floats:

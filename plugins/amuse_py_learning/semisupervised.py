@@ -51,6 +51,7 @@ class SemiSupervised(Wrapper):
             weights=np.append(rows.weights, np.full(len(added), rows.weights.mean())),
             tracks=np.append(rows.tracks, rows.tracks.max() + 1 + added),
             groups=np.append(rows.groups, rows.groups.max() + 1 + added),
+            degraded=None if rows.degraded is None else np.pad(rows.degraded, (0, len(added))),
             unlabelled=None,
         )
         return state | {"model": self.classifier.fit(both, rng), "added": len(added)}

@@ -7,7 +7,8 @@ import pytest
 
 import amuse_py
 from amuse_py.parallel.executor import InProcess
-from tests.support import ROOT, overall, read_rows, reference
+from amuse_py_pretrained.features import Pretrained
+from tests.support import ROOT, overall, prefetched, read_rows, reference
 
 TEMPLATES = sorted((ROOT / "tasks").iterdir())
 CHORDS = ["chords.source.count=40"]
@@ -34,6 +35,8 @@ def execute(miniature):
     "template", [t for t in TEMPLATES if "embedding" not in t.name], ids=lambda path: path.name
 )
 def test_template(execute, miniature, tmp_path, template):
+    if '"pretrained"' in template.read_text():
+        prefetched(Pretrained())
     task = shutil.copy(template, miniature.parents[1] / "checkout" / "tasks")
     results = execute(task, tmp_path, *SMALLER.get(template.name, ()))
     assert results.record["tracks"]["done"] > 0

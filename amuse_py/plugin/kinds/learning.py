@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from amuse_py.plugin.audio import Floats, Ints
+from amuse_py.plugin.audio import Floats, Ints, Mask
 from amuse_py.plugin.base import Plugin
 from amuse_py.plugin.errors import AmuseError
 from amuse_py.plugin.state import State
@@ -50,6 +50,8 @@ class Rows:
     """Whether `y` holds the classes of several categories side by side."""
     numeric: bool = False
     """Whether `y` holds a regressor's numbers."""
+    degraded: Mask | None = None
+    """Which rows come from degraded copies. None means that none does."""
 
     @classmethod
     def of(cls, x: Any, labels: Sequence[Any], **others: Any) -> Self:
@@ -82,7 +84,8 @@ class Rows:
 
     def __getitem__(self, index: Any) -> Self:
         """Some of the rows, by mask or indices."""
-        per_row = ("x", "y", "weights", "tracks", "groups")
+        per_row = ["x", "y", "weights", "tracks", "groups"]
+        per_row += [] if self.degraded is None else ["degraded"]
         return replace(self, **{name: getattr(self, name)[index] for name in per_row})
 
     def folds(self, count: int, rng: np.random.Generator) -> Ints:

@@ -80,6 +80,13 @@ def test_clicks_come_at_their_rate(degrade):
     assert np.sum(np.abs(added) > np.abs(added).max() / 3) == pytest.approx(200, rel=0.2)
 
 
+def test_hiss_has_its_share_of_the_clicks_energy(degrade):
+    audio, flat = tone(100, seconds=10), {"spread": 0, "unevenness": 0}
+    added = (degrade(audio, "clicks", hiss=0.3, **flat).samples - audio.samples)[0]
+    steady = np.abs(added) < np.abs(added).max() / 3
+    assert np.sum(added[steady] ** 2) / np.sum(added**2) == pytest.approx(0.3, abs=0.01)
+
+
 def test_a_sound_that_starts_late_is_still_heard(degrade, saved):
     late = saved(Audio(np.append(np.zeros(RATE), tone(500).samples), RATE))
     audio = noise(0.2)

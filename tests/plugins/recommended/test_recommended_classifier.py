@@ -2,10 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.kernel_ridge import KernelRidge
 
-from amuse_py.plugin import Rows
+from amuse_py.plugin import Rows, StateError
 from amuse_py_learning import kernel_ridge, recommended
 from amuse_py_learning.recommended import Recommended
 
@@ -102,6 +103,72 @@ def test_copies_teach_it_to_ignore_a_channel():
     x = degraded(test.x)
     plain, augmented = (np.mean(scores(r, x).argmax(1) != test.labels) for r in (rows, copies))
     assert augmented < min(0.08, plain / 2)
+
+
+def with_degraded_copies(rows, degrade, count=4):
+    copies = rows[np.tile(np.arange(len(rows.x)), count + 1)]
+    degraded = np.arange(len(copies.x)) >= len(rows.x)
+    x = np.where(degraded[:, None], degrade(copies.x), copies.x)
+    return replace(copies, x=x, degraded=degraded)
+
+
+def test_known_copies_correct_degraded_rows_and_move_clean_ones_less():
+    rng = np.random.default_rng(0)
+
+    def degrade(x):
+        """It shrinks the rows and moves them towards the first class."""
+        shift = np.append(3, np.ones(19))
+        return 0.5 * x + rng.uniform(0.7, 1.3, (len(x), 1)) * shift + rng.normal(0, 0.3, x.shape)
+
+    rows, test = blobs(60, 20), blobs(900, 20, seed=1)
+    copies, x = with_degraded_copies(rows, degrade), degrade(test.x)
+    plain, robust = (np.mean(scores(r, x).argmax(1) != test.labels) for r in (rows, copies))
+    assert plain > 0.4
+    assert robust < 0.2
+    known, unknown = (
+        abs(scores(r, test.x) - scores(rows, test.x)).mean()
+        for r in (copies, replace(copies, degraded=None))
+    )
+    assert known < unknown
+
+
+def test_held_out_scores_of_copies_know_nothing_of_random_labels():
+    rng = np.random.default_rng(0)
+    rows = Rows.of(rng.normal(size=(200, 20)), np.arange(200) % 2)
+    copies = with_degraded_copies(rows, lambda x: x + 1 + rng.normal(0, 0.3, x.shape))
+    _, held_out = Recommended().fit_held_out(copies, rng)
+    assert np.mean(held_out.argmax(1) == copies.labels) == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("originals", [[], [0, 3], range(1, 30)])
+def test_copies_are_learnt_from_though_originals_are_missing(originals):
+    copies = with_degraded_copies(blobs(30), lambda x: x + 0.1)
+    rows, test = copies[copies.degraded | np.isin(copies.tracks, originals)], blobs(90, seed=1)
+    assert np.mean(scores(rows, test.x).argmax(1) == test.labels) > 0.8
+
+
+def test_a_damaged_correction_is_refused():
+    state = fit(with_degraded_copies(blobs(30), lambda x: x + 1))
+    Recommended().check(state, 5, 3)
+    for damaged in ("text", {}, state["correction"] | {"prior": np.zeros(2)}):
+        with pytest.raises(StateError):
+            Recommended().check(state | {"correction": damaged}, 5, 3)
+
+
+def test_a_task_tells_it_which_rows_are_copies(run, table, monkeypatch):
+    seen, solve = [], Recommended._solve
+    monkeypatch.setattr(
+        Recommended, "_solve", lambda *given, **keys: seen.append(given[1]) or solve(*given, **keys)
+    )
+    run(
+        {"type": "dataset", "table": table},
+        {"type": "degradation", "apply": "gain", "copies": 2, "keep_original": True},
+        {"type": "extraction", "features": "rms"},
+        {"type": "processing", "window": {"seconds": 0.25}, "statistics": "mean"},
+        {"type": "training", "target": "label"},
+    )
+    assert_array_equal(seen[0].degraded, seen[0].x[:, 0] < 0)
+    assert seen[0].degraded.mean() == pytest.approx(2 / 3)
 
 
 def test_a_ruined_copy_counts_for_little():
