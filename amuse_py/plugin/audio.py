@@ -16,6 +16,8 @@ Mask = NDArray[np.bool_]
 P = ParamSpec("P")
 T = TypeVar("T")
 
+PIECE = 1 << 15
+
 # A mix this far below its channels (-20 dB in power) has lost the music to cancellation.
 CANCELLED = 0.01
 CANCELLED_FLAG = "the channels cancel each other, so the loudest stands for all"
@@ -76,8 +78,12 @@ class Audio:
         length = -(-self.length * rate // self.rate)
         samples = np.zeros((self.channels, length), np.float32)
         for target, channel in zip(samples, self.samples, strict=True):
-            converted = soxr.resample(channel, self.rate, rate)[:length]
-            target[: len(converted)] = converted
+            # In pieces, since soxr's own array for a whole song is slow to allocate.
+            stream, done = soxr.ResampleStream(self.rate, rate, 1), 0
+            for at in range(0, self.length, PIECE):
+                piece = stream.resample_chunk(channel[at : at + PIECE], at + PIECE >= self.length)
+                target[done : done + len(piece)] = piece[: length - done]
+                done += len(piece)
         return Audio(samples, rate)
 
     def cut(self, start: float, end: float) -> "Audio":

@@ -21,12 +21,12 @@ LENGTHS = frozenset(1 << power for power in range(4, 15))
 """The frame lengths on offer. Longer ones would not stay in the processor's cache."""
 
 
-def magnitudes(samples: Floats, window: Floats, start: int, hop: int, count: int) -> Floats:
-    """The spectra of `count` windowed frames from sample `start` on, shape (bins, count).
+def magnitudes(samples: Floats, window: Floats, start: int, hop: int, out: Floats) -> Floats:
+    """Fill `out`, of shape (bins, count), with the spectra of windowed frames from `start` on.
 
     Samples outside the array are 0.
     """
-    return _transform(samples, window, start, hop, count, *_plan(len(window)))
+    return _transform(samples, window, start, hop, out, *_plan(len(window)))
 
 
 @cache
@@ -40,11 +40,10 @@ def _plan(length: int) -> tuple[Floats, Ints]:
 
 @kernel
 def _transform(
-    samples: Floats, window: Floats, start: int, hop: int, count: int, roots: Floats, rows: Ints
+    samples: Floats, window: Floats, start: int, hop: int, result: Floats, roots: Floats, rows: Ints
 ) -> Floats:
-    length = len(window)
+    length, count = len(window), result.shape[1]
     points, half = length // 2, np.float32(0.5)
-    result = np.empty((points + 1, count), np.float32)
     # Point p has its real parts in x[p, :LANES] and its imaginary parts after them.
     x, y = np.empty((points, 2 * LANES), np.float32), np.empty((points, 2 * LANES), np.float32)
     hops = np.empty((min(hop, length), LANES + (length - 1) // hop), np.float32)

@@ -103,16 +103,19 @@ def over_tiles(signal: Signal, function: Callable[..., Floats], *arguments: Any)
 
 @shared
 def _kept(signal: Signal) -> list[Floats]:
-    return list(_transformed(signal))
+    # The system provides one large array much sooner than many small ones.
+    return list(_transformed(signal, np.empty((signal.count, signal.frame // 2 + 1), np.float32)))
 
 
-def _transformed(signal: Signal) -> Iterator[Floats]:
+def _transformed(signal: Signal, room: Floats | None = None) -> Iterator[Floats]:
     window, hop = hann(signal.frame), signal.hop
     if signal.frame in fourier.LENGTHS:
         step = max(fourier.LANES, TILE_SAMPLES // signal.frame)
         for first in range(0, signal.count, step):
             start, count = first * hop - signal.frame // 2, min(step, signal.count - first)
-            yield fourier.magnitudes(signal.samples, window, start, hop, count)
+            shape = signal.frame // 2 + 1, count
+            tile = np.empty(shape, np.float32) if room is None else room[first : first + count]
+            yield fourier.magnitudes(signal.samples, window, start, hop, tile.reshape(shape))
     else:
         for batch in batches(frames(signal)):
             yield np.abs(scipy.fft.rfft((batch * window).T, axis=0), order="C")
@@ -192,7 +195,17 @@ def chroma(signal: Signal) -> Floats:
 
 
 @shared
-@framewise
 def rms(signal: Signal) -> Floats:
     """The root mean square of each unwindowed frame, shape (count,)."""
-    return np.sqrt(np.vecdot(frames(signal), frames(signal)) / signal.frame)
+    return np.sqrt(_energies(signal.samples, *frame_bounds(signal)) / signal.frame)
+
+
+@kernel
+def _energies(samples: Floats, first: Ints, stop: Ints) -> Floats:
+    energies = np.empty(len(first), np.float32)
+    for i in range(len(first)):
+        frame, total = samples[first[i] : stop[i]], np.float32(0)
+        for n in range(len(frame)):
+            total += frame[n] * frame[n]
+        energies[i] = total
+    return energies
