@@ -139,8 +139,8 @@ class Estimator(Parameters):
         counts: Ints | None = None,
     ) -> tuple[State, list[Floats]]:
         """As `fit`, and each target's outputs from fits without the row's group, or else NaN."""
-        truths = by_target(rows.y, targets)
-        if not (rows.numeric or any(has_two_groups_of_two_classes(y, rows.groups) for y in truths)):
+        each = np.split(rows.y, np.cumsum(widths(targets)[:-1]), axis=1)
+        if not (rows.numeric or any(has_two_groups_of_two_classes(y, rows.groups) for y in each)):
             rows = replace(rows, groups=rows.tracks)
         state, outputs = self._fit(rows, rng, hold_out=True)
         if rows.numeric:
@@ -159,7 +159,7 @@ class Estimator(Parameters):
             return state, parts
         decisions = [
             Decision.fit(target, HeldOut(own, y, *common), self.combine, are_degrees).spec()
-            for target, own, y in zip(targets, parts, truths, strict=True)
+            for target, own, y in zip(targets, parts, by_target(rows.y, targets), strict=True)
         ]
         return state | {"decisions": decisions}, parts
 

@@ -56,8 +56,9 @@ def reciprocal(values: Floats) -> Floats:
 
 
 def softmax(logits: Floats) -> Floats:
-    powers = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return powers / powers.sum(axis=1, keepdims=True)
+    powers = logits - logits.max(axis=1, keepdims=True)
+    np.exp(powers, out=powers)
+    return np.divide(powers, powers.sum(axis=1, keepdims=True), out=powers)
 
 
 def normalised(scores: Floats) -> Floats:

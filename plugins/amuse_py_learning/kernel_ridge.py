@@ -15,8 +15,9 @@ CENTRES = 2048
 """How many centres are drawn from more rows than that."""
 FOLDS = 4
 """With drawn centres, groups are held out in this many folds."""
-MAX_HELD_OUT = 1 << 15
+MAX_HELD_OUT = 25_000
 """About how many rows are held out there. Their kernel values stay in memory."""
+BAND = 256
 
 
 class Metric(NamedTuple):
@@ -58,8 +59,9 @@ def fit(
         folds = rows.folds(FOLDS if hold_out else 1, rng)
         solve = partial(_fit_few_centres, state, penalty * _decay(squares), rows, folds, centres)
         coefficients, held_out = _around_mean(solve, rows, folds)
-        return state | {"coefficients": coefficients}, held_out + prior
-    gram = _gram(squares + _squared_distances(supervised, supervised), ridge)
+        return state | {"coefficients": coefficients}, held_out
+    whole = squares + _squared_distances(supervised, supervised) if supervised.size else squares
+    gram = _gram(whole, ridge)
     if not hold_out:
         coefficients = np.linalg.solve(gram, rows.y - prior)
         return state | {"coefficients": coefficients}, np.full(rows.y.shape, np.nan)
@@ -67,8 +69,8 @@ def fit(
     if supervised.size:
         gram = _gram(squares * _factor(plain, weights) ** 2, ridge)
         _, blind = _around_mean(partial(_fit_exact, gram, rows.groups), rows, rows.groups)
-        held_out = _without_leak(held_out, blind, rows.y - prior)
-    return state | {"coefficients": coefficients}, held_out + prior
+        held_out = prior + _without_leak(held_out - prior, blind - prior, rows.y - prior)
+    return state | {"coefficients": coefficients}, held_out
 
 
 def predict(state: State, x: Floats) -> Floats:
@@ -100,10 +102,21 @@ def inverse_cholesky(matrix: Floats) -> Floats:
         return np.linalg.inv(np.linalg.cholesky(matrix))
     half, root = len(matrix) // 2, np.zeros(matrix.shape)
     root[:half, :half] = first = inverse_cholesky(matrix[:half, :half])
-    below = matrix[half:, :half] @ first.T
-    root[half:, half:] = second = inverse_cholesky(matrix[half:, half:] - below @ below.T)
-    root[half:, :half] = -second @ (below @ first)
+    right = _triangular_product(first, matrix[:half, half:], lower=True)
+    root[half:, half:] = second = inverse_cholesky(matrix[half:, half:] - right.T @ right)
+    solved = _triangular_product(first.T, right, lower=False)
+    root[half:, :half] = -_triangular_product(second, solved.T, lower=True)
     return root
+
+
+def _triangular_product(triangle: Floats, other: Floats, lower: bool) -> Floats:
+    """triangle @ other, without most of the products with zeros."""
+    product = np.empty(other.shape)
+    for start in range(0, len(triangle), BAND):
+        own = slice(start, start + BAND)
+        used = slice(0, own.stop) if lower else slice(start, None)
+        np.matmul(triangle[own, used], other[used], out=product[own])
+    return product
 
 
 def by_size(groups: Ints) -> list[Ints]:
@@ -161,18 +174,20 @@ def _fit_few_centres(
 def _around_mean(
     solve: Callable[[Floats], tuple[Floats, Floats]], rows: Rows, folds: Ints
 ) -> tuple[Floats, Floats]:
-    """The coefficients and held-out predictions that `solve` gives for `rows.y` less its mean.
+    """The coefficients that `solve` gives for `rows.y` less its mean, and the held-out predictions.
 
     Holding a fold out shifts the mean away from the fold's own values, which would count against
     it. A column of ones tells how far each prediction follows that shift, so that it is undone.
     """
-    y = rows.y - rows.weights @ rows.y / rows.weights.sum()
-    coefficients, held_out = solve(np.c_[y, np.ones(len(y))])
-    _, folds = np.unique(folds, return_inverse=True)
-    sums = np.zeros((folds.max() + 1, y.shape[1]))
-    np.add.at(sums, folds, y - y.mean(axis=0))
-    sums *= reciprocal(len(y) - np.bincount(folds).astype(float))[:, None]
-    return coefficients[:, :-1].copy(), held_out[:, :-1] + held_out[:, -1:] * sums[folds]
+    y, mean = rows.y, rows.weights @ rows.y / rows.weights.sum()
+    coefficients, held_out = solve(np.c_[y - mean, np.ones(len(y))])
+    _, folds, sizes = np.unique(folds, return_inverse=True, return_counts=True)
+    shifts = -np.outer(sizes, y.mean(axis=0))
+    np.add.at(shifts, folds, y)
+    shifts *= reciprocal(len(y) - sizes.astype(float))[:, None]
+    for block in blocks(len(y), y.shape[1]):
+        held_out[block, :-1] += held_out[block, -1:] * shifts[folds[block]] + mean
+    return coefficients[:, :-1].copy(), held_out[:, :-1]
 
 
 def _without_leak(held_out: Floats, blind: Floats, y: Floats) -> Floats:

@@ -58,7 +58,8 @@ class SupervisedClassifier(Classifier):
         y = rows.y if keeps_degrees else rows.labels[:, None] == np.arange(len(rows.classes))
         seen = np.asarray(y.any(axis=0))
         classes = tuple(rows.classes[index] for index in np.flatnonzero(seen))
-        return seen, replace(rows, y=y[:, seen].astype(np.float64, copy=False), classes=classes)
+        y = (y if seen.all() else y[:, seen]).astype(np.float64, copy=False)
+        return seen, replace(rows, y=y, classes=classes)
 
     def predict(self, state: State, x: Floats) -> Floats:
         seen = state["seen"]
