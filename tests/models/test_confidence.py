@@ -146,7 +146,8 @@ def test_a_validation_shows_reliability_and_coverage(run, data):
 
 def test_min_confidence_withholds_the_class_and_nothing_else(run, data):
     x, labels = clouds([50, 50], 1)
-    results = run(data(x, "new", label=labels), TRAIN, CLASSIFY | {"min_confidence": 0.7})
+    new = data(clouds([50, 50], 1, seed=1)[0], "new")
+    results = run(new, data(x, label=labels), TRAIN, CLASSIFY | {"min_confidence": 0.7})
     rows = read_rows(results.output / "classification/predictions.csv")
     assert {(row["predicted"] == "", float(row["confidence"]) < 0.7) for row in rows} == {
         (True, True),

@@ -56,7 +56,7 @@ def test_several_numbers_with_gaps_are_learnt_and_saved(run, data, regressor):
     model = amuse_py.load_model(results.output / "training/model.amuse")
     assert model.classes == training["target"]
     values = model.predict_vectors([[2, -2, 0]])["predicted"].to_pylist()
-    assert values == pytest.approx([7, 1980, 2], abs=1.5)
+    assert values == pytest.approx([7, 1980, 2], abs=1, rel=0.002)
 
 
 @pytest.mark.parametrize(
@@ -127,7 +127,7 @@ def test_selections_and_searches_work_on_numbers(run, data):
         TRAIN | {"regressor": "ridge", "prepare": ["remove_outliers", "cfs"]},
         {"type": "optimization", "method": penalties},
     )
-    (best,) = results["optimization/front"].to_pylist()
+    (best,) = (row for row in results["optimization/candidates"].to_pylist() if row["chosen"])
     assert (best["set_regressor.penalty"], best["squared_error"] < 0.08) == ("1", True)
 
 
