@@ -49,7 +49,7 @@ def fit_job(
     train = RowSubset(vectors, np.flatnonzero(usable[vectors.track]))
     title = f"{spec.estimator.predictor.name} for '{subject}'"
     names = [f"{t.category}={name}" if targets[1:] else name for t in targets for name in t.classes]
-    if absent := list(compress(names, ~members[usable].any(axis=0))):
+    if absent := list(compress(names, members[usable].max(axis=0) == 0)):
         work.log.warn(f"{title}: a training set has no track of the class {abridge(absent)}")
     return FitJob(
         title=title,

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from pydantic import Field
 
-from amuse_py.plugin import Floats, Ints, Parameters, Regressor, Rows, State, kernel
+from amuse_py.plugin import Floats, Ints, Parameters, Regressor, Rows, State, cross_predict, kernel
 from amuse_py_learning.arrays import blocks, native
 from amuse_py_learning.supervised import drop_zero_weights
 from amuse_py_learning.trees import LEAF, Tree, TreeClassifier, check, evaluate, pack
@@ -41,6 +41,12 @@ class RandomForest(Forest, TreeClassifier):
         limits = len(rows.classes), self.columns_per_split or math.isqrt(width), self.depth or count
         samples = (_bootstrap(rows.weights, rng) for _ in range(self.trees))
         return pack([_tree(data, weights, (*limits, 1), rng) for weights in samples])
+
+    def _fit_held_out(self, rows: Rows, rng: np.random.Generator) -> tuple[State, Floats]:
+        """Calibration needs no fine scores, so the inner folds grow a third of the trees."""
+        small = self.model_copy(update={"trees": max(self.trees // 3, min(self.trees, 30))})
+        state = self._fit(rows, rng)
+        return state, cross_predict(rows, lambda own, x: small.predict(small.fit(own, rng), x), rng)
 
 
 class RandomForestRegressor(Forest, Regressor):

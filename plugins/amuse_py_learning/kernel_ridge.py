@@ -182,7 +182,7 @@ def _around_mean(
     y, mean = rows.y, rows.weights @ rows.y / rows.weights.sum()
     coefficients, held_out = solve(np.c_[y - mean, np.ones(len(y))])
     _, folds, sizes = np.unique(folds, return_inverse=True, return_counts=True)
-    shifts = -np.outer(sizes, y.mean(axis=0))
+    shifts = -sizes.astype(float)[:, None] * y.mean(axis=0)
     np.add.at(shifts, folds, y)
     shifts *= reciprocal(len(y) - sizes.astype(float))[:, None]
     for block in blocks(len(y), y.shape[1]):

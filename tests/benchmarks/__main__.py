@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 PAGE = ["whole", "songs", "common", "features", "timbre", "processing", "degradations", "study"]
-PAGE += ["learning", "everything", "growth"]
+PAGE += ["learning", "targets", "everything", "growth"]
 
 for name in sys.argv[1:] or PAGE:
     print(f"\n## {name}\n", flush=True)

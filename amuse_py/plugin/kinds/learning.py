@@ -117,7 +117,7 @@ def cross_predict(
         if rows.numeric:
             can_fit = not test.all()
         else:
-            can_fit = np.count_nonzero((rows.weights * ~test) @ rows.y) > 1
+            can_fit = int(np.count_nonzero((rows.weights * ~test) @ rows.y)) > 1
         if can_fit and test.any():
             held_out[test] = fit_predict(rows[~test], rows.x[test])
         done = np.flatnonzero(fold_of <= fold)
