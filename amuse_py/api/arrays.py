@@ -18,12 +18,13 @@ from amuse_py.audio.decoding import Decoded, decode, in_range
 from amuse_py.audio.files import AudioError, AudioSource
 from amuse_py.cache.digests import seeded_rng
 from amuse_py.data.dataset import UNCHANGED, Track
+from amuse_py.models.novelty import NoveltyDetector, Screened
 from amuse_py.parallel.threads import one_thread
 from amuse_py.pipeline import render
 from amuse_py.pipeline.audio_spec import Separation
 from amuse_py.pipeline.options import ExtractionOptions, ProcessingOptions, make_recipe
 from amuse_py.pipeline.recipe import Recipe, distinct_columns
-from amuse_py.pipeline.vectorize import vectorize
+from amuse_py.pipeline.vectorize import audible, vectorize
 from amuse_py.plugin import (
     AmuseError,
     Audio,
@@ -201,14 +202,36 @@ def recipe_of(
 
 @one_thread()
 def vectors_of_audio(recipe: Recipe, audio: Audio) -> Vectors:
-    renderer = render.TrackRenderer(ARRAY, "", recipe.undegraded, Decoded(audio))
+    vectors, flags = _rendered_vectors(recipe, _renderer(recipe, audio))
+    _warn(flags)
+    return vectors
+
+
+@one_thread()
+def screened_audio(recipe: Recipe, audio: Audio, detector: NoveltyDetector) -> Screened:
+    """The vectors of audio as a model takes them."""
+    renderer = _renderer(recipe, audio)
+    vectors, flags = _rendered_vectors(recipe, renderer)
+    _warn(flags)
+    x, spans = vectors.values, vectors.spans
+    reasons = detector.reasons(_rendered_vectors(recipe.profiling, renderer)[0].values, x)
+    _, silence = audible(renderer, recipe.undegraded[0], recipe.processing)
+    gaps = (silence.gaps / silence.rate).round(6).tolist()
+    return Screened(x, spans.round(6), np.array([len(x)]), reasons, ["; ".join(flags)], [gaps])
+
+
+def _renderer(recipe: Recipe, audio: Audio) -> render.TrackRenderer:
+    return render.TrackRenderer(ARRAY, "", recipe.undegraded, Decoded(audio))
+
+
+def _rendered_vectors(recipe: Recipe, renderer: render.TrackRenderer) -> tuple[Vectors, list[str]]:
     features = list(zip(recipe.features, map(len, recipe.feature_columns), strict=True))
     stems = [vectorize(renderer, spec, recipe.processing, features) for spec in recipe.undegraded]
     if errors := [error for stem in stems for error in stem.errors]:
         raise AmuseError(*errors)
-    _warn({flag for spec in recipe.undegraded for flag in renderer.flags(spec)})
+    flags = sorted({flag for spec in recipe.undegraded for flag in renderer.flags(spec)})
     values = np.hstack([block for stem in stems for block in stem.blocks if block is not None])
-    return Vectors(values, [column.name for column in recipe.columns], stems[0].spans)
+    return Vectors(values, [column.name for column in recipe.columns], stems[0].spans), flags
 
 
 @lru_cache(maxsize=16)

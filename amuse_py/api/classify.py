@@ -11,6 +11,7 @@ from amuse_py.api.arrays import recipe_of
 from amuse_py.cache.store import MemoryStore, Store
 from amuse_py.data.dataset import from_files, scan
 from amuse_py.jobs.dataset_plan import audio_recipe
+from amuse_py.jobs.screening import Screening
 from amuse_py.jobs.tracks import TrackScheduler
 from amuse_py.jobs.vectors import AudioVectors, Vectors
 from amuse_py.models.model import Model, read_model
@@ -20,8 +21,7 @@ from amuse_py.parallel.local import LocalPool
 from amuse_py.pipeline.audio_spec import CopySpec
 from amuse_py.pipeline.recipe import Recipe
 from amuse_py.plugin import InvalidInputError, Registry, Tagger, abridge, suggest
-from amuse_py.results.prediction_tables import PredictionTables, check_min_confidence
-from amuse_py.results.tag_tables import TagTables
+from amuse_py.results.prediction_tables import PredictionTables, check_min_confidence, check_windows
 from amuse_py.runner.options import Options
 
 FEW_FILES, FEW_BYTES = 4, 8 << 20
@@ -44,6 +44,16 @@ def vectors_of(
     log: EventLog | None = None,
 ) -> AudioVectors:
     """The vectors of audio files. Those that failed are in `.scheduler.failures`."""
+    return _vectors([recipe], files, jobs, cache, log)[0]
+
+
+def _vectors(
+    recipes: Sequence[Recipe],
+    files: Sequence[str],
+    jobs: int | None,
+    cache: Path | None,
+    log: EventLog | None,
+) -> list[AudioVectors]:
     with ExitStack() as stack:
         pool = stack.enter_context(closing(LocalPool(jobs)))
         if cache:
@@ -55,7 +65,8 @@ def vectors_of(
                 Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="amuse-py-")))
             )
         scheduler = TrackScheduler(store, pool, log or EventLog(quiet=True))
-        vectors = AudioVectors(scheduler, from_files(files), [CopySpec(recipe.loading)], recipe)
+        dataset = from_files(files)
+        vectors = [AudioVectors(scheduler, dataset, [CopySpec(r.loading)], r) for r in recipes]
         scheduler.look_up()
         pending = [job.track.files[0] for job in scheduler.jobs()]
         if len(pending) <= FEW_FILES or sum(map(os.path.getsize, pending)) <= FEW_BYTES:
@@ -99,9 +110,16 @@ def classify_files(
     jobs: int | None = None,
     log: EventLog | None = None,
     min_confidence: float = 0,
-) -> PredictionTables | TagTables:
+    windows: bool = False,
+) -> PredictionTables:
+    check_request(model, min_confidence, windows)
+    recipe = recipe_of_model(model)
+    screening = Screening(*_vectors([recipe, recipe.profiling], files, jobs, None, log))
+    return PredictionTables(model, screening, {}, min_confidence)
+
+
+def check_request(model: Model | Tagger, min_confidence: float, windows: bool) -> None:
+    """Refuse to ask a model for a confidence or for windows that it lacks."""
     check_min_confidence(min_confidence, isinstance(model, Tagger) or model.is_calibrated)
-    vectors = vectors_of(recipe_of_model(model), files, jobs, log=log)
-    if isinstance(model, Tagger):
-        return TagTables(model, vectors, min_confidence)
-    return PredictionTables(model, vectors, {}, min_confidence)
+    if windows and isinstance(model, Model):
+        check_windows(model.recipe)

@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from amuse_py.api.arrays import as_audio, vectors_of_audio
+from amuse_py.api.arrays import as_audio, screened_audio
 from amuse_py.api.classify import (
     audio_files,
     check_failures,
+    check_request,
     classify_files,
     find_model,
     recipe_of_model,
@@ -18,9 +20,11 @@ from amuse_py.api.classify import (
 from amuse_py.api.plugins import PathLike, PluginSource, load_registry
 from amuse_py.data.export import ArrowTable
 from amuse_py.models import model
-from amuse_py.plugin import Columns, Floats, Ints, InvalidInputError, Tagger, abridge
-from amuse_py.results.prediction_tables import check_min_confidence, prediction_table, withheld
-from amuse_py.results.tag_tables import tag_table
+from amuse_py.models.novelty import Screened
+from amuse_py.plugin import InvalidInputError, Tagger, abridge
+from amuse_py.results.prediction_tables import (
+    predictor_of,
+)
 
 
 class Model:
@@ -60,13 +64,14 @@ class Model:
     ) -> ArrowTable:
         """A row for each audio file, or for each of its windows. A folder stands for its audio.
 
-        `predicted` is empty where the confidence is below `min_confidence`.
+        `predicted` is empty for silence, for sound unlike the training tracks and where the
+        confidence is below `min_confidence`; `flags` says which.
         """
         listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         if not all(isinstance(path, str | os.PathLike) for path in listed):
             raise InvalidInputError("predict takes paths. For an array, use predict_samples.")
         files = audio_files(list(map(Path, listed)))
-        predictions = classify_files(self._trained, files, jobs, min_confidence=min_confidence)
+        predictions = classify_files(self._trained, files, jobs, None, min_confidence, windows)
         check_failures(predictions.vectors)
         return predictions.of_windows() if windows else predictions.of_tracks()
 
@@ -74,11 +79,10 @@ class Model:
         self, samples: ArrayLike, rate: float, *, windows: bool = False, min_confidence: float = 0
     ) -> ArrowTable:
         """A row for the audio in an array, or for each of its windows."""
-        vectors = vectors_of_audio(recipe_of_model(self._trained), as_audio(samples, rate))
-        if not windows:
-            return self._table(vectors.values, {}, min_confidence, np.array([len(vectors.values)]))
-        start, end = vectors.spans.round(6).T
-        return self._table(vectors.values, {"start": start, "end": end}, min_confidence)
+        check_request(self._trained, min_confidence, windows)
+        screen = partial(screened_audio, recipe_of_model(self._trained), as_audio(samples, rate))
+        predictor = predictor_of(self._trained, screen, min_confidence)
+        return predictor.of_windows(lambda items: {}) if windows else predictor.of_items({})
 
     def predict_vectors(self, values: ArrayLike, *, min_confidence: float = 0) -> ArrowTable:
         """A row for each row of a matrix whose columns are `columns`. NaN means missing."""
@@ -89,18 +93,11 @@ class Model:
             raise InvalidInputError(
                 f"the model reads rows of {width} finite values, but was given {given}"
             )
-        return self._table(x, {"row": np.arange(len(x))}, min_confidence)
-
-    def _table(
-        self, x: Floats, names: Columns, min_confidence: float, counts: Ints | None = None
-    ) -> ArrowTable:
-        trained = self._trained
-        check_min_confidence(min_confidence, isinstance(trained, Tagger) or trained.is_calibrated)
-        counts = np.ones(len(x), np.intp) if counts is None else counts
-        if isinstance(trained, Tagger):
-            return tag_table(trained, x, counts, names, min_confidence)
-        predictions = withheld(trained.decide(trained.outputs(x), counts), min_confidence)
-        return prediction_table(trained, predictions, names)
+        check_request(self._trained, min_confidence, windows=False)
+        blank = [""] * len(x)
+        rows = Screened(x, np.empty((0, 2)), np.ones(len(x), np.intp), blank, blank, [])
+        predictor = predictor_of(self._trained, lambda detector: rows, min_confidence)
+        return predictor.of_items({"row": np.arange(len(x))})
 
 
 def load_model(path: PathLike, *, plugins: Iterable[PluginSource] = ()) -> Model:

@@ -169,7 +169,7 @@ def classify(
             )
         loaded = find_model(model, load_registry(plugin or ()))
         log = EventLog(quiet=len(files) < 100)
-        predictions = classify_files(loaded, files, jobs, log, min_confidence)
+        predictions = classify_files(loaded, files, jobs, log, min_confidence, windows or audacity)
         if audacity:
             sys.stdout.writelines(text for _, text in predictions.timelines())
         else:

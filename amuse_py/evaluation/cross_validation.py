@@ -1,7 +1,8 @@
 """Runs the combinations of a validation: their folds, searches and fits, pooled into results."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cache, cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from amuse_py.evaluation.outer_folds import ValidationSpec, outer_folds
 from amuse_py.evaluation.result import ValidationResult
 from amuse_py.jobs.fit_job import FitJob, RowSubset
+from amuse_py.models.novelty import NoveltyDetector
 from amuse_py.models.predictions import pool_folds
 from amuse_py.plugin import AmuseError, Measure
 from amuse_py.search.nested import TunedModel, tune
@@ -30,6 +32,7 @@ class CrossValidation:
     def __init__(self, searches: SearchScheduler, specs: Sequence[ValidationSpec]) -> None:
         self.searches, self.work, self.specs = searches, searches.work, specs
         self.measures: list[Measure] = []
+        self._detectors: dict[Hashable, NoveltyDetector] = {}
 
     def request_tracks(self, *measures: Measure) -> None:
         self.measures += measures
@@ -90,4 +93,23 @@ class CrossValidation:
             levels={"track": tracks, "window": windows},
             test_share=float(share),
             searches=[model.results for model in tuned],
+            flags=dict(self._flags(spec, requested)),
         )
+
+    def _flags(
+        self, spec: ValidationSpec, requested: _Requested
+    ) -> Iterator[tuple[tuple[int, int, int], str]]:
+        """The flags that each fold's model would give its test tracks."""
+        screening = cache(lambda model, plan: model.screening(self.work, plan))
+        for fold, same in groupby(requested.jobs, key=lambda job: job.truths[0].fold):
+            jobs, model = list(same), requested.tuned[fold].spec
+            test = screening(model, spec.test)
+            items = np.unique(np.concatenate([job.tests[0].items for job in jobs]))
+            key = tuple((job.train.key, *job.targets) for job in jobs)
+            if key not in self._detectors:
+                self._detectors[key] = screening(model, None).fit(jobs)
+            tracks, copies = test.vectors.track[items].tolist(), test.vectors.copy[items].tolist()
+            flags = test.flags(self._detectors[key], items)
+            for track, copy, text in zip(tracks, copies, flags, strict=True):
+                if text:
+                    yield (fold, track, copy), text

@@ -1,7 +1,7 @@
 """The predictions of one combination beside the truth, and the scores that follow from them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -28,6 +28,8 @@ class ValidationResult:
     """Test tracks over training tracks in a fold, on average."""
     searches: Sequence[Sequence[SearchResult]]
     """For each fold, what the model's searches found."""
+    flags: Mapping[tuple[int, int, int], str] = field(default_factory=dict)
+    """By fold, track and copy, where there are any. They withhold no prediction here."""
 
     @property
     def predictions(self) -> Sequence[Predictions]:

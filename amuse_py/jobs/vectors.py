@@ -50,6 +50,10 @@ class Vectors(ABC):
     def spans(self) -> Floats:
         """The start and end of each row in seconds; NaN where unknown."""
 
+    def recorded(self, key: str) -> list[list[Any]]:
+        """Each item's `flags` or spans of `silence`, as recorded beside its vectors."""
+        return [[] for _ in self.counts]
+
     @cached_property
     def _items(self) -> tuple[Ints, Ints, Ints]:
         counts = self._counts()
@@ -166,3 +170,10 @@ class AudioVectors(Vectors):
             items = np.flatnonzero(self.copy == copy)
             spans[self.rows(items)] = cache.spans[cache.rows(self.numbers[self.track[items]])]
         return spans.round(6)
+
+    def recorded(self, key: str) -> list[list[Any]]:
+        items = zip(self.numbers[self.track].tolist(), self.copy.tolist(), strict=True)
+        return [
+            [each for c in self._caches[copy] for each in c.info[c.slot[number]].get(key, ())]
+            for number, copy in items
+        ]

@@ -1,7 +1,7 @@
 """A trained model and its file: the whole recipe and the learned state, with no pickle."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Annotated, Any
 
@@ -12,6 +12,7 @@ from amuse_py.cache.digests import digest
 from amuse_py.data.dataset import LoadOptions
 from amuse_py.models.decisions import Prediction
 from amuse_py.models.estimator import Estimator
+from amuse_py.models.novelty import NoveltyDetector
 from amuse_py.models.targets import Target
 from amuse_py.pipeline.audio_spec import Separation, SeparatorState
 from amuse_py.pipeline.processing import Processing
@@ -69,6 +70,7 @@ class Model:
     """The targets, divided among the fits that predict them."""
     states: Sequence[State]
     """One for each fit."""
+    novelty: NoveltyDetector = field(default_factory=NoveltyDetector)
 
     @property
     def is_calibrated(self) -> bool:
@@ -100,6 +102,7 @@ class Model:
             },
             "separator": separation and separation.fitted and separation.fitted.state,
             "states": self.states,
+            "novelty": vars(self.novelty),
         }
         write_state(file, content)
 
@@ -147,7 +150,9 @@ def _checked(content: State, scope: Scope) -> Model:
     recipe = None
     if given := spec.recipe:
         separation = _separation(given.separation, content["separator"])
-        recipe = Recipe(given.loading, separation, given.features, given.processing)
+        recipe = Recipe(
+            given.loading, separation, tuple(map(_as_stored, given.features)), given.processing
+        )
         if recipe.columns != columns:
             raise StateError("the installed features give other columns than it was trained on")
     if sorted(index for fit in spec.fits for index in fit) != list(range(len(spec.targets))):
@@ -155,7 +160,14 @@ def _checked(content: State, scope: Scope) -> Model:
     fits = [[spec.targets[index] for index in fit] for fit in spec.fits]
     for targets, state in zip(fits, content["states"], strict=True):
         spec.estimator.check(state, columns, targets)
-    return Model(recipe, columns, spec.estimator, spec.targets, fits, content["states"])
+    novelty = NoveltyDetector.from_state(content.get("novelty", {}), len(columns))
+    return Model(recipe, columns, spec.estimator, spec.targets, fits, content["states"], novelty)
+
+
+def _as_stored(feature: Feature) -> Feature:
+    """A model file spells out every parameter, so one that it lacks was added since."""
+    added = feature.former_defaults.keys() - feature.model_fields_set
+    return feature.model_copy(update={key: feature.former_defaults[key] for key in added})
 
 
 def _from_format_1(content: State) -> State:

@@ -10,6 +10,7 @@ from amuse_py.cache.keys import key_of
 from amuse_py.data.dataset import LoadOptions
 from amuse_py.pipeline.audio_spec import AudioSpec, CopySpec, Separation
 from amuse_py.pipeline.processing import Processing
+from amuse_py.pipeline.sound_profile import SoundProfile
 from amuse_py.plugin import (
     ORIGINAL,
     AmuseError,
@@ -63,6 +64,15 @@ class Recipe:
     @cached_property
     def undegraded(self) -> list[AudioSpec]:
         return self.audio_specs(CopySpec(self.loading))
+
+    @cached_property
+    def profiling(self) -> "Recipe":
+        """The recipe of the sound profile of each row that this one gives."""
+        profile = SoundProfile(
+            highest_hz=max(feature.band_limit() for feature in self.features),
+            full_rate=max(feature.lowest_rate() for feature in self.features),
+        )
+        return Recipe(self.loading, None, (profile,), self.processing)
 
     @cached_property
     def feature_columns(self) -> list[list[str]]:

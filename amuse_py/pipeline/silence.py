@@ -7,6 +7,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from amuse_py.plugin import Audio, Floats, Ints, Mask
 
+SILENT = "silent"
+"""The flag of a track or window without sound."""
 BLOCK_SECONDS = 0.01
 DEPTH = 60
 """Anything so many dB below the track's loudest tenth of a second is silence."""

@@ -62,11 +62,11 @@ def truth_column(target: Target, memberships: Floats) -> Categorical | Floats:
 
 
 def prediction_columns(
-    target: Target, prediction: Prediction, truth: Categorical | Floats | None
+    target: Target, prediction: Prediction, truth: Categorical | Floats | None, flags: Categorical
 ) -> dict[str, Any]:
-    """`class` for a category, `predicted`, `truth` if it is known, `confidence` and each score.
+    """`class` for a category, `predicted`, `truth` if it is known, `confidence`, `flags`, scores.
 
-    A number has neither of the last two. Where the index of the class is -1, `predicted` is empty.
+    A number has no confidence or scores. Where the class is -1, `predicted` is empty.
     """
     predicted, scores = prediction.predicted, prediction.scores
     cells: dict[str, Any] = {"class": target.category} if target.category else {}
@@ -77,7 +77,7 @@ def prediction_columns(
     if truth is not None:
         cells["truth"] = truth
     if target.is_number:
-        return cells
-    cells["confidence"] = prediction.confidence.round(6)
+        return cells | {"flags": flags}
+    cells |= {"confidence": prediction.confidence.round(6), "flags": flags}
     by_class = zip(target.classes, scores.round(6).T, strict=True)
     return cells | {f"score_{name}": column for name, column in by_class}

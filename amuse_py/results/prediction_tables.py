@@ -2,19 +2,30 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import groupby
 
 import numpy as np
 
 from amuse_py.data.export import ArrowTable, Categorical, concat, table_of
-from amuse_py.jobs.vectors import Vectors
+from amuse_py.jobs.screening import Screening
 from amuse_py.models.decisions import Prediction
 from amuse_py.models.model import Model
+from amuse_py.models.novelty import (
+    NoveltyDetector,
+    Screened,
+    is_given,
+    joined_flags,
+    pooled_reasons,
+)
 from amuse_py.models.targets import Target
 from amuse_py.pipeline.ragged import offsets
-from amuse_py.plugin import AxisValues, Columns, Floats, Ints, InvalidInputError
+from amuse_py.pipeline.recipe import Recipe
+from amuse_py.plugin import AxisValues, Columns, Floats, Ints, InvalidInputError, Tagger
 from amuse_py.results.columns import item_columns, prediction_columns, truth_column
-from amuse_py.results.vector_files import row_names
+from amuse_py.results.tag_tables import TagPredictor
+from amuse_py.results.timelines import Stretches, stretches, timelines, window_flags
+
+LOW_CONFIDENCE = "low confidence"
+Truth = Callable[[Target], Categorical | Floats | None]
 
 
 def check_min_confidence(min_confidence: float, calibrated: bool) -> None:
@@ -27,54 +38,112 @@ def check_min_confidence(min_confidence: float, calibrated: bool) -> None:
         )
 
 
-def withheld(predictions: Sequence[Prediction], min_confidence: float) -> list[Prediction]:
-    """The predictions, with the class -1 wherever the model is less sure than that."""
-    return [
-        each._replace(predicted=np.where(each.confidence < min_confidence, -1, each.predicted))
-        for each in predictions
-    ]
+def check_windows(recipe: Recipe | None) -> None:
+    if recipe and not recipe.processing.window:
+        raise InvalidInputError(
+            "the model has no windows, since it was trained on whole tracks. Train it after the "
+            'step {"type": "processing", "window": {"seconds": 5}}.'
+        )
 
 
-def prediction_table(
-    model: Model,
-    predictions: Sequence[Prediction],
-    names: Columns,
-    truth: Callable[[Target], Categorical | Floats | None] = lambda target: None,
-) -> ArrowTable:
-    """A row for each target and item."""
-    return concat(
-        table_of({**names, **prediction_columns(target, prediction, truth(target))})
-        for target, prediction in zip(model.targets, predictions, strict=True)
-    )
+class Predictor:
+    """A model's predictions for some rows, with no class wherever a flag says why not."""
+
+    def __init__(self, model: Model, screened: Screened, min_confidence: float) -> None:
+        self.model, self.screened, self.min_confidence = model, screened, min_confidence
+        self.outputs = model.outputs(screened.x)
+
+    def of_items(self, names: Columns, truth: Truth = lambda target: None) -> ArrowTable:
+        """Unfamiliar windows do not count, and an item that has mostly such gets no class."""
+        _, _, counts, of_rows, faults, _ = self.screened
+        reasons = pooled_reasons(of_rows, counts)
+        used = ~is_given(of_rows) | is_given(reasons).repeat(counts)
+        outputs = [[each[used] for each in fit] for fit in self.outputs]
+        predictions = self.model.decide(outputs, np.add.reduceat(used, offsets(counts), dtype=int))
+        return self._table(names, self._withheld(predictions, reasons), reasons, faults, truth)
+
+    def of_windows(self, names: Callable[[Ints], Columns]) -> ArrowTable:
+        placed, predictions = self._windows
+        flags = window_flags(self.screened, placed)
+        return self._table(placed.columns(names), predictions, *flags, lambda target: None)
+
+    def timelines(self) -> Iterator[tuple[int, str]]:
+        """Each item with its Audacity labels: a region for each run of equal predictions."""
+        placed, predictions = self._windows
+        return timelines(placed, list(map(_window_labels, self.model.targets, predictions)))
+
+    @cached_property
+    def _windows(self) -> tuple[Stretches, list[Prediction]]:
+        placed = stretches(self.screened)
+        predictions = [
+            Prediction(
+                p.predicted[placed.rows], placed.of_rows(p.scores), p.confidence[placed.rows]
+            )
+            for p in self.model.decide(self.outputs, np.ones(len(self.screened.x), np.intp))
+        ]
+        return placed, self._withheld(predictions, window_flags(self.screened, placed)[0])
+
+    def _withheld(
+        self, predictions: Sequence[Prediction], reasons: Sequence[str]
+    ) -> list[Prediction]:
+        """The predictions, with the class -1 for unfamiliar sound and for low confidence."""
+        unfamiliar = is_given(reasons)
+        return [
+            each._replace(
+                predicted=np.where(
+                    unfamiliar | (each.confidence < self.min_confidence), -1, each.predicted
+                ),
+                confidence=np.where(unfamiliar, np.nan, each.confidence),
+            )
+            for each in predictions
+        ]
+
+    def _table(
+        self,
+        names: Columns,
+        predictions: Sequence[Prediction],
+        reasons: Sequence[str],
+        faults: Sequence[str],
+        truth: Truth,
+    ) -> ArrowTable:
+        """A row for each target and item."""
+        texts, indices = np.unique(joined_flags(reasons, faults), return_inverse=True)
+        flags = [*texts.tolist(), *joined_flags([LOW_CONFIDENCE] * len(texts), texts.tolist())]
+        blocks = []
+        for target, given in zip(self.model.targets, predictions, strict=True):
+            own = Categorical(
+                flags, indices + len(texts) * (given.confidence < self.min_confidence)
+            )
+            blocks.append(
+                table_of({**names, **prediction_columns(target, given, truth(target), own)})
+            )
+        return concat(blocks)
 
 
 class PredictionTables:
     """What a model says of each item of a dataset, and of each of their windows."""
 
     def __init__(
-        self, model: Model, vectors: Vectors, axes: AxisValues, min_confidence: float = 0
+        self,
+        model: Model | Tagger,
+        screening: Screening,
+        axes: AxisValues,
+        min_confidence: float = 0,
     ) -> None:
-        self.model, self.vectors, self.axes = model, vectors, axes
-        self.outputs, self.min_confidence = model.outputs(vectors.matrix()), min_confidence
+        self.vectors, self.axes = screening.vectors, axes
+        self.predictor = predictor_of(model, screening.screened, min_confidence)
+        self.timelines = self.predictor.timelines
 
     def of_tracks(self) -> ArrowTable:
-        counts = self.vectors.counts
-        names = {**self.axes, **item_columns(self.vectors, np.arange(len(counts)))}
-        return prediction_table(self.model, self._predictions(counts), names, self._truth)
+        return self.predictor.of_items(
+            self._names(np.arange(len(self.vectors.counts))), self._truth
+        )
 
     def of_windows(self) -> ArrowTable:
-        return prediction_table(self.model, self._windows, row_names(self.axes, self.vectors))
+        return self.predictor.of_windows(self._names)
 
-    def timelines(self) -> Iterator[tuple[int, str]]:
-        """Each item with its Audacity labels: a region for each run of equal predictions."""
-        return timelines(self.vectors, list(map(_window_labels, self.model.targets, self._windows)))
-
-    @cached_property
-    def _windows(self) -> list[Prediction]:
-        return self._predictions(np.ones(self.vectors.counts.sum(), np.intp))
-
-    def _predictions(self, counts: Ints) -> list[Prediction]:
-        return withheld(self.model.decide(self.outputs, counts), self.min_confidence)
+    def _names(self, items: Ints) -> Columns:
+        return {**self.axes, **item_columns(self.vectors, items)}
 
     def _truth(self, target: Target) -> Categorical | Floats | None:
         dataset, rows = self.vectors.dataset, self.vectors.track
@@ -86,16 +155,12 @@ class PredictionTables:
         return Categorical(dataset.metadata[target.column], rows)
 
 
-def timelines(vectors: Vectors, labels: Sequence[Sequence[str]]) -> Iterator[tuple[int, str]]:
-    """Each item with its Audacity labels, from lists that each have a text for every window."""
-    spans, firsts = vectors.spans(), offsets(vectors.counts)
-    for item, rows in enumerate(map(slice, firsts, firsts + vectors.counts)):
-        regions = (region for own in labels for region in _regions(own[rows], spans[rows]))
-        yield item, "".join(_label_line(*region) for region in sorted(regions))
-
-
-def _label_line(start: float, end: float, text: str) -> str:
-    return f"{start:.6f}\t{end:.6f}\t{' '.join(text.split())}\n"
+def predictor_of(
+    model: Model | Tagger, screen: Callable[[NoveltyDetector], Screened], min_confidence: float
+) -> Predictor | TagPredictor:
+    if isinstance(model, Tagger):
+        return TagPredictor(model, screen(NoveltyDetector()), min_confidence)
+    return Predictor(model, screen(model.novelty), min_confidence)
 
 
 def _window_labels(target: Target, prediction: Prediction) -> list[str]:
@@ -108,14 +173,3 @@ def _window_labels(target: Target, prediction: Prediction) -> list[str]:
     if target.category and target.is_yes_or_no:
         names = ["", target.category]
     return ["" if answer < 0 else names[answer] for answer in prediction.predicted.tolist()]
-
-
-def _regions(labels: Sequence[str], spans: Floats) -> Iterator[tuple[float, float, str]]:
-    # Overlapping windows meet half-way.
-    meetings = (spans[:-1, 1] + spans[1:, 0]) / 2
-    starts = np.maximum(spans[:, 0], np.r_[-np.inf, meetings]).tolist()
-    ends = np.minimum(spans[:, 1], np.r_[meetings, np.inf]).tolist()
-    for label, run in groupby(range(len(labels)), key=labels.__getitem__):
-        if label:
-            rows = list(run)
-            yield starts[rows[0]], ends[rows[-1]], label

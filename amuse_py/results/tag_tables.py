@@ -1,16 +1,15 @@
 """A tagger's best tags as tables and timelines."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from amuse_py.data.export import ArrowTable, Categorical, table_of
-from amuse_py.jobs.vectors import Vectors
+from amuse_py.models.novelty import Screened, is_given, joined_flags, pooled_reasons
 from amuse_py.pipeline.ragged import offsets
 from amuse_py.plugin import Columns, Floats, Ints, Tagger
-from amuse_py.results.columns import item_columns
-from amuse_py.results.prediction_tables import timelines
-from amuse_py.results.vector_files import row_names
+from amuse_py.results.timelines import Stretches, stretches, timelines, window_flags
 
 TAGS_SHOWN = 3
 UNLIKELY = 0.05
@@ -18,7 +17,12 @@ UNLIKELY = 0.05
 
 
 def tag_table(
-    tagger: Tagger, scores: Floats, counts: Ints, names: Columns, min_score: float
+    tagger: Tagger,
+    scores: Floats,
+    counts: Ints,
+    names: Columns,
+    flags: Sequence[str],
+    min_score: float,
 ) -> ArrowTable:
     """Each category's best tags for each item, by the mean of its `counts` rows of scores.
 
@@ -37,6 +41,7 @@ def tag_table(
         "rank": ranks[places],
         "predicted": Categorical(texts, tags % len(texts)),
         "score": np.where(tags >= 0, means[items, tags], np.nan).round(6),
+        "flags": Categorical(flags, items),
     }
     named = table_of(names).take(items).columns if names else []
     return ArrowTable.from_arrays([*named, *table_of(answers).columns], [*names, *answers])
@@ -53,27 +58,35 @@ def _best(tagger: Tagger, scores: Floats, min_score: float) -> list[Ints]:
     return best
 
 
-class TagTables:
-    """What a tagger says of each track, and of each of their windows."""
+class TagPredictor:
+    """A tagger's best tags for some rows of scores. Silence gets none."""
 
-    def __init__(self, tagger: Tagger, vectors: Vectors, min_score: float) -> None:
-        self.tagger, self.vectors, self.min_score = tagger, vectors, min_score
-        self.scores = vectors.matrix()
+    def __init__(self, tagger: Tagger, screened: Screened, min_score: float) -> None:
+        self.tagger, self.screened, self.min_score = tagger, screened, min_score
+        self.scores = np.where(is_given(screened.reasons)[:, None], np.nan, screened.x)
 
-    def of_tracks(self) -> ArrowTable:
-        counts = self.vectors.counts
-        names = item_columns(self.vectors, np.arange(len(counts)))
-        return tag_table(self.tagger, self.scores, counts, names, self.min_score)
+    def of_items(self, names: Columns, truth: object = None) -> ArrowTable:
+        counts = self.screened.counts
+        flags = joined_flags(pooled_reasons(self.screened.reasons, counts), self.screened.faults)
+        return tag_table(self.tagger, self.scores, counts, names, flags, self.min_score)
 
-    def of_windows(self) -> ArrowTable:
-        counts, names = np.ones(len(self.scores), np.intp), row_names({}, self.vectors)
-        return tag_table(self.tagger, self.scores, counts, names, self.min_score)
+    def of_windows(self, names: Callable[[Ints], Columns]) -> ArrowTable:
+        placed, scores = self._windows
+        flags = joined_flags(*window_flags(self.screened, placed))
+        cells, counts = placed.columns(names), np.ones(len(scores), np.intp)
+        return tag_table(self.tagger, scores, counts, cells, flags, self.min_score)
 
     def timelines(self) -> Iterator[tuple[int, str]]:
         """Each item with its Audacity labels: a region for each run of a category's best tag."""
-        tags, ranked = self.tagger.columns(), _best(self.tagger, self.scores, self.min_score)
+        placed, scores = self._windows
+        tags, ranked = self.tagger.columns(), _best(self.tagger, scores, self.min_score)
         labels = [
             [f"{category}={tags[tag]}" if tag >= 0 else "" for tag in best[:, 0]]
             for category, best in zip(self.tagger.categories(), ranked, strict=True)
         ]
-        return timelines(self.vectors, labels)
+        return timelines(placed, labels)
+
+    @cached_property
+    def _windows(self) -> tuple[Stretches, Floats]:
+        placed = stretches(self.screened)
+        return placed, placed.of_rows(self.scores)

@@ -158,7 +158,16 @@ def prediction_rows(
     cells["fold"] = Categorical([fold.name for fold in result.folds], predictions.folds)
     given = Prediction(predictions.predicted, predictions.scores, predictions.confidence)
     truth = truth_column(predictions.target, predictions.memberships)
-    cells |= prediction_columns(predictions.target, given, truth)
+    cells |= prediction_columns(predictions.target, given, truth, _flags(result, predictions))
     if predictions.target.fuzzy:
         cells["membership"] = predictions.memberships[:, 1]
     return table_of(cells)
+
+
+def _flags(result: ValidationResult, predictions: Predictions) -> Categorical:
+    numbers, indices = {"": 0}, np.zeros(len(predictions.tracks), np.intp)
+    keys = np.c_[predictions.folds, predictions.tracks, predictions.copies]
+    for row in np.flatnonzero(np.isin(predictions.tracks, [key[1] for key in result.flags])):
+        text = result.flags.get(tuple(keys[row].tolist()), "")
+        indices[row] = numbers.setdefault(text, len(numbers))
+    return Categorical(list(numbers), indices)

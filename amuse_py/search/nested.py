@@ -138,4 +138,4 @@ def request_final_fit(
         for targets in spec.targets_per_fit
     ]
     parts = spec.plan.recipe, spec.columns, spec.estimator, spec.targets, spec.targets_per_fit
-    return lambda: Model(*parts, list(map(work.fits.state, jobs)))
+    return lambda: Model(*parts, list(map(work.fits.state, jobs)), spec.screening(work).fit(jobs))

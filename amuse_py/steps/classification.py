@@ -8,6 +8,7 @@ from pydantic import Field, PrivateAttr
 
 from amuse_py.data.export import concat
 from amuse_py.jobs.dataset_plan import DatasetPlan
+from amuse_py.jobs.screening import request_screening
 from amuse_py.models.model import Model, read_model
 from amuse_py.plugin import (
     TRACKS,
@@ -21,7 +22,7 @@ from amuse_py.plugin import (
     error_at,
     existing,
 )
-from amuse_py.results.prediction_tables import PredictionTables, check_min_confidence
+from amuse_py.results.prediction_tables import PredictionTables, check_min_confidence, check_windows
 from amuse_py.results.track_files import track_names
 from amuse_py.results.writer import table_file, variant_folders
 from amuse_py.search.nested import request_final_fit
@@ -90,7 +91,13 @@ class ClassificationStep(BuiltinStep):
         with error_at("min_confidence"):
             check_min_confidence(self.min_confidence, model.is_calibrated)
         with error_at("windows"):
-            return ClassificationSpec(plan.audio("a timeline") if self.windows else plan, model)
+            if self.windows:
+                plan = plan.audio("a timeline")
+                if isinstance(model, Model):
+                    check_windows(model.recipe)
+                elif not model.searches:
+                    check_windows(model.plan.recipe)
+            return ClassificationSpec(plan, model)
 
     @classmethod
     def run(cls, step: PlannedStep[Self, ClassificationSpec], run: RunContext) -> Iterator[Phase]:
@@ -102,7 +109,7 @@ class ClassificationStep(BuiltinStep):
                 model.request_tracks(run)
                 model.request_test(run, plan)
             else:
-                plan.request(run, model.recipe, model.columns)
+                request_screening(run, plan, model.recipe, model.columns)
             timelines.append(
                 _timeline_files(f"{step.id}/timelines/{folder}", plan) if params.windows else []
             )
@@ -119,8 +126,9 @@ class ClassificationStep(BuiltinStep):
             step.variants, fits, timelines, strict=True
         ):
             fitted = fit if isinstance(fit, Model) else fit()
-            vectors = plan.request(run, fitted.recipe, fitted.columns)
-            tables = PredictionTables(fitted, vectors, axes, params.min_confidence)
+            screening = request_screening(run, plan, fitted.recipe, fitted.columns)
+            vectors = screening.vectors
+            tables = PredictionTables(fitted, screening, axes, params.min_confidence)
             tracks.append(tables.of_tracks())
             if params.windows:
                 windows.append(tables.of_windows())

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from amuse_py.data.dataset import Dataset
 from amuse_py.jobs.dataset_plan import DatasetPlan
 from amuse_py.jobs.schedulers import Schedulers
+from amuse_py.jobs.screening import Screening, request_screening
 from amuse_py.jobs.vectors import Vectors
 from amuse_py.models.estimator import Estimator
 from amuse_py.models.targets import Target, known_in
@@ -124,6 +125,10 @@ class ModelSpec:
         """The training tracks, or any others, as this model reads them."""
         return (plan or self.plan).request(work, self.plan.recipe, self.columns)
 
+    def screening(self, work: Schedulers, plan: DatasetPlan | None = None) -> Screening:
+        """The same with their sound profiles."""
+        return request_screening(work, plan or self.plan, self.plan.recipe, self.columns)
+
     def request_tracks(self, work: Schedulers) -> None:
         """Request whatever it learns from."""
         for plan in filter(None, (self.plan, self.unlabelled)):
@@ -138,3 +143,4 @@ class ModelSpec:
         """Request these tracks in every way that it may come to read them."""
         for spec in {spec.plan: spec for spec in self.all_candidates}.values():
             plan.request(work, spec.plan.recipe, spec.columns, facts)
+            spec.screening(work, plan)

@@ -52,23 +52,23 @@ def test_a_track_gets_the_mean_of_the_windows_with_an_answer(offered):
     model = amuse_py.load_model("levels")
     assert model.classes == ["level", "size"]
     assert rows(model.predict_samples(SAMPLES, RATE)) == [
-        ("level", 1, "high", 0.583333),
-        ("level", 2, "low", 0.416667),
-        ("size", 1, "small", 0.01),
+        ("level", 1, "high", 0.583333, ""),
+        ("level", 2, "low", 0.416667, ""),
+        ("size", 1, "small", 0.01, ""),
     ]
     sure = model.predict_samples(SAMPLES, RATE, min_confidence=0.5)
-    assert rows(sure) == [("level", 1, "high", 0.583333), ("size", 1, "", None)]
+    assert rows(sure) == [("level", 1, "high", 0.583333, ""), ("size", 1, "", None, "")]
 
 
 def test_classify_gives_windows_and_labels(offered, cli):
     soundfile.write("a.wav", SAMPLES, RATE, "FLOAT")
     assert cli("classify", "levels", "a.wav", "--windows").stdout.splitlines()[:6] == [
-        "path,start,end,class,rank,predicted,score",
-        "a.wav,0,1,level,1,high,0.75",
-        "a.wav,0,1,level,2,low,0.25",
-        "a.wav,0,1,size,1,small,0.01",
-        "a.wav,1,2,level,1,,",
-        "a.wav,1,2,size,1,,",
+        "path,start,end,class,rank,predicted,score,flags",
+        "a.wav,0,1,level,1,high,0.75,",
+        "a.wav,0,1,level,2,low,0.25,",
+        "a.wav,0,1,size,1,small,0.01,",
+        "a.wav,1,2,level,1,,,",
+        "a.wav,1,2,size,1,,,",
     ]
     assert cli("classify", "levels", "a.wav", "--audacity").stdout.splitlines() == [
         "0.000000\t1.000000\tlevel=high",

@@ -8,7 +8,7 @@ from amuse_py.jobs.outputs.base import ColumnGroup, TrackOutput, TrackResult
 from amuse_py.pipeline.audio_spec import AudioSpec
 from amuse_py.pipeline.processing import Processing
 from amuse_py.pipeline.render import TrackRenderer
-from amuse_py.pipeline.vectorize import vectorize
+from amuse_py.pipeline.vectorize import audible, vectorize
 
 
 class FeatureOutput(TrackOutput):
@@ -24,4 +24,8 @@ class FeatureOutput(TrackOutput):
         features = [(group.plugin, group.width) for group in groups]
         spans, blocks, errors = vectorize(renderer, self.audio_spec, self.processing, features)
         done = {g.key: block for g, block in zip(groups, blocks, strict=True) if block is not None}
-        return TrackResult(spans, renderer.info(self.audio_spec), done, errors)
+        info = renderer.info(self.audio_spec)
+        if len((silence := audible(renderer, self.audio_spec, self.processing)[1]).gaps):
+            start = renderer.loaded(self.audio_spec.copy_spec).start
+            info["silence"] = (silence.gaps / silence.rate + start).round(6).tolist()
+        return TrackResult(spans, info, done, errors)

@@ -2,7 +2,7 @@
 
 import inspect
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -86,6 +86,16 @@ class Feature(FeatureOrSet):
     local: ClassVar[bool] = True
     """Whether each value depends only on the audio near its time, so that windows can share the
     track's frames. Any other feature is computed from each window's own audio."""
+    former_defaults: ClassVar[Mapping[str, Any]] = {}
+    """For each parameter that was added later, the value that keeps older models as they were."""
+
+    def band_limit(self) -> float:
+        """The frequency in Hz above which it hears nothing."""
+        return self.sample_rate / 2
+
+    def lowest_rate(self) -> int:
+        """The lowest sample rate of a file for which its values stay about the same."""
+        return round(2 * self.band_limit())
 
     def columns(self) -> Sequence[str]:
         """A name for each dimension."""

@@ -2,11 +2,21 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
+import scipy
 
-from amuse_py.plugin import Feature, Floats, FrameFeature, Frames, Signal, TrackFeature, shared
+from amuse_py.plugin import (
+    Audio,
+    Feature,
+    Floats,
+    FrameFeature,
+    Frames,
+    Signal,
+    TrackFeature,
+    shared,
+)
 from amuse_py_features.filters import constant, cosine_bank, mel_edges, triangles
 from amuse_py_features.recommended.series import (
     change,
@@ -21,6 +31,8 @@ from amuse_py_features.representations import band_power
 BANDS = 40
 TOP = 8000
 """In Hz. What lies above says more about the codec than about the music."""
+LOWEST_RATE = 8000
+"""In Hz. A file below this rate has too little left to estimate the rest from."""
 FRAME_RATE = 22050 / 128
 FLOOR = 1e-3
 """Added to every envelope: 60 dB below their mean."""
@@ -35,6 +47,44 @@ class EnvelopeFeature(Feature):
     """The frame length in samples; fixed."""
     hop: Literal[128] = 128
     """The step between frames in samples; fixed."""
+    extrapolate: bool = True
+    """Estimate the bands that a file sampled below 16 kHz cannot hold, from the highest it has."""
+
+    former_defaults: ClassVar = {"extrapolate": False}
+
+    def band_limit(self) -> float:
+        return TOP
+
+    def lowest_rate(self) -> int:
+        return LOWEST_RATE if self.extrapolate else 2 * TOP
+
+    def _frames(self, signal: Signal) -> Frames:
+        extend = self.extrapolate and LOWEST_RATE <= signal.audio.rate < 2 * TOP
+        return super()._frames(_extended(signal) if extend else signal)  # type: ignore[safe-super]
+
+
+@shared
+def _extended(signal: Signal) -> Signal:
+    """The signal with the top quarter of its band copied upwards, fading as the spectrum does.
+
+    This is spectral band replication (Dietz et al. 2002). Without it, the empty bands would put
+    hundreds of columns far outside anything that a model has learnt from.
+    """
+    signal.flags.add(f"sampled at {signal.audio.rate} Hz, so its highest bands are estimated")
+    samples, size = signal.samples, scipy.fft.next_fast_len(len(signal.samples) + 64, real=True)
+    spectrum = scipy.fft.rfft(samples, size)
+    edge = int(0.45 * signal.audio.rate / signal.rate * size)
+    width = edge // 4
+    lower, upper = (
+        np.linalg.norm(spectrum[end - width : end]) + 1e-20 for end in (edge - width, edge)
+    )
+    # The fall between two narrow bands is an unsure guide, so it is drawn towards the usual one.
+    slope = np.clip(np.log(upper / lower) / np.log(7 / 5), -3, 0) / 2 - 0.7
+    bins = np.arange(edge, len(spectrum))
+    sources = edge - width + (bins - edge) % width
+    spectrum[edge:] = spectrum[sources] * (bins / sources) ** slope
+    audio = Audio(scipy.fft.irfft(spectrum, size)[: len(samples)], signal.rate)
+    return Signal(audio, signal.rate, signal.frame, signal.hop)
 
 
 @cache

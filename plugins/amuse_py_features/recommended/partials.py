@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -36,6 +36,9 @@ class PartialFeature(Feature):
     """The frame length in samples; fixed."""
     hop: Literal[512] = 512
     """The step between frames in samples; fixed."""
+
+    def band_limit(self) -> float:
+        return 4000
 
 
 @cache
@@ -100,6 +103,11 @@ class TonalProfile(PartialFeature, TrackFeature):
 
     name = "tonal_profile"
 
+    zero_past_end: bool = True
+    """Whether lags beyond the audio's length give exactly 0, and not rounding noise."""
+
+    former_defaults: ClassVar = {"zero_past_end": False}
+
     def columns(self) -> Sequence[str]:
         harmony = names(self.name, ["chord", "variety", "scale", "hold"], upto(6))
         return harmony + names(self.name, "tempered", upto(5))
@@ -115,6 +123,8 @@ class TonalProfile(PartialFeature, TrackFeature):
         shapes = np.exp(-2j * np.pi * np.outer(upto(6), np.arange(OCTAVE)) / OCTAVE) @ folded
         sizes = np.abs(shapes)
         curve = autocorrelation(np.vstack([shapes.real, shapes.imag]), 130, 1e-4)
+        if self.zero_past_end:
+            curve[shapes.shape[1] :] = 0
         hold = *curve[[1, 2, 4, 8, 16]], curve[16:].max()
         harmony = sizes.mean(axis=1), sizes.std(axis=1), np.abs(shapes.mean(axis=1))
         return np.concatenate([*harmony, hold, np.abs(tuning)])

@@ -1,6 +1,7 @@
 """How regularly onsets recur, without deciding on one tempo."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 import scipy
@@ -33,7 +34,22 @@ def onset_autocorrelation(signal: Signal) -> Floats:
     return np.array([autocorrelation(row[None], OCTAVES[-1], VARIANCE_FLOOR) for row in strengths])
 
 
-class PulseProfile(EnvelopeFeature, TrackFeature):
+class PulseFeature(EnvelopeFeature, TrackFeature):
+    """A feature of `onset_autocorrelation`."""
+
+    zero_past_end: bool = True
+    """Whether lags beyond the audio's length give exactly 0, and not rounding noise."""
+
+    former_defaults: ClassVar = {"extrapolate": False, "zero_past_end": False}
+
+    def curves(self, signal: Signal) -> Floats:
+        curves = onset_autocorrelation(signal)
+        if not self.zero_past_end:
+            return curves
+        return np.where(np.arange(curves.shape[1]) < (signal.count + 1) // 2, curves, 0)
+
+
+class PulseProfile(PulseFeature):
     """How strongly onsets recur after 1/8 s to 8 s, in four registers and in all together.
 
     Onset strength is the mean rise over 23 ms in the levels of `relative_cepstrum`'s bands; the
@@ -48,12 +64,12 @@ class PulseProfile(EnvelopeFeature, TrackFeature):
         return names(self.name, ["peak", "rms"], [*REGISTERS, "all"], upto(6))
 
     def extract(self, signal: Signal) -> Floats:
-        curves = onset_autocorrelation(signal)
+        curves = self.curves(signal)
         power = np.add.reduceat(curves**2, OCTAVES[:-1], axis=1) / np.diff(OCTAVES)
         return np.array([np.maximum.reduceat(curves, OCTAVES[:-1], axis=1), np.sqrt(power)])
 
 
-class BeatHistogram(EnvelopeFeature, TrackFeature):
+class BeatHistogram(PulseFeature):
     """How the pulse is shared among 17 tempi from 45 to 720 BPM, a quarter of an octave apart.
 
     The spectrum of the autocorrelation of `pulse_profile`'s overall onset strength, summed under
@@ -67,12 +83,12 @@ class BeatHistogram(EnvelopeFeature, TrackFeature):
         return self.numbered(17)
 
     def extract(self, signal: Signal) -> Floats:
-        spectrum = scipy.fft.rfft(onset_autocorrelation(signal)[-1, :512] * hann(1024)[512:], 2048)
+        spectrum = scipy.fft.rfft(self.curves(signal)[-1, :512] * hann(1024)[512:], 2048)
         strengths = rate_bank(2048, FRAME_RATE / 2, 0.75, 12, 17) @ spectrum.real.clip(0)
         return np.sqrt(strengths / (strengths.sum() + 1))
 
 
-class RhythmScale(EnvelopeFeature, TrackFeature):
+class RhythmScale(PulseFeature):
     """The pattern of the rhythm in 20 values that change little with its tempo.
 
     The magnitude m of the scale transform of the autocorrelation of `pulse_profile`'s overall onset
@@ -87,7 +103,7 @@ class RhythmScale(EnvelopeFeature, TrackFeature):
         return self.numbered(20)
 
     def extract(self, signal: Signal) -> Floats:
-        curve = onset_autocorrelation(signal)[-1]
+        curve = self.curves(signal)[-1]
         lags = np.geomspace(6, len(curve) - 1, 1024)
         warped = np.interp(lags, np.arange(len(curve)), curve) * np.sqrt(lags) * hann(len(lags))
         return np.log1p(grouped(np.abs(scipy.fft.rfft(warped)[:80]), 4))
