@@ -36,7 +36,7 @@ def parameters(model: type[Parameters]) -> list[Parameter]:
     """A model's fields, the required ones first."""
     found = [
         Parameter(
-            name,
+            field.alias or name,
             _values(field.annotation, *field.metadata),
             field.is_required(),
             None if field.is_required() else as_given(_default(field)),
@@ -87,6 +87,9 @@ def _values(annotation: Any, *rules: Any) -> Schema:
     origin, parts = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
         return _values(*parts, *rules)
+    for rule in rules:  # A validator may accept shorter forms than the type that it gives.
+        if get_origin(given := getattr(rule, "json_schema_input_type", None)):
+            return _values(given)
     if origin in (Union, UnionType):
         return {"anyOf": [_values(p) if p is NoneType else _values(p, *rules) for p in parts]}
     if origin is dict:

@@ -14,20 +14,20 @@ TIME_COLUMNS = ("Unit", "Start", "End")
 TO_THE_END = -1
 
 
-def translated(table: Table) -> tuple[Table, tuple[str, ...]]:
-    """The table in our terms, and what the user should know. Other tables pass unchanged."""
+def translated(table: Table) -> Table:
+    """The table in our terms. Other tables pass unchanged."""
     if not all(name in table for name in TIME_COLUMNS):
-        return table, ()
+        return table
     units = set(map(normalised_name, table["Unit"]))
     if not units & PER_SECOND.keys():
-        return table, ()
+        return table
     start, end = spans(table).T
     old = set(map(table.find, TIME_COLUMNS))
     columns = {name: cells for name, cells in table.columns.items() if name not in old}
     columns |= {"start": _cells(start), "end": _cells(end), **_categories(table)}
     note = f"{table.source}: times in samples are read at {RATE:,} Hz, as Java AMUSE assumes"
     counted = "samples" in units and (start.any() or not np.isnan(end).all())
-    return replace(table, columns=columns), (note,) if counted else ()
+    return replace(table, columns=columns, notes=(note,) if counted else ())
 
 
 def spans(table: Table) -> Floats:

@@ -87,7 +87,7 @@ def from_amuse_files(path: Path, suffixes: Sequence[str], labels: Path | None) -
         notes.append(f"{path} has no files for {len(lacking):,} tracks: {abridge(lacking, 3)}")
     if unlisted := ["/".join(key) for key in sorted(found.keys() - set(keys))]:
         notes.append(f"{labels} does not list {len(unlisted):,} tracks: {abridge(unlisted, 3)}")
-    return replace(listed, tracks=tracks, features=tuple(first[1]), notes=(*listed.notes, *notes))
+    return Dataset(tracks, listed.metadata.with_notes(*notes), features=tuple(first[1]))
 
 
 def _scan(path: Path) -> Found:

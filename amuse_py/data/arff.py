@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amuse_py.data.formats.text import read_text
 from amuse_py.plugin import Floats, InvalidInputError, abridge, suggest
 
 # A quote closes a value only before a separator, since AMUSE leaves apostrophes unescaped.
@@ -54,7 +55,9 @@ class Arff:
         values = np.empty(len(self.rows))
         for index, row in enumerate(self.rows):
             try:
-                values[index] = float(row[column].replace("_", "?") or "nan")
+                values[index] = float(
+                    "nan" if row[column] in ("", "?") else row[column].replace("_", "?")
+                )
             except ValueError:
                 raise self._refusal(index, column, "is not a number") from None
         if finite and np.isinf(values).any():
@@ -67,7 +70,10 @@ class Arff:
         if numeric:
             texts = map(repr, (self.numbers(column) + 0).tolist())
             return ["" if text == "nan" else text.removesuffix(".0") for text in texts]
+        # AMUSE's annotation editor puts quotes around the mark of a missing value too.
         cells = [row[column] for row in self.rows]
+        if "?" not in declared or self.relation.startswith("Annotation"):
+            cells = ["" if cell == "?" else cell for cell in cells]
         known = {"", *map(str.casefold, declared)}
         for index, cell in enumerate(cells if declared else ()):
             if cell.casefold() not in known:
@@ -94,16 +100,11 @@ def numbered(names: Sequence[str]) -> list[str]:
 
 def read_arff(path: Path, *, rows: bool = True) -> Arff:
     """A whole file, or without `rows` only its header."""
-    try:
-        text = path.read_bytes().decode("utf-8-sig")
-    except OSError as error:
-        raise InvalidInputError(f"{path} cannot be read ({error.strerror})") from None
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
-        raise InvalidInputError(
-            f"{path}, line {line}: the text is not UTF-8. Save the file as UTF-8."
-        ) from None
-    arff, in_data = Arff(str(path)), False
+    return parse_arff(str(path), read_text(path), rows=rows)
+
+
+def parse_arff(source: str, text: str, *, rows: bool = True) -> Arff:
+    arff, in_data = Arff(source), False
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     for number, content in enumerate(map(str.strip, lines), 1):
         try:
@@ -115,9 +116,9 @@ def read_arff(path: Path, *, rows: bool = True) -> Arff:
                 arff.rows.append(_row(content, arff.attributes))
                 arff.lines.append(number)
         except ValueError as error:
-            raise InvalidInputError(f"{path}, line {number}: {error}") from None
+            raise InvalidInputError(f"{source}, line {number}: {error}") from None
     if not in_data:
-        raise InvalidInputError(f"{path} has no @DATA line, so it is not a whole ARFF file")
+        raise InvalidInputError(f"{source} has no @DATA line, so it is not a whole ARFF file")
     return arff
 
 

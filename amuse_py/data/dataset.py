@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -15,8 +15,9 @@ from pydantic import Field
 
 from amuse_py.audio.files import SUFFIXES
 from amuse_py.audio.loading import Excerpt
-from amuse_py.data import amuse
-from amuse_py.data.table import Table, escaped, normalised_name, number, read_table
+from amuse_py.data.layout.conditions import Condition
+from amuse_py.data.layout.options import PLAIN, Layout, Tables, read_tables
+from amuse_py.data.table import Table, cased_name, escaped, normalised_name, number, stacked
 from amuse_py.plugin import (
     Audio,
     Floats,
@@ -25,7 +26,6 @@ from amuse_py.plugin import (
     Parameters,
     Source,
     abridge,
-    suggest,
 )
 from amuse_py.plugin.paths import locate
 
@@ -33,6 +33,8 @@ OUTPUT_MARK = ".amuse"
 """A folder that holds this one holds results, which a scan must not take for a class."""
 TRIFLES = re.compile(r"(?<=[^\W\d_])[-_](?=[^\W\d_])|[.\0]+$")
 """A hyphen inside a word, or a full stop after it, does not make another class."""
+ERROR_VALUE = re.compile(r"#(N/[AD]|NV|NB|[A-ZÜ¡¿][A-Z/0]+[!?])")
+NO_SEGMENTS = 'If `start` and `end` are no times within the file, give "segments": false.'
 
 
 class Generated(NamedTuple):
@@ -90,9 +92,10 @@ class Dataset:
     group: str | None = None
     features: tuple[str, ...] | None = None
     """The columns of ready vectors; None for audio."""
-    notes: tuple[str, ...] = ()
     whole: "Dataset | None" = None
     """What this is a part of."""
+    case_sensitive: bool | None = None
+    """Whether `C` and `c` are two classes. None refuses to guess."""
 
     def __len__(self) -> int:
         return len(self.tracks)
@@ -103,23 +106,24 @@ class Dataset:
             self, tracks=tracks, metadata=self.metadata.take(rows), whole=self.whole or self
         )
 
-    def where(self, wanted: Mapping[str, Sequence[str]]) -> Self:
-        """The tracks whose cell in every named column is one of the given values."""
-        keep = np.ones(len(self), bool)
-        for column, values in wanted.items():
-            cells = self.metadata[column]
-            present = {cell: normalised_name(cell) for cell in set(cells)}
-            for value in values:
-                if normalised_name(value) not in present.values():
-                    raise InvalidInputError(
-                        f"no row of {self.metadata.source} has '{value}' in the column '{column}'. "
-                        + suggest(value, present)
-                    )
-            allowed = set(map(normalised_name, values))
-            keep &= [present[cell] in allowed for cell in cells]
-        if not keep.any():
-            raise InvalidInputError(f"no row of {self.metadata.source} meets all the conditions")
-        return self.take(np.flatnonzero(keep).tolist())
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.metadata.notes
+
+    @property
+    def label_key(self) -> Callable[[str], str]:
+        """Labels with the same key are one class."""
+        return cased_name if self.case_sensitive else normalised_name
+
+    def where(self, wanted: Mapping[str, Condition]) -> Self:
+        """The tracks whose cell in every named column meets its condition."""
+        met = [own.rows(self.metadata, name, self.label_key) for name, own in wanted.items()]
+        if not (rows := np.flatnonzero(np.all(met, axis=0)).tolist()):
+            raise NoTracksError(f"no row of {self.metadata.source} meets all the conditions")
+        return self.take(rows)
+
+    def with_metadata(self, table: Table) -> Self:
+        return self if table is self.metadata else replace(self, metadata=table)
 
     def labelled_by(self, patterns: Sequence[str]) -> Self:
         """With a column `label` that names the highest of these columns, if any is above 0."""
@@ -127,67 +131,109 @@ class Dataset:
         memberships = [np.nan_to_num(self.metadata.numbers(name)) for name in names]
         highest = np.argmax([np.zeros(len(self)), *memberships], axis=0)
         labels = [names[index - 1] if index else "" for index in highest.tolist()]
-        columns = {**self.metadata.columns, self.metadata.find("label") or "label": labels}
-        return replace(self, metadata=replace(self.metadata, columns=columns))
+        return self.with_metadata(self.metadata.with_columns({"label": labels}))
 
     def labels(self, column: str) -> list[str]:
-        """A column that holds classes. Two spellings of what looks like one class are an error."""
-        cells = self.metadata[column]
+        """A column that holds classes; see `distinct_labels`."""
+        self.distinct_labels(column)
+        return self.metadata[column]
+
+    def distinct_labels(self, column: str, separator: str | None = None) -> list[str]:
+        """A column's distinct cells. Two spellings of what looks like one class are an error."""
+        cells, codes = self.metadata.coded(column)
+        first: dict[str, int] = {}
+        for code, cell in enumerate(cells):
+            for label in cell.split(separator) if separator else [cell]:
+                first.setdefault(label.strip(), code)
+
+        def row(label: str) -> int:
+            return int((codes == first[label]).argmax())
+
+        problems = [
+            f"{self.metadata.place(row(label))}: '{label}' in the column '{column}' is a "
+            "spreadsheet's error, not a class. Leave the cell empty where the label is unknown."
+            for label in filter(ERROR_VALUE.fullmatch, first)
+        ]
         spellings: dict[str, list[str]] = defaultdict(list)
-        for cell in dict.fromkeys(cells):
-            spellings[normalised_name(TRIFLES.sub("", cell))].append(cell)
-        problems = []
+        for label in first if self.case_sensitive is None else ():
+            spellings[normalised_name(TRIFLES.sub("", label))].append(label)
         for same in (same for same in spellings.values() if len(same) > 1):
-            places = (f"'{cell}' (row {self.metadata.lines[cells.index(cell)]})" for cell in same)
+            places = (f"'{label}' (row {self.metadata.lines[row(label)]})" for label in same)
             problems.append(
                 f"{self.metadata.source}, column '{column}': {' and '.join(places)} differ only by "
-                "case, spacing or punctuation. Spell them alike, or clearly apart."
+                "case, spacing or punctuation. Spell them alike, or give the dataset "
+                '"case_sensitive": true to keep them apart, or false to ignore case and spacing.'
             )
         if problems:
             raise InvalidInputError(*problems)
         return cells
 
 
-def from_table(path: Path, reroot: Mapping[str, Path] | None = None) -> Dataset:
-    """A table with a `path` column, and optionally `start` and `end` in seconds."""
-    table, notes = amuse.translated(read_table(path))
-    names, sources = table["path"], table.get("source_path")
-    if reroot and not any(rerooted(name, reroot) for name in names):
+class NoTracksError(InvalidInputError):
+    """A dataset is empty, which a task may allow."""
+
+
+def from_table(
+    tables: Tables,
+    reroot: Mapping[str, Path] | None = None,
+    layout: Layout = PLAIN,
+    folder: Path = Path(),
+    lists: Mapping[str, str] | None = None,
+) -> Dataset:
+    """Tables with a `path` column, and optionally `start` and `end` in seconds.
+
+    `folder` is the task's, and `lists` is as for `read_table`.
+    """
+    tracks: list[Track] = []
+    parts = []
+    for table in read_tables(tables, layout.header, lists):
+        table, base = layout.with_paths(table, str(folder.absolute()), lists)
+        tracks += _listed_tracks(table, base, reroot)
+        parts.append(table)
+    table = stacked(parts)
+    if reroot and not any(rerooted(track.name, reroot) for track in tracks):
         raise InvalidInputError(
-            f'no path in {path} begins with {abridge(reroot)}, which "reroot" names. '
-            f"The first is {names[0]}"
+            f'no path in {table.source} begins with {abridge(reroot)}, which "reroot" names. '
+            f"The first is {tracks[0].name}"
         )
-    starts, ends = (
-        table.numbers(column, _seconds) if column in table else np.full(len(table), np.nan)
-        for column in ("start", "end")
-    )
+    return Dataset(tracks, table.with_notes(*_repeats(tracks, table)))
+
+
+def _listed_tracks(table: Table, folder: str, reroot: Mapping[str, Path] | None) -> Iterator[Track]:
+    names, sources = table["path"], table.get("source_path")
+    try:
+        starts, ends = (
+            table.numbers(column, _seconds) if column in table else np.full(len(table), np.nan)
+            for column in ("start", "end")
+        )
+    except InvalidInputError as error:
+        advice = f"Give seconds, or m:ss in a cell that is formatted as text. {NO_SEGMENTS}"
+        raise InvalidInputError(f"{str(error).rstrip('.')}. {advice}") from None
     starts, ends = np.nan_to_num(starts, nan=0), np.where(np.isnan(ends), np.inf, ends)
     problems = [
         f"{table.place(row)}: the path is empty" for row, name in enumerate(names) if not name
     ]
     problems += [
-        f"{table.place(row)}: a segment cannot run from {starts[row]:g} s to {ends[row]:g} s"
+        f"{table.place(row)}: a segment cannot run from {starts[row]:g} s to {ends[row]:g} s. "
+        + NO_SEGMENTS
         for row in np.flatnonzero((starts < 0) | (ends <= starts)).tolist()
     ]
     if problems:
         raise InvalidInputError(*problems)
-    folder = str(path.absolute().parent)
-    tracks = []
-    rows = zip(names, sources, starts.tolist(), ends.tolist(), strict=True)
-    for name, source, start, end in rows:
+    for name, source, start, end in zip(
+        names, sources, starts.tolist(), ends.tolist(), strict=True
+    ):
         file = locate(rerooted(name, reroot) or name, folder)
         origin = locate(rerooted(source, reroot) or source, folder) if source else file
-        origin = os.path.normpath(origin)
-        tracks.append(Track(name, (file,), start, end, origin=origin))
-    return Dataset(tracks, table, notes=(*notes, *_repeats(tracks, table)))
+        yield Track(name, (file,), start, end, origin=os.path.normpath(origin))
 
 
 def _repeats(tracks: Sequence[Track], table: Table) -> Iterator[str]:
     first: dict[object, int] = {}
     repeated = [
-        f"row {line} repeats row {earlier}"
-        for track, line in zip(tracks, table.lines, strict=True)
-        if (earlier := first.setdefault((track.files, track.start, track.end), line)) != line
+        f"row {table.lines[row]} repeats row {table.lines[earlier]}"
+        for row, track in enumerate(tracks)
+        if (earlier := first.setdefault((track.files, track.start, track.end), row)) != row
     ]
     if repeated:
         yield f"{table.source} lists audio twice, and each row counts: {abridge(repeated, 3)}"
@@ -195,7 +241,7 @@ def _repeats(tracks: Sequence[Track], table: Table) -> Iterator[str]:
 
 def rerooted(name: str, roots: Mapping[str, Path] | None) -> str | None:
     """Where a path lies now, if it begins with one of the old folders. The longest counts."""
-    for old, new in sorted((roots or {}).items(), key=lambda pair: -len(pair[0])):
+    for old, new in sorted(roots.items(), key=lambda pair: -len(pair[0])) if roots else ():
         prefix = normalize("NFC", old).replace("\\", "/").rstrip("/") + "/" if old else ""
         if name.replace("\\", "/").startswith(prefix):
             return os.path.join(new.absolute(), name[len(prefix) :].lstrip("/\\"))
@@ -212,17 +258,22 @@ def from_folder(folder: Path) -> Dataset:
     others: list[str] = []
     files = list(scan(folder, others))
     if not files:
-        raise InvalidInputError(f"{folder} holds no audio files")
-    names = [Path(file).relative_to(folder).as_posix() for file in files]
+        raise NoTracksError(f"{folder} holds no audio files")
+    names = [file.removeprefix(os.path.join(folder, "")).replace(os.sep, "/") for file in files]
     labels = [name.partition("/")[0] if "/" in name else "" for name in names]
-    notes = (f"{folder}: left out {len(others)} files that are not audio: {abridge(others, 3)}",)
     dataset = from_files(names, folder)
-    dataset.metadata.columns["label"] = [escaped(normalize("NFC", label)) for label in labels]
-    return replace(dataset, notes=notes if others else ())
+    table = dataset.metadata.with_columns({"label": [escaped(normalize("NFC", x)) for x in labels]})
+    notes = [f"{folder}: {left_out(others)}"] if others else []
+    return dataset.with_metadata(table.with_notes(*notes))
+
+
+def left_out(others: Sequence[str]) -> str:
+    return f"left out {len(others):,} files that are not named as audio: {abridge(others, 3)}"
 
 
 def from_files(names: Sequence[str], folder: Path = Path()) -> Dataset:
-    files = [str(folder.absolute() / name) for name in names]
+    base = str(folder.absolute())
+    files = [os.path.join(base, name) for name in names]
     tracks = [
         Track(name, (file,), origin=os.path.normpath(file))
         for name, file in zip(names, files, strict=True)
@@ -237,12 +288,14 @@ def scan(folder: Path, others: list[str]) -> Iterator[str]:
         raise InvalidInputError(f"{error.filename} cannot be read ({error.strerror})")
 
     for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
-        above = {os.path.realpath(step) for step in (Path(parent), *Path(parent).parents)}
+        # Only a link can lead back to a folder above.
+        links = any(os.path.islink(os.path.join(parent, name)) for name in folders)
+        above = {os.path.realpath(step) for step in (parent, *Path(parent).parents) if links}
         folders[:] = sorted(
             name
             for name in folders
             if not name.startswith((".", "__MACOSX"))
-            and os.path.realpath(os.path.join(parent, name)) not in above
+            and not (links and os.path.realpath(os.path.join(parent, name)) in above)
             and not os.path.exists(os.path.join(parent, name, OUTPUT_MARK))
         )
         for name in sorted(files):
@@ -268,4 +321,4 @@ def from_listing(source: Source, listing: Listing) -> Dataset:
     columns = {name: [str(item.cells.get(name, "")) for item in items] for name in headings}
     columns["path"] = [item.name for item in items]
     table = Table(f"the source {source.name}", columns, range(1, len(items) + 1))
-    return Dataset(tracks, table, notes=tuple(listing.notes))
+    return Dataset(tracks, table.with_notes(*listing.notes))

@@ -1,45 +1,48 @@
-"""Reads tables as people and programs save them. Every cell is text."""
+"""Reads tables as people and programs save them. Every cell can be had as text."""
 
-import csv
-import io
-import math
+import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import cast
 from unicodedata import normalize
 
 import numpy as np
 
-from amuse_py.data.arff import read_arff
-from amuse_py.data.cells import LazyCells
+from amuse_py.audio.files import SUFFIXES
+from amuse_py.data.arff import parse_arff
+from amuse_py.data.formats import columnar, spreadsheets
+from amuse_py.data.formats.cells import Coded, LazyCells, Records, cleaned, coded
+from amuse_py.data.formats.cells import cased_name as cased_name
+from amuse_py.data.formats.cells import normalised_name as normalised_name
+from amuse_py.data.formats.delimited import SAMPLE, Delimited
+from amuse_py.data.formats.headers import Header, headings_of
+from amuse_py.data.formats.text import read_text
 from amuse_py.plugin import Floats, InvalidInputError, suggest
 
-Records = Iterable[tuple[int, Sequence[str]]]
-"""The rows of a file, each with its line number."""
-
 MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a"})
-GUARDED = re.compile(r"'+[=+\-@]")
-"""A cell that we wrote with a leading quote, so that no spreadsheet runs it as a formula."""
 THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 GROUPED = re.compile(r"([-+]?\d{1,3}([ ,.'])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)")
 NUMERAL = re.compile(r"[-+−(]?\d[\d\s.,']*[%)]?")
 """What is meant as a number, whether or not it can be read."""
-INVISIBLE = "\u00ad\u200b\u200c\u200e\u200f\u202a\u202c\u2060\ufeff"
-"""What comes along unseen when text is pasted from a web page."""
-SAMPLE = 50
-"""How many rows decide the delimiter and the header."""
-
-
-def normalised_name(text: str) -> str:
-    """What is left of a name without its case, spacing and Unicode form; `12.0` is `12`."""
-    plain = "".join(normalize("NFKC", text).casefold().split())
-    return plain[:-2] if plain.endswith(".0") and plain[:-2].isdecimal() else plain
+ARFF = re.compile(r"(?:\s|%.*)*+@relation\s", re.IGNORECASE)
+RUN_ON = "\t"
+"""The list separator with which a last column may run on over further cells."""
+TYPED = {
+    ".parquet": columnar.read_parquet,
+    ".npz": columnar.read_npz,
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), columnar.read_json),
+}
+SHEETS = {
+    **dict.fromkeys((".xlsx", ".xlsm"), spreadsheets.read_xlsx),
+    **dict.fromkeys((".xls", ".xlsb", ".ods"), spreadsheets.read_workbook),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +53,10 @@ class Table:
     lines: Sequence[int]
     textual: frozenset[str] = frozenset()
     """The columns that are known to be no features, even if they hold digits."""
+    notes: tuple[str, ...] = ()
+    """What the user should know of how it was put together."""
+    sources: Sequence[str] = ()
+    """The file of each row, where several are stacked."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -58,14 +65,17 @@ class Table:
         """The heading that `name` means, in whatever case and spacing."""
         if name in self.columns:
             return name
-        return next(
-            (
-                heading
-                for heading in self.columns
-                if normalised_name(heading) == normalised_name(name)
-            ),
-            None,
-        )
+        return self._headings.get(normalised_name(name))
+
+    @cached_property
+    def _headings(self) -> dict[str, str]:
+        return {normalised_name(heading): heading for heading in reversed(self.columns)}
+
+    @property
+    def folder(self) -> str:
+        """What its paths are relative to."""
+        source = Path(self.source).absolute()
+        return str(source if os.path.isdir(source) else source.parent)
 
     def matching(self, pattern: str) -> list[str]:
         """The heading that `pattern` means, or else all that it matches with `*` and `?`."""
@@ -77,53 +87,78 @@ class Table:
         return self.find(name) is not None
 
     def __getitem__(self, name: str) -> list[str]:
+        cells = self._column(name)
+        return cells.texts if isinstance(cells, LazyCells) else cast(list[str], cells)
+
+    def _column(self, name: str) -> Sequence[str]:
         if (heading := self.find(name)) is None:
+            hint = ' Name the column, or give a template, with "path".' * (name == "path")
             raise InvalidInputError(
-                f"{self.source} has no column '{name}'. {suggest(name, self.columns)}"
+                f"{self.source} has no column '{name}'. {suggest(name, self.columns)}{hint}"
+                + _header_hint(list(self.columns))
             )
-        cells = self.columns[heading]
-        return cells if isinstance(cells, list) else list(cells)
+        return self.columns[heading]
+
+    def coded(self, name: str) -> Coded:
+        """A column's distinct cells and each row's index, which is quick for a wide table."""
+        cells = self._column(name)
+        return cells.coded if isinstance(cells, LazyCells) else coded(cells)
 
     def require(self, *names: str) -> None:
         """Refuse a table that lacks any of these columns."""
         for name in names:
-            _ = self[name]
+            self._column(name)
 
     def get(self, name: str) -> list[str]:
         """A column, or blanks if there is none."""
         return self[name] if name in self else [""] * len(self)
 
     def take(self, rows: Sequence[int]) -> "Table":
+        index = np.array(rows, np.intp)
         columns = {
-            name: cells.take(rows) if isinstance(cells, LazyCells) else [cells[row] for row in rows]
+            name: cells.take(index) if isinstance(cells, LazyCells) else [cells[r] for r in rows]
             for name, cells in self.columns.items()
         }
-        return Table(self.source, columns, [self.lines[row] for row in rows])
+        sources = [self.sources[row] for row in rows] if self.sources else ()
+        lines = [self.lines[row] for row in rows]
+        return replace(self, columns=columns, lines=lines, sources=sources)
 
     def with_columns(self, columns: Mapping[str, Sequence[str]]) -> "Table":
         """With these columns, each in the place of any that has its name."""
         named = {self.find(name) or name: cells for name, cells in columns.items()}
         return replace(self, columns=self.columns | named)
 
+    def without(self, *names: str) -> "Table":
+        gone = set(map(self.find, names))
+        return replace(self, columns={n: c for n, c in self.columns.items() if n not in gone})
+
+    def with_notes(self, *notes: str) -> "Table":
+        return replace(self, notes=(*self.notes, *notes))
+
     def place(self, row: int) -> str:
-        return f"{self.source}, row {self.lines[row]}"
+        return f"{self.sources[row] if self.sources else self.source}, row {self.lines[row]}"
 
     def numbers(self, name: str, parse: Callable[[str], float] | None = None) -> Floats:
         """A column as float64, NaN where a cell is missing."""
-        cells = self[name]
-        try:
-            _refuse_underscores("".join(cells))
-            values = np.array(cells, np.float64)
-        except ValueError:
-            self._refuse_doubtful_marks(name)
-            values = np.empty(len(cells))
-            for row, cell in enumerate(cells):
-                try:
-                    values[row] = (parse or number)(cell)
-                except ValueError:
-                    raise self._not_a_number(row, name) from None
+        cells = self._column(name)
+        if not isinstance(cells, LazyCells) or (values := cells.numbers()) is None:
+            values = self._parsed(name, parse or number)
         if np.isinf(values).any():
             raise self._not_a_number(int(np.isinf(values).argmax()), name)
+        return values
+
+    def _parsed(self, name: str, parse: Callable[[str], float]) -> Floats:
+        cells = self[name]
+        with suppress(ValueError):
+            _refuse_underscores("".join(cells))
+            return np.array(cells, np.float64)
+        self._refuse_doubtful_marks(name)
+        values = np.empty(len(cells))
+        for row, cell in enumerate(cells):
+            try:
+                values[row] = parse(cell)
+            except ValueError:
+                raise self._not_a_number(row, name) from None
         return values
 
     def _refuse_doubtful_marks(self, name: str) -> None:
@@ -139,7 +174,7 @@ class Table:
 
     @cached_property
     def _decimal_commas(self) -> bool:
-        cells = (cell for column in self.columns.values() for cell in column if "," in cell)
+        cells = (cell for name in self.columns for cell in self.coded(name).values if "," in cell)
         return any(NUMERAL.fullmatch(cell) and not THOUSANDS.fullmatch(cell) for cell in cells)
 
     def _not_a_number(self, row: int, name: str) -> InvalidInputError:
@@ -169,135 +204,133 @@ def escaped(text: str) -> str:
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
-def read_table(path: Path) -> Table:
-    """The table in a CSV, TSV, Excel, Parquet, NPZ or ARFF file."""
+def is_numeric(cells: Sequence[str]) -> bool:
+    """Whether most cells are numbers. The rest are then errors, not a reason to drop it."""
+    if isinstance(cells, LazyCells) and (values := cells.numbers()) is not None:
+        return not np.isnan(values).all()
+    given = [cell for cell in cells if cell and cell.casefold() not in MISSING]
+    sample = given[:: len(given) // 100 + 1]
+    numbers = 0
+    for cell in sample:
+        with suppress(ValueError):
+            numbers += bool(NUMERAL.fullmatch(cell)) or not np.isnan(number(cell))
+    return 2 * numbers > len(sample)
+
+
+def stacked(tables: Sequence[Table]) -> Table:
+    """The tables below each other. A column that one lacks is blank there."""
+    first, *others = tables
+    if not others:
+        return first
+    names = {normalised_name(name): name for table in tables[::-1] for name in table.columns}
+    ordered = dict.fromkeys(
+        name if name in first.columns else names[normalised_name(name)]
+        for table in tables
+        for name in table.columns
+    )
+    return Table(
+        " and ".join(table.source for table in tables),
+        {name: list(chain.from_iterable(table.get(name) for table in tables)) for name in ordered},
+        [line for table in tables for line in table.lines],
+        frozenset().union(*(table.textual for table in tables)),
+        tuple(dict.fromkeys(note for table in tables for note in table.notes)),
+        [table.source for table in tables for _ in table.lines],
+    )
+
+
+def read_table(path: Path, header: Header = None, lists: Mapping[str, str] | None = None) -> Table:
+    """The table in a CSV, TSV, spreadsheet, Parquet, NPZ, JSON or ARFF file.
+
+    `lists` gives the separator of the columns that hold lists, by their names or patterns.
+    """
+
+    def separator(column: str) -> str:
+        name, given = normalised_name(column), (lists or {}).items()
+        return next((own for key, own in given if fnmatchcase(name, normalised_name(key))), ";")
+
+    source, suffix = str(path), path.suffix.lower()
     if path.is_dir():
         raise InvalidInputError(f'{path} is a folder and no table. For audio in it, use "folder".')
-    if path.suffix.lower() == ".arff":
-        return _arff(path)
     try:
-        records = READERS.get(path.suffix.lower(), _delimited)(path)
-        return _table(str(path), [(line, row) for line, row in records if any(map(str.strip, row))])
-    except InvalidInputError:
+        if suffix in TYPED:
+            return _of_columns(source, list(TYPED[suffix](path, separator)))
+        if suffix in SHEETS:
+            return _of_records(source, SHEETS[suffix](path), header, separator)
+        text = read_text(path)
+        if suffix == ".arff" or ARFF.match(text):
+            return _of_arff(source, text)
+        file = Delimited(source, text, len(header) if isinstance(header, tuple) else None)
+        return _of_records(source, file.records(), header, separator, file.columns)
+    except (InvalidInputError, KeyboardInterrupt, SystemExit):
         raise
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
-        raise InvalidInputError(
-            f"{path}, row {line}: the text is not UTF-8. Save the table as 'CSV UTF-8' or .xlsx."
-        ) from error
-    except Exception as error:  # Each format's library has errors of its own.
+    except BaseException as error:  # Each library has errors of its own; Rust's are no Exception.
         raise InvalidInputError(f"{path} cannot be read as a table: {error}") from error
 
 
-def _table(source: str, records: list[tuple[int, Sequence[str]]]) -> Table:
-    if not records:
+def _of_columns(source: str, columns: Sequence[tuple[str, Sequence[str]]]) -> Table:
+    lengths = {len(cells) for _, cells in columns}
+    if len(lengths) != 1 or lengths == {0}:
+        raise InvalidInputError(f"{source} has no rows, or columns of different lengths")
+    headings = cleaned(name for name, _ in columns)
+    return _table(source, headings, [cells for _, cells in columns], range(2, lengths.pop() + 2))
+
+
+def _of_records(
+    source: str,
+    records: Records,
+    header: Header,
+    separator: Callable[[str], str],
+    at_once: Callable[[int, int], Sequence[Sequence[str]] | None] = lambda line, width: None,
+) -> Table:
+    filled = (record for record in records if any(map(str.strip, record[1])))
+    if not (first := list(islice(filled, SAMPLE))):
         raise InvalidInputError(f"{source} is empty")
-    first = _header_row([row for _, row in records[:SAMPLE]])
-    headings = _clean(records[first][1])
-    if not (body := records[first + 1 :]):
-        raise InvalidInputError(f"{source} has no rows below a header")
-    for line, row in body:
-        if len(row) > len(headings) and any(map(str.strip, row[len(headings) :])):
+    headings, below = headings_of([row for _, row in first], header)
+    if not first[below:]:
+        raise InvalidInputError(f"{source} has no rows below a header.{_header_hint(headings)}")
+    width = max(number for number, heading in enumerate(headings, 1) if heading)
+    runs_on, line = separator(headings[width - 1]) == RUN_ON, first[below][0]
+    if not runs_on and (columns := at_once(line, len(headings))):
+        return _table(source, headings, columns, range(line, line + len(columns[0])))
+    lines, rows = [], []
+    for line, row in chain(first[below:], filled):
+        if runs_on:
+            row = [*row[: width - 1], RUN_ON.join(filter(None, cleaned(row[width - 1 :])))]
+        elif len(row) > len(headings) and any(map(str.strip, row[len(headings) :])):
             raise InvalidInputError(
                 f"{source}, row {line}: it has {len(row)} cells, but the header has "
-                f"{len(headings)}. Put quotes around a cell that contains the delimiter."
+                f"{len(headings)}. Put quotes around a cell that contains the delimiter. If tags "
+                'run on from the last column, give "list_separator": "\\t".'
             )
+        lines.append(line)
+        rows.append(row)
+    columns = [cleaned(cells[1:]) for cells in zip_longest(headings, *rows, fillvalue="")]
+    return _table(source, headings, columns, lines)
+
+
+def _of_arff(source: str, text: str) -> Table:
+    arff = parse_arff(source, text)
+    if not arff.rows:
+        raise InvalidInputError(f"{source} has no rows below @DATA")
+    columns = {name: cleaned(arff.texts(index)) for index, name in enumerate(arff.names)}
+    textual = (name for name, a in zip(columns, arff.attributes, strict=True) if not a.numeric)
+    return Table(source, dict(columns), arff.lines, frozenset(textual))
+
+
+def _table(
+    source: str, headings: Sequence[str], columns: Sequence[Sequence[str]], lines: Sequence[int]
+) -> Table:
     for name, count in Counter(filter(None, headings)).items():
         if count > 1:
-            raise InvalidInputError(f"{source}: the column '{name}' occurs {count} times")
+            raise InvalidInputError(
+                f"{source}: the column '{name}' occurs {count} times. If the table has several "
+                'header rows or none, give their number or the names of the columns as "header".'
+            )
     # A column without a heading is a row counter or litter, and never a label or a feature.
-    columns = {
-        heading: _clean(row[index] if index < len(row) else "" for _, row in body)
-        for index, heading in enumerate(headings)
-        if heading
-    }
-    return Table(source, columns, [line for line, _ in body])
+    named = {name: cells for name, cells in zip(headings, columns, strict=False) if name}
+    return Table(source, named, lines)
 
 
-def _header_row(rows: Sequence[Sequence[str]]) -> int:
-    """The first row that has `path`, or else the first that is too full to be a title."""
-    for index, row in enumerate(rows):
-        if "path" in map(normalised_name, row):
-            return index
-    filled = [sum(map(bool, map(str.strip, row))) for row in rows]
-    return next(index for index, count in enumerate(filled) if 2 * count > max(filled))
-
-
-def _clean(cells: Iterable[str]) -> list[str]:
-    return [
-        cell if cell.isascii() else normalize("NFC", cell).strip(INVISIBLE).strip()
-        for cell in map(str.strip, cells)
-    ]
-
-
-def _delimited(path: Path) -> Records:
-    text = path.read_bytes().decode("utf-8-sig")
-
-    def reader(delimiter: str) -> Any:
-        lines = io.StringIO(text, newline="")
-        return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-
-    def regularity(delimiter: str) -> tuple[bool, int]:
-        rows = list(islice(reader(delimiter), SAMPLE))
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        return any("path" in map(normalised_name, row) for row in rows), max(
-            widths.values(), default=0
-        )
-
-    rows = reader(max("\t;,", key=regularity))
-    line, guarded = 1, bool(GUARDED.search(text))
-    for row in rows:
-        # An unclosed quote swallows the following rows, which would vanish unannounced.
-        spanning = [cell for cell in row if "\n" in cell] if rows.line_num > line else []
-        if any(cell.count(rows.dialect.delimiter) >= len(row) - 1 for cell in spanning):
-            raise InvalidInputError(f"{path}, row {line}: a quote is opened and not closed")
-        yield line, [cell[1:] if GUARDED.match(cell) else cell for cell in row] if guarded else row
-        line = rows.line_num + 1
-
-
-def _arff(path: Path) -> Table:
-    arff = read_arff(path)
-    if not arff.rows:
-        raise InvalidInputError(f"{path} has no rows below @DATA")
-    columns = {name: _clean(arff.texts(index)) for index, name in enumerate(arff.names)}
-    textual = (name for name, a in zip(columns, arff.attributes, strict=True) if not a.numeric)
-    return Table(str(path), columns, arff.lines, frozenset(textual))
-
-
-def _excel(path: Path) -> Records:
-    import openpyxl
-
-    with path.open("rb") as file:
-        sheet = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets[0]
-        sheet.reset_dimensions()
-        return list(enumerate((list(map(_text, row)) for row in sheet.values), 1))
-
-
-def _parquet(path: Path) -> Records:
-    import pyarrow.parquet
-
-    return _by_column(pyarrow.parquet.ParquetFile(path).read().to_pydict())
-
-
-def _npz(path: Path) -> Records:
-    with np.load(path, allow_pickle=False) as arrays:
-        return _by_column({name: arrays[name].tolist() for name in arrays.files})
-
-
-def _by_column(columns: dict[str, list[Any]]) -> Records:
-    rows = zip(*(map(_text, cells) for cells in columns.values()), strict=True)
-    return enumerate([list(columns), *rows], 1)
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, float):
-        return "" if math.isnan(value) else repr(value).removesuffix(".0")
-    return "" if value is None else str(value)
-
-
-READERS: dict[str, Callable[[Path], Records]] = {
-    ".xlsx": _excel,
-    ".xlsm": _excel,
-    ".parquet": _parquet,
-    ".npz": _npz,
-}
+def _header_hint(headings: Sequence[str]) -> str:
+    data = (NUMERAL.fullmatch(h) or os.path.splitext(h)[1].lower() in SUFFIXES for h in headings)
+    return ' If the header is missing, name the columns with "header".' * any(data)

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from unicodedata import normalize
 
 from amuse_py.audio import AudioError, open_container
-from amuse_py.data.cells import LazyCells
 from amuse_py.data.dataset import Dataset
+from amuse_py.data.formats.cells import Coded, LazyCells, coded
 from amuse_py.data.table import escaped
+from amuse_py.plugin import Ints
 
 Tags = Mapping[str, str]
 TagReader = Callable[[Sequence[str]], Sequence[Tags]]
@@ -49,11 +50,11 @@ class TagCells(LazyCells):
     column: str
     read: TagReader
 
-    def make_texts(self) -> list[str]:
-        return [tags.get(self.column, "") for tags in self.read(self.files)]
+    def make_coded(self) -> Coded:
+        return coded([tags.get(self.column, "") for tags in self.read(self.files)])
 
-    def take(self, rows: Sequence[int]) -> "TagCells":
-        return replace(self, files=[self.files[row] for row in rows])
+    def take(self, rows: Ints) -> "TagCells":
+        return replace(self, files=[self.files[row] for row in rows.tolist()])
 
     def __len__(self) -> int:
         return len(self.files)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,55 +12,78 @@ import numpy as np
 from amuse_py.data import amuse
 from amuse_py.data.amuse_files import from_amuse_files, holds_one_track
 from amuse_py.data.dataset import Dataset, Track
-from amuse_py.data.table import MISSING, NUMERAL, Table, normalised_name, number, read_table
+from amuse_py.data.layout.options import PLAIN, Layout, read_tables
+from amuse_py.data.table import Table, is_numeric, normalised_name
 from amuse_py.plugin import Floats, InvalidInputError, abridge
 
 LABELS = "labels.csv"
 TIMES = ("start", "end")
 BOOKKEEPING = frozenset({"path", "source_path", "id", "row", "copy", *TIMES})
+FRAME_COUNTERS = ("frameTime", "frameIndex")
+"""With `name`, they say where a row of openSMILE's belongs."""
 ROW_NUMBERS = re.compile(r"Unnamed: \d+|__index_level_\d+__|\.\.\.\d+")
 """What pandas and R call them. In a table that is sorted by class they give the class away."""
+ID = re.compile(
+    r"(?i:(.*[\W_])?(id|fold|split)|id[\W_].*|index|(track|song|clip|artist|class)id)|.*[a-z](Id|ID)"
+)
 MIN_IDS = 20
 
 
 def from_vectors(
-    path: Path, used: Collection[str], label_table: Path | None = None, suffixes: Sequence[str] = ()
+    path: Path,
+    used: Collection[str],
+    label_table: Path | None = None,
+    suffixes: Sequence[str] = (),
+    layout: Layout = PLAIN,
+    lists: Mapping[str, str] | None = None,
+    wanted: Sequence[str] = (),
 ) -> Dataset:
-    """Ready vectors. The columns in `used`, and those of a `labels.csv` beside it, are no features.
+    """Ready vectors. Ids, the columns in `used` and those of a `labels.csv` are no features.
 
-    Rows with one `path` and equal labels are the windows of one track.
+    Rows with one `path` and equal labels are the windows of one track. `wanted` names the features.
     """
     if path.is_dir() or holds_one_track(path):
-        return from_amuse_files(path, suffixes, label_table)
-    table, _ = amuse.translated(read_table(path))
+        dataset = from_amuse_files(path, suffixes, label_table)
+        return dataset.with_metadata(layout.arranged(dataset.metadata))
+    (table,) = read_tables(path, layout.header, lists)
     if path.suffix.lower() == ".arff":
         table = amuse.as_ready_input(table)
+    table, own = _named_frames(table), set(table.columns)
+    table = layout.arranged(
+        table, lambda known: known.with_columns({"path": layout.names(known)}), lists
+    )
     labels = _labels_beside(path, table, label_table)
-    named = [name for pattern in used for name in table.matching(pattern)]
+    named = [name for pattern in [*used, *FRAME_COUNTERS] for name in table.matching(pattern)]
     counters = filter(ROW_NUMBERS.fullmatch, table.columns)
-    excluded = BOOKKEEPING | set(map(normalised_name, [*labels, *named, *counters]))
-    features = [
-        name
+    added = table.columns.keys() - own
+    excluded = BOOKKEEPING | set(map(normalised_name, [*labels, *named, *counters, *added]))
+    chosen = [name for pattern in wanted for name in table.matching(pattern) or [pattern]]
+    table.require(*chosen)
+    columns = {
+        name: table.numbers(name)
         for name, cells in table.columns.items()
-        if normalised_name(name) not in excluded and name not in table.textual and _numeric(cells)
-    ]
-    if not features:
+        if normalised_name(name) not in excluded
+        and (name in chosen if chosen else name not in table.textual and is_numeric(cells))
+    }
+    ids = [] if chosen else [name for name, values in columns.items() if _is_id(name, values)]
+    if not (features := [name for name in columns if name not in ids]):
         raise InvalidInputError(f"{path} has no numeric column that could be a feature")
-    matrix = np.column_stack([table.numbers(name) for name in features])
+    matrix = np.column_stack([columns.pop(name) for name in features])
     numeric = set(features)
     others = {name: cells for name, cells in table.columns.items() if name not in numeric}
     described = {
         name: cells
         for name, cells in (labels | others).items()
-        if normalised_name(name) not in TIMES
+        if normalised_name(name) not in TIMES and name not in map(table.find, FRAME_COUNTERS)
     }
 
     members: dict[object, list[int]] = defaultdict(list)
     paths = table.get("path")
-    for row, cells in enumerate(zip(paths, *described.values(), strict=True)):
+    telling = (cells for name, cells in described.items() if name not in ids)
+    for row, cells in enumerate(zip(paths, *telling, strict=True)):
         members[cells if paths[row] else row].append(row)
     first_rows = [rows[0] for rows in members.values()]
-    cells_of = Table(table.source, described, table.lines).take(first_rows)
+    cells_of = replace(table, columns=described).take(first_rows)
     sources = cells_of.get("source_path")
     spans = _spans(table)
     tracks = [
@@ -73,7 +96,8 @@ def from_vectors(
         for rows, source in zip(members.values(), sources, strict=True)
     ]
     notes = []
-    if unused := [name for name in others if normalised_name(name) not in excluded]:
+    unused = [name for name in others if normalised_name(name) not in excluded and name not in ids]
+    if unused and not chosen:
         notes.append(
             f"{path}: these columns hold text or labels and are no features: {abridge(unused)}"
         )
@@ -82,17 +106,29 @@ def from_vectors(
             f"{path}: rows with one path but other copies, axes or labels count as tracks of "
             'their own, in one fold. To choose among them, use "where".'
         )
-    if ids := [name for name, row in zip(features, matrix.T, strict=True) if _counts_up(row)]:
+    if ids:
         notes.append(
-            f"{path}: these features count up like ids, which can give the class away: "
-            f'{abridge(ids)}. To leave them out, use "ignore".'
+            f"{path}: these columns look like ids, which can give the class away, and are no "
+            f'features: {abridge(ids)}. To use them, name the features with "features".'
         )
-    return Dataset(tracks, cells_of, features=tuple(features), notes=tuple(notes))
+    return Dataset(tracks, cells_of.with_notes(*notes), features=tuple(features))
 
 
-def _counts_up(values: Floats) -> bool:
+def _is_id(name: str, values: Floats) -> bool:
+    """Whole numbers that are named like an id, or that count up."""
     rises = len(values) >= MIN_IDS and (np.diff(values) > 0).all()
-    return bool(rises and (values == values.round()).all())
+    return bool((rises or ID.fullmatch(name)) and not (values % 1 > 0).any())
+
+
+def _named_frames(table: Table) -> Table:
+    """Rows with a `name` and a frame counter are the frames of the tracks of those names."""
+    counter = next(filter(table.find, FRAME_COUNTERS), None)
+    if "path" in table or "name" not in table or not counter:
+        return table
+    names = [name.removeprefix("'").removesuffix("'") for name in table["name"]]
+    # Unless it is told otherwise, openSMILE gives all takes one name.
+    distinct = len(set(zip(names, table[counter], strict=True))) == len(table)
+    return table.with_columns({"path": names, "name": names}) if distinct else table
 
 
 def _spans(table: Table) -> Floats | None:
@@ -102,23 +138,12 @@ def _spans(table: Table) -> Floats | None:
     return None
 
 
-def _numeric(cells: Sequence[str]) -> bool:
-    """Whether most cells are numbers. The rest are then errors, not a reason to drop it."""
-    given = [cell for cell in cells if cell and cell.casefold() not in MISSING]
-    sample = given[:: len(given) // 100 + 1]
-    numbers = 0
-    for cell in sample:
-        with suppress(ValueError):
-            numbers += bool(NUMERAL.fullmatch(cell)) or not np.isnan(number(cell))
-    return 2 * numbers > len(sample)
-
-
 def _labels_beside(path: Path, table: Table, named: Path | None) -> dict[str, list[str]]:
     """The columns of `labels.csv`, joined to the table's rows on the columns that both have."""
     beside = named or path.with_name(LABELS)
     if not named and ("path" not in table or beside == path or not beside.is_file()):
         return {}
-    labels, _ = amuse.translated(read_table(beside))
+    (labels,) = read_tables(beside)
     if named and not ("path" in table and "path" in labels):
         raise InvalidInputError(f"{path} and {named} both need a column 'path' to be joined")
     if "path" not in labels:

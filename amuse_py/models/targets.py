@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import lru_cache
 from typing import Literal, Self
 
@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import model_validator
 
 from amuse_py.data.dataset import Dataset
-from amuse_py.data.table import MISSING, NUMERAL, normalised_name, number
+from amuse_py.data.table import MISSING, NUMERAL, cased_name, normalised_name, number
 from amuse_py.plugin import Floats, Ints, InvalidInputError, Mask, Parameters, abridge, suggest
 
 NO_YES = ("0", "1")
@@ -41,6 +41,7 @@ class Target(Parameters):
     separator: str | None = None
     positive_only: bool = False
     """Whether only members are marked. A blank cell is then a track that may or may not be one."""
+    case_sensitive: bool = False
 
     @model_validator(mode="after")
     def _fitting_classes(self) -> Self:
@@ -72,26 +73,27 @@ class Target(Parameters):
 
         A number has one column instead, which is NaN in those cases.
         """
+        key = cased_name if self.case_sensitive else normalised_name
         if self.member is not None:
-            labelled, rows = _rows_by_label(dataset, self.column, self.separator)
+            labelled, rows = _rows_by_label(dataset, self.column, self.separator, key)
             yes = np.zeros(len(labelled))
-            yes[rows.get(normalised_name(self.member), [])] = 1
+            yes[rows.get(key(self.member), [])] = 1
             return np.c_[labelled - yes, yes]
-        cells = dataset.metadata[self.column]
-        distinct = {cell: index for index, cell in enumerate(dict.fromkeys(cells))}
-        known = {normalised_name(name): index for index, name in enumerate(self.classes)}
+        distinct, codes = dataset.metadata.coded(self.column)
+        known = {key(name): index for index, name in enumerate(self.classes)}
         values = np.full((len(distinct), len(self.classes) or 1), np.nan if self.is_number else 0.0)
-        for cell, index in distinct.items():
+        for index, cell in enumerate(distinct):
             if (value := self._value(cell, strict)) is not None:
                 values[index] = value if self.is_number else (1 - value, value)
-            elif cell and normalised_name(cell) in known:
-                values[index, known[normalised_name(cell)]] = 1
+            elif cell and key(cell) in known:
+                values[index, known[key(cell)]] = 1
             elif cell and strict:
+                row = int((codes == index).argmax())
                 raise InvalidInputError(
-                    f"{dataset.metadata.place(cells.index(cell))}: {self._unreadable(cell)} "
+                    f"{dataset.metadata.place(row)}: {self._unreadable(cell)} "
                     'To leave such tracks out, use "where".'
                 )
-        return values[[distinct[cell] for cell in cells]]
+        return values.take(codes, axis=0)
 
     def known(self, memberships: Floats) -> Mask:
         """Which rows of `memberships` have a label."""
@@ -164,12 +166,14 @@ def infer_targets(
     separator: str | None,
     stated: TargetType | None = None,
     whole_numbers: TargetType | None = None,
+    commonest: int | None = None,
 ) -> list[Target]:
     """What a model of these target columns has to predict.
 
     Unless their type is `stated`, the cells decide it; whole numbers may leave it open.
+    Of the labels in lists, only the `commonest` become categories.
     """
-    cells = {column: set(filter(None, dataset.labels(column))) for column in columns}
+    cells = {column: set(dataset.distinct_labels(column, separator)) - {""} for column in columns}
     for column in columns:
         _refuse_marks_of_missing(dataset, column, cells[column])
     types = (
@@ -178,21 +182,24 @@ def infer_targets(
     targets = []
     for column in columns:
         category = column if len(columns) > 1 or one_vs_rest else ""
-        whole = Target(category=category, column=column)
+        whole = Target(
+            category=category, column=column, case_sensitive=bool(dataset.case_sensitive)
+        )
         if types[column] != "class":
             classes: tuple[str, ...] = NO_YES if types[column] == "membership" else ()
             targets.append(whole.model_copy(update={"type": types[column], "classes": classes}))
         elif marks_only_members(dataset, column):
             targets.append(whole.model_copy(update={"positive_only": True}))
         else:
-            classes = _classes(dataset, column, cells[column], separator)
+            classes = _classes(dataset, column, cells[column], separator, commonest)
             whole = whole.model_copy(update={"classes": classes})
             if whole.is_yes_or_no or not (one_vs_rest or separator):
                 targets.append(whole)
                 continue
+            listed = {"classes": NO_YES, "separator": separator}
             prefix = f"{column}=" if len(columns) > 1 else ""
             targets += [
-                Target(category=prefix + name, column=column, member=name, separator=separator)
+                whole.model_copy(update={"category": prefix + name, "member": name, **listed})
                 for name in classes
             ]
     return targets
@@ -200,7 +207,7 @@ def infer_targets(
 
 def marks_only_members(dataset: Dataset, column: str) -> bool:
     """Whether a column says yes for some tracks and nothing for the rest, as a playlist does."""
-    cells = set(dataset.metadata[column])
+    cells = dataset.metadata.coded(column).values
     return (
         "" in cells
         and len(cells) > 1
@@ -208,11 +215,37 @@ def marks_only_members(dataset: Dataset, column: str) -> bool:
     )
 
 
+def commonest_columns(dataset: Dataset, columns: Sequence[str], count: int) -> list[str]:
+    """The columns that say yes most often. Those that are no tags, such as ids, are left out."""
+    members = {}
+    for column in columns:
+        cells, codes = dataset.metadata.coded(column)
+        if all(_degree(cell) is not None for cell in cells):
+            members[column] = np.bincount(codes) @ [(_degree(cell) or 0) >= 0.5 for cell in cells]
+    kept = sorted((name for name in members if members[name]), key=lambda name: -members[name])
+    if not kept:
+        raise InvalidInputError(
+            f"none of the columns {abridge(columns)} holds yes or no. For lists of labels, give "
+            '"list_separator"; to choose among classes, use "where".'
+        )
+    return [column for column in columns if column in kept[:count]]
+
+
+def _degree(cell: str) -> float | None:
+    word = normalised_name(cell)
+    value = 1 if word in MEMBER_MARKS else TRUTH_WORDS.get(word, _number(cell) if cell else 0)
+    return value if value is not None and 0 <= value <= 1 else None
+
+
 def _classes(
-    dataset: Dataset, column: str, cells: Collection[str], separator: str | None
+    dataset: Dataset, column: str, cells: Collection[str], separator: str | None, most: int | None
 ) -> tuple[str, ...]:
     spellings = sorted({label for cell in cells for label in _labels(cell, separator)})
-    classes = tuple(sorted({normalised_name(label): label for label in spellings}.values()))
+    classes = tuple(sorted({dataset.label_key(label): label for label in spellings}.values()))
+    if most and separator:
+        rows = _rows_by_label(dataset, column, separator, dataset.label_key)[1]
+        ranked = sorted(classes, key=lambda name: -len(rows[dataset.label_key(name)]))
+        classes = tuple(sorted(ranked[:most]))
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise InvalidInputError(
             f"a target needs from 2 to {MAX_CLASSES:,} classes, but the column '{column}' of "
@@ -261,11 +294,11 @@ def _infer_type(column: str, cells: Collection[str]) -> TargetType | None:
 
 @lru_cache(maxsize=64)
 def _rows_by_label(
-    dataset: Dataset, column: str, separator: str | None
+    dataset: Dataset, column: str, separator: str | None, key: Callable[[str], str]
 ) -> tuple[Mask, dict[str, list[int]]]:
     """Which rows have any label, and the rows of each label. All its categories share this."""
     cells, rows = dataset.metadata[column], defaultdict(list)
-    normalised = lru_cache(maxsize=None)(normalised_name)
+    normalised = lru_cache(maxsize=None)(key)
     for row, cell in enumerate(cells):
         for label in _labels(cell, separator):
             rows[normalised(label)].append(row)

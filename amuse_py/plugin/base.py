@@ -74,7 +74,9 @@ class Parameters(BaseModel):
     def _explained(cls, problem: ErrorDetails) -> InitErrorDetails:
         kind, message = problem["type"], problem["msg"]
         if kind == "extra_forbidden":
-            hint = suggest(str(problem["loc"][-1]), cls.model_fields)
+            hint = suggest(
+                str(problem["loc"][-1]), [f.alias or k for k, f in cls.model_fields.items()]
+            )
             kind = "unknown_key"
             message = f"unknown key. {hint if cls.model_fields else 'It takes no parameters.'}"
         cause = PydanticCustomError(kind, "{message}", {"message": message})
@@ -189,7 +191,8 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-def _existing(value: Any, info: ValidationInfo) -> Path:
+def input_path(value: Any, info: ValidationInfo) -> Path:
+    value = str(value) if type(value) is int else value
     if not isinstance(value, str | Path) or not value:
         raise ValueError("a path is given as text")
     return existing(value, info.context.folder if info.context else Path())
@@ -198,5 +201,5 @@ def _existing(value: Any, info: ValidationInfo) -> Path:
 Many = Annotated[tuple[T, ...], BeforeValidator(_listed)]
 """A list parameter for which one item will do."""
 
-InputPath = Annotated[Path, BeforeValidator(_existing)]
+InputPath = Annotated[Path, BeforeValidator(input_path)]
 """A path relative to the task file. The file's content is part of the cache key."""

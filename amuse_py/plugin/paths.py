@@ -18,7 +18,7 @@ def locate(name: str, folder: str) -> str:
     Tables made elsewhere may have Windows backslashes, or accents composed otherwise than on disk.
     """
     written = os.path.join(folder, os.path.expanduser(name))
-    if os.path.exists(written):
+    if (name.isascii() and "\\" not in name) or os.path.exists(written):
         return written
     forward = os.path.join(folder, name.replace("\\", "/"))
     found = Path(Path(forward).anchor)

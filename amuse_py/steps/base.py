@@ -3,9 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from typing import Annotated, Any, Literal, TypeAlias, get_args
-
-from pydantic import BeforeValidator
+from typing import Any, Literal, TypeAlias, get_args
 
 from amuse_py.jobs.dataset_plan import AudioPlan
 from amuse_py.jobs.outputs.files import AudioFile
@@ -18,9 +16,6 @@ BuiltinStep: TypeAlias = Step[RunContext]
 
 AudioFormat = Literal["wav", "flac"]
 TableFormat = Literal["csv", "parquet", "npz", "arff"]
-Cell = Annotated[
-    str, BeforeValidator(lambda value: str(value).lower() if isinstance(value, bool) else value)
-]
 
 
 def check_unique(key: str, names: Iterable[str]) -> None:

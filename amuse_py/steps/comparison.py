@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
+from amuse_py.data.layout.conditions import Cell
 from amuse_py.data.export import Row
 from amuse_py.evaluation.comparison import (
     POWERLESS,
@@ -32,7 +33,7 @@ from amuse_py.plugin import (
     suggest,
 )
 from amuse_py.results.writer import table_file
-from amuse_py.steps.base import BuiltinStep, Cell, TableFormat
+from amuse_py.steps.base import BuiltinStep, TableFormat
 from amuse_py.steps.context import RunContext
 
 Key = tuple[tuple[str, str], ...]

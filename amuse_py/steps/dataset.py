@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
@@ -14,7 +13,11 @@ from amuse_py.cache.digests import seeded_rng
 from amuse_py.cache.file_hashes import FileHashes
 from amuse_py.cache.store import Store
 from amuse_py.cache.tag_index import TagIndex
+from amuse_py.data.annotations import annotated
 from amuse_py.data.dataset import Dataset, LoadOptions, from_folder, from_listing, from_table
+from amuse_py.data.layout.conditions import Wanted
+from amuse_py.data.layout.options import GivenTables, Layout
+from amuse_py.data.playlists import are_playlists, from_playlists, named_playlists, with_playlists
 from amuse_py.data.tags import with_tags
 from amuse_py.data.vectors import from_vectors
 from amuse_py.jobs.dataset_plan import DatasetPlan, plan_of
@@ -32,6 +35,7 @@ from amuse_py.plugin import (
     PlannedStep,
     Planning,
     Source,
+    Step,
     abridge,
     error_at,
 )
@@ -41,7 +45,6 @@ from amuse_py.results.vector_files import VectorFiles
 from amuse_py.steps.base import (
     AudioFormat,
     BuiltinStep,
-    Cell,
     TableFormat,
     audio_headings,
     request_audio,
@@ -51,38 +54,61 @@ from amuse_py.steps.context import RunContext
 
 ORIGINS = ("table", "folder", "vectors", "source")
 """The keys that say where a dataset's tracks are."""
+ONLY_WITH = {
+    "reroot": ("table", "playlists"),
+    "header": ("table", "vectors"),
+    "path": ("table", "vectors"),
+    "labels": ("vectors",),
+    "suffix": ("vectors",),
+    "features": ("vectors",),
+    "namespace": ("annotations",),
+}
+LISTING = (*ORIGINS, *Layout.model_fields, *ONLY_WITH, "annotations", "playlists")
+"""The keys that decide which tracks and columns there are."""
 
 
-class DatasetStep(LoadOptions, BuiltinStep):
+class DatasetStep(LoadOptions, Layout, BuiltinStep):
     """Tracks and their labels, from a `table`, `folder`, `vectors`, `source` or `input`."""
 
     name = "dataset"
     takes = (DataType.DATASET,)
     makes = DataType.DATASET
     tables: ClassVar = {"index": "The tracks with their labels, or their written audio files."}
-    essential = (*ORIGINS, "reroot", "labels", "suffix", "label_from")
+    essential = (*LISTING, "label_from", "list_separator", "case_sensitive")
     exclusive = ORIGINS
 
-    table: InputPath | None = None
-    """A table with a `path` column, optionally `start` and `end`, and any others."""
+    table: GivenTables | None = None
+    """A table or playlist of tracks; several; or an object of them, whose keys become `split`."""
     folder: InputPath | None = None
-    """A folder of audio. The names of its sub-folders become the column `label`."""
+    """A folder of audio. Its sub-folders become the column `label`, and tags such as `artist`."""
     vectors: InputPath | None = None
     """A table of ready numeric features, or a folder of Java AMUSE's feature files."""
     source: Source | None = None
     """A plugin that lists or generates tracks."""
+    playlists: GivenTables | None = None
+    """M3U files, or a folder of them. Each becomes a category; alone, they are the tracks too."""
+    annotations: str | None = None
+    """Each track's Audacity, `.lab` or JAMS file, as in `"{stem}.txt"`. Regions become segments."""
+    namespace: str | None = None
+    """Which annotation of a JAMS file to read, such as `chord`."""
     reroot: dict[str, InputPath] = Field(default_factory=dict)
-    """Where the audio of `table` has moved: `{"/home/old/music": "audio"}`."""
+    """Where the audio of a table or playlist has moved: `{"/home/old/music": "audio"}`."""
     labels: InputPath | None = None
     """A table that labels `vectors` by `path`. Default: a `labels.csv` beside them."""
     suffix: Many[str] = ()
     """Which of Java AMUSE's files to read as `vectors`: feature ids, or a processing string."""
+    list_separator: str | None = Field(None, min_length=1)
+    """As in `training`, for a task without one. With a tab the last column may run on."""
     label_from: Many[str] = ()
     """Numeric columns, one for each class. The name of the highest becomes the column `label`."""
-    where: dict[str, Many[Cell]] = Field(default_factory=dict)
-    """Keep the rows that have one of these values in each of these columns."""
+    case_sensitive: bool | None = None
+    """Whether labels such as `C` and `c` are two classes or one. By default they are refused."""
+    where: dict[str, Wanted] = Field(default_factory=dict)
+    """Keep the rows with these values in these columns, or `{"not": "live"}`, `{"min": 30}`."""
     group: str | None = None
     """A column, such as the artist, whose equal values never stand on both sides of a split."""
+    features: Many[str] = ()
+    """The columns of `vectors` that are features. Default: the numeric ones that are no ids."""
     ignore: Many[str] = ()
     """Numeric columns of `vectors` that are no features."""
     write: Literal[AudioFormat, TableFormat, "m3u"] | None = None
@@ -93,54 +119,79 @@ class DatasetStep(LoadOptions, BuiltinStep):
         keys = (*ORIGINS, "input")
         if len(given := [key for key in keys if getattr(self, key) is not None]) > 1:
             raise ValueError(f"give only one of {' and '.join(given)}")
-        for key, origin in (("reroot", "table"), ("labels", "vectors"), ("suffix", "vectors")):
-            if getattr(self, key) and not getattr(self, origin):
-                raise ValueError(f'"{key}" goes only with "{origin}"')
+        for key, others in ONLY_WITH.items():
+            if getattr(self, key) and not any(getattr(self, other) for other in others):
+                raise ValueError(f'"{key}" goes only with "{others[0]}"')
         return self
 
     def columns(self) -> Sequence[str]:
-        return [*self.where, *self.ignore, *self.label_from, *filter(None, [self.group])]
+        own = [*self.where, *self.ignore, *self.label_from, *filter(None, [self.group])]
+        return [*own, *self.key_columns()]
 
     def inputs(self, planning: Planning) -> Iterable[Input]:
-        if any(getattr(self, origin) for origin in ORIGINS):
+        if self._origin:
             return []
         if self.input is None and not planning.earlier:
             raise InvalidInputError(f"say where the tracks are, with one of: {', '.join(ORIGINS)}")
         return super().inputs(planning)
 
+    @property
+    def _origin(self) -> str | None:
+        keys = ORIGINS if self.input else (*ORIGINS, "playlists")
+        return next((key for key in keys if getattr(self, key)), None)
+
     def plan(self, inputs: Mapping[str, Any], planning: Planning) -> DatasetPlan:
-        dataset = inputs["input"].dataset if inputs else self._load(planning)
+        given = inputs["input"].dataset if inputs else None
+        # Steps that name one table share its tracks, which are then counted and computed once.
+        key = given, repr([getattr(self, key) for key in LISTING]), self.source and self.seed
+        dataset = planning.once(key, partial(self._load, given, planning))
+        if self.case_sensitive is not None:
+            dataset = replace(dataset, case_sensitive=self.case_sensitive)
         with error_at("label_from"):
             dataset = dataset.labelled_by(self.label_from) if self.label_from else dataset
         with error_at("where"):
             part = dataset.where(self.where) if self.where else dataset
         if dataset.features is not None and self.write in get_args(AudioFormat):
             raise LocatedError(("write",), "ready vectors cannot be written as audio")
-        given = self.model_fields_set & LoadOptions.model_fields.keys()
-        loading = dataset.loading.model_copy(update={key: getattr(self, key) for key in given})
+        keys = self.model_fields_set & LoadOptions.model_fields.keys()
+        loading = dataset.loading.model_copy(update={key: getattr(self, key) for key in keys})
         return plan_of(replace(part, loading=loading, group=self.group or dataset.group))
 
     def check(self, value: DatasetPlan) -> None:
         with error_at("group"):
             value.require_columns(*filter(None, [self.group]))
 
-    def _load(self, planning: Planning) -> Dataset:
-        """Steps that name one table share its tracks, which are then counted and computed once."""
-        origin = next(origin for origin in ORIGINS if getattr(self, origin))
-        given = getattr(self, origin), self.reroot, self.labels, self.suffix
-        key = (origin, repr(given), self.seed if self.source else None)
-        with error_at(origin):
-            return planning.once(key, partial(self._listed, planning))
+    def _load(self, given: Dataset | None, planning: Planning) -> Dataset:
+        with error_at(self._origin or "input"):
+            dataset = self._listed(given, planning)
+        if self.playlists:
+            with error_at("playlists"):
+                dataset = with_playlists(dataset, named_playlists(self.playlists), self.reroot)
+        if self.annotations:
+            with error_at("annotations"):
+                dataset = annotated(dataset, self.annotations, self.namespace, planning.folder)
+        return dataset
 
-    def _listed(self, planning: Planning) -> Dataset:
-        if self.source:
-            return from_listing(self.source, self.source.items(HOST, seeded_rng(self.seed)))
+    def _listed(self, dataset: Dataset | None, planning: Planning) -> Dataset:
+        lists = _list_columns(planning.steps)
         if self.vectors:
-            return from_vectors(self.vectors, planning.columns, self.labels, self.suffix)
-        if self.table:
-            return from_table(self.table, self.reroot)
-        tags = planning.once(TagIndex, lambda: TagIndex(Store(planning.cache)))
-        return with_tags(from_folder(self.folder or Path()), tags.read)
+            sources = self.vectors, planning.columns, self.labels, self.suffix
+            return from_vectors(*sources, self, lists, self.features)
+        if self.table and not are_playlists(self.table):
+            return from_table(self.table, self.reroot, self, planning.folder, lists)
+        if self.source:
+            dataset = from_listing(self.source, self.source.items(HOST, seeded_rng(self.seed)))
+        elif dataset is None:
+            tags = planning.once(TagIndex, lambda: TagIndex(Store(planning.cache)))
+            dataset = with_tags(self._library(planning), tags.read)
+        return dataset.with_metadata(self.arranged(dataset.metadata, lists=lists))
+
+    def _library(self, planning: Planning) -> Dataset:
+        if self.folder:
+            return planning.once(self.folder, partial(from_folder, self.folder))
+        column = "split" if isinstance(self.table, dict) else "label"
+        playlists = named_playlists(self.table or self.playlists or ())
+        return from_playlists(playlists, self.reroot, column)
 
     @classmethod
     def headings(cls, step: PlannedStep[Self, DatasetPlan]) -> Collection[str]:
@@ -187,6 +238,16 @@ class DatasetStep(LoadOptions, BuiltinStep):
                 run.write_playlists(f"{step.id}/index", {**axes, "path": names}, plan)
 
 
+def _list_columns(steps: Iterable[Step[Any]]) -> dict[str, str]:
+    """The separator of each column that a step reads as lists. A dataset's holds for all."""
+    return {
+        column: separator
+        for step in steps
+        if (separator := getattr(step, "list_separator", None))
+        for column in (["*"] if isinstance(step, DatasetStep) else step.columns())
+    }
+
+
 def _check_files_exist(dataset: Dataset, hashes: FileHashes) -> None:
     """When no file of a dataset exists, the table is at fault and not its tracks."""
     if all(map(hashes.problem, dataset.tracks)):
@@ -194,7 +255,8 @@ def _check_files_exist(dataset: Dataset, hashes: FileHashes) -> None:
         raise InvalidInputError(
             f"none of the {len(dataset):,} files of {dataset.metadata.source} can be read. "
             f"The first is {first.files[0]}: {hashes.problem(first)}. "
-            'Paths are relative to the table; if the files have moved, use "reroot".'
+            "Paths are relative to the table. If the files lie elsewhere, give a template as "
+            '"path", or use "reroot".'
         )
 
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from amuse_py.data.dataset import Dataset
 from amuse_py.jobs.dataset_plan import DatasetPlan
-from amuse_py.models.targets import TargetType, infer_targets, memberships_of
+from amuse_py.models.targets import TargetType, commonest_columns, infer_targets, memberships_of
 from amuse_py.plugin import (
     TRACKS,
     VECTORIZABLE,
@@ -46,7 +46,7 @@ class TrainingStep(TrainingOptions, BuiltinStep):
         "models": "The model file of each combination.",
         "features": "The columns that each alone best tell the classes apart.",
     }
-    essential = ("target", "list_separator", "unlabelled")
+    essential = ("target", "list_separator", "commonest", "unlabelled")
 
     write: Literal["amuse"] | None = None
     """Write a model for each combination. Without axes the model is always written."""
@@ -65,9 +65,11 @@ class TrainingStep(TrainingOptions, BuiltinStep):
         plan = planning.once(("vectorized", given), partial(given.vectorized, planning.registry))
         stated, whole = self._stated_type(), self._type_of_whole_numbers()
         with error_at("target"):
+            if self.commonest and not self.list_separator:
+                columns = commonest_columns(plan.dataset, columns, self.commonest)
             plan = labelled(plan, columns)
             targets = infer_targets(
-                plan.dataset, columns, self.one_vs_rest, self.list_separator, stated, whole
+                plan.dataset, columns, self.one_vs_rest, self.list_separator, stated, whole, self.commonest
             )
             for target in targets:
                 memberships_of(plan.dataset, target)

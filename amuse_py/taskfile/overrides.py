@@ -1,6 +1,7 @@
 """`--set ID.KEY=VALUE`: changes to a task from the command line."""
 
 import json
+import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -39,11 +40,13 @@ def override(
 
 def _value(text: str) -> Any:
     try:
-        return json.loads(text)
+        value = json.loads(text)
     except (ValueError, RecursionError) as error:
         if text.startswith(("[", "{")):
             raise ValueError(f"the value is not valid JSON ({error})") from None
         return text
+    # A folder may be called 11025. Where a number is meant, its digits serve as well.
+    return text if type(value) in (int, float) and os.path.exists(text) else value
 
 
 def _from_here(value: Any) -> Any:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
+import numpy as np
+
 from amuse_py.data.dataset import Dataset
 from amuse_py.jobs.dataset_plan import DatasetPlan
 from amuse_py.models.targets import marks_only_members, memberships_of
@@ -71,8 +73,9 @@ def labelled(plan: DatasetPlan, columns: Sequence[str]) -> DatasetPlan:
 def _labelled(dataset: Dataset, columns: tuple[str, ...]) -> Dataset:
     if any(marks_only_members(dataset, column) for column in columns):
         return dataset
-    cells = zip(*(dataset.metadata[column] for column in columns), strict=True)
-    rows = [row for row, labels in enumerate(cells) if any(labels)]
+    coded = map(dataset.metadata.coded, columns)
+    given = [np.array(list(map(bool, cells)), bool)[codes] for cells, codes in coded]
+    rows = np.flatnonzero(np.any(given, axis=0)).tolist()
     if not rows:
         source = dataset.metadata.source
         raise InvalidInputError(f"no track of {source} has a label in {abridge(columns)}")

@@ -33,6 +33,8 @@ class TrainingOptions(Parameters):
     """Fit one classifier to all the categories at once, instead of one to each."""
     list_separator: str | None = Field(None, min_length=1)
     """What parts several labels in one cell, as `;` does in `calm;sad`. Each is a category."""
+    commonest: int | None = Field(None, ge=2)
+    """Keep only this many tags: of a list's labels, or of the yes-or-no columns in `target`."""
     fuzzy: bool | None = None
     """`true` is short for the `target_type` `membership`, and `false` for `class`."""
     balance: Balance | None = None

@@ -8,6 +8,7 @@ import pytest
 
 from amuse_py.data.dataset import from_folder, from_table
 from amuse_py.data.export import WRITERS, table_of
+from amuse_py.data.layout.conditions import Condition
 from amuse_py.data.table import read_table
 from amuse_py.data.vectors import from_vectors
 from amuse_py.plugin import InvalidInputError
@@ -61,7 +62,7 @@ def test_three_decimals_after_a_comma_where_the_table_has_decimal_commas(tmp_pat
 
 def test_whole_numbers_with_a_point_are_the_same_value(tmp_path):
     dataset = from_table(saved(tmp_path, "path,fold\na,1.0\nb,2.0\nc,1\n"))
-    assert dataset.where({"fold": ["1"]}).metadata["path"] == ["a", "c"]
+    assert dataset.where({"fold": Condition(**{"is": 1})}).metadata["path"] == ["a", "c"]
 
 
 def test_a_column_of_unreadable_numbers_is_not_dropped(tmp_path):
@@ -94,7 +95,7 @@ def test_an_excel_sheet_with_a_title(tmp_path):
         ("path,genre\n,rock\n", "row 2: the path is empty"),
         ("path,start,end\nx,5,2\n", "row 2: a segment cannot run from 5 s to 2 s"),
         ("path,start\nx,0\ny,soon\n", "row 3, column 'start': 'soon' is not a number"),
-        ("path,artist\nx,Björk\n".encode("cp1252"), "row 2: the text is not UTF-8"),
+        (b"path,artist\nx,\x81\x8d\n", "is not text in UTF-8"),
     ],
 )
 def test_a_faulty_table_names_the_row_and_the_cause(tmp_path, text, message):

@@ -46,7 +46,8 @@ def weka():
         ("x,1,yes", ["x", "1", "yes"]),
         ("  'a, b' ,  1.0 , \"no\"  % remark, it's", ["a, b", "1", "no"]),
         ("?,?,?", ["", "", ""]),
-        ("'?',nan,no", ["?", "", "no"]),
+        ("'?',nan,no", ["", "", "no"]),
+        ("x,'?','?'", ["x", "", ""]),
         ("my song.wav,-0.0,no,", ["my song.wav", "0", "no"]),
         ("'a b'\t4.5E-4 yes % blanks part values too", ["a b", "0.00045", "yes"]),
         (r"'Don\'t 5\% C:\\x',1,no", ["Don't 5% C:\\x", "1", "no"]),
@@ -86,7 +87,7 @@ def test_header_in_any_case_with_a_byte_order_mark_and_repeated_names(read):
         (HEADER.replace("@data\n", ""), "no @DATA line"),
         (HEADER.replace("a string", "my name string"), "line 2: 'my' has the type 'name'"),
         ("path,label\na.wav,rock", "line 1: expected @RELATION"),
-        (HEADER.encode() + b"caf\xe9,1,no", "line 6: the text is not UTF-8"),
+        (HEADER.encode() + b"caf\x81,1,no", "is not text in UTF-8"),
     ],
 )
 def test_faults_are_placed(read, text, message):

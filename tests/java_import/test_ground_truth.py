@@ -64,7 +64,8 @@ def test_ground_truth_from_another_machine_is_validated(run, table, tmp_path, da
         {"type": "validation", "method": {"name": "cross_validation", "folds": 3}},
     )
     first = results["validation/scores"].to_pylist()[0]
-    assert (first["measure"], first["value"], first["n"]) == ("accuracy", 1, 12)
+    assert first["measure"] == ("r2" if training else "accuracy")
+    assert (first["value"], first["n"]) == (pytest.approx(1, abs=0.01), 12)
 
 
 def test_in_ready_input_an_id_is_a_track_and_labels_are_no_features(tmp_path):

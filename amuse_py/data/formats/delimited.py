@@ -1,0 +1,85 @@
+"""CSV and TSV files, whatever their delimiter."""
+
+import csv
+import io
+import re
+from collections import Counter
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from amuse_py.data.formats.cells import GUARDED, ArrowCells, Records, normalised_name, unguarded
+from amuse_py.plugin import InvalidInputError
+
+SAMPLE = 50
+"""How many rows decide the delimiter and the header."""
+
+
+class Delimited:
+    def __init__(self, source: str, text: str, width: int | None = None) -> None:
+        """`width` is the number of columns, where the task names them."""
+        self.source, self.data = source, text.encode()
+        self.guarded = "'" in text and bool(GUARDED.search(text))
+
+        def regularity(delimiter: str) -> tuple[bool, int]:
+            rows = list(filter(None, islice(self._reader(delimiter), SAMPLE)))
+            widths = Counter(len(row) for row in rows if len(row) > 1)
+            named = any("path" in map(normalised_name, row) for row in rows)
+            return width in widths if width else named, max(widths.values(), default=0)
+
+        self.delimiter = "\t" if width == 1 else max("\t;,", key=regularity)
+        if width and regularity(" ")[0] and not regularity(self.delimiter)[1]:
+            self.delimiter = " "
+
+    def _reader(self, delimiter: str) -> Any:
+        lines = io.TextIOWrapper(io.BytesIO(self.data), "utf-8", newline="")
+        return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+    def records(self) -> Records:
+        rows, line = self._reader(self.delimiter), 1
+        for row in rows:
+            # An unclosed quote swallows the following rows, which would vanish unannounced.
+            spanning = [cell for cell in row if "\n" in cell] if rows.line_num > line else []
+            if any(self._holds_a_row(cell, len(row)) for cell in spanning):
+                raise InvalidInputError(
+                    f"{self.source}, row {line}: a quote is opened and not closed"
+                )
+            yield line, unguarded(row) if self.guarded else row
+            line = rows.line_num + 1
+
+    def _holds_a_row(self, cell: str, width: int) -> bool:
+        return cell.count(self.delimiter) >= width - 1
+
+    def columns(self, first_line: int, width: int) -> list[ArrowCells] | None:
+        """The columns from this line on, many times faster; None unless each line is a full row."""
+        import pyarrow as pa
+        import pyarrow.csv
+
+        padded_quote = b' "' in self.data and re.search(rb'[\t;,\n] +"', self.data)
+        if self.delimiter == " " or padded_quote:
+            return None
+        names = list(map(str, range(width)))
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(self.data),
+                pyarrow.csv.ReadOptions(
+                    use_threads=False,
+                    block_size=1 << 24,
+                    skip_rows=first_line - 1,
+                    column_names=names,
+                ),
+                pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            )
+        except pa.ArrowInvalid:
+            return None
+        last_line = self.data.count(b"\n") + (not self.data.endswith(b"\n"))
+        if table.num_rows != last_line - first_line + 1:
+            return None
+        columns = [ArrowCells(column.combine_chunks(), self.guarded) for column in table.columns]
+        blank = np.ones(table.num_rows, bool)
+        for values, codes in (column.coded for column in columns):
+            if "" not in values or not (blank := blank & (codes == values.index(""))).any():
+                return columns
+        return None

@@ -1,0 +1,121 @@
+"""The labelled regions in an annotation file: Audacity's labels, `.lab`, CSV and JAMS."""
+
+import csv
+import json
+import math
+import re
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from amuse_py.data.formats.cells import cleaned, text_of
+from amuse_py.data.formats.text import read_text
+from amuse_py.plugin import InvalidInputError, abridge, suggest
+
+TIME = re.compile(r"-?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d{1,3})?")
+HTK_UNITS = 10_000_000
+"""In a second. HTK's `.lab` files count them in whole numbers."""
+
+
+class Region(NamedTuple):
+    start: float
+    end: float
+    label: str
+
+
+def read_regions(path: Path, namespace: str | None = None) -> list[Region]:
+    """A point ends where it starts. `namespace` chooses among a JAMS file's annotations."""
+    text = read_text(path)
+    if path.suffix.lower() in (".jams", ".json"):
+        return _jams(path, text, namespace)
+    # Audacity puts the frequencies of a label on a line of their own, after a backslash.
+    lines = [
+        (number, _fields(line, path.suffix.lower()))
+        for number, line in enumerate(text.splitlines(), 1)
+        if line.strip() and not line.startswith(("\\", "#"))
+    ]
+    timed = [bool(TIME.fullmatch(fields[0])) for _, fields in lines]
+    if not any(timed):
+        if lines and all(len(fields) < 3 for _, fields in lines):
+            return [Region(0, math.inf, ";".join(" ".join(fields) for _, fields in lines))]
+    elif not timed[0] and lines[0][1][0].lower().startswith(("start", "onset", "begin", "time")):
+        del lines[0]
+    if all(len(fields) == 2 and not TIME.fullmatch(fields[1]) for _, fields in lines):
+        # Each line is a boundary, and its label holds until the next one.
+        starts = [_time(path, number, fields[0]) for number, fields in lines]
+        spans = pairwise([*starts, math.inf])
+        regions = [Region(*span, fields[1]) for span, (_, fields) in zip(spans, lines, strict=True)]
+        if regions and regions[-1].label.lower() == "end":
+            regions.pop()
+    else:
+        regions = [
+            Region(
+                _time(path, n, fields[0]),
+                _time(path, n, "".join(fields[1:2])),
+                " ".join(fields[2:]),
+            )
+            for n, fields in lines
+        ]
+        if all(fields[1].isdecimal() for _, fields in lines) and regions[-1].end > HTK_UNITS / 10:
+            regions = [Region(a / HTK_UNITS, b / HTK_UNITS, label) for a, b, label in regions]
+    for (number, _), region in zip(lines, regions, strict=False):
+        _check(f"{path}, line {number}", region)
+    return regions
+
+
+def _fields(line: str, suffix: str) -> list[str]:
+    if "\t" not in line.strip() and suffix == ".csv":
+        return cleaned(next(csv.reader([line[:10_000]], delimiter=";" if ";" in line else ",")))
+    return cleaned(line.strip().split("\t") if "\t" in line.strip() else line.split())
+
+
+def _time(path: Path, line: int, text: str) -> float:
+    if not TIME.fullmatch(text):
+        raise InvalidInputError(
+            f"{path}, line {line}: '{text[:40]}' is no time. A line is a start and an end in "
+            "seconds, then a label."
+        )
+    return float(text.replace(",", "."))
+
+
+def _check(place: str, region: Region) -> None:
+    if not (0 <= region.start <= region.end and region.start < math.inf):
+        raise InvalidInputError(
+            f"{place}: a region cannot run from {region.start:g} s to {region.end:g} s"
+        )
+
+
+def _jams(path: Path, text: str, namespace: str | None) -> list[Region]:
+    found: dict[str, list[Region]] = {}
+    try:
+        for annotation in json.loads(text)["annotations"]:
+            if isinstance(data := annotation["data"], list):  # Contours are stored by column.
+                regions = [
+                    Region(
+                        start, start + float(item["duration"] or 0), text_of(item["value"]).strip()
+                    )
+                    for item in data
+                    for start in [float(item["time"])]
+                ]
+                found.setdefault(str(annotation["namespace"]), regions)  # The first annotator's.
+    except (ValueError, LookupError, TypeError, RecursionError, OverflowError) as error:
+        raise InvalidInputError(
+            f"{path} is no JAMS file ({type(error).__name__}: {error})"
+        ) from None
+    if namespace is None:
+        lasting = [name for name, regions in found.items() if any(b > a for a, b, _ in regions)]
+        if lasting[1:]:
+            raise InvalidInputError(
+                f'{path} has regions of several kinds. Choose one with "namespace": '
+                + abridge(lasting, 20)
+            )
+        regions = found[lasting[0]] if lasting else []
+    elif namespace not in found:
+        raise InvalidInputError(
+            f"{path} has no namespace '{namespace}'. {suggest(namespace, found)}"
+        )
+    else:
+        regions = found[namespace]
+    for region in regions:
+        _check(str(path), region)
+    return regions

@@ -1,0 +1,1 @@
+"""The keys that describe a table as it was published: templates, joins and conditions."""

@@ -1,0 +1,139 @@
+"""Templates over columns, such as `audio/{id:06}.mp3`. They only substitute and match text."""
+
+import os
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import islice, takewhile
+
+from amuse_py.audio import SUFFIXES
+from amuse_py.data.table import Table, cased_name
+from amuse_py.plugin import InvalidInputError, abridge
+
+FIELD = re.compile(r"\{([^{}]+?)(?::(0\d\d?d?|\.\d\d?|d))?\}")
+"""A column, and perhaps zeros to pad it with, a length to cut it to, or `d` for digits."""
+WILDCARD = "\0"
+"""Stands for a template's `*` in a filled name, since a cell's own `*` is only text."""
+MAX_FIELDS = 12
+
+
+def fields_of(template: str) -> list[str]:
+    return [name for name, _ in FIELD.findall(template)]
+
+
+def filled(template: str, table: Table) -> list[str]:
+    """The template with each row's cells; empty where one of them is."""
+    parts, start = [], 0
+    for field in FIELD.finditer(template):
+        parts.append([template[start : field.start()].replace("*", WILDCARD)] * len(table))
+        parts.append(_formatted(table[field[1]], field[2] or ""))
+        start = field.end()
+    parts.append([template[start:].replace("*", WILDCARD)] * len(table))
+    return ["".join(row) if all(row[1::2]) else "" for row in zip(*parts, strict=True)]
+
+
+def _formatted(cells: list[str], spec: str) -> list[str]:
+    if spec.startswith("."):
+        return [cell[: int(spec[1:])] for cell in cells]
+    width = int(spec.rstrip("d") or 0)
+    return [cell and cased_name(cell).zfill(width) for cell in cells] if spec else cells
+
+
+def parsed(table: Table, column: str, template: str) -> Table:
+    """With a new column for each field of the template. Cells that do not fit it give blanks."""
+    names, cells = fields_of(template), table[column]
+    if not 0 < len(names) <= MAX_FIELDS - template.count("*") or re.search(r"[}*][{*]", template):
+        raise InvalidInputError(
+            f"'{template}' cannot be parsed by. Give up to {MAX_FIELDS} fields with text between "
+            "them, as in {artist}/{title}."
+        )
+    # A template may leave out the folders above, but then no field takes in a folder.
+    whole, tail = _pattern(template, "", ".+?"), _pattern(template, ".*/", "[^/]+?")
+    forward = (cell.replace("\\", "/") for cell in cells)
+    found = [whole.fullmatch(cell) or tail.fullmatch(cell) for cell in forward]
+    misfits = [cell for cell, match in zip(cells, found, strict=True) if cell and not match]
+    if not any(found):
+        raise InvalidInputError(
+            f"no cell in the column '{column}' of {table.source} has the form '{template}': "
+            f"{abridge(misfits, 3)}"
+        )
+    table = table.with_columns(
+        {name: [m[n].strip() if m else "" for m in found] for n, name in enumerate(names, 1)}
+    )
+    note = f"{len(misfits):,} cells do not have the form '{template}' and give no {abridge(names)}"
+    return table.with_notes(f"{note}: {abridge(misfits, 3)}") if misfits else table
+
+
+def _pattern(template: str, before: str, last: str) -> re.Pattern[str]:
+    """Each field takes as little as it can. Only the `last` one may hold a slash."""
+    pieces = re.split(r"(\{[^{}]+\}|\*)", template.replace("\\", "/"))
+    for n in range(1, len(pieces), 2):
+        text = last if n == len(pieces) - 2 else "[^/]+?"
+        if field := FIELD.fullmatch(pieces[n]):
+            pieces[n] = r"(\d+)" if field[2] and field[2][0] != "." else f"({text})"
+        else:
+            pieces[n] = text.replace("+", "*")
+    pieces[::2] = map(re.escape, pieces[::2])
+    return re.compile(before + "".join(pieces))
+
+
+class Wildcards:
+    """Finds the files that names with wildcards mean. Each folder is listed only once."""
+
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self._listing = cache(self._list)
+        self._matches = cache(self._match)
+
+    def matches(self, name: str) -> Sequence[str]:
+        """The existing files, spelt from the folder on as `name` is."""
+        head = name[: name.partition(WILDCARD)[0].rfind("/") + 1]
+        return self._matches(head, name[len(head) :])
+
+    def resolved(self, name: str) -> str:
+        """The one file that `name` means; if there is none, the name as the template spells it."""
+        if WILDCARD not in name:
+            return name
+        found = self.matches(name)
+        found = [file for file in found if os.path.splitext(file)[1].lower() in SUFFIXES] or found
+        name = name.replace(WILDCARD, "*")
+        if found[1:]:
+            raise InvalidInputError(f"{name} fits several files: {abridge(found, 3)}")
+        return found[0] if found else name
+
+    def _match(self, head: str, pattern: str) -> list[str]:
+        above, _, last = pattern.rpartition("/")
+        listing, (prefix, *rest) = self._listing(head, above), last.split(WILDCARD)
+        later = (listing[n] for n in range(bisect_left(listing, (prefix, "")), len(listing)))
+        if not rest:
+            return [path for _, path in takewhile(lambda entry: entry[0] == last, later)]
+        longest, fits = max(rest, key=len), ".*".join(map(re.escape, [prefix, *rest]))
+        return [
+            path
+            for name, path in takewhile(lambda entry: entry[0].startswith(prefix), later)
+            if longest in name and not name.startswith(".") and re.fullmatch(fits, name)
+        ]
+
+    def _list(self, head: str, pattern: str) -> list[tuple[str, str]]:
+        """The name and the path of everything in the folders that fit, sorted by name."""
+        entries = []
+        for parent in [f"{path}/" for path in self._matches(head, pattern)] if pattern else [head]:
+            with suppress(OSError, ValueError):
+                names = os.listdir(os.path.join(self.folder, parent))
+                entries += [(name, parent + name) for name in names]
+        return sorted(entries)
+
+
+def located(names: Sequence[str], folders: Sequence[str]) -> tuple[list[str], str]:
+    """The names without wildcards, and the first of the folders in which any of them exists."""
+    sample = [*names[:100], *islice(names, 0, None, len(names) // 1000 + 1)]
+    every = [Wildcards(folder) for folder in folders]
+
+    def holds_any(wildcards: Wildcards) -> bool:
+        files = (wildcards.resolved(name).replace("\\", "/") for name in sample)
+        return any(os.path.isfile(os.path.join(wildcards.folder, file)) for file in files)
+
+    chosen = next(filter(holds_any, every), every[0])
+    return list(map(chosen.resolved, names)), chosen.folder
