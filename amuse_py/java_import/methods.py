@@ -85,8 +85,9 @@ def processors(step: Method) -> list[Any] | None:
             where = _choice(step, *step.given("b"), t="at", b="between")
             return [f"{where}_{PRUNERS[step.id]}"]
         case 4:
-            (every,) = step.given("10")
-            return [{"name": "subsample", "every": EVENTS.get(every) or int(every)}]
+            every, factor = step.given("10", "1")
+            scaled = {"factor": float(factor)} if every in EVENTS and float(factor) != 1 else {}
+            return [{"name": "subsample", "every": EVENTS.get(every) or int(every), **scaled}]
         case 6:
             length, place = step.given("30000", "m")
             position = _choice(step, place, m="middle", b="start")
@@ -114,7 +115,7 @@ def transform(step: Method) -> Any:
         case 2:
             return "zscore"
         case 5:
-            return "pca"
+            return {"name": "pca", "share": float(*step.given("75")) / 100}
         case 9:
             return "minmax"
         case 12:

@@ -119,6 +119,8 @@ class Workspace:
         )
         if (file := self.categories or next(filter(os.path.isfile, usual), None)) is None:
             return None
+        if not read_arff(file).rows:  # As AMUSE ships it.
+            return None
         table = read_table(file)
         return dict(zip(table["Id"], table["Path"], strict=True)).get(id)
 

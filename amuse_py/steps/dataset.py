@@ -78,7 +78,7 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
     exclusive = ORIGINS
 
     table: GivenTables | None = None
-    """A table or playlist of tracks; several; or an object of them, whose keys become `split`."""
+    """A table or playlist; a list or `*` pattern of them; or an object whose keys are `split`."""
     folder: InputPath | None = None
     """A folder of audio. Its sub-folders become the column `label`, and tags such as `artist`."""
     vectors: InputPath | None = None

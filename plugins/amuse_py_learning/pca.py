@@ -29,12 +29,14 @@ class Pca(ByStem):
     components: int | None = Field(None, ge=1)
     """How many components to keep, at most."""
     variance: float | None = Field(None, gt=0, le=1)
-    """Keep the fewest components that hold this share of the variance; 0.95 if neither is set."""
+    """Keep the fewest components that hold this share of the variance; 0.95 if no key is set."""
+    share: float | None = Field(None, gt=0, le=1)
+    """Keep this share of the number of components, as Java AMUSE does."""
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
-        if self.components and self.variance:
-            raise ValueError("give 'components' or 'variance', not both")
+        if len(given := [k for k in ("components", "variance", "share") if getattr(self, k)]) > 1:
+            raise ValueError(f"give '{given[0]}' or '{given[1]}', not both")
         return self
 
     def fit(self, rows: Rows, rng: np.random.Generator) -> State:
@@ -53,7 +55,8 @@ class Pca(ByStem):
             return np.zeros((z.shape[1], 1))
         variances = variances[variances > 1e-10 * variances[0]]
         wanted = (self.variance or 0.95) * variances.sum()
-        count = min(len(variances), self.components or 1 + variances.cumsum().searchsorted(wanted))
+        fixed = max(1, int(self.share * z.shape[1] + 1e-9)) if self.share else self.components
+        count = min(len(variances), fixed or 1 + variances.cumsum().searchsorted(wanted))
         axes = z.T @ axes[:, :count] / np.sqrt(variances[:count]) if wide else axes[:, :count]
         # An axis has no sign of its own; fix it, so that all machines agree.
         return axes * np.sign(axes[np.abs(axes).round(9).argmax(axis=0), np.arange(count)])

@@ -53,6 +53,8 @@ class Subsample(Processor):
 
     every: Annotated[int, Field(ge=1, le=1_000_000)] | Literal["onsets", "beats", "tatums"] = 10
     """n; or `onsets`, `beats` or `tatums` for the number of frames per such event."""
+    factor: float = Field(1, gt=0, le=1000)
+    """With events: about how many frames to keep for each."""
 
     def needs(self) -> Sequence[str]:
         return [self.every] if isinstance(self.every, str) else []
@@ -60,5 +62,5 @@ class Subsample(Processor):
     def apply(self, frames: Frames, timeline: Timeline) -> Frames:
         if isinstance(self.every, int):
             return frames[:: self.every]
-        events = int(covered(frames.times, timeline[self.every].times).sum())
+        events = int(covered(frames.times, timeline[self.every].times).sum() * self.factor)
         return frames[:: max(len(frames) // events, 1)] if events else frames[:0]

@@ -290,6 +290,7 @@ def test_what_cannot_be_imported_writes_nothing(cli, home, tmp_path, row, messag
         ("3[t]", "at_beats"),
         ("0[b]", "between_tatums"),
         ("4[o]", {"name": "subsample", "every": "onsets"}),
+        ("4[b_0.5]", {"name": "subsample", "every": "beats", "factor": 0.5}),
         ("4[3]", {"name": "subsample", "every": 3}),
         ("6[10000_b]", {"name": "interval", "seconds": 10, "position": "start"}),
         ("8[false_true_true]", {"name": "delta", "orders": [2], "keep_original": False}),

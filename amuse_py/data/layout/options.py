@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypeAlias
+from typing import Annotated, Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo
@@ -13,10 +13,11 @@ from amuse_py.data.formats.cells import normalised_name
 from amuse_py.data.formats.headers import Header
 from amuse_py.data.layout.conditions import Cell, rows_with
 from amuse_py.data.layout.joins import joined
-from amuse_py.data.layout.templates import fields_of, filled, located, parsed
+from amuse_py.data.layout.templates import fields_of, filled, located, nearest_files, parsed
 from amuse_py.data.table import Table, read_table, stacked
 from amuse_py.plugin import InputPath, InvalidInputError, Many, Parameters, abridge, error_at
-from amuse_py.plugin.base import input_path
+from amuse_py.plugin.base import Scope, input_path
+from amuse_py.plugin.paths import CommandLineText
 
 Tables: TypeAlias = Path | tuple[Path, ...] | dict[str, Path]
 """A file, several with the same columns, or one for each split."""
@@ -24,10 +25,24 @@ Tables: TypeAlias = Path | tuple[Path, ...] | dict[str, Path]
 
 def _tables(value: Any, info: ValidationInfo) -> Tables:
     if value and isinstance(value, dict):
-        return {str(name): input_path(file, info) for name, file in value.items()}
-    if value and isinstance(value, list | tuple):
-        return tuple(input_path(file, info) for file in value)
-    return input_path(value, info)
+        splits = {str(name): _files(given, info) for name, given in value.items()}
+        for files in (files for files in splits.values() if files[1:]):
+            raise ValueError(f"each key takes one file, not {abridge(files, 3)}")
+        return {name: files[0] for name, files in splits.items()}
+    listed = value if value and isinstance(value, list | tuple) else [value]
+    first, *more = (file for given in listed for file in _files(given, info))
+    return (first, *more) if more else first
+
+
+def _files(given: Any, info: ValidationInfo) -> list[Path]:
+    """The file of that name, or those that fit it as a pattern."""
+    if not (isinstance(given, str) and "*" in given):
+        return [input_path(given, info)]
+    here = isinstance(given, CommandLineText) or not info.context
+    folder = (Path() if here else cast(Scope, info.context).folder).absolute()
+    if not (files := nearest_files(given, str(folder))):
+        raise ValueError(f"no file in {folder} fits {given}")
+    return [input_path(file, info) for file in files]
 
 
 def _header(value: Any) -> Header:
@@ -194,6 +209,9 @@ def _joining(join: Join, lists: Mapping[str, str] | None) -> _Change:
 
 def _recoded(column: str, values: Mapping[str, Sequence[str]], table: Table) -> Table:
     cells = np.array(table[column], object)
+    present = set(map(normalised_name, set(cells)))
     for new, old in values.items():
-        cells[rows_with(table, column, old, normalised_name)] = new
+        # A part of a data set may lack some of the values, but to lack all is a slip.
+        found = [value for value in old if normalised_name(value) in present]
+        cells[rows_with(table, column, found or old, normalised_name)] = new
     return table.with_columns({column: cells.tolist()})

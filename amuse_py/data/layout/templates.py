@@ -80,7 +80,10 @@ def _pattern(template: str, before: str, last: str) -> re.Pattern[str]:
 
 
 class Wildcards:
-    """Finds the files that names with wildcards mean. Each folder is listed only once."""
+    """Finds the files that names with wildcards mean. Each folder is listed only once.
+
+    `*` stands for any part of a name, and `**/` for any folders, or none.
+    """
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
@@ -118,12 +121,27 @@ class Wildcards:
 
     def _list(self, head: str, pattern: str) -> list[tuple[str, str]]:
         """The name and the path of everything in the folders that fit, sorted by name."""
-        entries = []
-        for parent in [f"{path}/" for path in self._matches(head, pattern)] if pattern else [head]:
+        above, _, last = pattern.rpartition("/")
+        deep = last == 2 * WILDCARD
+        pattern = above if deep else pattern
+        parents = [f"{path}/" for path in self._matches(head, pattern)] if pattern else [head]
+        entries, seen = [], set()
+        for parent in parents:  # With `**` the list grows by the folders below.
             with suppress(OSError, ValueError):
-                names = os.listdir(os.path.join(self.folder, parent))
-                entries += [(name, parent + name) for name in names]
+                folder = os.path.realpath(os.path.join(self.folder, parent))
+                for entry in () if deep and folder in seen else list(os.scandir(folder)):
+                    entries.append((entry.name, parent + entry.name))
+                    if deep and not entry.name.startswith((".", "__MACOSX")) and entry.is_dir():
+                        parents.append(f"{parent}{entry.name}/")
+                seen.add(folder)
         return sorted(entries)
+
+
+def nearest_files(pattern: str, folder: str) -> list[str]:
+    """The files that fit a pattern. Of several with one name, only the first of the nearest."""
+    found = Wildcards(folder).matches(pattern.replace("*", WILDCARD))
+    found = sorted(found, key=lambda path: (path.count("/"), path), reverse=True)
+    return sorted({os.path.basename(path): os.path.join(folder, path) for path in found}.values())
 
 
 def located(names: Sequence[str], folders: Sequence[str]) -> tuple[list[str], str]:
