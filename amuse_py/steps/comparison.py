@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
-from amuse_py.data.layout.conditions import Cell
 from amuse_py.data.export import Row
+from amuse_py.data.layout.conditions import Cell
 from amuse_py.evaluation.comparison import (
     POWERLESS,
     Tests,

@@ -68,9 +68,8 @@ class TrainingStep(TrainingOptions, BuiltinStep):
             if self.commonest and not self.list_separator:
                 columns = commonest_columns(plan.dataset, columns, self.commonest)
             plan = labelled(plan, columns)
-            targets = infer_targets(
-                plan.dataset, columns, self.one_vs_rest, self.list_separator, stated, whole, self.commonest
-            )
+            keys = self.one_vs_rest, self.list_separator, stated, whole, self.commonest
+            targets = infer_targets(plan.dataset, columns, *keys)
             for target in targets:
                 memberships_of(plan.dataset, target)
         spec = ModelSpec(plan, targets, self, self.seed, planning.registry)

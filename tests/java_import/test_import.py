@@ -8,6 +8,7 @@ from amuse_py.java_import import methods
 from amuse_py.java_import.rows import Remarks
 from amuse_py.plugin import Classifier, Processor, Transform
 from tests.java_import import files
+from tests.plugins.learning.cases import blobs, transformed
 from tests.support import write_collection
 
 OLD = "/home/old/amuse"
@@ -317,3 +318,14 @@ def test_every_other_counterpart_is_installed(registry):
         for text in ("0[0.25]", "1", "3", "4", "5", "6[3]", "8", "5[radial_0.5_2_1_0_4.0_0]")
     ]
     assert (made[-1].gamma, made[-1].cost, remarks.gaps) == (0.5, 4, [])
+
+
+def test_pca_keeps_its_share_of_the_components(registry):
+    pca = registry.make(Transform, methods.transform(methods.method("5[10]")))
+    assert transformed(pca, blobs(120, 40)).shape == (120, 4)
+
+
+def test_the_empty_table_of_categories_that_amuse_ships_is_a_gap(imported, home):
+    header = "@RELATION r\n@ATTRIBUTE Id NUMERIC\n@ATTRIBUTE Path STRING\n@DATA\n"
+    files.write(home / "config" / "multipleTracksAnnotationTable.arff", header)
+    assert "the category 7 is unknown" in imported(TRAINING)[1]

@@ -55,7 +55,8 @@ def read_workbook(path: Path) -> Records:
     with path.open("rb") as file:
         book = CalamineWorkbook.from_filelike(file)
     first = min(book.sheets_metadata, key=lambda sheet: sheet.visible != SheetVisibleEnum.Visible)
-    rows = book.get_sheet_by_name(first.name, load_merged_cells=False).to_python(skip_empty_area=False)
+    sheet = book.get_sheet_by_name(first.name, load_merged_cells=False)
+    rows = sheet.to_python(skip_empty_area=False)
     # Times with seconds show how long the tracks are. Far beyond them, 1:30:00 may mean 1:30.
     times = (_seconds(value) or 0 for row in rows for value in row)
     plausible = 4 * max((seconds for seconds in times if seconds % MINUTE), default=0)

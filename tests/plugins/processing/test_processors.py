@@ -91,6 +91,8 @@ def test_subsample(make):
     assert make("subsample", every=100).apply(clock(), timeline()).times.tolist() == [0, 10, 20, 30]
     by_beats = make("subsample", every="beats").apply(clock(), timeline(beats=[1, 2]))
     assert by_beats.times.tolist() == [0, 15, 30]
+    twice = make("subsample", every="beats", factor=2).apply(clock(), timeline(beats=[1]))
+    assert twice.times.tolist() == [0, 15, 30]
     with pytest.raises(ValidationError):
         make("subsample", every=0)
 
