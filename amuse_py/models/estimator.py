@@ -176,7 +176,7 @@ class Estimator(Parameters):
         rest = self.after(count)
         later, final = rest.prepared(rows, rng) if rest.prepare else ([], rows)
         given = self._as_predictor_takes(final)
-        if hold_out and not rest.prepare and len(given.x) == len(rows.x):
+        if hold_out and not rest.prepare:
             fitted, outputs = self.predictor.fit_held_out(given, rng)
             outputs = self._as_outputs(outputs, rows.y.shape[1])
         else:
@@ -206,17 +206,11 @@ class Estimator(Parameters):
         return state, outputs
 
     def _as_predictor_takes(self, rows: Rows) -> Rows:
-        """Memberships are numbers to a regressor, and weights to a classifier of plain classes."""
-        if rows.numeric:
+        """To a regressor, memberships are numbers."""
+        if rows.numeric or self.classifier:
             return rows
-        if not self.classifier:
-            degrees = rows.y[:, 1::2] * (rows.y.shape[1] // 2)
-            return replace(rows, y=degrees, classes=rows.classes[1::2], joint=False, numeric=True)
-        if self.classifier.takes_joint or rows.joint or (rows.y.max(axis=1) == 1).all():
-            return rows
-        row, label = np.nonzero(rows.y)
-        y, weights = np.eye(rows.y.shape[1])[label], rows.weights[row] * rows.y[row, label]
-        return replace(rows[row], y=y, weights=weights)
+        degrees = rows.y[:, 1::2] * (rows.y.shape[1] // 2)
+        return replace(rows, y=degrees, classes=rows.classes[1::2], joint=False, numeric=True)
 
     def _as_outputs(self, given: Floats, width: int) -> Floats:
         """A regressor's memberships become the scores of no and yes."""

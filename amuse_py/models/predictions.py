@@ -83,7 +83,7 @@ class Predictions:
     @property
     def is_constant(self) -> bool:
         """Whether every model gave one answer to all its tracks."""
-        answers = self.scores[:, 0] if self.target.is_number else self.predicted
+        answers = self.predicted if self.target.type == "class" else self.scores[:, 0]
         pairs = np.unique(self.folds + 1j * answers)
         return len(pairs) == len(np.unique(self.folds)) < len(self.tracks)
 

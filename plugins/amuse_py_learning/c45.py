@@ -1,7 +1,7 @@
 """The C4.5 decision tree. Trees can be deep, so nothing here is recursive."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -33,6 +33,12 @@ class C45(TreeClassifier):
     """If false, only subtrees that mend no training error are removed (-U)."""
     subtree_raising: bool = True
     """Whether pruning may replace a node by its heavier branch (false is -S)."""
+
+    def _as_classes(self, rows: Rows) -> Rows:
+        """Pruning would take partial memberships for errors, so a row gets its strongest class."""
+        if np.ptp(labels := rows.labels):
+            return replace(rows, y=np.eye(len(rows.classes))[labels])
+        return super()._as_classes(rows)
 
     def _fit(self, rows: Rows, rng: np.random.Generator) -> State:
         builder = _Builder(rows, self)

@@ -16,7 +16,7 @@ class SupervisedClassifier(Classifier):
     """
 
     fuzzy: ClassVar[bool] = False
-    """Whether it learns from degrees of membership. If not, a row has its strongest class."""
+    """Whether `_fit` takes degrees of membership. If not, it gets them from `_as_classes`."""
 
     @abstractmethod
     def _fit(self, rows: Rows, rng: np.random.Generator) -> State:
@@ -39,6 +39,8 @@ class SupervisedClassifier(Classifier):
         return {"seen": seen, **(self._fit(usable, rng) if seen.sum() > 1 else {})}
 
     def fit_held_out(self, rows: Rows, rng: np.random.Generator) -> tuple[State, Floats]:
+        if self._has_degrees_to_convert(rows):
+            return super().fit_held_out(rows, rng)
         seen, usable = self._usable(rows)
         held_out = np.full(rows.y.shape, np.nan)
         if seen.sum() < 2:
@@ -51,11 +53,22 @@ class SupervisedClassifier(Classifier):
         held_out[np.ix_(scored, seen)] = scores
         return state | {"seen": seen}, held_out
 
+    def _has_degrees_to_convert(self, rows: Rows) -> bool:
+        if self.fuzzy or (rows.joint and self.multi_output):
+            return False
+        return bool((rows.y[np.arange(len(rows.y)), rows.labels] < 1).any())
+
+    def _as_classes(self, rows: Rows) -> Rows:
+        """Each row once for every class that it belongs to, weighted by its membership."""
+        row, label = np.nonzero(rows.y)
+        y, weights = np.eye(rows.y.shape[1])[label], rows.weights[row] * rows.y[row, label]
+        return replace(rows[row], y=y, weights=weights)
+
     def _usable(self, rows: Rows) -> tuple[Mask, Rows]:
         """Which classes have rows, and the rows with only those classes."""
         rows = drop_zero_weights(rows)
-        keeps_degrees = self.fuzzy or (rows.joint and self.multi_output)
-        y = rows.y if keeps_degrees else rows.labels[:, None] == np.arange(len(rows.classes))
+        rows = self._as_classes(rows) if self._has_degrees_to_convert(rows) else rows
+        y = rows.y
         seen = np.asarray(y.any(axis=0))
         classes = tuple(rows.classes[index] for index in np.flatnonzero(seen))
         y = (y if seen.all() else y[:, seen]).astype(np.float64, copy=False)

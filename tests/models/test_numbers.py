@@ -70,6 +70,12 @@ def test_memberships_are_fitted_as_degrees(run, data, classifier):
     assert set(column(results, "predicted")) == {"0"}
 
 
+def test_the_scores_of_a_tree_of_classes_become_degrees(run, data):
+    x, y = ratings()
+    results = run(data(x, rating=(y / 10).round(3)), TRAIN | {"classifier": "c45"}, VALIDATE)
+    assert r2_score(y / 10, column(results, "score_1")) > 0.6  # One step can explain 0.75.
+
+
 @pytest.mark.parametrize(
     ("cells", "keys", "expected"),
     [
