@@ -1,6 +1,7 @@
 """Signals with known answers, and the way to the reference data."""
 
 import csv
+import io
 import json
 import os
 import subprocess
@@ -57,6 +58,23 @@ def plucked(hz, seconds, seed=0):
     age = times - onsets[np.searchsorted(onsets, times, "right") - 1]
     note = 0.5 * np.sin(2 * np.pi * hz * times) * np.exp(-3 * age)
     return Audio(note + rng.normal(0, 0.02, len(times)) * (1 + 4 * np.exp(-30 * age)), RATE)
+
+
+def tune(seconds, seed=0):
+    """Random notes with overtones that ring into each other. Each seed is another piece."""
+    rng, times = np.random.default_rng(seed), np.arange(RATE // 2, dtype=np.float32) / RATE
+    samples = np.zeros(round(seconds * RATE) + len(times), np.float32)
+    for start in rng.integers(0, len(samples) - len(times), int(seconds * 10) + 2).tolist():
+        phase = 2 * np.pi * 70 * 2 ** float(rng.uniform(0, 4)) * times
+        note = (np.sin(phase) + np.sin(2 * phase) / 2 + np.sin(3 * phase) / 3) * np.exp(-9 * times)
+        samples[start : start + len(times)] += rng.uniform(0.03, 0.15) * note
+    return Audio(samples[: -len(times)], RATE)
+
+
+def encoded(audio, format):
+    """The bytes of a file in one of libsndfile's formats."""
+    soundfile.write(file := io.BytesIO(), audio.samples.T, audio.rate, format=format)
+    return file.getvalue()
 
 
 def silence(seconds=1.0, rate=RATE):

@@ -54,9 +54,9 @@ class TrackWorker:
             results, errors = _process(job)
             if errors:
                 summary.failures[position] = "; ".join(list(dict.fromkeys(errors))[:3])
-            for output_key, track_key, result in results:
-                unsaved[output_key, *result.blocks].append((track_key, result))
-                summary.computed += len(result.blocks)
+            for output, track_key, result in results:
+                unsaved[output.key, *result.blocks].append((track_key, result))
+                summary.computed += len(result.blocks) * output.counted
             if job is jobs[-1] or time.monotonic() - saved > SAVE_SECONDS:
                 DEADLINE.set(None)
                 while unsaved:
@@ -67,7 +67,7 @@ class TrackWorker:
         return summary
 
 
-def _process(job: TrackJob) -> tuple[list[tuple[str, str, TrackResult]], list[str]]:
+def _process(job: TrackJob) -> tuple[list[tuple[TrackOutput, str, TrackResult]], list[str]]:
     """Every result that can be computed for a track, and why the others cannot."""
     try:
         audio_specs = (
@@ -92,7 +92,7 @@ def _process(job: TrackJob) -> tuple[list[tuple[str, str, TrackResult]], list[st
             continue
         errors += result.errors
         if result.blocks:
-            results.append((output.key, track_key, result))
+            results.append((output, track_key, result))
     try:
         _check_unchanged(job)  # A long track is read again while it is worked on.
     except (AmuseError, OSError) as error:

@@ -10,8 +10,10 @@ import numpy as np
 from amuse_py.cache.file_hashes import FileHashes
 from amuse_py.cache.store import Store
 from amuse_py.data.dataset import Dataset, Track
+from amuse_py.jobs.duplicates import find_duplicates
 from amuse_py.jobs.outputs.base import ColumnGroup, TrackArgument, TrackOutput
 from amuse_py.jobs.outputs.files import FileOutput
+from amuse_py.jobs.outputs.fingerprints import FingerprintOutput
 from amuse_py.jobs.track_cache import TrackCache
 from amuse_py.jobs.track_worker import MissingOutputs, TrackJob, TrackWorker
 from amuse_py.parallel.dispatch import WorkerCrash, dispatch
@@ -40,6 +42,10 @@ class TrackScheduler:
         self.failures: dict[int, str] = {}
         self.audio_hashes: dict[int, str] = {}
         """The hash of each track's decoded samples; empty until `run` has ended."""
+        self.searched: dict[Dataset, set[str]] = {}
+        """The datasets that are searched for duplicates, and the columns that are their labels."""
+        self.duplicates: dict[int, int] = {}
+        """For each further copy of a recording, the first; empty until `run` has ended."""
         self.computed = self.cached = 0
         self._number: dict[Track, int] = {}
         self._numbers: dict[Dataset, Ints] = {}
@@ -65,6 +71,13 @@ class TrackScheduler:
         cache.arguments.update(zip(self.numbers(dataset).tolist(), arguments, strict=False))
         return cache
 
+    def request_duplicates(self, dataset: Dataset, labels: Iterable[str] = ()) -> None:
+        """Have `run` find the copies among these tracks, and among all others so requested."""
+        # What generated tracks share is known from their recipes.
+        if dataset.features is None and not any(track.generated for track in dataset.tracks):
+            self.searched.setdefault(dataset, set()).update(labels)
+            self.request(dataset, FingerprintOutput(dataset.loading), [FingerprintOutput.group])
+
     def look_up(self, shard: tuple[int, int] = (1, 1)) -> None:
         """Hash the tracks of shard I of N, and see what the store has for them."""
         prefetch_all(g.plugin for cache in self.caches.values() for g in cache.groups.values())
@@ -79,7 +92,7 @@ class TrackScheduler:
         for cache in self.caches.values():
             cache.allocate(self.keys, self.chosen)
             cache.read(self.store)
-            self.cached += int((cache.needed & cache.held).sum())
+            self.cached += int((cache.needed & cache.held).sum()) * cache.output.counted
 
     def shared_paths(self) -> tuple[list[str], dict[Path, Path]]:
         """The files that workers read, and the output folders that they write with its scratch."""
@@ -90,7 +103,7 @@ class TrackScheduler:
 
     def missing(self) -> int:
         """How many results are still to be computed."""
-        return sum(int(cache.missing.sum()) for cache in self.caches.values())
+        return sum(int(c.missing.sum()) for c in self.caches.values() if c.output.counted)
 
     def run(self, time_limit: float | None, executor: Executor | None = None) -> None:
         executor = executor or self.executor
@@ -125,6 +138,7 @@ class TrackScheduler:
         self.audio_hashes = {
             number: info["audio_hash"] for number, info in self.info() if "audio_hash" in info
         }
+        self.duplicates = find_duplicates(self.tracks, self.caches.values())
 
     def jobs(self) -> list[TrackJob]:
         """A job for each track that lacks anything. Tracks that lack the same share one list."""

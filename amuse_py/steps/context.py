@@ -49,6 +49,7 @@ class RunContext(Schedulers):
         return self._validations.setdefault(tuple(specs), CrossValidation(self.searches, specs))
 
     def request_vectors(self, tracks: DatasetPlan) -> Callable[[], TrackVectors]:
+        self.tracks.request_duplicates(tracks.dataset)
         plans = filter(None, (tracks, tracks.queries))
         requested = [plan.request(self, tracks.recipe, tracks.columns) for plan in plans]
         return partial(self._track_vectors, *requested)

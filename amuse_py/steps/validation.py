@@ -87,6 +87,7 @@ class ValidationStep(BuiltinStep):
         validation = run.cross_validation(step.values)
         validation.request_tracks()
         for spec in step.values:
+            run.tracks.request_duplicates(spec.test.dataset, spec.model.target_columns)
             for note in _notes(spec):
                 run.log.note(f"{step.id}: {note}")
         run.reserve(*validation_files(step).values())

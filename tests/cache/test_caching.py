@@ -42,10 +42,10 @@ def written(results):
 
 
 def test_each_track_is_decoded_once_and_each_model_fitted_once(run, study, monkeypatch):
-    decoded, decode = [], render.decode
-    monkeypatch.setattr(render, "decode", lambda path: decoded.append(path) or decode(path))
+    decoded, read = [], render.read_track
+    monkeypatch.setattr(render, "read_track", lambda t, *more: decoded.append(t) or read(t, *more))
     first = run(*study)
-    assert len(set(decoded)) == 12
+    assert len({track.name for track in decoded}) == 12
     assert len(decoded) <= 13  # The report hears one example again.
     assert first.record["work_by_kind"]["fits"]["computed"] == 3 + 1
     files, decoded[:] = written(first), []

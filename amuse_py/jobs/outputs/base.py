@@ -40,6 +40,8 @@ class TrackOutput(ABC):
 
     key: str
     audio_spec: AudioSpec
+    counted = True
+    """False for what no task asks for, which the counts of a run's work leave out."""
 
     @abstractmethod
     def make(

@@ -1,0 +1,63 @@
+"""Writes a dataset's `duplicates.csv`: each further copy of a recording beside the first."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from amuse_py.data.dataset import Dataset, Track
+from amuse_py.data.export import Row, table_of
+from amuse_py.jobs.tracks import TrackScheduler
+from amuse_py.plugin import abridge
+from amuse_py.results.writer import ResultWriter
+
+
+class _Listed(NamedTuple):
+    track: Track
+    dataset: Dataset
+    row: int
+
+    def cell(self, column: str) -> str:
+        return self.dataset.metadata[column][self.row] if column in self.dataset.metadata else ""
+
+
+def write_duplicates(
+    writer: ResultWriter, file: str, scheduler: TrackScheduler, datasets: Iterable[Dataset]
+) -> None:
+    """The pairs with a track of these datasets. Without any search among them, there is no file."""
+    own = {track for dataset in datasets for track in dataset.tracks}
+    searched = [dataset for dataset in scheduler.searched if not own.isdisjoint(dataset.tracks)]
+    if not searched:
+        return
+    targets = {name for dataset in searched for name in scheduler.searched[dataset]} or {"label"}
+    labels = list(dict.fromkeys(c for d in searched for c in d.metadata.columns if c in targets))
+    pairs = [(a, b) for a, b in _pairs(scheduler) if a.track in own or b.track in own]
+    columns: Row = {
+        "path": [copy.track.name for copy, _ in pairs],
+        "duplicate_of": [first.track.name for _, first in pairs],
+    }
+    if any(listed.track.is_segment for pair in pairs for listed in pair):
+        columns["start"] = [copy.track.start for copy, _ in pairs]
+        columns["duplicate_start"] = [first.track.start for _, first in pairs]
+    for name in labels:
+        columns.setdefault(name, [copy.cell(name) for copy, _ in pairs])
+        columns.setdefault(f"duplicate_{name}", [first.cell(name) for _, first in pairs])
+    writer.write_table(file, table_of(columns))
+    if pairs:
+        found = f"{len(pairs):,} tracks are copies" if pairs[1:] else "1 track is a copy"
+        scheduler.log.note(f"{found} of another, and no split parts them; see {file}")
+    if disputed := [
+        f"{copy.track.name} and {first.track.name}"
+        for copy, first in pairs
+        if any(len({copy.cell(name), first.cell(name)} - {""}) > 1 for name in labels)
+    ]:
+        scheduler.log.warn(f"the same recording has two labels: {abridge(disputed, 3)}")
+
+
+def _pairs(scheduler: TrackScheduler) -> Iterator[tuple[_Listed, _Listed]]:
+    wanted = {*scheduler.duplicates, *scheduler.duplicates.values()}
+    listed = {
+        number: _Listed(dataset.tracks[row], dataset, row)
+        for dataset in scheduler.searched
+        for row, number in enumerate(scheduler.numbers(dataset).tolist())
+        if number in wanted
+    }
+    return ((listed[number], listed[first]) for number, first in scheduler.duplicates.items())
