@@ -48,7 +48,7 @@ class CrossValidation:
         # The folds are made anew, as decoding may have shown that two files hold the same audio.
         groups, every = outer_folds(self.work.tracks, self.specs)
         pairs = list(zip(self.specs, every, strict=True))
-        sides = [(spec.model, fold.train) for spec, folds in pairs for fold in folds]
+        sides = [(spec.model, fold.searched) for spec, folds in pairs for fold in folds]
         models, requested = iter(tune(self.searches, groups, sides)), []
         for spec, folds in pairs:
             tuned, measures = [next(models) for _ in folds], [*spec.measures, *self.measures]

@@ -18,6 +18,7 @@ from amuse_py.splits.leaks import (
     check_shared_samples,
     check_unseen_examples,
 )
+from amuse_py.splits.published import assigned, divide_groups
 from amuse_py.training.model_spec import ModelSpec
 
 
@@ -39,9 +40,19 @@ def outer_folds(
 ) -> tuple[Groups, list[list[Fold]]]:
     """The groups of all the tracks, and the folds of each combination."""
     datasets = [dataset for spec in specs for dataset in (*spec.model.datasets, spec.test.dataset)]
-    # Published tables repeat some rows on both sides of their own splits, which must still run.
+    columns = {spec.method.published() for spec in specs}
+    if len(columns) > 1:
+        raise InvalidInputError(
+            "all combinations of a validation share their groups, so a published split cannot "
+            "stand beside another method. Give each its own validation."
+        )
+    # Published tables repeat some rows in several of their own folds, which must still run.
     drawn = all(spec.divides and not spec.method.columns() for spec in specs)
-    groups = Groups(tracks, datasets, duplicates=drawn)
+    groups = Groups(tracks, datasets, duplicates=drawn or any(columns))
+    for column in filter(None, columns):
+        parts = assigned(groups, {spec.model.plan.dataset for spec in specs}, column)
+        for warning in divide_groups(groups, parts):
+            tracks.log.warn(warning)
     group_columns: dict[str, str | None] = {}
 
     @cache
@@ -86,5 +97,5 @@ def outer_folds(
         plan, method = spec.model.plan, spec.method if spec.divides else None
         every.append(checked(plan.dataset, spec.test.dataset, plan.examples, method, spec.seed))
         for fold, search in product(every[-1], spec.model.searches):
-            inner_folds(groups, spec.model, search, fold.train)
+            inner_folds(groups, spec.model, search, fold.searched)
     return groups, every

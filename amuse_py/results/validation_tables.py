@@ -46,8 +46,9 @@ def write_validation(
     blocks: list[ArrowTable] = []
     drawn = None
     for (axes, _, spec), result in zip(step.variants, results, strict=True):
-        if drawn is None or drawn[0] != (spec.test.dataset, spec.seed):
-            drawn = (spec.test.dataset, spec.seed), Resampling.bootstrap(result.groups, spec.seed)
+        groups = result.groups[result.scored()]
+        if drawn is None or drawn[0] != (groups.tobytes(), spec.seed):
+            drawn = (groups.tobytes(), spec.seed), Resampling.bootstrap(groups, spec.seed)
         rows["scores"] += score_rows(axes, result, spec, drawn[1])
         for number in np.unique(np.concatenate([p.folds for p in result.predictions])).tolist():
             where = {**axes, **fold_cells(result, result.folds[number])}

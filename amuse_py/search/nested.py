@@ -96,16 +96,19 @@ def inner_folds(
     groups: Groups, spec: ModelSpec, search: SearchSpec, within: Mask | None
 ) -> list[Fold]:
     try:
-        return make_folds(groups, spec.labelled, search.validation, search.seed, within)
+        folds = make_folds(groups, spec.labelled, search.validation, search.seed, within)
     except AmuseError as error:
         raise AmuseError(
             f"'{search.id}' cannot divide its training tracks by its \"validation\": {error}"
         ) from error
+    # The test part of a published split is never a search's to see.
+    return [f if f.validation is None else f._replace(test=f.validation) for f in folds]
 
 
 def _search(work: Schedulers, groups: Groups, spec: ModelSpec, within: Mask | None) -> Search:
     search = spec.searches[0]
     folds = inner_folds(groups, spec, search, within)
+    within = folds[0].train if search.validation.published() else within
     measures = [objective.measure for objective in search.objectives]
     wanted = [(test, measure.level == "window") for _, measure, test in search.objectives]
     tests = list(dict.fromkeys(wanted))

@@ -11,6 +11,7 @@ from amuse_py.models.targets import Target, memberships_of
 from amuse_py.plugin import Ints, InvalidInputError, Mask, Pool, ValidationMethod
 from amuse_py.splits.groups import Groups
 from amuse_py.splits.leaks import check_groups_apart
+from amuse_py.splits.published import Part, assigned
 
 Labelled = Sequence[tuple[Dataset, Target]]
 
@@ -22,6 +23,13 @@ class Fold(NamedTuple):
     repeat: int
     train: Mask
     test: Mask
+    validation: Mask | None = None
+    """The part of a published split that only searches may see."""
+
+    @property
+    def searched(self) -> Mask:
+        """What the searches of this fold's model may see."""
+        return self.train if self.validation is None else self.train | self.validation
 
 
 def make_folds(
@@ -33,6 +41,13 @@ def make_folds(
 ) -> list[Fold]:
     """Folds of the tracks of all these datasets, or of those whose groups are `within` a mask."""
     within = np.ones(len(groups.group), bool) if within is None else within
+    if column := method.published():
+        parts = assigned(groups, {dataset for dataset, _ in labelled}, column)
+        test, tuning = (
+            groups.mask(np.flatnonzero(parts == p)) for p in (Part.TEST, Part.VALIDATION)
+        )
+        train = ~groups.mask(np.flatnonzero(parts > Part.TRAIN))
+        return [Fold("test", 1, train & within, test & within, tuning & within & ~test)]
     members, pool = _pool(groups, labelled, within)
     folds = []
     for split in method.splits(pool, seeded_rng(seed)):

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -54,6 +55,11 @@ class Groups:
         self.group = self._connected()
         """By track number: the lowest number in the track's group."""
 
+    @cached_property
+    def recording(self) -> Ints:
+        """The same by audio alone: segments and copies of one recording, whoever made it."""
+        return self._connected(without="group")[: len(self.group)]
+
     def of(self, dataset: Dataset) -> Ints:
         return self.group[self.scheduler.numbers(dataset)]
 
@@ -100,7 +106,7 @@ class Groups:
         if number in self.scheduler.audio_hashes:
             yield "samples", self.scheduler.audio_hashes[number]
 
-    def _connected(self) -> Ints:
+    def _connected(self, without: str = "") -> Ints:
         parent = list(range(len(self.scheduler.tracks)))
 
         def root(number: int) -> int:
@@ -111,7 +117,7 @@ class Groups:
 
         first: dict[Link, int] = {}
         for number, links in self._links.items():
-            for link in links:
+            for link in (link for link in links if link[0] != without):
                 if (other := first.setdefault(link, number)) != number:
                     low, high = sorted((root(number), root(other)))
                     parent[high] = low

@@ -33,6 +33,7 @@ from amuse_py.results.model_files import saved_models, write_models
 from amuse_py.results.writer import ResultWriter
 from amuse_py.search.nested import SearchResult, groups_of, inner_folds, request_final_fit, tune
 from amuse_py.splits.groups import Groups
+from amuse_py.splits.published import Part, check_method, default_method
 from amuse_py.steps.base import BuiltinStep, check_unique
 from amuse_py.steps.context import RunContext
 from amuse_py.training.checks import check_model, readable_by, scorable
@@ -76,8 +77,9 @@ class OptimizationStep(BuiltinStep):
     """Measures, or `{"measure": ..., "test": id}` for one on degraded copies. Default:
     `balanced_error`, or `squared_error` for numbers and memberships; for a selection also
     `features`."""
-    validation: ValidationMethod = named("cross_validation")
-    """How the training tracks are divided to score a candidate."""
+    validation: ValidationMethod | None = None
+    """How the training tracks are divided to score a candidate. Default: the validation part of a
+    published split, or else `cross_validation`."""
     tolerance: float = Field(0, ge=0)
     """How much of the score may be given up for a cheaper model, such as one of fewer features."""
     budget: Budget = Budget()
@@ -86,7 +88,7 @@ class OptimizationStep(BuiltinStep):
     """Write a model for each combination. Without axes the model is always written."""
 
     def columns(self) -> Sequence[str]:
-        return self.validation.columns()
+        return self.validation.columns() if self.validation else ()
 
     def inputs(self, planning: Planning) -> Iterable[Input]:
         yield from super().inputs(planning)
@@ -97,7 +99,11 @@ class OptimizationStep(BuiltinStep):
     def plan(self, inputs: Mapping[str, Any], planning: Planning) -> ModelSpec:
         given: ModelSpec = inputs["input"]
         with error_at("validation"):
-            given.plan.require_columns(*self.columns())
+            dataset = given.plan.dataset
+            validation = self.validation or default_method(
+                dataset, Part.VALIDATION, planning.registry
+            )
+            check_method(validation, dataset, Part.VALIDATION)
         objectives = list(self._objectives(inputs, planning))
         check_unique("objectives", (objective.label for objective in objectives))
         with error_at("method"):
@@ -105,10 +111,8 @@ class OptimizationStep(BuiltinStep):
             earlier = math.prod(len(search.settings) for search in given.searches)
             if not 0 < (count := len(settings) * earlier) <= MAX_SETTINGS:
                 raise AmuseError(f"it has {count:,} settings, but the limit is {MAX_SETTINGS:,}")
-            limits = self.tolerance, self.budget, self.seed
-            search = SearchSpec(
-                self.id, self.method, settings, objectives, self.validation, *limits
-            )
+            limits = self.tolerance, self.budget, self.seed, bool(self.validation)
+            search = SearchSpec(self.id, self.method, settings, objectives, validation, *limits)
             spec = replace(given, searches=(*given.searches, search))
             _check_candidates(spec)
         return spec

@@ -45,6 +45,8 @@ class SearchSpec(NamedTuple):
     tolerance: float
     budget: Budget
     seed: int
+    chosen: bool
+    """Whether the task names its `validation`. If not, it follows that of the outer split."""
 
 
 @dataclass(frozen=True, eq=False)

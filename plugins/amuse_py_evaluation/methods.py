@@ -60,15 +60,32 @@ class CrossValidation(ValidationMethod):
 
 
 class Holdout(ValidationMethod):
-    """Trains on the training set and scores `test`; or sets a stratified share aside."""
+    """Uses a published split; or scores the dataset `test`; or sets a stratified share aside.
+
+    Without any key or `test`, it uses a column `split` that names training and test tracks.
+    """
 
     name = "holdout"
 
     fraction: float | None = Field(None, gt=0, lt=1)
     """The share of the tracks to hold out, by whole groups. Default without `test`: 0.25."""
+    split: str | None = None
+    """The column that says `train`, `validation` or `test`. Searches tune on the second."""
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if self.split and self.fraction:
+            raise ValueError("a published split has no fraction to draw. Remove one of the two.")
+        return self
 
     def divides(self, has_test: bool) -> bool:
-        return not has_test or self.fraction is not None
+        return not has_test or bool(self.fraction or self.split)
+
+    def columns(self) -> Sequence[str]:
+        return [self.split] if self.split else []
+
+    def published(self) -> str | None:
+        return self.split
 
     def splits(self, pool: Pool, rng: np.random.Generator) -> Sequence[Split]:
         _expect_groups(pool, 2)

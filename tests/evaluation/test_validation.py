@@ -201,7 +201,7 @@ def test_cross_validation_refuses_a_foreign_test_set(run, table, tmp_path):
 def test_mixtures_that_share_samples_cannot_be_cross_validated(run):
     chords = {"type": "dataset", "source": {"name": "mixtures", "count": 60}}
     with pytest.raises(InvalidInputError, match=r"share \d+ samples"):
-        run(chords, RMS, KNN | {"target": "piano"}, {"type": "validation"})
+        run(chords, RMS, KNN | {"target": "piano"}, {"type": "validation", "method": {"folds": 5}})
 
 
 def test_balance_takes_equally_many_and_spreads_the_rest(run, blobs, spy):

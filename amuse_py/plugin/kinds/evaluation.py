@@ -51,6 +51,10 @@ class ValidationMethod(Plugin):
         """The dataset columns that it reads."""
         return ()
 
+    def published(self) -> str | None:
+        """The column of a published split, which the framework then uses in place of `splits`."""
+        return None
+
 
 @dataclass(frozen=True, eq=False)
 class Outcome:

@@ -1,0 +1,119 @@
+"""Published splits: a column that says which tracks train, validate and test.
+
+Scores are only comparable with others' if the test set is exactly the published one, so it is never
+changed, even where it shares an artist with training. Only a recording that stands in two parts is
+left out of the earlier one.
+"""
+
+from collections.abc import Iterable, Iterator
+from enum import IntEnum
+from functools import lru_cache
+
+import numpy as np
+
+from amuse_py.data.dataset import Dataset
+from amuse_py.data.table import normalised_name
+from amuse_py.plugin import Ints, InvalidInputError, Registry, ValidationMethod, abridge
+from amuse_py.splits.groups import Groups
+
+COLUMN = "split"
+
+
+class Part(IntEnum):
+    UNKNOWN = 0
+    TRAIN = 1
+    VALIDATION = 2
+    TEST = 3
+    LEFT_OUT = 4
+
+
+SPELLINGS = {
+    **dict.fromkeys(("train", "training", "trn"), Part.TRAIN),
+    **dict.fromkeys(("validation", "validate", "valid", "val", "dev"), Part.VALIDATION),
+    **dict.fromkeys(("test", "testing", "tst", "eval", "evaluation"), Part.TEST),
+}
+
+
+@lru_cache(maxsize=64)
+def parts_of(dataset: Dataset, column: str) -> Ints:
+    """Each track's `Part`. Without the column all are unknown."""
+    cells = dataset.metadata.get(column)
+    known = {cell: SPELLINGS.get(normalised_name(cell), Part.UNKNOWN) for cell in set(cells)}
+    return np.array([known[cell] for cell in cells], np.intp)
+
+
+def has_parts(dataset: Dataset, column: str, held_out: Part) -> bool:
+    return {Part.TRAIN, held_out} <= set(parts_of(dataset, column).tolist())
+
+
+def default_method(
+    dataset: Dataset, held_out: Part, registry: Registry, column: str | None = COLUMN
+) -> ValidationMethod:
+    """The dataset's own split if it has such a part, and otherwise cross-validation."""
+    if column and has_parts(dataset, column, held_out):
+        return registry.make(ValidationMethod, {"name": "holdout", "split": column})
+    return registry.make(ValidationMethod, "cross_validation")
+
+
+def check_method(method: ValidationMethod, dataset: Dataset, held_out: Part) -> None:
+    """Refuse a dataset that lacks the method's columns, or the parts of its split."""
+    dataset.metadata.require(*method.columns())
+    if not (column := method.published()):
+        return
+    cells, parts = dataset.metadata[column], parts_of(dataset, column)
+    for row in np.flatnonzero(parts == Part.UNKNOWN)[:1].tolist():
+        raise InvalidInputError(
+            f"{dataset.metadata.place(row)}: '{cells[row]}' in the column '{column}' is not "
+            'train, validation or test. To leave such tracks out, use "where"; for numbered '
+            f'folds, use {{"name": "cross_validation", "folds": "{column}"}}.'
+        )
+    if not has_parts(dataset, column, held_out):
+        raise InvalidInputError(
+            f"the column '{column}' needs labelled tracks for train and {held_out.name.lower()}, "
+            f"but it has only {abridge(dict.fromkeys(cells))}"
+        )
+
+
+@lru_cache(maxsize=64)
+def scored_part(dataset: Dataset, column: str) -> Dataset:
+    """The tracks that are not known to train or validate."""
+    keep = np.flatnonzero(np.isin(parts_of(dataset, column), (Part.TEST, Part.UNKNOWN)))
+    return dataset.take(keep.tolist()) if 0 < len(keep) < len(dataset) else dataset
+
+
+def assigned(groups: Groups, datasets: Iterable[Dataset], column: str) -> Ints:
+    """By track number, its part. Other datasets' tracks follow their recording, or their group."""
+    given = np.zeros(len(groups.group), np.intp)
+    for dataset in datasets:
+        given[groups.scheduler.numbers(dataset)] = parts_of(dataset, column)
+    of_recording, of_group = np.zeros((2, len(given)), np.intp)
+    np.maximum.at(of_recording, groups.recording, given)
+    np.maximum.at(of_group, groups.group, given)
+    parts = of_recording[groups.recording]
+    parts[(given > 0) & (given < parts)] = Part.LEFT_OUT
+    return np.where(parts > 0, parts, of_group[groups.group])
+
+
+def divide_groups(groups: Groups, parts: Ints) -> Iterator[str]:
+    """Make each part of a group a group of its own, and say what the split has on two sides."""
+    tracks, tested = groups.scheduler.tracks, np.flatnonzero(parts == Part.TEST)
+    trained = np.flatnonzero(parts == Part.TRAIN)
+    left_out = [tracks[number].name for number in np.flatnonzero(parts == Part.LEFT_OUT)]
+    if not len(trained):
+        raise InvalidInputError(
+            "every training track of the split comes from a recording that is also held out, "
+            f"such as {left_out[0]}"
+        )
+    if left_out:
+        yield (
+            f"{len(left_out):,} tracks of the split are left out of training, as their recordings "
+            f"are also held out: {abridge(left_out, 3)}"
+        )
+    if len(shared := tested[groups.mask(trained)[groups.group[tested]]]):
+        yield (
+            f"{len(shared):,} of the split's {len(tested):,} test tracks, such as "
+            f"{tracks[shared[0]].name}, share a group with training. The scores are those of the "
+            'published split; for unseen groups, use "method": "cross_validation"'
+        )
+    _, first, which = np.unique(groups.group * len(Part) + parts, True, True)
+    groups.group = first[which]
