@@ -109,6 +109,8 @@ def _unseen(
         facts = dict(model.facts)
         if "recording" in facts:
             facts["recording"] = facts["recording"] + copy / 4
+        if "true_event" in facts:
+            facts["predicted_event"] = facts["true_event"]
         yield replace(model, memberships=truth, predicted=predicted, scores=scores, facts=facts)
 
 

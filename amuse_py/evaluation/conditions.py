@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from itertools import combinations_with_replacement
 
-from amuse_py.evaluation.outer_folds import ValidationSpec
+from amuse_py.evaluation.specs import ScoringSpec
 from amuse_py.plugin import AxisValues
 
-Combinations = Sequence[tuple[AxisValues, ValidationSpec]]
+Combinations = Sequence[tuple[AxisValues, ScoringSpec]]
 
 
 def condition_axes(combinations: Combinations) -> set[str]:
@@ -20,7 +20,7 @@ def degrading_axes(combinations: Combinations) -> set[str]:
     return _changing(combinations, _degradations_of)
 
 
-def _changing(combinations: Combinations, aspect: Callable[[ValidationSpec], Hashable]) -> set[str]:
+def _changing(combinations: Combinations, aspect: Callable[[ScoringSpec], Hashable]) -> set[str]:
     """The axes along which an aspect changes while all else stays.
 
     With an `each` inside another, combinations differ in their axes, and only shared ones count.
@@ -41,16 +41,17 @@ def _changing(combinations: Combinations, aspect: Callable[[ValidationSpec], Has
     return changing
 
 
-def _degradations_of(spec: ValidationSpec) -> Hashable:
+def _degradations_of(spec: ScoringSpec) -> Hashable:
     return frozenset(repr([c.degradations for c in copy.chains]) for copy in spec.test.copy_specs)
 
 
-def _test_of(spec: ValidationSpec) -> Hashable:
+def _test_of(spec: ScoringSpec) -> Hashable:
     return (
         hash(tuple(spec.test.dataset.tracks)),
         spec.test.dataset.group,
         tuple(copy.chains and copy.key for copy in spec.test.copy_specs),
-        tuple(spec.model.targets),
+        # A table may name classes that no track has.
+        tuple(target.model_copy(update={"classes": ()}) for target in spec.targets),
         repr((spec.method, spec.measures)),
-        (spec.seed, spec.model.seed),
+        (spec.seed, spec.trained and spec.trained.seed),
     )

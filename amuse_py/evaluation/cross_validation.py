@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amuse_py.evaluation.outer_folds import ValidationSpec, outer_folds
+from amuse_py.evaluation.outer_folds import outer_folds
 from amuse_py.evaluation.result import ValidationResult
+from amuse_py.evaluation.specs import ValidationSpec
 from amuse_py.jobs.fit_job import FitJob, RowSubset
 from amuse_py.models.novelty import NoveltyDetector
 from amuse_py.models.predictions import pool_folds
@@ -17,7 +18,8 @@ from amuse_py.search.nested import TunedModel, tune
 from amuse_py.search.scheduler import SearchScheduler
 from amuse_py.splits.folds import Fold
 from amuse_py.splits.groups import Groups
-from amuse_py.training.training_sets import facts_for, fold_jobs
+from amuse_py.training.test_sets import levels_for
+from amuse_py.training.training_sets import fold_jobs
 
 
 class _Requested(NamedTuple):
@@ -38,7 +40,7 @@ class CrossValidation:
         self.measures += measures
         for spec in self.specs:
             spec.model.request_tracks(self.work)
-            spec.model.request_test(self.work, spec.test, facts_for([*spec.measures, *measures]))
+            spec.model.request_test(self.work, spec.test, [*spec.measures, *measures])
 
     def request_fits(self) -> None:
         _ = self._requested
@@ -52,8 +54,7 @@ class CrossValidation:
         models, requested = iter(tune(self.searches, groups, sides)), []
         for spec, folds in pairs:
             tuned, measures = [next(models) for _ in folds], [*spec.measures, *self.measures]
-            tests = [(spec.test, False)]
-            tests += [(spec.test, True)] * any(measure.level == "window" for measure in measures)
+            tests = [(spec.test, level) for level in levels_for(measures)]
             sets = zip(folds, (model.spec for model in tuned), strict=True)
             jobs = fold_jobs(self.work, groups, sets, tests, measures)
             requested.append(_Requested(folds, tuned, list(map(self.work.fits.request, jobs))))
@@ -71,16 +72,16 @@ class CrossValidation:
         folds, tuned, jobs = requested
         pooled = pool_folds((job.truths, self.work.fits.predictions(job)) for job in jobs)
         repeats, targets = np.array([fold.repeat for fold in folds]), spec.model.targets
-        tracks, windows = (
-            [
+        levels = {
+            level: [
                 part.only(np.lexsort((part.copies, part.tracks, repeats[part.folds])))
                 for part in sorted(
                     pooled.get(test, ()), key=lambda part: targets.index(part.target)
                 )
             ]
-            for test in (0, 1)
-        )
-        scored = {part.target for part in tracks}
+            for test, level in enumerate(levels_for([*spec.measures, *self.measures]))
+        }
+        scored = {part.target for part in levels["track"]}
         for target in (target for target in targets if target not in scored):
             raise AmuseError(f"no track is left to score '{target.name}' on")
         first = (job for job in jobs if job.truths[0].targets[0] == targets[0])
@@ -90,7 +91,7 @@ class CrossValidation:
             copies=len(spec.test.copy_specs),
             groups=groups.of(spec.test.dataset),
             folds=folds,
-            levels={"track": tracks, "window": windows},
+            levels=levels,
             test_share=float(share),
             searches=[model.results for model in tuned],
             flags=dict(self._flags(spec, requested)),

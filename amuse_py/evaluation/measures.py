@@ -1,23 +1,32 @@
 """Which measures suit a model's targets, and which of them leads its results."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
+from amuse_py.evaluation.given_predictions import GivenPredictions
+from amuse_py.evaluation.specs import ScoringSpec
 from amuse_py.models.calibration import are_even
 from amuse_py.models.predictions import Predictions
 from amuse_py.models.targets import Target
-from amuse_py.plugin import AmuseError, Measure, Outcome, Registry
+from amuse_py.plugin import AmuseError, Floats, Measure, Outcome, Registry
 
 OF_CLASSES = ("accuracy", "balanced_error", "precision", "recall", "f1")
 OF_NUMBERS = ("r2", "concordance", "absolute_error", "squared_error", "pearson", "spearman")
 
 
-def default_measures(targets: Sequence[Target], registry: Registry) -> list[Measure]:
+def default_measures(
+    targets: Sequence[Target], timeline: bool, registry: Registry
+) -> list[Measure]:
     """A membership is both a number and, from a half up, a yes."""
     types = {target.type for target in targets}
     names = OF_NUMBERS * ("class" not in types) + OF_CLASSES * ("number" not in types)
-    return [registry.make(Measure, name) for name in names]
+    specs: list[Any] = list(names)
+    if timeline:
+        specs += [{"name": name, "level": "frame"} for name in names[:2]]
+        specs += ["event_f1"] * ("class" in types)
+    return [registry.make(Measure, spec) for spec in specs]
 
 
 def default_comparison(targets: Sequence[Target], registry: Registry) -> Measure:
@@ -25,19 +34,41 @@ def default_comparison(targets: Sequence[Target], registry: Registry) -> Measure
     return registry.make(Measure, "balanced_error" if has_classes else "r2")
 
 
-def check_measures(measures: Iterable[Measure], targets: Sequence[Target]) -> None:
-    """Refuse a measure of classes for a number, which it would always call right."""
-    numbers, zeros = np.arange(3.0)[:, None], np.zeros(3, np.intp)
-    probe = Outcome(zeros, zeros, numbers, zeros, np.ones((1, 1)), numbers)
-    for measure in measures if targets[0].is_number else ():
-        try:
-            with np.errstate(all="ignore"):
-                measure.overall(probe)
-        except AmuseError:
+def check_measures(measures: Iterable[Measure], spec: ScoringSpec) -> None:
+    """Refuse a measure that the predictions cannot answer, but that would still give a value."""
+    given = spec.model if isinstance(spec.model, GivenPredictions) else None
+    for measure in measures:
+        if spec.targets[0].is_number:
+            try:
+                _probe(measure, np.arange(4.0)[:, None])
+            except AmuseError:
+                raise AmuseError(
+                    f"{measure.name} judges classes, but '{spec.targets[0].column}' holds numbers. "
+                    f"Use one of {', '.join(OF_NUMBERS)}."
+                ) from None
+        if given and measure.scored_at not in given.levels:
             raise AmuseError(
-                f"{measure.name} judges classes, but '{targets[0].column}' holds numbers. "
-                f"Use one of {', '.join(OF_NUMBERS)}."
-            ) from None
+                f"{measure.label} needs {measure.scored_at}s, which {given.source} lacks"
+            )
+        if given and not given.has_scores and _reads_scores(measure):
+            raise AmuseError(
+                f"{measure.label} needs a column score_CLASS for each class, which {given.source} "
+                "lacks"
+            )
+        if not given and measure.scored_at == "frame":
+            spec.test.audio(f"{measure.label}, which scores whole recordings,")
+
+
+def _reads_scores(measure: Measure) -> bool:
+    scores = np.array([[0.9, 0.1], [0.2, 0.8], [0.7, 0.3], [0.4, 0.6]])
+    first, second = _probe(measure, scores), _probe(measure, scores[::-1])
+    return not np.array_equal(first, second, equal_nan=True)
+
+
+def _probe(measure: Measure, scores: Floats) -> Floats:
+    classes = np.arange(len(scores)) % scores.shape[1]
+    with np.errstate(all="ignore"):
+        return measure.overall(Outcome.of(classes, classes, scores))
 
 
 def leading_measure(

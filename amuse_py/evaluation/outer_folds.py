@@ -1,14 +1,13 @@
 """The folds of a validation: the same for all its combinations, and checked for leaks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from itertools import product
 
 from amuse_py.data.dataset import Dataset
-from amuse_py.jobs.dataset_plan import DatasetPlan
+from amuse_py.evaluation.specs import ValidationSpec
 from amuse_py.jobs.tracks import TrackScheduler
-from amuse_py.plugin import InvalidInputError, Measure, ValidationMethod, abridge
+from amuse_py.plugin import InvalidInputError, ValidationMethod, abridge
 from amuse_py.search.nested import inner_folds
 from amuse_py.splits.folds import Fold, make_folds
 from amuse_py.splits.groups import Groups
@@ -19,20 +18,6 @@ from amuse_py.splits.leaks import (
     check_unseen_examples,
 )
 from amuse_py.splits.published import assigned, divide_groups
-from amuse_py.training.model_spec import ModelSpec
-
-
-@dataclass(frozen=True, eq=False)
-class ValidationSpec:
-    """One combination of a validation."""
-
-    model: ModelSpec
-    test: DatasetPlan
-    method: ValidationMethod
-    divides: bool
-    """False to train on the whole training set and score the whole of `test`."""
-    measures: Sequence[Measure]
-    seed: int
 
 
 def outer_folds(

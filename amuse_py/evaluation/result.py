@@ -68,7 +68,8 @@ class ValidationResult:
             scores = np.eye(given.scores.shape[1])[predicted]
             if given.target.type != "class":
                 scores = np.broadcast_to(given.memberships.mean(axis=0), scores.shape)
-            return replace(given, predicted=predicted, scores=scores)
+            facts = {**given.facts, "predicted_event": np.full(len(predicted), np.nan)}
+            return replace(given, predicted=predicted, scores=scores, facts=facts)
 
         return self._changed(guessed)
 
@@ -83,7 +84,7 @@ class ValidationResult:
         """For each measure, its value overall and by class or category."""
         outcomes = {level: [p.outcome() for p in own] for level, own in self.levels.items()}
         targets = {level: [p.target for p in own] for level, own in self.levels.items()}
-        every = (by_class(m, targets[m.level], outcomes[m.level]) for m in measures)
+        every = (by_class(m, targets[m.scored_at], outcomes[m.scored_at]) for m in measures)
         return [{name: float(values[0]) for name, values in own.items()} for own in every]
 
     def resampled(
@@ -95,7 +96,7 @@ class ValidationResult:
         values = self.scores(measures)
         with np.errstate(divide="ignore", invalid="ignore"):
             for level, every in self.levels.items():
-                asked = [n for n, measure in enumerate(measures) if measure.level == level]
+                asked = [n for n, measure in enumerate(measures) if measure.scored_at == level]
                 for given in every if asked else ():
                     target = given.target
                     apart = target.is_yes_or_no or not target.category

@@ -25,6 +25,10 @@ class Prediction(NamedTuple):
     columns: int = 0
     """How many of the vectors' columns the model uses."""
 
+    def take(self, items: Ints) -> "Prediction":
+        arrays = self.predicted[items], self.scores[items], self.confidence[items]
+        return Prediction(*arrays, self.columns)
+
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:

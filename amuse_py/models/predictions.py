@@ -16,27 +16,59 @@ OVERALL = ""
 ARRAYS = ("tracks", "copies", "folds", "memberships", "predicted", "scores")
 
 
+class Frames(NamedTuple):
+    """How the frames of timelines get their predictions from the windows that were read."""
+
+    order: Ints
+    """The windows in order of recording and time."""
+    starts: Floats
+    """The second from which each of these counts."""
+    windows: Ints
+    """For each frame, a place in that order."""
+
+
 class TestSet(NamedTuple):
-    """The truth of one fold's test, with an entry for each track or window that is scored."""
+    """The truth of one fold's test, with an entry for each scored track, window or frame."""
 
     targets: Sequence[Target]
     memberships: Sequence[Floats]
     """For each target."""
     tracks: Ints
     copies: Ints
-    fold: int
+    fold: int | Ints
     facts: Mapping[str, Floats]
+    frames: Frames | None = None
 
     def beside(self, predictions: Sequence[Prediction]) -> Iterator["Predictions"]:
         """Each target's predictions beside their truth, without the units whose truth is blank."""
         size = len(self.tracks)
         for target, truth, given in zip(self.targets, self.memberships, predictions, strict=True):
             facts = {**self.facts, "columns": np.full(size, given.columns, np.float32)}
+            if self.frames:
+                order, starts, windows = self.frames
+                changes = np.diff(given.predicted[order], prepend=-1) != 0
+                runs = np.maximum.accumulate(changes * np.arange(len(order)))
+                facts["predicted_event"], given = starts[runs[windows]], given.take(order[windows])
             facts["confidence"] = given.confidence
-            units = self.tracks, self.copies, np.full(size, self.fold)
+            units = self.tracks, self.copies, np.broadcast_to(self.fold, size)
             whole = Predictions(target, *units, truth, given.predicted, given.scores, facts)
             if len(known := np.flatnonzero(target.known(truth))):
-                yield whole if len(known) == size else whole.only(known)
+                whole = whole if len(known) == size else whole.only(known)
+                yield _with_events(whole) if self.frames else whole
+
+
+def _with_events(frames: "Predictions") -> "Predictions":
+    """Keep the time of an event only at the frame where a class sets in within a recording."""
+    facts = dict(frames.facts)
+    inside = np.diff(facts["recording"], prepend=np.nan) == 0
+    start, hop = facts["start"], facts["track_end"] - facts["start"]
+    after_gap = np.diff(start, prepend=0) > 2.5 * hop
+    for name, changed in (
+        ("true_event", (np.diff(frames.truth, prepend=0) != 0) | after_gap),
+        ("predicted_event", np.diff(facts["predicted_event"], prepend=0) != 0),
+    ):
+        facts[name] = np.where(inside & changed, facts[name], np.nan)
+    return replace(frames, facts=facts)
 
 
 @dataclass(frozen=True, eq=False)

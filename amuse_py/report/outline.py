@@ -97,4 +97,5 @@ def _add_validation(content: ReportContent, view: ValidationView) -> None:
     if has_classes:
         content.add("Mistakes", confusion if view.axes else None, mistakes.hardest(view))
     rated, labels = best.summary["features"], without(best.labels, *view.degrading)
-    content.add("Features", *useful_features(view.id, rated, labels, view.results))
+    if rated:
+        content.add("Features", *useful_features(view.id, rated, labels, view.results))

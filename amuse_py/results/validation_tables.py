@@ -11,8 +11,8 @@ from amuse_py.data.export import ArrowTable, Categorical, Row, concat, table_of
 from amuse_py.evaluation.bootstrap import Resampling, interval
 from amuse_py.evaluation.conditions import condition_axes, degrading_axes
 from amuse_py.evaluation.measures import leading_measure
-from amuse_py.evaluation.outer_folds import ValidationSpec
 from amuse_py.evaluation.result import ValidationResult
+from amuse_py.evaluation.specs import ScoringSpec
 from amuse_py.jobs.schedulers import Schedulers
 from amuse_py.models.decisions import Prediction
 from amuse_py.models.predictions import OVERALL, Predictions
@@ -23,12 +23,12 @@ from amuse_py.results.feature_table import write_feature_ratings
 from amuse_py.results.writer import ResultWriter, table_file
 from amuse_py.splits.folds import Fold
 
-Planned: TypeAlias = PlannedStep[Any, ValidationSpec]
+Planned: TypeAlias = PlannedStep[Any, ScoringSpec]
 
 
 def validation_files(step: Planned) -> dict[str, str]:
     names = ["scores", "folds", "confusion", "reliability", "coverage", "features"]
-    names += ["choices"] * any(spec.model.searches for spec in step.values)
+    names += ["choices"] * any(spec.trained and spec.trained.searches for spec in step.values)
     files = {name: f"{step.id}/{name}.csv" for name in names}
     return files | {"predictions": table_file(step, "predictions")}
 
@@ -67,18 +67,22 @@ def write_validation(
     for name in filter(rows.get, rows):
         writer.write_rows(files[name], rows[name])
     writer.write_table(files["predictions"], concat(blocks))
-    models = [(variant.axes, variant.value.model) for variant in step.variants]
-    ratings = write_feature_ratings(work, writer, files["features"], models)
+    models = [(axes, spec.trained) for axes, _, spec in step.variants if spec.trained]
+    ratings: Sequence[Row | None] = [None] * len(results)
+    if models:
+        ratings = write_feature_ratings(work, writer, files["features"], models)
     predictions = (part for result in results for part in result.predictions)
     leading = leading_measure(step.values[0].measures, compared, predictions)
     writer.summaries[step.id] |= {"leading_measure": leading} | _summary(step, results, ratings)
 
 
-def _summary(step: Planned, results: Sequence[ValidationResult], ratings: Sequence[Row]) -> Row:
+def _summary(
+    step: Planned, results: Sequence[ValidationResult], ratings: Sequence[Row | None]
+) -> Row:
     """What the tables do not say of each combination, and of how the combinations relate."""
     combinations = [(variant.axes, variant.value) for variant in step.variants]
     conditions, degrading = condition_axes(combinations), degrading_axes(combinations)
-    sets = {tuple(spec.model.targets): None for spec in step.values}
+    sets = {tuple(spec.targets): None for spec in step.values}
     return {
         "conditions": [axis for axis in step.axes if axis in conditions],
         "degrading": [axis for axis in step.axes if axis in degrading],
@@ -87,10 +91,10 @@ def _summary(step: Planned, results: Sequence[ValidationResult], ratings: Sequen
         "combinations": [
             {
                 "axes": axes,
-                "targets": list(sets).index(tuple(spec.model.targets)),
-                "transductive": spec.model.transductive,
+                "targets": list(sets).index(tuple(spec.targets)),
+                "transductive": bool(spec.trained and spec.trained.transductive),
                 "degraded": any(copy.chains for copy in spec.test.copy_specs),
-                "method": spec.method.name,
+                "method": spec.method.name if spec.trained else "no_training",
                 "folds": len(result.folds),
                 "repeats": result.folds[-1].repeat,
                 "test_tracks": len(spec.test.dataset),
@@ -103,7 +107,7 @@ def _summary(step: Planned, results: Sequence[ValidationResult], ratings: Sequen
     }
 
 
-def _commonest(spec: ValidationSpec, result: ValidationResult) -> dict[str, float | None]:
+def _commonest(spec: ScoringSpec, result: ValidationResult) -> dict[str, float | None]:
     """What always predicting the commonest class scores on each measure."""
     scores = zip(spec.measures, result.commonest().scores(spec.measures), strict=True)
     values = {measure.label: by_class[OVERALL] for measure, by_class in scores}
@@ -117,7 +121,7 @@ def fold_cells(result: ValidationResult, fold: Fold) -> Row:
 def score_rows(
     where: Mapping[str, Any],
     result: ValidationResult,
-    spec: ValidationSpec,
+    spec: ScoringSpec,
     bootstrap: Resampling | None,
 ) -> Iterator[Row]:
     sizes = result.sizes()

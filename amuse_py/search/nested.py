@@ -110,7 +110,7 @@ def _search(work: Schedulers, groups: Groups, spec: ModelSpec, within: Mask | No
     folds = inner_folds(groups, spec, search, within)
     within = folds[0].train if search.validation.published() else within
     measures = [objective.measure for objective in search.objectives]
-    wanted = [(test, measure.level == "window") for _, measure, test in search.objectives]
+    wanted = [(test, measure.scored_at) for _, measure, test in search.objectives]
     tests = list(dict.fromkeys(wanted))
     inner = [
         list(fold_jobs(work, groups, product(folds, [candidate]), tests, measures))

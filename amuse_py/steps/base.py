@@ -2,12 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, Literal, TypeAlias, get_args
 
+from pydantic import PrivateAttr
+
 from amuse_py.jobs.dataset_plan import AudioPlan
 from amuse_py.jobs.outputs.files import AudioFile
-from amuse_py.plugin import LocatedError, PlannedStep, Step, error_at
+from amuse_py.models.model import read_model
+from amuse_py.plugin import AmuseError, LocatedError, PlannedStep, Step, error_at, existing
 from amuse_py.results.track_files import TrackFiles
 from amuse_py.results.writer import variant_folders
 from amuse_py.steps.context import RunContext
@@ -16,6 +20,24 @@ BuiltinStep: TypeAlias = Step[RunContext]
 
 AudioFormat = Literal["wav", "flac"]
 TableFormat = Literal["csv", "parquet", "npz", "arff"]
+
+
+class ModelReader(BuiltinStep):
+    """A step whose `model` may be a file."""
+
+    model: str | None = None
+    _scope: Any = PrivateAttr(None)
+
+    def model_post_init(self, context: Any) -> None:
+        self._scope = context
+
+    def columns(self) -> Sequence[str]:
+        """Those that a saved model predicts."""
+        with suppress(AmuseError, ValueError):  # A step's id, or a fault for `plan` to report.
+            if self.model and self._scope:
+                model = read_model(existing(self.model, self._scope.folder), self._scope.registry)
+                return [target.column for target in model.targets]
+        return ()
 
 
 def check_unique(key: str, names: Iterable[str]) -> None:

@@ -1,10 +1,9 @@
 """The `classification` step: a model's predictions for tracks."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple, Self
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field
 
 from amuse_py.data.export import concat
 from amuse_py.jobs.dataset_plan import DatasetPlan
@@ -12,7 +11,6 @@ from amuse_py.jobs.screening import request_screening
 from amuse_py.models.model import Model, read_model
 from amuse_py.plugin import (
     TRACKS,
-    AmuseError,
     DataType,
     Input,
     LocatedError,
@@ -20,13 +18,12 @@ from amuse_py.plugin import (
     PlannedStep,
     Planning,
     error_at,
-    existing,
 )
 from amuse_py.results.prediction_tables import PredictionTables, check_min_confidence, check_windows
 from amuse_py.results.track_files import track_names
 from amuse_py.results.writer import table_file, variant_folders
 from amuse_py.search.nested import request_final_fit
-from amuse_py.steps.base import BuiltinStep, TableFormat
+from amuse_py.steps.base import ModelReader, TableFormat
 from amuse_py.steps.context import RunContext
 from amuse_py.training.checks import readable_by
 from amuse_py.training.model_spec import ModelSpec
@@ -37,7 +34,7 @@ class ClassificationSpec(NamedTuple):
     model: Model | ModelSpec
 
 
-class ClassificationStep(BuiltinStep):
+class ClassificationStep(ModelReader):
     """Predictions for tracks."""
 
     name = "classification"
@@ -56,19 +53,6 @@ class ClassificationStep(BuiltinStep):
     """Leave `predicted` empty where the chance that it is right is below this."""
     write: TableFormat | None = None
     """The format of the predictions."""
-
-    _scope: Any = PrivateAttr(None)
-
-    def model_post_init(self, context: Any) -> None:
-        self._scope = context
-
-    def columns(self) -> Sequence[str]:
-        """Those that a saved model predicts."""
-        with suppress(AmuseError, ValueError):  # A step's id, or a fault for `plan` to report.
-            if self.model and self._scope:
-                model = read_model(existing(self.model, self._scope.folder), self._scope.registry)
-                return [target.column for target in model.targets]
-        return ()
 
     def inputs(self, planning: Planning) -> Iterable[Input]:
         yield from super().inputs(planning)

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import product
 from typing import Any, ClassVar, NamedTuple, Self
 
 from amuse_py.data.export import Row
 from amuse_py.data.layout.conditions import Cell
+from amuse_py.data.table import Table
 from amuse_py.evaluation.comparison import (
     POWERLESS,
     Tests,
@@ -14,9 +16,11 @@ from amuse_py.evaluation.comparison import (
     describe_tests,
     ranking,
 )
+from amuse_py.evaluation.given_predictions import read_predictions
 from amuse_py.evaluation.measures import check_measures, default_comparison
-from amuse_py.evaluation.outer_folds import ValidationSpec
 from amuse_py.evaluation.pairing import PairedResults
+from amuse_py.evaluation.result import ValidationResult
+from amuse_py.evaluation.specs import ScoringSpec
 from amuse_py.plugin import (
     AmuseError,
     AxisValues,
@@ -32,21 +36,35 @@ from amuse_py.plugin import (
     error_at,
     suggest,
 )
+from amuse_py.results.earlier import earlier_predictions
 from amuse_py.results.writer import table_file
 from amuse_py.steps.base import BuiltinStep, TableFormat
 from amuse_py.steps.context import RunContext
 
 Key = tuple[tuple[str, str], ...]
+Validation = PlannedStep[Any, ScoringSpec]
+Baselines = Sequence[tuple[AxisValues, ScoringSpec]]
+WHOLE = "validation"
+"""The axis of a comparison without one: it names the validation that is compared."""
+
+
+class Pair(NamedTuple):
+    labels: AxisValues
+    step: str
+    system: ScoringSpec
+    baseline: ScoringSpec
 
 
 class ComparisonSpec(NamedTuple):
-    validations: Sequence[PlannedStep[Any, ValidationSpec]]
+    pairs: Sequence[Pair]
+    scored: Sequence[Sequence[ScoringSpec]]
+    """The combinations of each validation that the pairs come from."""
     baseline: str
     tests: Tests
 
 
 class ComparisonStep(BuiltinStep):
-    """Each label of an axis against its baseline, with significance tests."""
+    """Each label of an axis, or a whole validation, against a baseline, with significance tests."""
 
     name = "comparison"
     takes = (DataType.VALIDATION,)
@@ -54,14 +72,15 @@ class ComparisonStep(BuiltinStep):
         "comparison": "Each difference from the baseline, with its p-value.",
         "rankings": "The labels of each axis, most harmed first.",
     }
-    essential = ("test",)
+    essential = ("test", "axis", "baseline")
 
     input: Many[str] | None = None  # type: ignore[assignment]
     """One validation, or several whose categories are pooled. Default: the step before."""
-    axis: str
-    """The axis to compare along."""
+    axis: str | None = None
+    """The axis to compare along. Without one, each combination is compared with `baseline`."""
     baseline: Cell | None = None
-    """The label to compare with. Default: the first."""
+    """The label to compare with, by default the first. Without an axis: the id of another
+    validation, the output folder of an earlier run, or a table of predictions."""
     measure: Measure | None = None
     """What to compare. Default: `balanced_error`, and `r2` for numbers and memberships."""
     test: SignificanceTest | None = None
@@ -71,34 +90,69 @@ class ComparisonStep(BuiltinStep):
 
     def inputs(self, planning: Planning) -> Iterable[Input]:
         ids = dict.fromkeys(self.input or [None])
-        return [Input(("input",), id, self.takes, whole=True) for id in ids]
+        yield from (Input(("input",), id, self.takes, whole=True) for id in ids)
+        if self.axis is None and self.baseline in planning.earlier:
+            yield Input(("baseline",), self.baseline, self.takes, whole=True)
 
     def plan(self, inputs: Mapping[str, Any], planning: Planning) -> ComparisonSpec:
-        for step in inputs["input"]:
-            if self.axis not in step.axes:
-                hint = (
-                    suggest(self.axis, step.axes) if step.axes else 'Make one with {"each": [...]}.'
-                )
-                raise LocatedError(("axis",), f"'{step.id}' has no axis '{self.axis}'. {hint}")
-        labels = planning.axes[self.axis]
+        scored = [step.values for step in (*inputs["input"], *inputs.get("baseline", ()))]
+        if self.axis:
+            baseline = self._label(self.axis, inputs["input"], planning)
+            pairs = list(_along(self.axis, baseline, inputs["input"]))
+        elif baseline := self.baseline or "":
+            with error_at("baseline"):
+                pairs = [
+                    p for step in inputs["input"] for p in self._against(step, inputs, planning)
+                ]
+            scored += [[pair.baseline] for pair in pairs if "baseline" not in inputs]
+        else:
+            raise LocatedError(("axis",), 'this key is required, unless "baseline" names results')
+        if not pairs:
+            cause = "no combination has a baseline with the same labels on its other axes"
+            raise LocatedError(("baseline",), cause)
+        return ComparisonSpec(pairs, scored, baseline, self._tests(pairs, planning))
+
+    def _against(
+        self, step: Validation, inputs: Mapping[str, Any], planning: Planning
+    ) -> Iterator[Pair]:
+        """Each combination beside those of the baseline that agree with it on the shared axes."""
+        others: Sequence[tuple[AxisValues, Any]]
+        if "baseline" in inputs:
+            others = [(axes, spec) for axes, _, spec in inputs["baseline"][0].variants]
+        else:
+            path = planning.file(self.baseline or "", DataType.VALIDATION)
+            others = earlier_predictions(path, step.id, step.axes)
+        for (axes, _, spec), (theirs, other) in product(step.variants, others):
+            if _agree(axes, theirs):
+                if isinstance(other, Table):
+                    given = read_predictions(other, spec.test.dataset, spec.targets)
+                    other = ScoringSpec(given, spec.test, spec.method, (), spec.seed)
+                further = ", ".join(label for axis, label in theirs.items() if axis not in axes)
+                label = f"{step.id} against {further}" if further else step.id
+                yield Pair({**axes, WHOLE: label}, step.id, spec, other)
+
+    def _label(self, axis: str, steps: Sequence[Validation], planning: Planning) -> str:
+        for step in steps:
+            if axis not in step.axes:
+                hint = suggest(axis, step.axes) if step.axes else 'Make one with {"each": [...]}.'
+                raise LocatedError(("axis",), f"'{step.id}' has no axis '{axis}'. {hint}")
+        labels = planning.axes[axis]
         baseline = labels[0] if self.baseline is None else self.baseline
         if baseline not in labels:
-            cause = f"the axis '{self.axis}' has no label '{baseline}'. {suggest(baseline, labels)}"
+            cause = f"the axis '{axis}' has no label '{baseline}'. {suggest(baseline, labels)}"
             raise LocatedError(("baseline",), cause)
         if len(labels) < 2:
-            cause = f"the axis '{self.axis}' has only one label, so there is nothing to compare"
+            cause = f"the axis '{axis}' has only one label, so there is nothing to compare"
             raise LocatedError(("axis",), cause)
-        return ComparisonSpec(inputs["input"], baseline, self._tests(inputs["input"], planning))
+        return baseline
 
-    def _tests(
-        self, steps: Sequence[PlannedStep[Any, ValidationSpec]], planning: Planning
-    ) -> Tests:
-        specs = [spec for step in steps for spec in step.values]
-        targets = [target for spec in specs for target in spec.model.targets]
+    def _tests(self, pairs: Sequence[Pair], planning: Planning) -> Tests:
+        specs = dict.fromkeys(spec for pair in pairs for spec in (pair.system, pair.baseline))
+        targets = [target for spec in specs for target in spec.targets]
         measure = self.measure or default_comparison(targets, planning.registry)
         with error_at("measure"):
             for spec in specs:
-                check_measures([measure], spec.model.targets)
+                check_measures([measure], spec)
         if self.test and self.test.over == "tracks" and any(t.is_number for t in targets):
             cause = f"{self.test.name} counts wrong tracks, but the targets are numbers"
             raise LocatedError(("test",), cause)
@@ -110,48 +164,60 @@ class ComparisonStep(BuiltinStep):
     @classmethod
     def headings(cls, step: PlannedStep[Self, ComparisonSpec]) -> Collection[str]:
         of_categories = {"mean_ratio", "sd_ratio", "sd_difference", "mean_category_ratio"}
-        return {"test", "axis", "categories", "least_p", "least_p_holm", *of_categories}
+        whole = [WHOLE for variant in step.variants if not variant.params.axis]
+        return {"test", "axis", "categories", "least_p", "least_p_holm", *of_categories, *whole}
 
     @classmethod
     def run(cls, step: PlannedStep[Self, ComparisonSpec], run: RunContext) -> Iterator[Phase]:
         for spec in step.values:
-            for validation in spec.validations:
-                run.cross_validation(validation.values).request_tracks(spec.tests.measure)
+            for specs in spec.scored:
+                run.validation(specs).request_tracks(spec.tests.measure)
         run.reserve(*(table_file(step, name) for name in cls.tables))
         yield Phase.FITS
         rows: list[Row] = []
         rankings: list[Row] = []
         summaries = run.writer.summaries[step.id]["combinations"] = []
         for axes, params, spec in step.variants:
-            own = list(params._rows(axes, spec, run))
+            own = list(_rows(axes, spec, run))
             add_holm(own)
             rows += own
             for axis in (axis for axis in step.axes if axis not in axes):
                 rankings += ({**axes, **row} for row in ranking(own, axis, spec.tests.measure))
-            about = {"axes": axes, "axis": params.axis, "baseline": spec.baseline}
-            ids = [validation.id for validation in spec.validations]
+            about = {"axes": axes, "axis": params.axis or WHOLE, "baseline": spec.baseline}
+            ids = list(dict.fromkeys(pair.step for pair in spec.pairs))
             summaries.append(about | {"validations": ids} | describe_tests(spec.tests))
         _warn(step.id, rows, run)
         run.writer.write_rows(table_file(step, "comparison"), rows)
         run.writer.write_rows(table_file(step, "rankings"), rankings)
 
-    def _rows(self, own: AxisValues, spec: ComparisonSpec, run: RunContext) -> Iterator[Row]:
-        pooled: dict[Key, list[tuple[str, PairedResults]]] = defaultdict(list)
-        for step in spec.validations:
-            keys = (_key(variant.axes) for variant in step.variants)
-            results = dict(zip(keys, run.cross_validation(step.values).results, strict=True))
-            for key, result in results.items():
-                axes = dict(key)
-                agrees = all(axes.get(axis, label) == label for axis, label in own.items())
-                baseline = results.get(_key({**axes, self.axis: spec.baseline}))
-                if agrees and baseline and baseline is not result:
-                    pair = PairedResults(result, baseline, spec.tests.measure)
-                    pooled[_key({**own, **axes})].append((step.id, pair))
-        if not pooled:
-            raise AmuseError(f"no combination has a baseline that differs only in '{self.axis}'")
-        for key, pairs in pooled.items():
-            for row in compare(pairs, spec.tests):
-                yield dict(key) | row
+
+def _along(axis: str, baseline: str, steps: Sequence[Validation]) -> Iterator[Pair]:
+    for step in steps:
+        specs = {_key(axes): spec for axes, _, spec in step.variants}
+        for axes, _, spec in step.variants:
+            other = specs.get(_key({**axes, axis: baseline}))
+            if other and other is not spec:
+                yield Pair(axes, step.id, spec, other)
+
+
+def _agree(ours: AxisValues, theirs: AxisValues) -> bool:
+    return all(ours.get(axis, label) == label for axis, label in theirs.items())
+
+
+def _rows(own: AxisValues, spec: ComparisonSpec, run: RunContext) -> Iterator[Row]:
+    results: dict[ScoringSpec, ValidationResult] = {}
+    for specs in spec.scored:
+        results |= zip(specs, run.validation(specs).results, strict=True)
+    pooled: dict[Key, list[tuple[str, PairedResults]]] = defaultdict(list)
+    for labels, step, system, baseline in spec.pairs:
+        if _agree(labels, own):
+            pair = PairedResults(results[system], results[baseline], spec.tests.measure)
+            pooled[_key({**own, **labels})].append((step, pair))
+    if not pooled:
+        raise AmuseError("no combination has a baseline with the same labels on its other axes")
+    for key, pairs in pooled.items():
+        for row in compare(pairs, spec.tests):
+            yield dict(key) | row
 
 
 def _warn(id: str, rows: Sequence[Row], run: RunContext) -> None:

@@ -10,7 +10,8 @@ from amuse_py.cache.store import Store
 from amuse_py.data.dataset import Dataset
 from amuse_py.data.export import concat, table_of
 from amuse_py.evaluation.cross_validation import CrossValidation
-from amuse_py.evaluation.outer_folds import ValidationSpec
+from amuse_py.evaluation.existing import ExistingScores
+from amuse_py.evaluation.specs import ScoringSpec, ValidationSpec
 from amuse_py.jobs.dataset_plan import DatasetPlan
 from amuse_py.jobs.schedulers import Schedulers
 from amuse_py.jobs.vectors import Vectors
@@ -42,11 +43,13 @@ class RunContext(Schedulers):
         self.datasets: set[Dataset] = set()
         """Those that the task names, before any `where`."""
         self.previews: list[PreviewSet] = []
-        self._validations: dict[tuple[ValidationSpec, ...], CrossValidation] = {}
+        self._validations: dict[tuple[ScoringSpec, ...], CrossValidation | ExistingScores] = {}
 
-    def cross_validation(self, specs: Sequence[ValidationSpec]) -> CrossValidation:
+    def validation(self, specs: Sequence[ScoringSpec]) -> CrossValidation | ExistingScores:
         """The same object for every step that reads these combinations."""
-        return self._validations.setdefault(tuple(specs), CrossValidation(self.searches, specs))
+        trained = [spec for spec in specs if isinstance(spec, ValidationSpec)]
+        made = CrossValidation(self.searches, trained) if trained else ExistingScores(self, specs)
+        return self._validations.setdefault(tuple(specs), made)
 
     def request_vectors(self, tracks: DatasetPlan) -> Callable[[], TrackVectors]:
         self.tracks.request_duplicates(tracks.dataset)

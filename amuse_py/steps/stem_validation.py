@@ -176,5 +176,5 @@ def _summary(values: Floats, groups: Ints, seed: int) -> Row:
     scored, cells = values[known], dict.fromkeys(("value", "low", "high", "mean"), np.nan)
     if len(scored):
         bounds = median_interval(scored, groups[known], seed)
-        cells = dict(zip(cells, (np.median(scored), *bounds, scored.mean()), strict=True))
+        cells = dict(zip(cells, (float(np.median(scored)), *bounds, scored.mean()), strict=True))
     return cells | {"n": len(scored), "unscored": len(values) - len(scored)}

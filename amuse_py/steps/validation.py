@@ -8,12 +8,22 @@ import numpy as np
 from pydantic import Field
 
 from amuse_py.data.dataset import Dataset
+from amuse_py.data.table import read_table
+from amuse_py.evaluation.given_predictions import GivenPredictions, read_predictions
 from amuse_py.evaluation.measures import check_measures, default_measures
-from amuse_py.evaluation.outer_folds import ValidationSpec, outer_folds
+from amuse_py.evaluation.outer_folds import outer_folds
+from amuse_py.evaluation.specs import ScoringSpec, ValidationSpec
+from amuse_py.jobs.dataset_plan import DatasetPlan
+from amuse_py.jobs.timelines import is_annotated
+from amuse_py.models.model import Model, read_model
+from amuse_py.models.targets import Target, TargetType, infer_targets
 from amuse_py.plugin import (
     TRACKS,
+    AmuseError,
     DataType,
     Input,
+    InputPath,
+    LocatedError,
     Many,
     Measure,
     Phase,
@@ -21,6 +31,7 @@ from amuse_py.plugin import (
     Planning,
     Registry,
     ValidationMethod,
+    abridge,
     error_at,
 )
 from amuse_py.results.validation_tables import validation_files, write_validation
@@ -33,17 +44,17 @@ from amuse_py.splits.published import (
     parts_of,
     scored_part,
 )
-from amuse_py.steps.base import BuiltinStep, TableFormat
+from amuse_py.steps.base import ModelReader, TableFormat
 from amuse_py.steps.context import RunContext
-from amuse_py.training.checks import scorable
+from amuse_py.training.checks import labelled, labelled_for, scorable
 from amuse_py.training.model_spec import ModelSpec
 
 
-class ValidationStep(BuiltinStep):
-    """Scores of a model on tracks that it has not seen, or of stems against references."""
+class ValidationStep(ModelReader):
+    """Scores of a model on tracks that it has not seen, of a table of predictions, or of stems."""
 
     name = "validation"
-    takes = (DataType.MODEL,)
+    takes = (DataType.MODEL, *TRACKS)
     makes = DataType.VALIDATION
     tables: ClassVar = {
         "scores": "Each measure, overall and by class, with its 95 % interval.",
@@ -55,63 +66,137 @@ class ValidationStep(BuiltinStep):
         "choices": "What the searches chose in each fold.",
         "features": "The columns that each alone best tell the classes apart.",
     }
-    essential = ("test",)
+    essential = ("test", "model", "predictions", "target", "list_separator")
+    exclusive = ("model", "predictions")
 
     method: ValidationMethod | None = None
     """How tracks are divided into training and test. Default: by the dataset's column `split` if
     that names both, or else `cross_validation`."""
     test: str | None = None
-    """The id of the tracks to score. Default: the training dataset, undegraded."""
+    """The id of the tracks to score. Default: the input's dataset, undegraded for a model."""
+    model: str | None = None
+    """A model file, or the id of a training step, to score on the input's tracks."""
+    predictions: InputPath | None = None
+    """A table to score instead: `path` with `predicted`, `score_CLASS` or a column for each
+    target. With `start` and `end` it may be a timeline."""
+    target: Many[str] = ()
+    """The columns of true labels for `predictions` or a model file. Default: `label`, or those
+    that the model was trained on."""
+    target_type: TargetType | None = None
+    """For `predictions`, as in training."""
+    list_separator: str | None = Field(None, min_length=1)
+    """For `predictions`, as in training."""
     measures: Many[Measure] | None = Field(None, min_length=1)
     """What to report. Default: `accuracy`, `balanced_error`, `precision`, `recall` and `f1` for
     classes; `r2`, `concordance`, `absolute_error`, `squared_error`, `pearson` and `spearman` for
-    numbers; both for memberships."""
+    numbers; both for memberships. The timelines of annotated recordings are also scored by frame
+    and by event."""
     write: TableFormat | None = None
     """The format of the predictions."""
 
     def columns(self) -> Sequence[str]:
-        return self.method.columns() if self.method else ()
+        usual = ["label"] if self.predictions else super().columns()
+        return [*(self.target or usual), *(self.method.columns() if self.method else ())]
 
     def inputs(self, planning: Planning) -> Iterable[Input]:
         yield from super().inputs(planning)
         if self.test:
             yield Input(("test",), self.test, TRACKS)
+        if self.model in planning.earlier:
+            yield Input(("model",), self.model, (DataType.MODEL,))
 
-    def plan(self, inputs: Mapping[str, Any], planning: Planning) -> ValidationSpec:
-        model: ModelSpec = inputs["input"]
+    def plan(self, inputs: Mapping[str, Any], planning: Planning) -> ScoringSpec:
+        given = inputs["input"]
+        test = inputs.get("test", None if isinstance(given, ModelSpec) else given)
+        if self.model and self.predictions:
+            raise LocatedError(("predictions",), 'give either this or "model"')
+        spec: ScoringSpec
+        if self.predictions or (self.model and "model" not in inputs):
+            spec = self._existing(test or given.plan.undegraded(), planning)
+        elif isinstance(model := inputs.get("model", given), ModelSpec):
+            spec = self._trained(model, test, planning.registry)
+        else:
+            cause = 'it is no model. Name a training or optimization step, or add "model" or '
+            raise LocatedError(("input",), cause + '"predictions".')
+        measures = self.measures or default_measures(
+            spec.targets, _has_timeline(spec), planning.registry
+        )
+        with error_at("measures"):
+            check_measures(measures, spec)
+        return replace(spec, measures=measures)
+
+    def _trained(
+        self, model: ModelSpec, given: DatasetPlan | None, registry: Registry
+    ) -> ScoringSpec:
+        for key in filter(self.spec().get, ("target", "target_type", "list_separator")):
+            raise LocatedError((key,), "the training step decides this. Move it there.")
+        dataset = model.plan.dataset
         with error_at("test"):
-            test = scorable(inputs["test"], model) if self.test else model.plan.undegraded()
+            test = scorable(given, model) if given else model.plan.undegraded()
         with error_at("method"):
-            method = self._method(model.plan.dataset, planning.registry)
-            check_method(method, model.plan.dataset, Part.TEST)
+            method = self._method(dataset, bool(given), registry)
+            check_method(method, dataset, Part.TEST)
         if column := method.published():
             test = replace(test, dataset=scored_part(test.dataset, column))
         if model.searches:
-            inner = default_method(model.plan.dataset, Part.VALIDATION, planning.registry, column)
+            inner = default_method(dataset, Part.VALIDATION, registry, column)
             searches = (s if s.chosen else s._replace(validation=inner) for s in model.searches)
             model = replace(model, searches=tuple(searches))
-        measures = self.measures or default_measures(model.targets, planning.registry)
-        with error_at("measures"):
-            check_measures(measures, model.targets)
-        divides = method.divides(bool(self.test))
-        return ValidationSpec(model, test, method, divides, measures, self.seed)
+        return ValidationSpec(model, test, method, (), self.seed, method.divides(bool(given)))
 
-    def _method(self, dataset: Dataset, registry: Registry) -> ValidationMethod:
+    def _existing(self, test: DatasetPlan, planning: Planning) -> ScoringSpec:
+        """Of a published split, only the test part is scored."""
+        method = self.method or default_method(test.dataset, Part.TEST, planning.registry)
+        with error_at("method"):
+            if column := method.published():
+                check_method(method, test.dataset, Part.TEST)
+                test = replace(test, dataset=scored_part(test.dataset, column))
+            elif self.method and method.divides(True):
+                raise AmuseError(
+                    "nothing is trained here, so there are no folds to draw. Remove it."
+                )
+        model: Model | GivenPredictions
+        if self.predictions:
+            with error_at("target"):
+                columns = _matching(test.dataset, self.target or ["label"])
+                test, separator = labelled(test, columns), self.list_separator
+                stated = self.target_type or ("class" if separator else None)
+                targets = infer_targets(test.dataset, columns, False, separator, stated)
+            with error_at("predictions"):
+                model = read_predictions(read_table(self.predictions), test.dataset, targets)
+        else:
+            with error_at("model"):
+                file = planning.file(self.model or "", DataType.MODEL)
+                model = read_model(file, planning.registry)
+                test.check_readable(model.recipe, model.columns)
+            with error_at("target"):
+                model = _renamed(model, _matching(test.dataset, self.target), test.dataset)
+                test = labelled_for(test, model.targets)
+        return ScoringSpec(model, test, method, (), self.seed)
+
+    def _method(self, dataset: Dataset, has_test: bool, registry: Registry) -> ValidationMethod:
         usual = default_method(dataset, Part.TEST, registry)
-        bare = self.method == registry.make(ValidationMethod, "holdout") and not self.test
+        holdout = registry.make(ValidationMethod, "holdout")
+        if self.model and not self.method:
+            return holdout if has_test else usual
+        bare = self.method == holdout and not has_test
         return usual if self.method is None or (bare and usual.published()) else self.method
 
     @classmethod
-    def headings(cls, step: PlannedStep[Self, ValidationSpec]) -> Collection[str]:
-        searches = any(spec.model.searches for spec in step.values)
+    def headings(cls, step: PlannedStep[Self, ScoringSpec]) -> Collection[str]:
+        searches = any(spec.trained and spec.trained.searches for spec in step.values)
         usual = {"membership", "min_confidence", "coverage", "accuracy"}
         return usual | {"step", "columns"} if searches else usual
 
     @classmethod
-    def run(cls, step: PlannedStep[Self, ValidationSpec], run: RunContext) -> Iterator[Phase]:
-        validation = run.cross_validation(step.values)
+    def run(cls, step: PlannedStep[Self, ScoringSpec], run: RunContext) -> Iterator[Phase]:
+        validation = run.validation(step.values)
         validation.request_tracks()
-        for spec in step.values:
+        trained = [spec for spec in step.values if isinstance(spec, ValidationSpec)]
+        if 0 < len(trained) < len(step.values):
+            cause = "it mixes training with what exists. Give each its own validation."
+            raise LocatedError((), cause)
+        for spec in trained:
             run.tracks.request_duplicates(spec.test.dataset, spec.model.target_columns)
             for note in _notes(spec):
                 run.log.note(f"{step.id}: {note}")
@@ -122,11 +207,42 @@ class ValidationStep(BuiltinStep):
                 )
         run.reserve(*validation_files(step).values())
         yield Phase.HASHES
-        outer_folds(run.tracks, step.values)  # A leak is refused before any work.
+        outer_folds(run.tracks, trained)  # A leak is refused before any work.
         yield Phase.TRACKS
         validation.request_fits()
         yield Phase.FITS
         write_validation(run, run.writer, step, validation.results, validation.measures)
+
+
+def _matching(dataset: Dataset, patterns: Sequence[str]) -> list[str]:
+    table = dataset.metadata
+    columns = [column for name in patterns for column in table.matching(name) or [name]]
+    table.require(*columns)
+    return list(dict.fromkeys(columns))
+
+
+def _renamed(model: Model, columns: Sequence[str], dataset: Dataset) -> Model:
+    """The model with its targets in these columns, if any are given."""
+    own = list(dict.fromkeys(target.column for target in model.targets))
+    if len(columns := columns or own) != len(own) or not all(
+        c in dataset.metadata for c in columns
+    ):
+        raise AmuseError(
+            f"the model predicts {abridge(own)}. Name as many columns of true labels, in that "
+            f"order; {dataset.metadata.source} has {abridge(dataset.metadata.columns)}"
+        )
+
+    def moved(targets: Sequence[Target]) -> list[Target]:
+        return [t.model_copy(update={"column": columns[own.index(t.column)]}) for t in targets]
+
+    return replace(model, targets=moved(model.targets), fits=list(map(moved, model.fits)))
+
+
+def _has_timeline(spec: ScoringSpec) -> bool:
+    if isinstance(spec.model, GivenPredictions):
+        return "frame" in spec.model.levels
+    recipe = spec.model.plan.recipe if isinstance(spec.model, ModelSpec) else spec.model.recipe
+    return bool(recipe and recipe.processing.window) and is_annotated(spec.test.dataset)
 
 
 def _ignores_split(spec: ValidationSpec) -> bool:

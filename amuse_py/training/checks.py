@@ -8,7 +8,7 @@ import numpy as np
 
 from amuse_py.data.dataset import Dataset
 from amuse_py.jobs.dataset_plan import DatasetPlan
-from amuse_py.models.targets import marks_only_members, memberships_of
+from amuse_py.models.targets import Target, marks_only_members, memberships_of
 from amuse_py.plugin import Classifier, InvalidInputError, LocatedError, abridge, error_at
 from amuse_py.training.model_spec import ModelSpec
 
@@ -53,10 +53,13 @@ def readable_by(plan: DatasetPlan, spec: ModelSpec) -> DatasetPlan:
 
 def scorable(plan: DatasetPlan, spec: ModelSpec) -> DatasetPlan:
     """The labelled tracks of a test set. Refuse classes that the model does not know."""
-    plan = readable_by(plan, spec)
-    if not any(target.positive_only for target in spec.targets):
-        plan = labelled(plan, spec.target_columns)
-    for target in spec.targets:
+    return labelled_for(readable_by(plan, spec), spec.targets)
+
+
+def labelled_for(plan: DatasetPlan, targets: Sequence[Target]) -> DatasetPlan:
+    if not any(target.positive_only for target in targets):
+        plan = labelled(plan, list(dict.fromkeys(target.column for target in targets)))
+    for target in targets:
         memberships_of(plan.dataset, target)
     return plan
 

@@ -26,6 +26,7 @@ from amuse_py.splits.folds import Labelled
 from amuse_py.training.estimators import estimator_for
 from amuse_py.training.options import Budget, TrainingOptions
 from amuse_py.training.overrides import with_overrides
+from amuse_py.training.test_sets import TestTracks, facts_for, levels_for
 
 
 class Objective(NamedTuple):
@@ -131,6 +132,11 @@ class ModelSpec:
         """The same with their sound profiles."""
         return request_screening(work, plan or self.plan, self.plan.recipe, self.columns)
 
+    def test_tracks(
+        self, work: Schedulers, plan: DatasetPlan, level: str, facts: Collection[str]
+    ) -> TestTracks:
+        return TestTracks(work, plan, level, self.plan.recipe, self.columns, facts)
+
     def request_tracks(self, work: Schedulers) -> None:
         """Request whatever it learns from."""
         for dataset in self.datasets:
@@ -139,12 +145,13 @@ class ModelSpec:
             self.request_test(work, plan)
         for search in self.searches:
             for _, measure, test in search.objectives:
-                self.request_test(work, test, measure.needs)
+                self.request_test(work, test, [measure])
 
     def request_test(
-        self, work: Schedulers, plan: DatasetPlan, facts: Collection[str] = ()
+        self, work: Schedulers, plan: DatasetPlan, measures: Sequence[Measure] = ()
     ) -> None:
         """Request these tracks in every way that it may come to read them."""
         for spec in {spec.plan: spec for spec in self.all_candidates}.values():
-            plan.request(work, spec.plan.recipe, spec.columns, facts)
             spec.screening(work, plan)
+            for level in levels_for(measures):
+                spec.test_tracks(work, plan, level, facts_for(measures))

@@ -1,6 +1,6 @@
 """Assembles the fits of a model: on all its tracks, or on the training side of each fold."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
 
@@ -9,16 +9,16 @@ import numpy as np
 from amuse_py.jobs.dataset_plan import DatasetPlan
 from amuse_py.jobs.fit_job import FitJob, RowSubset
 from amuse_py.jobs.schedulers import Schedulers
-from amuse_py.models.predictions import TestSet
 from amuse_py.models.targets import Target, known_in, memberships_of
 from amuse_py.plugin import AmuseError, Mask, Measure, abridge
 from amuse_py.splits.folds import Fold
 from amuse_py.splits.groups import Groups
 from amuse_py.training.balance import balanced
 from amuse_py.training.model_spec import ModelSpec
+from amuse_py.training.test_sets import facts_for
 
-Test = tuple[DatasetPlan, bool]
-"""Tracks to score, and whether each of their windows is scored on its own."""
+Test = tuple[DatasetPlan, str]
+"""Tracks to score, and the level at which they are."""
 
 
 def fit_job(
@@ -77,40 +77,18 @@ def fold_jobs(
     facts = facts_for(measures)
     for number, (fold, spec) in enumerate(folds):
         for targets in spec.targets_per_fit:
-            subsets = [_held_out(work, spec, targets, test, groups, fold) for test in tests]
+            held = [
+                spec.test_tracks(work, plan, level, facts).of(
+                    targets, fold.test[groups.of(plan.dataset)], number
+                )
+                for plan, level in tests
+            ]
+            subsets, truths = map(list, zip(*held, strict=True))
             if any(len(subset.items) for subset in subsets):
                 # A transductive model learns from the first test only.
                 predicted = replace(subsets[0], by_window=False)
                 job = fit_job(work, spec, targets, groups, fold.train, predicted)
-                truths = [_truth(work, targets, subset, number, facts) for subset in subsets]
                 yield replace(job, tests=subsets, truths=truths)
-
-
-def facts_for(measures: Iterable[Measure]) -> set[str]:
-    return {name for measure in measures for name in measure.needs}
-
-
-def _held_out(
-    work: Schedulers,
-    spec: ModelSpec,
-    targets: Sequence[Target],
-    test: Test,
-    groups: Groups,
-    fold: Fold,
-) -> RowSubset:
-    """The items on the test side of the fold that have a label."""
-    plan, by_window = test
-    vectors, tracks = spec.vectors(work, plan), fold.test[groups.of(plan.dataset)]
-    known = known_in(plan.dataset, targets)
-    return RowSubset(vectors, np.flatnonzero((tracks & known)[vectors.track]), by_window)
-
-
-def _truth(
-    work: Schedulers, targets: Sequence[Target], test: RowSubset, fold: int, facts: Collection[str]
-) -> TestSet:
-    truth = [memberships_of(test.vectors.dataset, target)[test.track] for target in targets]
-    known = work.measure_inputs.of(facts, test, fold)
-    return TestSet(targets, truth, test.track, test.vectors.copy[test.owners], fold, known)
 
 
 def _unlabelled(

@@ -1,22 +1,21 @@
 """Measures of when a class sets in, for recordings that are labelled segment by segment.
 
-An event is the start of a run of items of one class in one recording. A predicted event is a hit if
-mir_eval pairs it with a true one of the same class within the tolerance.
+An event is a change to a class: in the labels, or in the timeline that the model makes of the
+continuous audio. The start of a recording is none. A predicted event is a hit if mir_eval pairs it
+with a true one of the same class within the tolerance.
 """
 
 from abc import abstractmethod
+from collections import defaultdict
 
 import numpy as np
 from pydantic import Field
 
-from amuse_py.plugin import Floats, Ints, Mask, Measure, Outcome, Plugin
-
-GAP_SECONDS = 0.1
-"""Segments that lie further apart do not continue each other."""
+from amuse_py.plugin import Floats, Measure, Outcome, Plugin
 
 
 class EventMeasure(Measure):
-    needs = ("recording", "start", "track_end")
+    needs = ("recording", "true_event", "predicted_event")
 
     tolerance: float = Field(0.5, ge=0)
     """How many seconds an event may be early or late."""
@@ -28,27 +27,23 @@ class EventMeasure(Measure):
     def per_class(self, outcome: Outcome) -> Floats:
         from mir_eval.util import match_events
 
-        recording, start, end = map(outcome.fact, self.needs)
-        if not len(start) or np.isnan(start).any():
-            return np.full((len(outcome.weights), outcome.classes), np.nan)
-        tallies = np.zeros((len(start), 4, outcome.classes))  # The arguments of `formula`.
-        order = np.lexsort((start, recording))
-        for items in np.split(order, np.flatnonzero(np.diff(recording[order])) + 1):
-            broken = np.r_[True, start[items[1:]] > end[items[:-1]] + GAP_SECONDS]
-            true, called = (_events(items, c, broken) for c in (outcome.truth, outcome.predicted))
-            tallies[called, 1, outcome.predicted[called]] = 1
-            tallies[true, 2, outcome.truth[true]] = 1
-            for index in np.intersect1d(outcome.truth[true], outcome.predicted[called]):
-                ours = called[outcome.predicted[called] == index]
-                theirs = true[outcome.truth[true] == index]
-                for a, b in match_events(start[theirs], start[ours], self.tolerance + 1e-9):
-                    tallies[theirs[a], ::3, index] = 1, abs(start[theirs[a]] - start[ours[b]])
-        return self.formula(*np.split(outcome.total(tallies.reshape(len(start), -1)), 4, axis=1))
-
-
-def _events(items: Ints, classes: Ints, broken: Mask) -> Ints:
-    """The items that begin a run."""
-    return items[broken | np.r_[True, np.diff(classes[items]) != 0]]
+        outcome.require_classes()
+        recording, true_at, called_at = map(outcome.fact, self.needs)
+        true, called = (np.flatnonzero(~np.isnan(times)) for times in (true_at, called_at))
+        # The arguments of `formula`, for each block and class.
+        tallies = np.zeros((4, outcome.weights.shape[1], outcome.classes))
+        events: dict[tuple[float, int], tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+        for side, (items, classes) in enumerate(
+            [(called, outcome.predicted), (true, outcome.truth)]
+        ):
+            np.add.at(tallies[1 + side], (outcome.blocks[items], classes[items]), 1)
+            for item in items.tolist():
+                events[recording[item], classes[item]][side].append(item)
+        for (_, index), (ours, theirs) in events.items():
+            for a, b in match_events(true_at[theirs], called_at[ours], self.tolerance + 1e-9):
+                distance = abs(true_at[theirs[a]] - called_at[ours[b]])
+                tallies[::3, outcome.blocks[theirs[a]], index] += 1, distance
+        return self.formula(*outcome.weights @ tallies)
 
 
 class EventPrecision(EventMeasure):

@@ -10,6 +10,7 @@ from amuse_py.cli import app
 from tests.support import RATE, noise, overall, tone
 
 LOW, HIGH = 200, 2000
+FRAMES = {"name": "accuracy", "level": "frame"}
 
 
 @pytest.fixture
@@ -74,7 +75,14 @@ def test_windows_and_events_are_scored_against_labelled_segments(run, table, son
         {"id": "parts", "type": "dataset", "table": tmp_path / "parts.csv"},
         *model(table, combine={"each": ["vote", "mean"]}),
         {"type": "validation", "method": "holdout", "test": "parts"}
-        | {"measures": ["accuracy", "event_f1", *(m | {"level": "window"} for m in by_window)]},
+        | {
+            "measures": [
+                "accuracy",
+                "event_f1",
+                FRAMES,
+                *(m | {"level": "window"} for m in by_window),
+            ]
+        },
         {"type": "comparison", "axis": "combine", "measure": {"name": "recall", "level": "window"}},
     )
     scores = {
@@ -82,11 +90,48 @@ def test_windows_and_events_are_scored_against_labelled_segments(run, table, son
         for r in results["validation/scores"].to_pylist()
     }
     assert scores["accuracy", ""] == scores["event_f1", ""] == scores["window_event_f1", ""] == 1
+    assert scores["frame_accuracy", ""] == 35 / 40
     assert scores["window_accuracy", ""] == 7 / 8
     assert scores["window_event_deviation", "high"] == 0.5
     assert [scores["window_event_f1(tolerance=0.2)", name] for name in ("high", "low")] == [0, 1]
     compared = results["comparison/comparison"].to_pylist()[0]
     assert (compared["measure"], compared["value"]) == ("window_recall", pytest.approx(5 / 6))
+
+
+@pytest.mark.parametrize("window", [{"seconds": 1}, None])
+def test_a_timeline_is_not_given_the_true_boundaries(run, table, song, tmp_path, window):
+    """Each segment as a whole is right, but the audio changes 0.3 s after its labels."""
+    rows = (f"{song},{part}" for part in ("0,1.7,low", "1.7,2.7,high", "2.7,3.7,low"))
+    (tmp_path / "parts.csv").write_text("\n".join(["path,start,end,label", *rows]))
+    dataset, extraction, processing, training = model(table)
+    results = run(
+        {"id": "parts", "type": "dataset", "table": tmp_path / "parts.csv"},
+        *(dataset, extraction, processing | {"window": window}, training),
+        {"type": "validation", "method": "holdout", "test": "parts"}
+        | {"measures": ["accuracy", "event_deviation"]},
+    )
+    assert overall(results)[0]["value"] == 1
+    assert overall(results, "event_deviation")[0]["value"] == pytest.approx(0.3, abs=0.13)
+
+
+def test_annotated_recordings_are_scored_as_timelines_also_in_a_search(run, tmp_path):
+    rows = ["path,start,end,label"]
+    for number in range(6):
+        samples = np.concatenate([tone(hz + number).samples[0] for hz in (LOW, HIGH, HIGH, LOW)])
+        soundfile.write(tmp_path / f"{number}.wav", samples + noise(4, 0.02).samples[0], RATE)
+        rows += (f"{number}.wav,{part}" for part in ("0,1,low", "1,3,high", "3,4,low"))
+    (tmp_path / "parts.csv").write_text("\n".join(rows))
+    windows = {"window": [{"seconds": 2}, {"seconds": 0.5}]}
+    results = run(
+        *model(tmp_path / "parts.csv", classifier="naive_bayes"),
+        {"type": "optimization", "method": {"name": "search", "parameters": windows}}
+        | {"objectives": "event_f1", "validation": {"folds": 2}},
+        {"type": "validation", "method": {"folds": 3}},
+    )
+    assert all("0.5" in cell for cell in results["validation/choices"]["set_window"].to_pylist())
+    for measure in ("frame_accuracy", "event_f1"):
+        (row,) = overall(results, measure)
+        assert 0.4 < row["low"] < row["value"] == 1
 
 
 def test_data_reduction_counts_what_is_extracted_kept_and_read(run, table):

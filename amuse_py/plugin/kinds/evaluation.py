@@ -97,7 +97,8 @@ class Outcome:
         `recording` numbers the audio that items are cut from; `start` and `track_end` are seconds
         in it. The model uses `columns` of `all_columns` in each of the track's `windows`.
         Extraction gave `frames` and `values`; processing left `kept_frames` and `kept_values`.
-        `confidence` is the model's chance that `predicted` is right.
+        `confidence` is the model's chance that `predicted` is right. `true_event` and
+        `predicted_event` are the seconds at which the class sets in, at the frames where it does.
         """
         return self.facts.get(name, np.full(len(self.truth), np.nan))
 
@@ -137,15 +138,21 @@ class Measure(Plugin):
     needs: ClassVar[tuple[str, ...]] = ()
     """The names that it asks `Outcome.fact` for."""
 
-    level: Literal["track", "window"] = "track"
-    """What is scored: each track's prediction, or that of each of its windows."""
+    level: Literal["track", "window", "frame"] = "track"
+    """What is scored: each track's prediction; that of each of its windows; or each tenth of a
+    second of a timeline, which the model makes of the whole recording of labelled segments."""
+
+    @property
+    def scored_at(self) -> str:
+        """The level of the items that it is given. Events are only found among frames."""
+        return "frame" if "predicted_event" in self.needs else self.level
 
     @property
     def label(self) -> str:
         """What results call it: `f1`, `window_f1`, `event_f1(tolerance=3.0)`."""
         fields = type(self).model_fields
         own = " ".join(f"{k}={v}" for k, v in self if k != "level" and v != fields[k].default)
-        return "window_" * (self.level == "window") + self.name + (f"({own})" if own else "")
+        return f"{self.level}_" * (self.level != "track") + self.name + f"({own})" * bool(own)
 
     @abstractmethod
     def per_class(self, outcome: Outcome) -> Floats:

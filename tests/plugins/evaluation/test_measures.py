@@ -81,7 +81,9 @@ def test_events_are_scored_as_by_mir_eval(registry):
     rng = np.random.default_rng(0)
     truth, predicted = (np.cumsum(rng.random(300) < 0.2) % 2 for _ in range(2))
     times, order = np.arange(300) / 4, rng.permutation(300)
-    facts = {"recording": np.zeros(300), "start": times[order], "track_end": times[order] + 0.25}
+    facts = {"recording": np.zeros(300)}
+    for name, side in (("true_event", truth), ("predicted_event", predicted)):
+        facts[name] = np.where(np.diff(side, prepend=0) != 0, times, np.nan)[order]
     outcome = Outcome.of(truth[order], predicted[order], np.eye(2)[predicted[order]])
     entries = (times[np.diff(side, prepend=0) == 1] for side in (truth, predicted))
     ours = [

@@ -1,0 +1,89 @@
+"""Scores what needs no training: a saved model, or a table of predictions."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from amuse_py.evaluation.given_predictions import GivenPredictions
+from amuse_py.evaluation.result import ValidationResult
+from amuse_py.evaluation.specs import ScoringSpec
+from amuse_py.jobs.schedulers import Schedulers
+from amuse_py.jobs.screening import request_screening
+from amuse_py.models.model import Model
+from amuse_py.models.predictions import Predictions
+from amuse_py.plugin import AmuseError, Measure, abridge
+from amuse_py.splits.folds import Fold
+from amuse_py.splits.groups import Groups
+from amuse_py.training.test_sets import TestTracks, facts_for, levels_for
+
+
+class ExistingScores:
+    """The counterpart of `CrossValidation`, with the same methods."""
+
+    def __init__(self, work: Schedulers, specs: Sequence[ScoringSpec]) -> None:
+        self.work, self.specs = work, specs
+        self.measures: list[Measure] = []
+
+    def request_tracks(self, *measures: Measure) -> None:
+        self.measures += measures
+        for spec in self.specs:
+            if isinstance(spec.model, Model):
+                self._tests(spec, spec.model)
+                request_screening(self.work, spec.test, spec.model.recipe, spec.model.columns)
+
+    def request_fits(self) -> None:
+        """There are none."""
+
+    @cached_property
+    def results(self) -> list[ValidationResult]:
+        groups = Groups(self.work.tracks, [spec.test.dataset for spec in self.specs])
+        return [self._result(groups, spec) for spec in self.specs]
+
+    def _tests(self, spec: ScoringSpec, model: Model) -> list[TestTracks]:
+        measures = [*spec.measures, *self.measures]
+        reading = model.recipe, model.columns, facts_for(measures)
+        return [TestTracks(self.work, spec.test, level, *reading) for level in levels_for(measures)]
+
+    def _result(self, groups: Groups, spec: ScoringSpec) -> ValidationResult:
+        model, dataset, none = spec.model, spec.test.dataset, np.zeros(len(groups.group), bool)
+        levels: Mapping[str, Sequence[Predictions]] = {}
+        names: Sequence[tuple[int, str]] = [(1, "test")]
+        flags: dict[tuple[int, int, int], str] = {}
+        if isinstance(model, GivenPredictions):
+            levels, names = model.levels, model.folds
+        elif isinstance(model, Model):
+            levels = {test.level: _predictions(model, test) for test in self._tests(spec, model)}
+            flags = self._flags(spec, model)
+        if len(levels["track"]) < len(spec.targets):
+            raise AmuseError("no track is left to score one of the targets on")
+        folds = [Fold(name or "test", repeat, none, ~none) for repeat, name in names]
+        copies = 1 + max(int(part.copies.max()) for part in levels["track"])
+        share = 1 / max(1, len(folds) / folds[-1].repeat - 1)
+        searches = [()] * len(folds)
+        result = ValidationResult(
+            dataset, copies, groups.of(dataset), folds, levels, share, searches, flags
+        )
+        if isinstance(model, GivenPredictions) and len(missing := np.flatnonzero(~result.scored())):
+            names = abridge([dataset.tracks[row].name for row in missing], 3)
+            self.work.log.warn(
+                f"{model.source} has no prediction for {len(missing):,} of {len(dataset):,} "
+                f"tracks, which are not scored: {names}"
+            )
+        return result
+
+    def _flags(self, spec: ScoringSpec, model: Model) -> dict[tuple[int, int, int], str]:
+        screening = request_screening(self.work, spec.test, model.recipe, model.columns)
+        tracks, copies = screening.vectors.track.tolist(), screening.vectors.copy.tolist()
+        flags = zip(
+            tracks, copies, screening.flags(model.novelty, np.arange(len(tracks))), strict=True
+        )
+        return {(0, track, copy): text for track, copy, text in flags if text}
+
+
+def _predictions(model: Model, test: TestTracks) -> list[Predictions]:
+    subset, truth = test.of(model.targets, np.ones(len(test.dataset), bool), 0)
+    if not len(subset.items):
+        return []
+    outputs = model.outputs(test.vectors.matrix()[test.vectors.rows(subset.items)])
+    return list(truth.beside(model.decide(outputs, subset.rows()[1])))
