@@ -80,6 +80,7 @@ def _row(part: Difference, measure: Measure, test: SignificanceTest, paired: Pai
         "p_value": test.p_value(paired) if defined else np.nan,
         "p_holm": np.nan,
         "least_p": _least_p(test, min(units, MANY)) if defined else np.nan,
+        "least_p_holm": np.nan,
         "flags": "; ".join(flag for flag, raised in flags.items() if raised),
     }
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from amuse_py.data.dataset import Dataset
 from amuse_py.evaluation.given_predictions import GivenPredictions
 from amuse_py.evaluation.result import ValidationResult
 from amuse_py.evaluation.specs import ScoringSpec
@@ -12,9 +13,10 @@ from amuse_py.jobs.schedulers import Schedulers
 from amuse_py.jobs.screening import request_screening
 from amuse_py.models.model import Model
 from amuse_py.models.predictions import Predictions
-from amuse_py.plugin import AmuseError, Measure, abridge
+from amuse_py.plugin import AmuseError, InvalidInputError, Mask, Measure, abridge
 from amuse_py.splits.folds import Fold
 from amuse_py.splits.groups import Groups
+from amuse_py.splits.leaks import content_marks
 from amuse_py.training.test_sets import TestTracks, facts_for, levels_for
 
 
@@ -53,7 +55,8 @@ class ExistingScores:
         if isinstance(model, GivenPredictions):
             levels, names = model.levels, model.folds
         elif isinstance(model, Model):
-            levels = {test.level: _predictions(model, test) for test in self._tests(spec, model)}
+            new = self._unseen(model, dataset)
+            levels = {t.level: _predictions(model, t, new) for t in self._tests(spec, model)}
             flags = self._flags(spec, model)
         if len(levels["track"]) < len(spec.targets):
             raise AmuseError("no track is left to score one of the targets on")
@@ -72,6 +75,20 @@ class ExistingScores:
             )
         return result
 
+    def _unseen(self, model: Model, dataset: Dataset) -> Mask:
+        """A table that has grown still lists the tracks that the model was trained on."""
+        seen = np.isin(content_marks(self.work.tracks, dataset), model.seen)
+        if seen.all():
+            raise InvalidInputError(
+                "the model was trained on all these tracks, so their scores would say nothing. "
+                "Score other tracks, or validate its training step."
+            )
+        if seen.any():
+            self.work.log.warn(
+                f"{seen.sum():,} of {len(seen):,} tracks trained the model, and are not scored"
+            )
+        return ~seen
+
     def _flags(self, spec: ScoringSpec, model: Model) -> dict[tuple[int, int, int], str]:
         screening = request_screening(self.work, spec.test, model.recipe, model.columns)
         tracks, copies = screening.vectors.track.tolist(), screening.vectors.copy.tolist()
@@ -81,8 +98,8 @@ class ExistingScores:
         return {(0, track, copy): text for track, copy, text in flags if text}
 
 
-def _predictions(model: Model, test: TestTracks) -> list[Predictions]:
-    subset, truth = test.of(model.targets, np.ones(len(test.dataset), bool), 0)
+def _predictions(model: Model, test: TestTracks, tracks: Mask) -> list[Predictions]:
+    subset, truth = test.of(model.targets, tracks, 0)
     if not len(subset.items):
         return []
     outputs = model.outputs(test.vectors.matrix()[test.vectors.rows(subset.items)])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Annotated, Any
 
+import numpy as np
 from pydantic import Field, ValidationError
 
 from amuse_py.cache.code_hash import versions
@@ -71,6 +72,8 @@ class Model:
     states: Sequence[State]
     """One for each fit."""
     novelty: NoveltyDetector = field(default_factory=NoveltyDetector)
+    seen: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    """The `content_marks` of its training tracks. A model of format 1 has none."""
 
     @property
     def is_calibrated(self) -> bool:
@@ -102,6 +105,7 @@ class Model:
             },
             "separator": separation and separation.fitted and separation.fitted.state,
             "states": self.states,
+            "seen": self.seen,
             "novelty": vars(self.novelty),
         }
         write_state(file, content)
@@ -161,7 +165,8 @@ def _checked(content: State, scope: Scope) -> Model:
     for targets, state in zip(fits, content["states"], strict=True):
         spec.estimator.check(state, columns, targets)
     novelty = NoveltyDetector.from_state(content.get("novelty", {}), len(columns))
-    return Model(recipe, columns, spec.estimator, spec.targets, fits, content["states"], novelty)
+    learned = content["states"], novelty, np.asarray(content.get("seen", ()), np.int64)
+    return Model(recipe, columns, spec.estimator, spec.targets, fits, *learned)
 
 
 def _as_stored(feature: Feature) -> Feature:

@@ -60,7 +60,8 @@ def track_counts(run: RunContext, options: Options) -> dict[str, int]:
     listed = {track for dataset in run.datasets for track in dataset.tracks}
     examples = {track for fit in run.separator_fits.fits for _, track in fit.examples}
     used += 0 if options.shard else len((listed & examples).difference(run.tracks.tracks))
-    requested = used if options.shard else len(listed)
+    # A timeline also reads the whole recordings of the listed segments.
+    requested = used if options.shard else len(listed.union(run.tracks.tracks))
     return {
         "requested": requested,
         "done": used - failed,

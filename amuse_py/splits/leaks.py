@@ -7,6 +7,7 @@ import numpy as np
 
 from amuse_py.cache.file_hashes import FileHashes
 from amuse_py.data.dataset import Dataset, Track
+from amuse_py.jobs.tracks import TrackScheduler
 from amuse_py.plugin import Ints, InvalidInputError, Mask
 from amuse_py.splits.groups import Groups, is_distinctive
 
@@ -66,6 +67,18 @@ def check_unseen_examples(hashes: FileHashes, examples: Dataset | None, test: Da
             f"the separator learns from {len(shared):,} files that are also scored, such as "
             f"{shared[0]}. Take them out of the examples."
         )
+
+
+def content_marks(scheduler: TrackScheduler, dataset: Dataset) -> Ints:
+    """For each track, 60 bits of the hash of its file or its row; 0 where those say nothing."""
+
+    def mark(number: int) -> int:
+        track = scheduler.tracks[number]
+        if track.files and not track.generated:
+            return int(scheduler.hashes.of_file.get(track.files[0], "0")[:15], 16)
+        return int(scheduler.keys[number][:15], 16) * bool(track.generated or is_distinctive(track))
+
+    return np.array(list(map(mark, scheduler.numbers(dataset).tolist())), np.int64)
 
 
 def _shared_files(

@@ -55,6 +55,18 @@ def test_a_saved_model_scores_as_it_does_in_its_own_task(run, tmp_path):
         run(renamed, step)
 
 
+def test_a_saved_model_is_not_scored_on_its_training_tracks(run, table, tmp_path):
+    dataset = {"type": "dataset", "table": table}
+    old = dataset | {"where": {"fold": [1, 2]}}
+    trained = run(old, {"type": "extraction", "features": "rms"}, TRAIN)
+    model = shutil.copy(trained.output / "training/model.amuse", tmp_path)
+    results = run(dataset, {"type": "validation", "model": model})
+    scored = results["validation/predictions"]["path"].to_pylist()
+    assert scored == ["high/4.wav", "high/5.wav", "low/4.wav", "low/5.wav"]
+    with pytest.raises(AmuseError, match="trained on all these tracks"):
+        run(old, {"type": "validation", "model": model})
+
+
 @pytest.mark.parametrize("form", ["audio/{}.mp3", "D:\\data\\audio\\{}.mp3", "{}.mp3", "{}"])
 def test_another_tools_predictions_are_matched_by_path(run, tmp_path, form):
     rng = np.random.default_rng(0)
