@@ -1,13 +1,14 @@
 """What held-out predictions tell: which labels look wrong, and how good the model is."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from amuse_py.plugin import FittedModel, Floats, Ints
+from amuse_py_labelling.similarity import nearest
 
 FEWEST = 6
-STRATA = 3
+SAMPLE = 4000
 DRAWS = 2000
 
 
@@ -29,53 +30,38 @@ def label_issues(model: FittedModel) -> tuple[Ints, Floats]:
     return rows, errors[rows]
 
 
-def accuracy(
-    model: FittedModel, collection: Any, rng: np.random.Generator, of: int | None = None
-) -> Estimate | None:
-    """The share of the model's predictions for a `collection` that are right; None if unknown.
-
-    With `of`, only the predictions of that class count, which makes it that class's precision.
-    """
-    held_out = model.held_out
-    known = held_out.predicted >= 0 if of is None else held_out.predicted == of
-    confidence = collection.confidence[collection.predicted == of if of is not None else ...]
-    if known.sum() < FEWEST or not len(confidence):
-        return None
-    right = model.truth[known, held_out.predicted[known]]
-    return _collection_mean(right, held_out.confidence[known], confidence, (0, 1), rng)
-
-
-def absolute_error(
-    model: FittedModel, collection: Any, rng: np.random.Generator
-) -> Estimate | None:
-    """The mean error of the numbers that the model predicts for a `collection`; None if unknown."""
-    rows, errors = label_issues(model)
-    if len(rows) < FEWEST or not len(collection.scores):
-        return None
-    keys, extremes = model.held_out.scores[rows, 0], (0, np.ptp(model.truth[rows]) / 2)
-    return _collection_mean(errors, keys, collection.scores[:, 0], extremes, rng)
-
-
-def _collection_mean(
-    values: Floats,
-    keys: Floats,
-    collection: Floats,
-    extremes: tuple[float, float],
+def estimate(
+    model: FittedModel,
+    labelled: Floats,
+    others: Floats,
     rng: np.random.Generator,
-) -> Estimate:
-    """The mean over a whole collection of `values` that are known only for the labelled tracks.
+    precision_of: int | None = None,
+) -> Estimate | None:
+    """The accuracy, one class's precision or a number's mean error on the unlabelled `others`.
 
-    Those are no random sample: suggestions prefer tracks of which the model is unsure. So the
-    `collection` is divided by a key such as the confidence, and each part counts by its share of
-    the collection (post-stratification), however many labelled tracks have their `keys` in it.
-    The interval is a Bayesian bootstrap, in which each of the `extremes` counts as half a track.
+    Suggested tracks are no random sample: they lie where the model is unsure. So each held-out
+    prediction counts for as many of the others as have its track for their nearest labelled one
+    (Loog 2012). The interval is a Bayesian bootstrap with the effective number of tracks, to which
+    half a track adds each extreme. Both matrices hold rows of `unit_vectors`.
     """
-    edges = np.quantile(collection, np.arange(1, STRATA) / STRATA)
-    shares = np.bincount(edges.searchsorted(collection), minlength=STRATA) / len(collection)
-    draws = np.zeros(DRAWS)
-    for stratum, share in enumerate(shares):
-        own = values[edges.searchsorted(keys) == stratum].round(2)
-        distinct, counts = np.unique(own, return_counts=True)
-        weights = rng.dirichlet(np.r_[counts, 0.5, 0.5], DRAWS)
-        draws += share * weights @ np.r_[distinct, extremes]
+    held_out, rows = model.held_out, np.flatnonzero(model.held_out.predicted >= 0)
+    if len(rows) < FEWEST:
+        return None
+    weights = np.ones(len(rows))
+    if len(others):
+        sample = others[:: 1 + len(others) // SAMPLE]
+        weights = 1.0 * np.bincount(nearest(sample, labelled[rows], 1)[0][:, 0], None, len(rows))
+        weights += 0.1 * weights.mean()
+    if precision_of is not None:
+        weights *= held_out.predicted[rows] == precision_of
+    if not weights.any():
+        return None
+    if model.classes:
+        values, worst = model.truth[rows, held_out.predicted[rows]], 1.0
+    else:
+        values = np.abs(model.truth - held_out.scores)[rows, 0]
+        worst = np.ptp(model.truth[rows]) / 2
+    distinct, which = np.unique(values.round(2), return_inverse=True)
+    counts = np.bincount(which, weights) * weights.sum() / (weights @ weights)
+    draws = rng.dirichlet(np.r_[counts, 0.5, 0.5], DRAWS) @ np.r_[distinct, 0, worst]
     return Estimate(*np.quantile(draws, [0.5, 0.05, 0.95]).tolist())

@@ -1,0 +1,142 @@
+"""The HTTP server. It listens on loopback only, and everything lies under a secret path."""
+
+import os
+import re
+import secrets
+import socket
+import sys
+import webbrowser
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import quote
+
+import uvicorn
+from pydantic import ValidationError, validate_call
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
+from starlette.requests import Request
+from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from amuse_py.cli.common import say
+from amuse_py.jobs.output_folder import file_name
+from amuse_py.plugin import AmuseError, InvalidInputError
+from amuse_py_workbench import exports, media
+from amuse_py_workbench.actions import Actions
+from amuse_py_workbench.browsing import View
+from amuse_py_workbench.labels import ConflictError
+from amuse_py_workbench.workbench import Workbench
+
+# Any port will do, since the near end of an SSH tunnel may have another.
+LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
+HEADERS = [
+    (b"content-security-policy", b"default-src 'self'; frame-ancestors 'none'; base-uri 'none'"),
+    (b"referrer-policy", b"same-origin"),
+    (b"x-content-type-options", b"nosniff"),
+    (b"cache-control", b"private, no-cache"),
+]
+
+
+def guarded(app: ASGIApp, token: str) -> ASGIApp:
+    """Refuse a request without the token, for another host, or from another site's page."""
+
+    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *HEADERS]
+            await send(message)
+
+        headers, given = Headers(scope=scope), f"{scope['path']}/".split("/")[1]
+        host = headers.get("host", "")
+        allowed = (
+            secrets.compare_digest(given.encode(errors="replace"), token.encode())
+            and LOOPBACK.fullmatch(host)
+            and headers.get("origin", f"http://{host}") == f"http://{host}"
+        )
+        refusal = PlainTextResponse("Open the whole address that amuse-py label printed.", 403)
+        await (app if allowed else refusal)(scope, receive, send_with_headers)
+
+    return guard
+
+
+def application(workbench: Workbench, token: str, scratch: Path) -> ASGIApp:
+    actions = Actions(workbench)
+    methods = {name: validate_call(getattr(actions, name)) for name in dir(actions) if name[0] != "_"}
+
+    async def act(request: Request) -> Response:
+        name, arguments = request.path_params["name"], await request.json()
+        if name not in methods or not isinstance(arguments, dict):
+            return JSONResponse({"error": "there is no such action."}, 404)
+        return JSONResponse(await run_in_threadpool(lambda: methods[name](**arguments)))
+
+    def audio(request: Request) -> Response:
+        library = workbench.library
+        if (row := library.row_of.get(request.path_params["id"])) is None:
+            return JSONResponse({"error": "this track is not in the collection."}, 404)
+        if not os.path.exists(library.tracks[row].files[0]):
+            workbench.rescan.set()
+        file, type = media.playable(library.tracks[row], scratch, "wav" in request.query_params)
+        return FileResponse(file, media_type=type)
+
+    def export(request: Request) -> Response:
+        query, name, labels = request.query_params, request.path_params["name"], workbench.file.path
+        workbench.learner(category := query.get("category", ""))
+        view, value = View(workbench, category, wait=True), query.get("value", "")
+        makers = {
+            "playlist.m3u": lambda: exports.playlist(view, value, float(query.get("least", 0.5))),
+            "predictions.csv": lambda: exports.predictions(view),
+            "model.amuse": lambda: exports.model_file(view, labels),
+            "task.json": lambda: exports.task_file(view, labels),
+        }
+        if name not in makers:
+            return JSONResponse({"error": "there is no such file."}, 404)
+        saved = quote(f"{file_name(value or category)}-{name}")
+        disposition = {"content-disposition": f"attachment; filename*=utf-8''{saved}"}
+        return Response(makers[name](), 200, disposition, "application/octet-stream")
+
+    def explain(request: Request, error: Exception) -> Response:
+        text = str(error)
+        if isinstance(error, ValidationError):
+            text = "{loc[0]}: {msg}".format(**error.errors()[0])
+        status = 409 if isinstance(error, ConflictError) else 400
+        return JSONResponse({"error": text.encode(errors="backslashreplace").decode()}, status)
+
+    routes = [
+        Route("/api/{name}", act, methods=["POST"]),
+        Route("/audio/{id}", audio),
+        Route("/export/{name}", export),
+        Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
+    ]
+    handlers = dict.fromkeys((AmuseError, ValueError), explain)
+    app = Starlette(routes=[Mount(f"/{token}", routes=routes)], exception_handlers=handlers)
+    return guarded(app, token)
+
+
+def serve(workbench: Workbench, port: int, browser: bool) -> None:
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise InvalidInputError(f"port {port} cannot be used: {os.strerror(error.errno or 0)}") from None
+    port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
+    address = f"http://127.0.0.1:{port}/{token}/"
+    say(f"{len(workbench.library):,} tracks. Labels are saved in {workbench.file.path}")
+    if is_remote := "SSH_CONNECTION" in os.environ:
+        say(f"On your own computer, first run: ssh -NL {port}:127.0.0.1:{port} {socket.getfqdn()}")
+    say("Open this address, and keep it to yourself. Ctrl-C stops.")
+    print(address, flush=True)
+    has_screen = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
+    with listener, TemporaryDirectory(prefix="amuse-py-") as scratch:
+        if browser and has_screen and not is_remote:
+            webbrowser.open(address)
+        config = uvicorn.Config(
+            application(workbench, token, Path(scratch)),
+            log_level="error",
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            timeout_graceful_shutdown=1,
+        )
+        uvicorn.Server(config).run([listener])
