@@ -1,14 +1,41 @@
 """The `amuse-py` command. Each command imports what it needs, so that `--help` is instant."""
 
 import os
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from amuse_py.cli import authoring, cache, running
+from amuse_py.cli.common import say
 from amuse_py.environment import ONE_THREAD, collect_rarely
 
+
+class Commands(TyperGroup):
+    """Our commands, and those of each `typer.Typer` behind an entry point `amuse_py.commands`.
+
+    Packages are looked for only when a name is none of ours, or when all commands are listed.
+    """
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in self.commands:
+            self.list_commands(ctx)
+        return super().get_command(ctx, cmd_name)
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        from importlib.metadata import entry_points
+
+        for entry in entry_points(group="amuse_py.commands"):
+            try:
+                for name, command in typer.main.get_group(entry.load()).commands.items():
+                    self.commands.setdefault(name, command)
+            except Exception as error:
+                say(f"warning: the commands of {entry.value} could not be loaded: {error}")
+        return super().list_commands(ctx)
+
+
 app = typer.Typer(
+    cls=Commands,
     help="Music classification from task files. "
     "Start with: amuse-py init && amuse-py exec task.json",
     no_args_is_help=True,

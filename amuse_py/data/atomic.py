@@ -18,18 +18,28 @@ class DiskError(AmuseError):
 
 
 @contextmanager
-def replacing(path: Path, scratch: Path) -> Iterator[IO[bytes]]:
-    """A file that becomes `path` once it is complete. `scratch` is a folder on the same disk."""
+def replacing(path: Path, scratch: Path, durable: bool = False) -> Iterator[IO[bytes]]:
+    """A file that becomes `path` once it is complete. `scratch` is a folder on the same disk.
+
+    A `durable` one is also complete after a loss of power, at the cost of waiting for the disk.
+    """
     temporary = scratch / f"{uuid.uuid4().hex}.tmp"
     try:
         scratch.mkdir(parents=True, exist_ok=True)
         with temporary.open("wb") as file:
             yield file
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         try:
             os.replace(temporary, path)
         except FileNotFoundError:
             path.parent.mkdir(parents=True, exist_ok=True)
             os.replace(temporary, path)
+        if durable:
+            with suppress(OSError):  # Not every file system can flush a folder.
+                os.fsync(folder := os.open(path.parent, os.O_RDONLY))
+                os.close(folder)
     except OSError as error:
         advice = ". Make room and run it again; finished work is kept." * (error.errno in FULL)
         raise DiskError(f"{path} cannot be written: {error.strerror or error}{advice}") from error

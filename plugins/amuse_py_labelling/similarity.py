@@ -14,19 +14,24 @@ LIMIT = 10
 LANDMARKS = 1000
 
 
-def unit_vectors(x: Floats, collection: Floats | None = None) -> Floats:
-    """Rows whose dot products are similarities, scaled by `collection` or else by `x` itself."""
+def unit_vectors(x: Floats, collection: Floats | None = None, rows: Ints | None = None) -> Floats:
+    """The `rows` of `x`, or all, in a form whose dot products are similarities.
+
+    The z-scores are those of `collection`, or else of `x` itself.
+    """
+    rows = np.arange(len(x)) if rows is None else rows
     sample = x if collection is None else collection
     sample = sample[:: 1 + len(sample) // MOMENT_ROWS].astype(np.float64)
     counts = np.maximum((~np.isnan(sample)).sum(axis=0), 1)
     mean = np.nansum(sample, axis=0) / counts
     spread = np.sqrt(np.nansum((sample - mean) ** 2, axis=0) / counts)
     spread[spread <= 1e-9 * np.abs(mean)] = np.inf
-    unit = np.empty(x.shape, np.float32)
-    for first in range(0, len(x), 1024):
-        scores = ((x[first : first + 1024] - mean) / spread).clip(-LIMIT, LIMIT)
+    unit = np.empty((len(rows), x.shape[1]), np.float32)
+    mean, spread = mean.astype(x.dtype), spread.astype(x.dtype)
+    for first in range(0, len(rows), 256):
+        scores = ((x[rows[first : first + 256]] - mean) / spread).clip(-LIMIT, LIMIT)
         scores[np.isnan(scores)] = 0
-        unit[first : first + 1024] = normalised(scores)
+        unit[first : first + 256] = normalised(scores)
     return unit
 
 

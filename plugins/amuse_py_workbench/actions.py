@@ -46,7 +46,7 @@ class Actions:
         view = View(workbench, category)
         library, fit, labels = view.library, view.fit, view.labels
         return {
-            "name": escaped(workbench.source.path.name),
+            "name": escaped(workbench.source.name),
             "file": escaped(str(workbench.file.path)),
             "total": len(library),
             "analysed": max(len(library.signatures), min(workbench.analysed, len(library) - 1)),
@@ -65,7 +65,12 @@ class Actions:
         self._workbench.rescan.set()
 
     def tracks(
-        self, category: str, query: str = "", sort: str = "", descending: bool = False, count: int = PAGE
+        self,
+        category: str,
+        query: str = "",
+        sort: str = "",
+        descending: bool = False,
+        count: int = PAGE,
     ) -> Json:
         rows = (view := View(self._workbench, category)).search(query, sort, descending)
         return {"total": len(rows), "tracks": list(map(view.describe, rows[:count]))}
@@ -100,20 +105,24 @@ class Actions:
     def label(self, category: str, changes: list[Change]) -> None:
         view = View(self._workbench, "")
         with self._workbench.file.edit() as labels:
-            classes = _category(labels, category).classes
+            own = _category(labels, category)
             for change in changes:
                 row = view.row(change.id)
                 track = _region(view.library.tracks[row], change.span)
                 if (now := labels.get(id_of(track), category)) not in (change.was, change.value):
                     became = f"set to '{now}'" if now else "removed"
                     raise ConflictError(f"this label was {became} elsewhere, and stays so.")
-                if change.value and change.value not in classes:
-                    if labels.categories[category].type != "rating":
-                        raise ConflictError(f"'{change.value}' is no longer an answer.")
+                if own.type != "rating" and change.value not in ("", *own.classes):
+                    raise ConflictError(f"'{change.value}' is no longer an answer.")
                 labels.set(track, facts(view.library, row) | {category: change.value})
 
     def save_category(
-        self, name: Name, category: Category, was: str = "", renamed: dict[str, str] | None = None, column: str = ""
+        self,
+        name: Name,
+        category: Category,
+        was: str = "",
+        renamed: dict[str, str] | None = None,
+        column: str = "",
     ) -> None:
         """Make a category, perhaps from a `column`, or change the one that `was` called so."""
         with self._workbench.file.edit() as labels:
@@ -158,7 +167,9 @@ class Actions:
         for row, hashed in enumerate(library.hashes["audio_hash"]):
             copies[hashed].append(row)
         duplicates = [rows for hashed, rows in copies.items() if hashed and len(rows) > 1]
-        lost = (id for id in view.labels.of(category) if id not in library.row_of | regions)
+        lost = (
+            id for id in view.labels.of(category) if not (id in library.row_of or id in regions)
+        )
         return {
             "suspects": suspects,
             "duplicates": [list(map(view.describe, rows[:10])) for rows in duplicates[:PAGE]],
@@ -181,7 +192,9 @@ class Actions:
         spans, x = view.library.windows_of(track, max(5, math.ceil(seconds / 60)))
         prediction = model.predict(x)
         chances = [1 if math.isnan(own) else own for own in prediction.confidence.tolist()]
-        windows = zip((spans - track.start).tolist(), view.fit.values(prediction), chances, strict=True)
+        windows = zip(
+            (spans - track.start).tolist(), view.fit.values(prediction), chances, strict=True
+        )
         return [{"span": s, "value": view.fit.text(v), "confidence": c} for s, v, c in windows]
 
     def playlist(self, category: str, value: str, least: float) -> Json:

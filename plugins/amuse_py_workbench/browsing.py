@@ -13,7 +13,7 @@ from amuse_py.data.dataset import Track
 from amuse_py.data.table import escaped, number
 from amuse_py.plugin import Floats, InvalidInputError
 from amuse_py_workbench.learning import Fit
-from amuse_py_workbench.library import TAGS, Library
+from amuse_py_workbench.library import TAGS, Library, path_of
 from amuse_py_workbench.workbench import Workbench
 
 
@@ -80,7 +80,9 @@ class View:
             if sort in ("label", "predicted"):
                 rows.sort(key=(-np.nan_to_num(self.fit.confidence)).tolist().__getitem__)
             keys = [_folded(cell) if isinstance(cell, str) else cell for cell in cells]
-            filled = sorted((r for r in rows if keys[r] != ""), key=keys.__getitem__, reverse=descending)
+            filled = sorted(
+                (r for r in rows if keys[r] != ""), key=keys.__getitem__, reverse=descending
+            )
             rows = filled + [row for row in rows if keys[row] == ""]
         return rows
 
@@ -105,7 +107,7 @@ class View:
         regions = [id for id in self.labels.of(self.category) if id not in library.row_of]
         for id in regions:
             region = self.labels.rows[id].track
-            for row in library.rows_of_file.get(os.path.normpath(region.files[0]), ()):
+            for row in library.rows_of_file.get(path_of(region), ()):
                 if library.tracks[row].start <= region.start < library.tracks[row].end:
                     found[id] = row, region
         return found

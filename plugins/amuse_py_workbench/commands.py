@@ -1,6 +1,7 @@
 """`similar` and `label`. Each imports what it needs, so that `--help` is instant."""
 
 import sys
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -40,8 +41,6 @@ def similar(
 ) -> None:
     """List the tracks that sound most like a song, on standard output."""
     with exit_on_error():
-        from contextlib import closing
-
         from amuse_py.data.dataset import from_files
         from amuse_py.data.export import table_of, write_csv
         from amuse_py.data.playlists import write_m3u
@@ -95,7 +94,7 @@ def label(
     plugin: Plugins = None,
 ) -> None:
     """Open the workbench: listen, label, and take away a model."""
-    with exit_on_error("Stopped. Every label is saved."):
+    with exit_on_error(), suppress(KeyboardInterrupt):
         from amuse_py_workbench.server import serve
         from amuse_py_workbench.source import Source
         from amuse_py_workbench.workbench import Workbench
@@ -103,3 +102,4 @@ def label(
         source = Source(folder, features or (), cache, plugin or ())
         with Workbench(source, source.labels_file(labels), jobs) as workbench:
             serve(workbench, port, browser)
+    say("Stopped. Every label is saved.")

@@ -1,7 +1,6 @@
 """The labels: a CSV table with a column for each category, and a JSON file that describes those."""
 
 import math
-import os
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -21,7 +20,7 @@ from amuse_py.data.export import table_of, write_csv
 from amuse_py.data.table import normalised_name, number
 from amuse_py.models.targets import MEMBER_MARKS, TRUTH_WORDS
 from amuse_py.plugin import AmuseError, InvalidInputError
-from amuse_py_workbench.library import HASHES, Library, id_of
+from amuse_py_workbench.library import HASHES, Library, id_of, path_of
 
 RESERVED = ("path", "start", "end", "title", "artist", *HASHES)
 """The columns that are no categories."""
@@ -98,10 +97,9 @@ class Labels:
         for hashes in library.hashes.values():
             for row, hashed in enumerate(hashes):
                 at[hashed].append(row)
-        files = {os.path.normpath(library.tracks[row].files[0]): row for row in range(len(library))}
         moves: dict[str, list[Track]] = {}
         for id, (track, cells) in self.rows.items():
-            here = files.get(os.path.normpath(track.files[0]))
+            here = library.row_of.get(id, library.rows_of_file.get(path_of(track), [None])[0])
             same = [row for name in HASHES if cells.get(name) for row in at.get(cells[name], ())]
             if same and (here is None or (here in library.signatures and here not in same)):
                 found = [library.tracks[row].files for row in same]

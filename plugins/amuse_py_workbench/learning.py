@@ -20,6 +20,8 @@ from amuse_py_workbench.library import Library
 T = TypeVar("T")
 QUEUE = 30
 """Suggestions that are kept ready, for someone who answers faster than the model learns."""
+SUSPECT_CHANCE, SUSPECT_ERROR = 0.85, 0.4
+"""A label is shown as suspect from this chance of another class, or this share of the scale."""
 
 
 class Latest(Generic[T]):
@@ -108,10 +110,9 @@ def fit_category(name: str, library: Library, labels: Labels, *_: object) -> Fit
     yes = model.classes.index("yes") if type == "yes_no" and "yes" in model.classes else None
     units = unit_vectors(x, space.sample), space.unit[others[:: 1 + len(others) // 4000]]
     fit.quality = estimate(model, *units, np.random.default_rng(0), yes)
-    # A class is suspect if another is likelier than not, and a number if it is far off.
     scores = model.held_out.scores
     instead = scores.argmax(axis=1) if model.classes else scores[:, 0]
-    least = 0.7 if model.classes else 0.3 * np.ptp(model.truth)
+    least = SUSPECT_CHANCE if model.classes else SUSPECT_ERROR * np.ptp(model.truth)
     for row, suspicion in zip(*label_issues(model), strict=True):
         if suspicion > least and fit.text(instead[row]) != cells[row]:
             fit.suspects.append((ids[row], fit.text(instead[row])))

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
@@ -34,10 +35,15 @@ IN_PROCESS = threading.Lock()
 """Extraction keeps open files in globals, so this process does one at a time."""
 
 
+def path_of(track: Track) -> str:
+    return normalize("NFC", os.path.normpath(track.files[0]))
+
+
 def id_of(track: Track) -> str:
     """The same for the same stretch of the same path, in every run."""
-    path = normalize("NFC", os.path.normpath(track.files[0]))
-    return xxh3_64_hexdigest(escaped(f"{path} {track.start:.3f} {track.end:.3f}"))
+    return xxh3_64_hexdigest(
+        escaped(f"{path_of(track)} {track.start:.3f} {track.end:.3f}").encode()
+    )
 
 
 class Space(NamedTuple):
@@ -69,6 +75,14 @@ class Library:
 
     def __len__(self) -> int:
         return len(self.tracks)
+
+    @cached_property
+    def rows_of_file(self) -> dict[str, list[int]]:
+        """A file has several rows where the tracks are segments."""
+        rows: dict[str, list[int]] = {}
+        for row, track in enumerate(self.tracks):
+            rows.setdefault(path_of(track), []).append(row)
+        return rows
 
     def read_tags(self) -> None:
         self.tags = {name: self.dataset.metadata.get(name) for name in TAGS}

@@ -64,7 +64,9 @@ def guarded(app: ASGIApp, token: str) -> ASGIApp:
 
 def application(workbench: Workbench, token: str, scratch: Path) -> ASGIApp:
     actions = Actions(workbench)
-    methods = {name: validate_call(getattr(actions, name)) for name in dir(actions) if name[0] != "_"}
+    methods = {
+        name: validate_call(getattr(actions, name)) for name in dir(actions) if name[0] != "_"
+    }
 
     async def act(request: Request) -> Response:
         name, arguments = request.path_params["name"], await request.json()
@@ -119,7 +121,9 @@ def serve(workbench: Workbench, port: int, browser: bool) -> None:
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
-        raise InvalidInputError(f"port {port} cannot be used: {os.strerror(error.errno or 0)}") from None
+        raise InvalidInputError(
+            f"port {port} cannot be used: {os.strerror(error.errno or 0)}"
+        ) from None
     port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
     address = f"http://127.0.0.1:{port}/{token}/"
     say(f"{len(workbench.library):,} tracks. Labels are saved in {workbench.file.path}")

@@ -37,6 +37,7 @@ class Source:
         if not path.is_dir() and path.suffix.lower() not in (".json", ".xml"):
             raise InvalidInputError(f"{path} is neither a folder nor a JSON or XML task")
         self.path, self.plugins, self.registry = path.resolve(), plugins, load_registry(plugins)
+        self.name = self.path.name if path.is_dir() else path.stem
         if cache is None and self._is_among_audio(Options.cache):
             cache = platformdirs.user_cache_path("amuse-py") / "cache"
         self.store = Store((cache or Options.cache).absolute())
@@ -70,7 +71,7 @@ class Source:
 
     def labels_file(self, given: Path | None) -> Path:
         """By default it depends on the collection alone, not on where the command is run."""
-        name = f"{self.path.stem}-{digest(str(self.path))[:8]}"
+        name = f"{self.name}-{digest(str(self.path))[:8]}"
         file = (given or platformdirs.user_data_path("amuse-py") / name / "labels.csv").resolve()
         if file.suffix.lower() != ".csv":
             raise InvalidInputError(f"labels are kept in a CSV file, but {file} is none")

@@ -39,7 +39,9 @@ class Workbench:
             with self.file.edit() as new:
                 for pattern in source.targets:
                     for column in self.library.dataset.metadata.matching(pattern):
-                        self.copy_column(new, column, f"{column}_" if column in RESERVED else column)
+                        self.copy_column(
+                            new, column, f"{column}_" if column in RESERVED else column
+                        )
 
     def __enter__(self) -> Self:
         self._thread.start()

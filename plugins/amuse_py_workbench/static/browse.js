@@ -1,0 +1,52 @@
+// The view "Browse": the list of tracks, found by words or by their sound.
+
+import { $, app, ask, el, fill, latest, percent, plural } from "./common.js";
+import { updateMap } from "./map.js";
+import { trackItem, verdict } from "./player.js";
+
+const PAGE = 100;
+let [count, like] = [PAGE, null];
+
+const list = latest(
+  () =>
+    like
+      ? ask("similar", { id: like.id, other_artists: $("other-artists").checked })
+      : ask("tracks", { query: $("query").value, sort: $("sort").value, descending: $("descending").checked, count }),
+  ({ total, tracks }) => {
+    const items = tracks.map((track) =>
+      trackItem(
+        track,
+        like && el("span.muted.wide", {}, `${percent(Math.max(0, track.similarity))} alike`),
+        verdict(track),
+        el("button.quiet.like", { onclick: () => compare(track), title: "More like this (M)", ariaLabel: `More like ${track.title}` }, "Similar"),
+      ),
+    );
+    const nothing = like ? "No other track has been analysed yet." : "No track has all of these words in its tags, path, label or prediction. To search just one, write artist:bach or label:calm.";
+    fill($("tracks"), total ? items : el("li.empty", {}, nothing));
+    $("shown").textContent = (tracks.length < total ? `${tracks.length} of ` : "") + plural(total, "track");
+    $("more").hidden = tracks.length === total;
+  },
+);
+
+/** Lists the tracks that sound like one, or all again. */
+export function compare(track) {
+  [count, like] = [PAGE, track];
+  $("searching").hidden = Boolean(like);
+  $("comparing").hidden = !like;
+  $("like").textContent = like && `Like “${like.title}”`;
+  scrollTo(0, 0);
+  return list();
+}
+
+export const view = {
+  worksAlone: true,
+  keys: { Escape: () => compare(null) },
+  update() {
+    list();
+    if (app.state.analysed > app.state.failed) updateMap();
+  },
+};
+
+$("query").oninput = $("sort").onchange = $("descending").onchange = $("back").onclick = () => compare(null);
+$("other-artists").onchange = list;
+$("more").onclick = () => list((count += 2 * PAGE));

@@ -1,0 +1,106 @@
+// What every part of the page shares: the server's state, requests, and the making of elements.
+
+export const $ = (id) => document.getElementById(id);
+export const app = { state: null, category: null, view: null };
+export const events = new EventTarget();
+export const emit = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));
+export const on = (name, listener) => events.addEventListener(name, (e) => listener(e.detail));
+
+export async function request(path, options) {
+  const response = await fetch(path, options).catch(() => {
+    throw new Error("The workbench does not answer. Is amuse-py label still running?");
+  });
+  if (response.ok) return response;
+  if (response.status === 403) throw new Error("The workbench was restarted. Open its new address.");
+  const { error = "something went wrong. See the terminal." } = await response.json().catch(() => ({}));
+  throw new Error(error[0].toUpperCase() + error.slice(1));
+}
+
+export const api = async (action, given = {}) =>
+  (await request(`api/${action}`, { method: "POST", body: JSON.stringify(given) })).json();
+
+/** As `api`, about the current category. */
+export const ask = (action, given) => api(action, { category: app.category?.name ?? "", ...given });
+
+/** Wraps a request so that only the answer to its latest call is shown. */
+export function latest(load, show) {
+  let calls = 0;
+  return async (...given) => {
+    const call = ++calls;
+    const answer = await load(...given);
+    if (call === calls) show(answer);
+  };
+}
+
+let polls = 0;
+export async function refresh(name = app.category?.name ?? sessionStorage.category ?? "") {
+  const poll = ++polls;
+  const state = await api("state", { category: name });
+  if (poll !== polls) return;
+  const category = state.categories.find((own) => own.name === name) ?? state.categories[0];
+  if (category && category.name !== name) return refresh(category.name);
+  const isOther = !app.state || category?.name !== app.category?.name;
+  const hasChanged = isOther || state.version !== app.state.version;
+  Object.assign(app, { state, category });
+  sessionStorage.category = name;
+  emit("state");
+  if (hasChanged) emit(isOther ? "category" : "change");
+}
+
+/** Children that are strings become text nodes, so no tag or file name is ever markup. */
+export function el(tag, { style = {}, ...properties } = {}, ...children) {
+  const [name, ...classes] = tag.split(".");
+  const element = Object.assign(document.createElement(name), properties);
+  element.classList.add(...classes);
+  for (const [key, value] of Object.entries(style)) element.style.setProperty(key, value);
+  element.append(...children.flat().filter(Boolean));
+  return element;
+}
+
+/** Replaces an element's children, and keeps the focus at its place among them. */
+export function fill(parent, ...given) {
+  const children = given.flat().filter(Boolean);
+  const same = (child, index) => child.isEqualNode(parent.children[index]);
+  if (children.length === parent.children.length && children.every(same)) return;
+  const controls = () => [...parent.querySelectorAll("button, input, select")];
+  const focused = controls().indexOf(document.activeElement);
+  parent.replaceChildren(...children);
+  if (focused >= 0) (controls()[focused] ?? controls().at(-1))?.focus({ preventScroll: true });
+}
+
+export const options = (select, pairs) =>
+  fill(select, pairs.map(([value, text]) => el("option", { value }, text)));
+
+let toastTimer;
+export function toast(text, isError = false) {
+  Object.assign($("toast"), { textContent: text, className: isError ? "shown error" : "shown" });
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => $("toast").classList.remove("shown"), isError ? 7000 : 1800);
+}
+
+const PALETTE = "#2f7fd1 #e8862e #2ca27c #c9558f #8a6bd4 #b9a01c #22a7bd #d2564b #7f9a3a #97705a";
+export function colour(value) {
+  const { type, classes = [] } = app.category ?? {};
+  if (type === "rating" && value) {
+    const share = (value - classes[0]) / (classes.at(-1) - classes[0]);
+    return `oklch(0.66 0.14 ${255 - 200 * Math.min(1, Math.max(0, share))})`;
+  }
+  return PALETTE.split(" ")[classes.indexOf(value) % 10] ?? "#9aa3b0";
+}
+
+export const chip = (value, kind = "", note = "") =>
+  el(`span.chip${kind}`, { style: { "--colour": colour(value) } }, el("span.clip", {}, value), note && el("small", {}, note));
+
+export const percent = (share) => `${Math.round(100 * share)} %`;
+export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const clock = (time) => `${Math.floor(time / 60)}:${String(Math.floor(time % 60)).padStart(2, "0")}`;
+
+/** A cleared drawing context in CSS pixels, with the canvas's size and its two colours. */
+export function surface(canvas) {
+  const { clientWidth: width, clientHeight: height } = canvas;
+  Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+  const context = canvas.getContext("2d");
+  context.scale(devicePixelRatio, devicePixelRatio);
+  const { color: strong, borderTopColor: faint } = getComputedStyle(canvas);
+  return { context, width, height, strong, faint };
+}

@@ -1,0 +1,166 @@
+import re
+
+import numpy as np
+import pytest
+import soundfile
+from playwright.sync_api import expect
+
+from tests.plugins.workbench.conftest import until
+from tests.support import RATE, read_rows, tone
+
+MARKUP = "<img src=x onerror=alert(1)>"
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens a server's page, and at the end checks that it had no error and asked no one else."""
+    pages, errors, strays = [], [], []
+
+    def open_page(server, view="", width=1200):
+        pages.append(page := browser.new_page(viewport={"width": width, "height": 800}))
+        page.on("pageerror", lambda error: errors.append(str(error)))
+        page.on("request", lambda own: server.url in own.url or strays.append(own.url))
+        page.goto(f"{server.url}#{view}")
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert errors == []
+    assert [url for url in strays if not url.startswith("blob:")] == []
+
+
+def playing(page):
+    expect(page.locator("#player")).to_be_visible()
+    return page.locator("#byline").text_content()
+
+
+def answer(page, key):
+    """Press a key in the view Label, and wait for the next track."""
+    before = playing(page)
+    page.keyboard.press(key)
+    expect(page.locator("#byline")).not_to_have_text(before)
+    return before
+
+
+def test_from_no_labels_to_a_playlist_by_keyboard_alone(start, open_page, music):
+    server = start()
+    page = open_page(server)
+    page.get_by_role("button", name="One of several").press("Enter")
+    for text in ("pitch", "", "high", "low"):
+        page.keyboard.type(text)
+        page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    skipped = answer(page, "s")
+    wrong = answer(page, "1")
+    assert server.saved() == {wrong: "high"}
+    answer(page, "u")
+    assert (playing(page), server.saved()) == (wrong, {})
+    heard = [answer(page, "1" if playing(page).startswith("high") else "2") for _ in range(8)]
+    assert skipped not in heard
+    assert server.saved() == {path: path.split("/")[0] for path in heard}
+    expect(page.locator("#quality")).to_contain_text(re.compile(r"between \d+ % and \d+ %"))
+
+    page.keyboard.press("/")
+    page.keyboard.type("predicted:LOW")
+    expect(page.locator("#tracks .muted")).to_have_text([f"low/{n}.wav" for n in range(6)])
+    page.keyboard.press("Enter")
+    page.keyboard.press("ArrowDown")
+    assert playing(page) == "low/1.wav"
+    page.keyboard.press("m")
+    expect(page.locator("#tracks li")).to_have_count(11)
+    expect(page.locator("#tracks li").first).to_contain_text("low/")
+    page.keyboard.press("1")
+    until(lambda: server.saved().get("low/1.wav") == "high")
+    page.keyboard.press("u")
+    until(lambda: server.saved().get("low/1.wav") != "high")
+
+    page.keyboard.press("t")
+    page.locator("#least").fill("0.5")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save 6 tracks").press("Enter")
+    listed = download.value.path().read_text().split()[1:]
+    assert sorted(listed) == [str(music / f"high/{n}.wav") for n in range(6)]
+
+
+def test_review_regions_and_map_with_odd_names_and_formats(start, open_page, music):
+    with soundfile.SoundFile(music / f"{MARKUP}.aiff", "w", RATE, 1) as file:
+        file.title = MARKUP
+        file.write(np.hstack([tone(200, 10).samples[0], tone(2000, 10).samples[0]]))
+    server = start()
+    server("save_category", name="pitch", category={}, column="label")
+    server.label("low/2.wav", "high", was="low")
+    page = open_page(server, "review")
+    expect(page.locator("li:has(.change)")).to_contain_text(["low/2.wav"])
+    page.get_by_role("button", name="Change to low").click()
+    expect(page.get_by_text("No label contradicts the others.")).to_be_visible()
+    assert server.saved()["low/2.wav"] == "low"
+
+    page.get_by_role("link", name="Browse").click()
+    expect(page.locator("#legend")).to_contain_text("high")
+    drawn, width = (
+        server("map", category="pitch", colour="label"),
+        page.locator("#map").bounding_box()["width"],
+    )
+    x, y = 12 + np.array(drawn["points"][drawn["ids"].index(server.ids["high/4.wav"])]) * (
+        width - 24
+    )
+    page.locator("#map").click(position={"x": x, "y": y})
+    assert playing(page) == "high/4.wav"
+
+    page.locator("#tracks .track").filter(has_text=MARKUP).click()
+    assert page.locator("img").count() == 1
+    # Chromium cannot play AIFF.
+    until(lambda: page.evaluate("document.querySelector('audio').currentTime") > 0.2)
+    page.keyboard.press("g")
+    expect(page.locator("#timeline span")).to_have_text(["low", "low", "high", "high"])
+    box = page.locator("#canvases").bounding_box()
+
+    def drag(first, last):
+        page.mouse.move(box["x"] + box["width"] * first / 20, box["y"] + 150)
+        page.mouse.down()
+        page.mouse.move(box["x"] + box["width"] * last / 20, box["y"] + 150, steps=3)
+        page.mouse.up()
+
+    def shows(start, end):
+        expect(page.locator("#region-list input").last).to_have_value(re.compile(rf"^{int(end)}\."))
+        (row,) = [row for row in read_rows(server.labels) if row["start"]]
+        assert [float(row["start"]), float(row["end"])] == pytest.approx([start, end], abs=0.05)
+
+    drag(2.5, 6.5)
+    expect(page.locator(".mark")).to_have_text("Give an answer")
+    page.keyboard.press("2")
+    expect(page.locator(".mark")).to_have_text("low")
+    shows(2.5, 6.5)
+    drag(4, 7)
+    shows(5.5, 9.5)
+    drag(9.5, 8.5)
+    shows(5.5, 8.5)
+    page.keyboard.press("u")
+    shows(5.5, 9.5)
+
+
+def test_a_second_tab_at_phone_width_and_a_stopped_server(start, open_page):
+    server = start()
+    server.make("a long name for a category " * 3, classes=["high " * 19, "low"])
+    page = open_page(server, width=360)
+    path, category = playing(page), server("state")["categories"][0]
+    for view in ("Browse", "Review", "Regions", "Take away", "Label"):
+        page.get_by_role("navigation").get_by_role("link", name=view).click()
+        expect(page.locator("nav [aria-current]")).to_have_text(view)
+        page.wait_for_load_state("networkidle")
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+    # The page does not hear of the other tab's label before its own key is pressed.
+    page.route("**/api/state", lambda route: route.abort())
+    server.label(path, "low", category=category["name"])
+    page.keyboard.press("1")
+    expect(page.locator("#toast")).to_contain_text("set to 'low' elsewhere")
+    assert server.saved(category["name"]) == {path: "low"}
+
+    page.unroute("**/api/state")
+    server.kill()
+    page.keyboard.press("2")
+    expect(page.locator("#toast")).to_contain_text("does not answer")
+    expect(page.locator("#problem")).to_contain_text("does not answer")
