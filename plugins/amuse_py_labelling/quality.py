@@ -47,7 +47,7 @@ def estimate(
     held_out, rows = model.held_out, np.flatnonzero(model.held_out.predicted >= 0)
     if len(rows) < FEWEST:
         return None
-    weights = np.ones(len(rows))
+    weights: Floats = np.ones(len(rows))
     if len(others):
         sample = others[:: 1 + len(others) // SAMPLE]
         weights = 1.0 * np.bincount(nearest(sample, labelled[rows], 1)[0][:, 0], None, len(rows))
@@ -60,7 +60,7 @@ def estimate(
         values, worst = model.truth[rows, held_out.predicted[rows]], 1.0
     else:
         values = np.abs(model.truth - held_out.scores)[rows, 0]
-        worst = np.ptp(model.truth[rows]) / 2
+        worst = float(np.ptp(model.truth[rows])) / 2
     distinct, which = np.unique(values.round(2), return_inverse=True)
     counts = np.bincount(which, weights) * weights.sum() / (weights @ weights)
     draws = rng.dirichlet(np.r_[counts, 0.5, 0.5], DRAWS) @ np.r_[distinct, 0, worst]

@@ -68,7 +68,7 @@ class Similarity(VectorStep):
         rows, similarities = nearest(asked, unit, self.neighbours, apart)
         query, rank = np.nonzero(np.isfinite(similarities))
         table = {
-            "path": [queries.paths[row] for row in query],
+            "path": [queries.paths[row] for row in query.tolist()],
             "rank": rank + 1,
             "neighbour": [tracks.paths[row] for row in rows[query, rank]],
             "similarity": similarities[query, rank],

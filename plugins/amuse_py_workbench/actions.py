@@ -160,8 +160,9 @@ class Actions:
         library, regions = view.library, view.regions()
         suspects = [
             self._placed(view, id, regions) | {"instead": instead}
-            for id, instead in view.fit.suspects[:PAGE]
+            for id, instead in view.fit.suspects
             if id in library.row_of or id in regions
+            if _claim(view.labels, id, category) not in view.labels.get(id, "kept")
         ]
         copies = defaultdict(list)
         for row, hashed in enumerate(library.hashes["audio_hash"]):
@@ -171,11 +172,18 @@ class Actions:
             id for id in view.labels.of(category) if not (id in library.row_of or id in regions)
         )
         return {
-            "suspects": suspects,
+            "suspects": suspects[:PAGE],
             "duplicates": [list(map(view.describe, rows[:10])) for rows in duplicates[:PAGE]],
             "unreadable": list(map(view.describe, sorted(library.failures)[:PAGE])),
             "lost": [escaped(view.labels.rows[id].track.name) for id in lost][:PAGE],
         }
+
+    def keep(self, category: str, id: str, span: tuple[Seconds, Seconds] | None = None) -> None:
+        """Note that a suspected label is right, so that it is not listed again."""
+        view = View(self._workbench, "")
+        own = id_of(track := _region(view.library.tracks[view.row(id)], span))
+        with self._workbench.file.edit() as labels:
+            labels.set(track, {"kept": labels.get(own, "kept") + _claim(labels, own, category)})
 
     def regions(self, category: str, id: str) -> list[Json]:
         view = View(self._workbench, category)
@@ -209,6 +217,10 @@ class Actions:
         offset = view.library.tracks[row].start
         span = [round(min(time, 1e6) - offset, 3) for time in (region.start, region.end)]
         return view.describe(row) | {"span": span, "label": view.labels.get(id, view.category)}
+
+
+def _claim(labels: Labels, id: str, category: str) -> str:
+    return f"[{category}: {labels.get(id, category)}]"
 
 
 def _category(labels: Labels, name: str) -> Category:

@@ -40,11 +40,14 @@ def task(view: View, labels: Path) -> dict[str, Any]:
     library, name = view.library, view.category
     collection, extraction = library.steps
     loading = {key: value for key, value in collection.items() if key in LoadOptions.model_fields}
-    is_rating = view.labels.categories[name].type == "rating"
     steps = [
         {"type": "dataset", "id": "labels", "table": str(labels), **loading},
         extraction,
-        {"type": "training", "target": name, "target_type": "number" if is_rating else "class"},
+        {
+            "type": "training",
+            "target": name,
+            "target_type": view.labels.categories[name].target_type,
+        },
         {**collection, "id": "collection"},
         {"type": "classification"},
     ]

@@ -18,12 +18,12 @@ from amuse_py.data.atomic import DiskError, replacing
 from amuse_py.data.dataset import Track, from_table
 from amuse_py.data.export import table_of, write_csv
 from amuse_py.data.table import normalised_name, number
-from amuse_py.models.targets import MEMBER_MARKS, TRUTH_WORDS
+from amuse_py.models.targets import MEMBER_MARKS, TRUTH_WORDS, TargetType
 from amuse_py.plugin import AmuseError, InvalidInputError
 from amuse_py_workbench.library import HASHES, Library, id_of, path_of
 
-RESERVED = ("path", "start", "end", "title", "artist", *HASHES)
-"""The columns that are no categories."""
+RESERVED = ("path", "start", "end", "title", "artist", *HASHES, "kept")
+"""The columns that are no categories. `kept` names the labels that have passed a review."""
 STARS = ("1", "2", "3", "4", "5")
 
 
@@ -31,10 +31,14 @@ class ConflictError(AmuseError):
     """What a page wants to change has been changed elsewhere since the page saw it."""
 
 
-class Category(BaseModel, frozen=True):
+class Category(BaseModel, frozen=True, str_strip_whitespace=True):
     type: Literal["choice", "yes_no", "rating"] = "choice"
     classes: tuple[str, ...] = ()
     """The answers that the page offers."""
+
+    @property
+    def target_type(self) -> TargetType:
+        return "number" if self.type == "rating" else "class"
 
     def spelling(self, cell: str) -> str:
         """A label as this category writes it, however a spreadsheet's user typed it."""

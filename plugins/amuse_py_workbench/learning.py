@@ -1,15 +1,16 @@
 """Keeps a category's model and suggestions up to date, without making the page wait for them."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Generic, TypeVar
 
 import numpy as np
 
 from amuse_py.models.decisions import Prediction
-from amuse_py.plugin import AmuseError, Floats
+from amuse_py.plugin import AmuseError, Floats, Mask
 from amuse_py.training.array_fit import ArrayModel, fit_arrays
 from amuse_py_labelling.quality import Estimate, estimate, label_issues
 from amuse_py_labelling.similarity import codes, unit_vectors
@@ -20,8 +21,8 @@ from amuse_py_workbench.library import Library
 T = TypeVar("T")
 QUEUE = 30
 """Suggestions that are kept ready, for someone who answers faster than the model learns."""
-SUSPECT_CHANCE, SUSPECT_ERROR = 0.85, 0.4
-"""A label is shown as suspect from this chance of another class, or this share of the scale."""
+SUSPECT_ERROR = 0.35
+"""A rating is suspect if the model misses it by this share of the scale."""
 
 
 class Latest(Generic[T]):
@@ -92,28 +93,29 @@ def fit_category(name: str, library: Library, labels: Labels, *_: object) -> Fit
     ids, cells = list(vectors), [labels.get(id, name) for id in vectors]
     if len(set(cells)) < 2 or not len(space.rows):
         return fit
-    x, type = np.array(list(vectors.values())), labels.categories[name].type
+    x, category = np.array(list(vectors.values())), labels.categories[name]
     rows = [labels.rows[id] for id in ids]
     recordings = codes([row.cells.get("audio_hash") or row.track.files[0] for row in rows])
     try:
-        kind = "number" if type == "rating" else "class"
-        fit.model = model = fit_arrays(x, cells, recordings, kind, library.source.registry)
+        model = fit_arrays(x, cells, recordings, category.target_type, library.source.registry)
     except AmuseError as error:
         fit.problem = str(error)
         return fit
-    fit.scores = np.full((len(library), model.truth.shape[1]), np.nan)
+    fit.model, fit.scores = model, np.full((len(library), model.truth.shape[1]), np.nan)
     for part in np.array_split(space.rows, 1 + len(space.rows) // 8192):
         prediction = model.predict(library.x[part])
         fit.predicted[part], fit.confidence[part] = fit.values(prediction), prediction.confidence
         fit.scores[part] = prediction.scores
     others = np.flatnonzero(~np.isin(space.rows, [library.row_of.get(id, -1) for id in ids]))
-    yes = model.classes.index("yes") if type == "yes_no" and "yes" in model.classes else None
+    yes = (
+        model.classes.index("yes") if category.type == "yes_no" and "yes" in model.classes else None
+    )
     units = unit_vectors(x, space.sample), space.unit[others[:: 1 + len(others) // 4000]]
     fit.quality = estimate(model, *units, np.random.default_rng(0), yes)
     scores = model.held_out.scores
     instead = scores.argmax(axis=1) if model.classes else scores[:, 0]
-    least = SUSPECT_CHANCE if model.classes else SUSPECT_ERROR * np.ptp(model.truth)
-    for row, suspicion in zip(*label_issues(model), strict=True):
+    least = 0 if model.classes else SUSPECT_ERROR * np.ptp(model.truth)
+    for row, suspicion in islice(zip(*label_issues(model), strict=True), 2 + len(ids) // 10):
         if suspicion > least and fit.text(instead[row]) != cells[row]:
             fit.suspects.append((ids[row], fit.text(instead[row])))
     return fit
@@ -155,7 +157,7 @@ class Learner:
         ) -> list[str]:
             space, rng, given = library.space, np.random.default_rng(0), labels.of(self.name)
 
-            def mask(ids: object) -> Floats:
+            def mask(ids: Iterable[str]) -> Mask:
                 return np.isin(space.rows, [library.row_of.get(id, -1) for id in ids])
 
             asked, members = mask([*given, *offered]), mask(i for i in given if given[i] == wanted)

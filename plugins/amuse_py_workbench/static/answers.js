@@ -24,7 +24,7 @@ export async function save(track, changes, isUndo = false) {
     const { value } = changes.at(-1);
     toast(`${isUndo ? "Undone" : "Saved"}: ${track.title} · ${value || "no label"}`);
   } finally {
-    refresh();
+    refresh().catch(() => {}); // The next poll shows that the server is gone.
   }
 }
 
@@ -41,21 +41,19 @@ export async function undo() {
   if (track.id !== player.track?.id) play(await ask("track", { id: track.id }), null);
 }
 
-let isBusy = false;
-/** A key that comes before the last is answered would label a track that nobody has heard. */
-export async function exclusively(action) {
-  if (isBusy) return;
-  isBusy = true;
-  try {
-    await action();
-  } finally {
-    isBusy = false;
-  }
+let [last, waiting] = [Promise.resolve(), 0];
+/** Runs actions in the order of their keys. */
+export function inTurn(action) {
+  waiting++;
+  last = last.then(action).catch((error) => toast(error.message, true)).finally(() => waiting--);
+  return last;
 }
 
 export function answer(value) {
-  if (!player.track || !app.category) return;
-  exclusively(() => app.view.answer?.(value) ?? setLabel(player.track, value));
+  const { track } = player;
+  // A key that comes before the next suggestion would label a track that nobody has heard.
+  if (!track || !app.category || (waiting && app.view.advances)) return;
+  inTurn(() => app.view.answer?.(value) ?? setLabel(track, value));
 }
 
 export function keyOf(value) {

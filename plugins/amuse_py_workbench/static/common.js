@@ -6,14 +6,17 @@ export const events = new EventTarget();
 export const emit = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));
 export const on = (name, listener) => events.addEventListener(name, (e) => listener(e.detail));
 
+/** An error that is explained to the user, and no fault of the page. */
+export class Refusal extends Error {}
+
 export async function request(path, options) {
   const response = await fetch(path, options).catch(() => {
-    throw new Error("The workbench does not answer. Is amuse-py label still running?");
+    throw new Refusal("The workbench does not answer. Is amuse-py label still running?");
   });
   if (response.ok) return response;
-  if (response.status === 403) throw new Error("The workbench was restarted. Open its new address.");
+  if (response.status === 403) throw new Refusal("The workbench was restarted. Open its new address.");
   const { error = "something went wrong. See the terminal." } = await response.json().catch(() => ({}));
-  throw new Error(error[0].toUpperCase() + error.slice(1));
+  throw new Refusal(error[0].toUpperCase() + error.slice(1));
 }
 
 export const api = async (action, given = {}) =>

@@ -1,6 +1,6 @@
 // The view "Label": plays suggestions, and shows how good the model is so far.
 
-import { canUndo, exclusively, recent, rememberSkip, setLabel, undo } from "./answers.js";
+import { canUndo, inTurn, recent, rememberSkip, setLabel, undo } from "./answers.js";
 import { openDialog } from "./categories.js";
 import { $, app, ask, colour, el, fill, latest, on, options, percent } from "./common.js";
 import { play, player, trackItem } from "./player.js";
@@ -44,7 +44,8 @@ function counts({ counts }, { classes }) {
 }
 
 export const view = {
-  keys: { s: () => exclusively(skip) },
+  advances: true,
+  keys: { s: () => inTurn(skip) },
   enter() {
     $("stage").append($("player"));
     if (!player.track || player.track.label) next();
@@ -73,7 +74,7 @@ export const view = {
 on("change", () => app.view === view && !player.track && next());
 $("wanted").onchange = () => next($("wanted").blur());
 $("skip").onclick = view.keys.s;
-$("undo").onclick = () => exclusively(undo).then(view.update);
+$("undo").onclick = () => inTurn(undo).then(view.update);
 $("add-answer").onclick = () => {
   openDialog(app.category);
   $("classes").lastChild.focus();

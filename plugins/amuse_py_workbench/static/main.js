@@ -1,8 +1,8 @@
 // Switches between the views, handles the keys, and keeps asking the server for its state.
 
-import { answer, exclusively, keyOf, undo } from "./answers.js";
+import { answer, inTurn, keyOf, undo } from "./answers.js";
 import { compare, view as browse } from "./browse.js";
-import { $, app, on, plural, refresh, toast } from "./common.js";
+import { $, Refusal, app, on, plural, refresh, toast } from "./common.js";
 import { view as takeAway } from "./export.js";
 import { view as label } from "./label.js";
 import { player, seek, toggle } from "./player.js";
@@ -63,7 +63,7 @@ const KEYS = {
   ArrowDown: () => step(1),
   Delete: () => answer(""),
   Backspace: () => answer(""),
-  u: () => exclusively(undo),
+  u: () => inTurn(undo),
   m: () => player.track && compare(player.track, go("browse")),
   "/": () => $("query").focus(compare(null, go("browse"))),
   "?": () => $("keys").showModal(),
@@ -89,7 +89,10 @@ addEventListener("keydown", (event) => {
 // After a click with the mouse, the space bar should play, not press that button again.
 addEventListener("click", ({ detail, target }) => detail && target.closest("button:not(.track)")?.blur());
 addEventListener("hashchange", route);
-addEventListener("unhandledrejection", (event) => toast(event.reason.message, true));
+addEventListener("unhandledrejection", (event) => {
+  toast(event.reason.message, true);
+  if (event.reason instanceof Refusal) event.preventDefault();
+});
 $("show-keys").onclick = KEYS["?"];
 
 for (;;) {

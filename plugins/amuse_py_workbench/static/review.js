@@ -4,8 +4,6 @@ import { setLabel } from "./answers.js";
 import { $, api, app, ask, chip, el, fill, latest, toast } from "./common.js";
 import { trackItem } from "./player.js";
 
-const kept = new Set();
-const claim = (track) => [app.category.name, track.id, track.span, track.label].join();
 const list = (items) => el("ul.tracks", {}, items);
 const card = (title, note, ...content) => el("div.card", {}, el("h2", {}, title), el("p.muted", {}, note), ...content);
 
@@ -17,7 +15,7 @@ function suspect(track) {
     track,
     chip(track.label),
     el("button.change", { onclick: () => setLabel(track, instead) }, el("span.clip", {}, `Change to ${instead}`)),
-    el("button.quiet", { onclick: () => view.update(kept.add(claim(track))) }, "Keep"),
+    el("button.quiet", { onclick: () => ask("keep", { id: track.id, span: track.span }).then(view.update) }, "Keep"),
   );
 }
 
@@ -27,16 +25,15 @@ async function rescan() {
 }
 
 function show({ suspects, duplicates, unreadable, lost }) {
-  const open = suspects.filter((track) => !kept.has(claim(track)));
   const withPath = (track) => trackItem({ ...track, artist: "", album: "" });
   fill(
     $("review-view"),
     card(
       "Labels to check",
-      open.length ? "Judging by your other labels, the model would have answered otherwise. Listen: it may well be the one that is wrong."
+      suspects.length ? "Judging by your other labels, the model would have answered otherwise. Listen: it may well be the one that is wrong."
       : app.state.has_model ? "No label contradicts the others."
       : "Once there is a model, labels that contradict the others are listed here.",
-      list(open.map(suspect)),
+      list(suspects.map(suspect)),
     ),
     card(
       "Duplicates",

@@ -6,10 +6,10 @@ import soundfile
 from playwright.sync_api import expect
 
 from tests.plugins.workbench.conftest import until
-from tests.support import RATE, read_rows, tone
+from tests.support import RATE, noise, read_rows, tone
 
 MARKUP = "<img src=x onerror=alert(1)>"
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture
@@ -87,15 +87,22 @@ def test_from_no_labels_to_a_playlist_by_keyboard_alone(start, open_page, music)
 def test_review_regions_and_map_with_odd_names_and_formats(start, open_page, music):
     with soundfile.SoundFile(music / f"{MARKUP}.aiff", "w", RATE, 1) as file:
         file.title = MARKUP
-        file.write(np.hstack([tone(200, 10).samples[0], tone(2000, 10).samples[0]]))
+        for hz in (210, 2100):
+            file.write(tone(hz, 10).samples[0] + noise(10, 0.02).samples[0])
     server = start()
     server("save_category", name="pitch", category={}, column="label")
     server.label("low/2.wav", "high", was="low")
     page = open_page(server, "review")
     expect(page.locator("li:has(.change)")).to_contain_text(["low/2.wav"])
-    page.get_by_role("button", name="Change to low").click()
+    page.locator("li", has_text="low/2.wav").get_by_role("button", name="Change to low").click()
     expect(page.get_by_text("No label contradicts the others.")).to_be_visible()
     assert server.saved()["low/2.wav"] == "low"
+
+    server.label("high/2.wav", "low", was="high")
+    page.locator("li", has_text="high/2.wav").get_by_role("button", name="Keep").click()
+    expect(page.locator("li", has_text="high/2.wav")).to_have_count(0)
+    assert server.saved("kept") == {"high/2.wav": "[pitch: low]"}
+    server.label("high/2.wav", "high", was="low")
 
     page.get_by_role("link", name="Browse").click()
     expect(page.locator("#legend")).to_contain_text("high")
@@ -149,7 +156,7 @@ def test_a_second_tab_at_phone_width_and_a_stopped_server(start, open_page):
     for view in ("Browse", "Review", "Regions", "Take away", "Label"):
         page.get_by_role("navigation").get_by_role("link", name=view).click()
         expect(page.locator("nav [aria-current]")).to_have_text(view)
-        page.wait_for_load_state("networkidle")
+        page.wait_for_timeout(300)
         assert page.evaluate("document.documentElement.scrollWidth") == 360
 
     # The page does not hear of the other tab's label before its own key is pressed.
