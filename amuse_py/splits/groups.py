@@ -9,6 +9,7 @@ import numpy as np
 
 from amuse_py.data.dataset import Dataset, Track
 from amuse_py.data.table import normalised_name
+from amuse_py.jobs.duplicates import connected
 from amuse_py.jobs.tracks import TrackScheduler
 from amuse_py.plugin import Ints, Mask
 
@@ -25,7 +26,7 @@ def is_distinctive(track: Track) -> bool:
 
 
 class Groups:
-    """Tracks are linked by a group column, a source recording or identical audio, and transitively.
+    """Tracks are linked by a group column, a source file or the same recording, and transitively.
 
     A group column that any of the datasets names applies to all that have it. With `duplicates`,
     identical rows of ready vectors are linked too.
@@ -89,6 +90,8 @@ class Groups:
             return f"are both in the group '{shared['group']}'"
         if "origin" in shared:
             return "come from the same recording"
+        if set(shared) == {"recording"}:
+            return "hold the same recording"
         return "have identical audio" if shared else "are linked through other tracks"
 
     def _of_audio(self, number: int) -> Iterator[Link]:
@@ -105,20 +108,14 @@ class Groups:
             yield "content", self.scheduler.keys[number]
         if number in self.scheduler.audio_hashes:
             yield "samples", self.scheduler.audio_hashes[number]
+            yield "recording", self.scheduler.duplicates.get(number, number)
 
     def _connected(self, without: str = "") -> Ints:
-        parent = list(range(len(self.scheduler.tracks)))
-
-        def root(number: int) -> int:
-            while parent[number] != number:
-                parent[number] = parent[parent[number]]
-                number = parent[number]
-            return number
-
         first: dict[Link, int] = {}
-        for number, links in self._links.items():
-            for link in (link for link in links if link[0] != without):
-                if (other := first.setdefault(link, number)) != number:
-                    low, high = sorted((root(number), root(other)))
-                    parent[high] = low
-        return np.array([root(number) for number in range(len(parent))], np.intp)
+        pairs = (
+            (other, number)
+            for number, links in self._links.items()
+            for link in links
+            if link[0] != without and (other := first.setdefault(link, number)) != number
+        )
+        return connected(len(self.scheduler.tracks), pairs)
