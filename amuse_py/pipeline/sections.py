@@ -10,7 +10,7 @@ from amuse_py.plugin import Feature, Floats, Signal
 
 LONG = 600.0
 """Seconds from which a track with windows is analysed in sections."""
-SECTION = 90.0
+SECTION = 60.0
 MARGIN = 5.0
 """Seconds of audio on either side of a section's windows, for the frames at their edges."""
 

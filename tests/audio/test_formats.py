@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from amuse_py.audio import SUFFIXES, AudioError, decode
+from amuse_py.audio import AudioError, decode
 from amuse_py.plugin import Audio
 from tests.audio.encoding import (
     add_stream,
@@ -171,21 +171,6 @@ def test_of_several_streams_the_default_one_is_heard():
         for stream, audio in zip(streams, tones, strict=True):
             output.mux(packets(stream, audio))
     assert pitch(decode(buffer.getvalue()).audio) == 880
-
-
-@pytest.mark.parametrize(
-    ("suffix", "kind"),
-    [
-        (".w64", "W64 PCM_16"),
-        (".tta", "tta tta"),
-        (".ac3", "ac3 ac3"),
-        (".m4b", "ipod aac"),
-        (".3gp", "3gp aac"),
-    ],
-)
-def test_what_can_be_decoded_has_a_known_suffix(suffix, kind):
-    assert decode(sample_file(kind)).audio.seconds == pytest.approx(8, abs=0.1)
-    assert suffix in SUFFIXES
 
 
 def test_the_reported_files_are_read():

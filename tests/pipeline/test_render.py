@@ -1,10 +1,14 @@
+import warnings
+
 import numpy as np
 import pytest
 import soundfile
 
 import amuse_py
 from amuse_py.audio import loading
-from tests.audio.encoding import music, written
+from amuse_py.audio.lazy import LazyAudio
+from amuse_py.pipeline import vectorize
+from tests.audio.encoding import music, sample_file, written
 from tests.support import RATE, tone
 
 RMS = {"type": "extraction", "features": "rms"}
@@ -88,3 +92,31 @@ def test_read_audio_takes_bytes_and_a_part():
     assert (rate, samples.flags.writeable) == (16000, True)
     with pytest.raises(amuse_py.InvalidInputError, match="cannot run from 6 s to 5 s"):
         amuse_py.read_audio(data, 6, 5)
+
+
+@pytest.mark.parametrize("kept", [1 << 20, 0])
+def test_classifying_a_long_track_never_loads_all_its_samples(
+    run, table, tmp_path, monkeypatch, kept
+):
+    run(
+        {"type": "dataset", "table": table},
+        {"type": "extraction", "features": ["rms", "tempo"]},
+        {"type": "processing", "window": {"seconds": 0.5}},
+        {"type": "training"},
+    )
+    model = amuse_py.load_model(tmp_path / "out/training/model.amuse")
+    (path := tmp_path / "song.flac").write_bytes(written(music(), "FLAC"))
+    monkeypatch.setattr(loading, "SHORT", 0)
+    monkeypatch.setattr(loading, "MAX_KEPT", kept)
+    monkeypatch.setattr(vectorize, "LONG", 1)
+    monkeypatch.setattr(LazyAudio, "samples", property(lambda _: pytest.fail("all was loaded")))
+    with warnings.catch_warnings(action="ignore"):
+        assert len(model.predict(path, windows=True)) == 16
+
+
+def test_a_folder_scan_takes_the_rarer_formats(run, tmp_path):
+    kinds = {"w64": "W64 PCM_16", "tta": "tta tta", "ac3": "ac3 ac3", "m4b": "ipod aac"}
+    for suffix, kind in (kinds | {"3gp": "3gp aac"}).items():
+        (tmp_path / f"song.{suffix}").write_bytes(sample_file(kind))
+    vectors = run({"type": "dataset", "folder": tmp_path}, RMS)["extraction/vectors"]
+    assert vectors["rms_mean"].to_pylist() == pytest.approx([0.21] * 5, abs=0.01)
