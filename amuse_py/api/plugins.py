@@ -5,21 +5,20 @@ import sys
 import traceback
 from collections.abc import Iterable
 from functools import cache
-from importlib import import_module, invalidate_caches, metadata
+from importlib import import_module, invalidate_caches
 from importlib.util import cache_from_source
 from pathlib import Path
 from types import ModuleType
 
-from amuse_py.cache.code_hash import forget_code, with_neighbours
-from amuse_py.cache.file_hashes import stat_signature
+from amuse_py.cache.code_hash import built_in, forget_code, source_files, with_helpers
+from amuse_py.cache.digests import hash_file
 from amuse_py.parallel.events import EventLog
 from amuse_py.plugin import InvalidInputError, Plugin, Registry, abridge
-from amuse_py.plugin.registry import GROUP
 
 PathLike = str | os.PathLike[str]
 PluginSource = PathLike | type[Plugin]
 
-_signatures: dict[str, str] = {}
+_hashes: dict[Path, str] = {}
 """Of the source files of plugins, as this process loaded them."""
 
 
@@ -45,20 +44,18 @@ def load_registry(plugins: Iterable[PluginSource] = (), log: EventLog | None = N
 
 def _refuse_edited(registry: Registry) -> None:
     """Workers would run the new code, and store its results under the keys of the old."""
-    entries = metadata.distribution("amuse-py").entry_points.select(group=GROUP)
-    ours = {entry.module.partition(".")[0] for entry in entries}
     plugins = (plugin for kind in registry.kinds() for plugin in registry.of_kind(kind))
-    packages = {plugin.__module__.partition(".")[0] for plugin in plugins} - ours - {"__main__"}
-    modules = (m for name, m in list(sys.modules.items()) if name.partition(".")[0] in packages)
-    if edited := _edited(getattr(module, "__file__", None) or "" for module in modules):
+    packages = {plugin.__module__.partition(".")[0] for plugin in plugins} - {"amuse_py"}
+    helpers = with_helpers(packages - built_in()) - built_in() - {"__main__"}
+    if edited := _edited(file for module in helpers for file in source_files(module)):
         raise InvalidInputError(
             f"{abridge(edited)} changed after Python loaded it. Restart Python."
         )
 
 
-def _edited(files: Iterable[str]) -> list[str]:
-    now = {file: stat_signature(file) for file in files if os.path.isfile(file)}
-    return [file for file in now if _signatures.setdefault(file, now[file]) != now[file]]
+def _edited(files: Iterable[Path]) -> list[Path]:
+    now = {file: hash_file(file) for file in files if file.is_file()}
+    return [file for file in now if _hashes.setdefault(file, now[file]) != now[file]]
 
 
 def _classes(path: Path) -> list[type[Plugin]]:
@@ -85,8 +82,8 @@ def _imported(path: Path) -> ModuleType:
     file = path.resolve()
     if str(file.parent) not in sys.path:
         sys.path.append(str(file.parent))
-    _unload_if_edited([str(source) for source in with_neighbours({file})])
     invalidate_caches()
+    _unload_if_edited(file)
     try:
         module = import_module(file.stem)
     except (Exception, SystemExit) as error:
@@ -100,13 +97,21 @@ def _imported(path: Path) -> ModuleType:
     return module
 
 
-def _unload_if_edited(files: list[str]) -> None:
-    if not _edited(files):
+def _unload_if_edited(plugin: Path) -> None:
+    """Have Python read a plugin file again, and the modules and packages beside it."""
+    sources = {module: source_files(module) for module in with_helpers({plugin.stem})}
+    local = {
+        module: files
+        for module, files in sources.items()
+        if any(file.is_relative_to(plugin.parent / module) for file in files)
+        or files == [plugin.with_stem(module)]
+    }
+    if not _edited(files := [file for own in local.values() for file in own]):
         return
     for file in files:
-        _signatures[file] = stat_signature(file)
+        _hashes.pop(file, None)
         # Python takes bytecode for current if the size and the second of the last change agree.
-        Path(cache_from_source(file)).unlink(missing_ok=True)
-        if getattr(sys.modules.get(name := Path(file).stem), "__file__", None) == file:
-            del sys.modules[name]
+        Path(cache_from_source(str(file))).unlink(missing_ok=True)
+    for name in [name for name in sys.modules if name.partition(".")[0] in local]:
+        del sys.modules[name]
     forget_code()

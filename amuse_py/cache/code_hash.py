@@ -1,11 +1,13 @@
 """Which code and libraries a cached result depends on, as hashes."""
 
+import os
 import re
 import sys
 import uuid
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 
 from amuse_py.cache.digests import digest, files_in
@@ -63,7 +65,11 @@ FIT_CODE = (
     "search/search.py",
 )
 """The further code that can change a fit or a search."""
-IMPORT = re.compile(rb"^\s*(?:from|import) (amuse_py_\w+)", re.MULTILINE)
+SIBLING = re.compile(r"(?:from|import) (amuse_py_\w+)")
+IMPORT = re.compile(
+    r"""(?:^|[:;])[ \t]*(?:from +(\w+)\S* +import\b|import +([\w., ]+))|import_module\(["'](\w+)""",
+    re.MULTILINE,
+)
 
 
 @cache
@@ -85,61 +91,102 @@ def framework_code(paths: tuple[str, ...] = TRACK_CODE + FIT_CODE) -> str:
 
 @cache
 def code_of(plugin: type[Plugin]) -> str:
-    """A fingerprint of the packages that a plugin class is written in."""
-    packages = {
-        base.__module__.partition(".")[0] for base in plugin.__mro__ if issubclass(base, Plugin)
-    }
-    code = {name: _package_code(name) for name in _with_siblings(packages - {"amuse_py"})}
+    """A fingerprint of the packages that a plugin class is written in, and of what they import."""
     # Code typed into a notebook has no file, so its results are never taken for another's.
-    return digest({name: text or uuid.uuid4().hex for name, text in code.items()})
+    modules = with_helpers(packages_of(plugin))
+    return digest({name: _module_code(name) or uuid.uuid4().hex for name in modules})
 
 
-def _with_siblings(packages: set[str]) -> set[str]:
-    more = packages.union(*map(_imported_siblings, packages))
-    return packages if more == packages else _with_siblings(more)
-
-
-def _location(package: str) -> Path | None:
-    if (module := sys.modules.get(package)) is None:
-        return None
-    place = next(iter(getattr(module, "__path__", [])), getattr(module, "__file__", None))
-    return Path(place) if place and Path(place).exists() else None
+def packages_of(plugin: type[Plugin]) -> set[str]:
+    bases = (base for base in plugin.__mro__ if issubclass(base, Plugin))
+    return {base.__module__.partition(".")[0] for base in bases} - {"amuse_py"}
 
 
 @cache
-def _imported_siblings(package: str) -> set[str]:
-    if (place := _location(package)) is None:
-        return set()
-    sources = (file for file in files_in(place) if file.suffix == ".py")
-    names = {name.decode() for file in sources for name in IMPORT.findall(file.read_bytes())}
-    return {name for name in names if name in sys.modules}
+def built_in() -> set[str]:
+    """The plugin packages that come with the framework."""
+    entries = metadata.distribution("amuse-py").entry_points.select(group=GROUP)
+    return {entry.module.partition(".")[0] for entry in entries}
+
+
+def with_helpers(modules: set[str]) -> set[str]:
+    """These top-level modules and all that they import, even inside a function."""
+    more = modules.union(*map(_imported_by, modules))
+    return modules if more == modules else with_helpers(more)
+
+
+def source_files(module: str) -> list[Path]:
+    """The Python files of a top-level module. A library has none that we follow."""
+    return [file for file in _files(module) if file.suffix == ".py"]
 
 
 @cache
-def _package_code(package: str) -> str | None:
-    if (place := _location(package)) is None:
+def _imported_by(module: str) -> set[str]:
+    text = "\n".join(file.read_text("latin-1") for file in source_files(module))
+    if module in built_in():  # Their libraries are in `LIBRARIES`.
+        names = set(SIBLING.findall(text))
+    else:
+        lists = ("".join(found).split(",") for found in IMPORT.findall(text))
+        names = {re.split(r"\W", name.strip())[0] for names in lists for name in names}
+    return set(filter(_places, names - sys.stdlib_module_names - {"", "amuse_py", "__main__"}))
+
+
+def _places(module: str) -> list[Path]:
+    """The file or the folders of a top-level module, which is not imported for this."""
+    if loaded := sys.modules.get(module):
+        folders, file = vars(loaded).get("__path__"), vars(loaded).get("__file__")
+    elif module.isidentifier() and (spec := find_spec(module)):
+        folders, file = spec.submodule_search_locations, spec.origin
+    else:
+        return []
+    return [Path(place) for place in folders or [file] if place and os.path.exists(place)]
+
+
+@cache
+def _files(module: str) -> list[Path]:
+    """Its code and its data, unless it is an installed library, which has a version instead."""
+    is_plugin = module.startswith("amuse_py_") or module in _owners()
+    files: list[Path] = []
+    for place in _places(module):
+        if not is_plugin and place.parent.name in ("site-packages", "dist-packages"):
+            continue
+        # Any folder can be imported, but only a package is sure to hold no audio or results.
+        is_package = is_plugin or place.is_file() or (place / "__init__.py").exists()
+        files += files_in(place) if is_package else sorted(place.rglob("*.py"))
+    return files
+
+
+@cache
+def _module_code(module: str) -> str | None:
+    if not _places(module):
         return None
-    owners = (entry.dist for entry in _entries() if entry.module.partition(".")[0] == package)
-    files = [place] if place.is_dir() else sorted(with_neighbours({place}))
-    return digest(files, sorted(_release(owner) for owner in owners if owner))
-
-
-def with_neighbours(files: set[Path]) -> set[Path]:
-    """Python files that are in no package, and those beside them that they import."""
-    more = files | {
-        neighbour
-        for file in files
-        for line in re.findall(rb"^\s*(?:from|import) (.+)", file.read_bytes(), re.MULTILINE)
-        for word in re.findall(rb"\w+", line)
-        if (neighbour := file.with_name(f"{word.decode()}.py")).is_file()
-    }
-    return files if more == files else with_neighbours(more)
+    if files := _files(module):
+        return digest(files, sorted(map(_release, _owners().get(module, []))))
+    found = list(metadata.distributions(name=module)) or [
+        metadata.distribution(name) for name in _distributions().get(module, [])
+    ]
+    # The list of an installation's files has their hashes, which show an edit without a release.
+    sources = re.compile(rf"^{module}\b.*\.py,.*", re.MULTILINE)
+    listed = [(own.version, sources.findall(own.read_text("RECORD") or "")) for own in found[:1]]
+    return digest(listed or _places(module))
 
 
 def forget_code() -> None:
     """Take the fingerprints of plugins anew, after some were imported again."""
-    for remembered in (code_of, _imported_siblings, _package_code):
+    for remembered in (code_of, _imported_by, _files, _module_code):
         remembered.cache_clear()
+
+
+_distributions = cache(metadata.packages_distributions)
+
+
+@cache
+def _owners() -> dict[str, list[metadata.Distribution]]:
+    """The installed plugin packages, with the distributions that offer them."""
+    owners: dict[str, list[metadata.Distribution]] = {}
+    for entry in _entries():
+        owners.setdefault(entry.module.partition(".")[0], []).extend(filter(None, [entry.dist]))
+    return owners
 
 
 @cache
