@@ -7,9 +7,9 @@ from itertools import product
 from amuse_py.data.dataset import Dataset
 from amuse_py.evaluation.specs import ValidationSpec
 from amuse_py.jobs.tracks import TrackScheduler
-from amuse_py.plugin import InvalidInputError, ValidationMethod, abridge
+from amuse_py.plugin import AmuseError, InvalidInputError, ValidationMethod, abridge
 from amuse_py.search.nested import inner_folds
-from amuse_py.splits.folds import Fold, make_folds
+from amuse_py.splits.folds import Fold, make_folds, without_copies
 from amuse_py.splits.groups import Groups
 from amuse_py.splits.leaks import (
     check_groups_apart,
@@ -24,6 +24,22 @@ def outer_folds(
     tracks: TrackScheduler, specs: Sequence[ValidationSpec]
 ) -> tuple[Groups, list[list[Fold]]]:
     """The groups of all the tracks, and the folds of each combination."""
+    try:
+        return _folds(tracks, specs, copies=True)
+    except AmuseError:
+        if not tracks.duplicates or all(s.divides and not s.method.columns() for s in specs):
+            raise
+    # Published folds and test sets often hold copies of training tracks, and must still run.
+    groups, every = _folds(tracks, specs, copies=False)
+    return groups, [
+        without_copies(groups, spec.model.plan.dataset, folds)
+        for spec, folds in zip(specs, every, strict=True)
+    ]
+
+
+def _folds(
+    tracks: TrackScheduler, specs: Sequence[ValidationSpec], *, copies: bool
+) -> tuple[Groups, list[list[Fold]]]:
     datasets = [dataset for spec in specs for dataset in (*spec.model.datasets, spec.test.dataset)]
     columns = {spec.method.published() for spec in specs}
     if len(columns) > 1:
@@ -33,7 +49,7 @@ def outer_folds(
         )
     # Published tables repeat some rows in several of their own folds, which must still run.
     drawn = all(spec.divides and not spec.method.columns() for spec in specs)
-    groups = Groups(tracks, datasets, duplicates=drawn or any(columns))
+    groups = Groups(tracks, datasets, duplicates=drawn or any(columns), copies=copies)
     for column in filter(None, columns):
         parts = assigned(groups, {spec.model.plan.dataset for spec in specs}, column)
         for warning in divide_groups(groups, parts):

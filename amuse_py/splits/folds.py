@@ -8,7 +8,7 @@ import numpy as np
 from amuse_py.cache.digests import seeded_rng
 from amuse_py.data.dataset import Dataset
 from amuse_py.models.targets import Target, memberships_of
-from amuse_py.plugin import Ints, InvalidInputError, Mask, Pool, ValidationMethod
+from amuse_py.plugin import Ints, InvalidInputError, Mask, Pool, ValidationMethod, abridge
 from amuse_py.splits.groups import Groups
 from amuse_py.splits.leaks import check_groups_apart
 from amuse_py.splits.published import Part, assigned
@@ -56,6 +56,30 @@ def make_folds(
         allowed = within & ~groups.mask(members[~split.train]) | groups.mask(train)
         folds.append(Fold(split.fold, split.repeat, allowed, groups.mask(test)))
     return folds
+
+
+def without_copies(groups: Groups, train: Dataset, folds: Sequence[Fold]) -> list[Fold]:
+    """Given folds, less the training groups that hold a copy of one of their test tracks."""
+    scheduler, training = groups.scheduler, groups.scheduler.numbers(train)
+    first = np.arange(len(groups.group))
+    first[list(scheduler.duplicates)] = list(scheduler.duplicates.values())
+    kept, names = [], []
+    for fold in folds:
+        used = training[fold.train[groups.group[training]]]
+        copies = used[np.isin(first[used], first[fold.test[groups.group]])]
+        names += [scheduler.tracks[number].name for number in copies.tolist()]
+        kept.append(fold._replace(train=fold.train & ~groups.mask(copies)))
+        if len(copies) and not kept[-1].train[groups.group[training]].any():
+            raise InvalidInputError(
+                f"no track is left to train on in fold '{fold.name}', since each group holds a "
+                f"copy of a test track, such as {names[-1]}"
+            )
+    if names:
+        scheduler.log.warn(
+            "tracks that are copies of test tracks are left out of training, with their groups: "
+            f"{abridge(dict.fromkeys(names), 3)}"
+        )
+    return kept
 
 
 def _pool(groups: Groups, labelled: Labelled, within: Mask) -> tuple[Ints, Pool]:

@@ -29,7 +29,8 @@ class Groups:
     """Tracks are linked by a group column, a source file or the same recording, and transitively.
 
     A group column that any of the datasets names applies to all that have it. With `duplicates`,
-    identical rows of ready vectors are linked too.
+    identical rows of ready vectors are linked too. Without `copies`, only identical audio counts as
+    the same recording.
     """
 
     def __init__(
@@ -37,6 +38,7 @@ class Groups:
         scheduler: TrackScheduler,
         datasets: Sequence[Dataset],
         duplicates: bool = False,
+        copies: bool = True,
     ) -> None:
         self.scheduler = scheduler
         self._links: dict[int, set[Link]] = defaultdict(set)
@@ -45,6 +47,8 @@ class Groups:
             numbers = scheduler.numbers(dataset).tolist()
             for number in numbers:
                 self._links[number].update(self._of_audio(number))
+                if copies and scheduler.duplicates:
+                    self._links[number].add(("recording", scheduler.duplicates.get(number, number)))
                 if duplicates and is_distinctive(scheduler.tracks[number]):
                     self._links[number].add(("content", scheduler.keys[number]))
             for column in columns:
@@ -108,7 +112,6 @@ class Groups:
             yield "content", self.scheduler.keys[number]
         if number in self.scheduler.audio_hashes:
             yield "samples", self.scheduler.audio_hashes[number]
-            yield "recording", self.scheduler.duplicates.get(number, number)
 
     def _connected(self, without: str = "") -> Ints:
         first: dict[Link, int] = {}
