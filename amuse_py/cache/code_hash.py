@@ -63,6 +63,7 @@ FIT_CODE = (
     "plugin/kinds/optimization.py",
     "search/candidates.py",
     "search/search.py",
+    "training/final_model.py",
 )
 """The further code that can change a fit or a search."""
 SIBLING = re.compile(r"(?:from|import) (amuse_py_\w+)")

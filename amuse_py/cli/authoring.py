@@ -106,18 +106,26 @@ def describe(
     name: Annotated[
         str,
         typer.Argument(
-            metavar="NAME", help="A plugin, a set or a type of step.", autocompletion=_names
+            metavar="NAME",
+            help="A plugin, a set, a type of step or a model file.",
+            autocompletion=_names,
         ),
     ],
     plugin: Plugins = None,
 ) -> None:
-    """Show what a plugin or a step does, and its parameters."""
+    """Show what a plugin or a step does and its parameters, or what a model was trained on."""
     with exit_on_error():
         from amuse_py.api.plugins import load_registry
-        from amuse_py.authoring.describe import describe
+        from amuse_py.authoring.describe import describe, names
 
         width = min(max(shutil.get_terminal_size().columns, 40), WIDEST)
-        print(describe(name, load_registry(plugin or ()), width))
+        registry = load_registry(plugin or ())
+        if name not in names(registry) and (Path(name).is_file() or name.endswith(".amuse")):
+            from amuse_py.authoring.model_text import describe_model
+
+            print(describe_model(Path(name), registry, width))
+        else:
+            print(describe(name, registry, width))
 
 
 @app.command()

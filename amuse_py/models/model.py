@@ -1,20 +1,27 @@
 """A trained model and its file: the whole recipe and the learned state, with no pickle."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import hashlib
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Annotated, Any
 
 import numpy as np
 from pydantic import Field, ValidationError
 
-from amuse_py.cache.code_hash import versions
+from amuse_py.cache.code_hash import plugin_versions, versions
 from amuse_py.cache.digests import digest
 from amuse_py.data.dataset import LoadOptions
 from amuse_py.models.decisions import Prediction
 from amuse_py.models.estimator import Estimator
+from amuse_py.models.input_files import hashes_of, relocated
 from amuse_py.models.novelty import NoveltyDetector
+from amuse_py.models.probe import check_outputs, check_recipe, foreign
 from amuse_py.models.targets import Target
+from amuse_py.parallel.threads import one_thread
 from amuse_py.pipeline.audio_spec import Separation, SeparatorState
 from amuse_py.pipeline.processing import Processing
 from amuse_py.pipeline.recipe import Recipe
@@ -34,9 +41,11 @@ from amuse_py.plugin import (
     read_state,
     write_state,
 )
+from amuse_py.plugin.base import prefetch_all
 from amuse_py.plugin.errors import explain
 
 FORMAT = 2
+HASH_DIGITS = 16
 
 
 class _StoredSeparation(Parameters):
@@ -74,6 +83,23 @@ class Model:
     novelty: NoveltyDetector = field(default_factory=NoveltyDetector)
     seen: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     """The `content_marks` of its training tracks. A model of format 1 has none."""
+    training: State = field(default_factory=dict)
+    """What it was trained on, for people to read."""
+    probes: State = field(default_factory=dict)
+    """What its `recipe` and its `estimator` computed in training; see `models.probe`."""
+    stored_hash: str = ""
+
+    @cached_property
+    def hash(self) -> str:
+        """The first digits of the SHA-256 of its file."""
+        if self.stored_hash:
+            return self.stored_hash
+        self.write(file := io.BytesIO())
+        return hashlib.sha256(file.getbuffer()).hexdigest()[:HASH_DIGITS]
+
+    def parts(self) -> list[Any]:
+        """Every plugin and value among its parameters."""
+        return [*(self.recipe.parts() if self.recipe else ()), *self.estimator.parts()]
 
     @property
     def is_calibrated(self) -> bool:
@@ -83,6 +109,9 @@ class Model:
         """What each fit gives for each row, for `decide`."""
         fits = zip(self.states, self.fits, strict=True)
         return [self.estimator.outputs(state, x, targets) for state, targets in fits]
+
+    def joined_outputs(self, x: Floats) -> Floats:
+        return np.hstack([each for fit in self.outputs(x) for each in fit])
 
     def decide(self, outputs: Sequence[Sequence[Floats]], counts: Ints) -> list[Prediction]:
         """For each target, the prediction of each item from the outputs for its `counts` rows."""
@@ -95,7 +124,10 @@ class Model:
         separation = self.recipe and self.recipe.separation
         content = {
             "format": FORMAT,
-            "versions": versions(),
+            "versions": versions() | plugin_versions(),
+            "training": self.training,
+            "files": hashes_of(self.parts()),
+            "probes": self.probes,
             "model": {
                 "recipe": self.recipe and _recipe_spec(self.recipe),
                 "columns": self.columns,
@@ -125,10 +157,30 @@ def _recipe_spec(recipe: Recipe) -> dict[str, Any]:
     }
 
 
-def read_model(path: Path, registry: Registry) -> Model:
-    """Load a model. No code from the file runs, and every shape and index is checked."""
+def read_model(path: Path, registry: Registry, *, probe: bool = True) -> Model:
+    """Load a model. No code from the file runs, and every shape and index is checked.
+
+    With `probe`, its plugins must also give the values that they gave in training.
+    """
+    with reading(path):
+        model = _checked(read_content(path), Scope(registry, path.parent))
+        model = replace(model, stored_hash=file_hash(path))
+        if probe:
+            _check_probes(model)
+        return model
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:HASH_DIGITS]
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn whatever is wrong with a model file into one error that names it."""
     try:
-        return _checked(read_state(path), Scope(registry, path.parent))
+        yield
+        return
     except OSError as error:
         reason = f"it cannot be read ({error.strerror})"
     except ValidationError as error:
@@ -141,7 +193,9 @@ def read_model(path: Path, registry: Registry) -> Model:
     raise InvalidInputError(f"{path} is not a usable model: {reason}")
 
 
-def _checked(content: State, scope: Scope) -> Model:
+def read_content(path: Path) -> State:
+    """A model file in the current format, as yet unchecked."""
+    content = read_state(path)
     if content["format"] == 1:
         content = _from_format_1(content)
     if content["format"] != FORMAT:
@@ -149,7 +203,22 @@ def _checked(content: State, scope: Scope) -> Model:
             f"it has format {content['format']}, but this version reads up to {FORMAT}. "
             "Upgrade amuse-py."
         )
-    spec = _StoredModel.model_validate(content["model"], context=scope)
+    return content
+
+
+@one_thread()
+def _check_probes(model: Model) -> None:
+    if model.recipe and "recipe" in model.probes:
+        prefetch_all(model.recipe.features)
+        check_recipe(model.recipe, model.probes["recipe"])
+    if "estimator" in model.probes:
+        names = [plugin.name for plugin in foreign(model.estimator.parts())]
+        check_outputs(model.joined_outputs, model.probes["estimator"], names)
+
+
+def _checked(content: State, scope: Scope) -> Model:
+    stored = relocated(content["model"], content.get("files", {}), scope.folder)
+    spec = _StoredModel.model_validate(stored, context=scope)
     columns = tuple(Column(*column) for column in spec.columns)
     recipe = None
     if given := spec.recipe:
@@ -166,7 +235,8 @@ def _checked(content: State, scope: Scope) -> Model:
         spec.estimator.check(state, columns, targets)
     novelty = NoveltyDetector.from_state(content.get("novelty", {}), len(columns))
     learned = content["states"], novelty, np.asarray(content.get("seen", ()), np.int64)
-    return Model(recipe, columns, spec.estimator, spec.targets, fits, *learned)
+    recorded = content.get("training", {}), content.get("probes", {})
+    return Model(recipe, columns, spec.estimator, spec.targets, fits, *learned, *recorded)
 
 
 def _as_stored(feature: Feature) -> Feature:

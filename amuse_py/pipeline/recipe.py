@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from amuse_py.cache.digests import digest
 from amuse_py.cache.keys import key_of
@@ -56,6 +57,11 @@ class Recipe:
     @property
     def stems(self) -> tuple[str, ...]:
         return self.separation.sources if self.separation else (ORIGINAL,)
+
+    def parts(self) -> list[Any]:
+        """Every plugin and value among its parameters."""
+        method = [self.separation.method] if self.separation else []
+        return [part for own in (*method, *self.features, self.processing) for part in own.parts()]
 
     def audio_specs(self, copy_spec: CopySpec) -> list[AudioSpec]:
         copy_spec = copy_spec.within(self.loading.excerpt)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from amuse_py.models.model import Model
+from amuse_py.models.model import Model, file_hash
 from amuse_py.plugin import AxisValues, PlannedStep
 from amuse_py.results.writer import ResultWriter, variant_folders
 from amuse_py.training.model_spec import ModelSpec
@@ -24,11 +24,12 @@ def write_models(
     for name, (_, fitted) in models.items():
         with writer.folder.open(name) as file:
             fitted().write(file)
+    hashes = {name: file_hash(writer.folder.path / name) for name in models}
     rows = [
-        {**axes, "file": name.removeprefix(f"{step}/")}
+        {**axes, "file": name.removeprefix(f"{step}/"), "model_hash": hashes[name]}
         for name, (axes, _) in models.items()
         if axes
     ]
     if rows:
         writer.write_rows(f"{step}/models.csv", rows)
-    writer.summaries[step]["models"] = list(models)
+    writer.summaries[step] |= {"models": list(models), "model_hashes": hashes}

@@ -117,7 +117,9 @@ class Predictor:
             blocks.append(
                 table_of({**names, **prediction_columns(target, given, truth(target), own)})
             )
-        return concat(blocks)
+        table = concat(blocks)
+        named = table_of({"model_hash": Categorical([self.model.hash], np.zeros(len(table), int))})
+        return table.append_column("model_hash", named[0])
 
 
 class PredictionTables:

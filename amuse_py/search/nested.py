@@ -18,7 +18,7 @@ from amuse_py.search.scheduler import SearchScheduler
 from amuse_py.search.search import Search, SearchHistory, pareto_front, select_best
 from amuse_py.splits.folds import Fold, make_folds
 from amuse_py.splits.groups import Groups
-from amuse_py.splits.leaks import content_marks
+from amuse_py.training.final_model import request_model
 from amuse_py.training.model_spec import ModelSpec, SearchSpec
 from amuse_py.training.training_sets import fit_job, fold_jobs
 
@@ -141,9 +141,4 @@ def request_final_fit(
         work.fits.request(fit_job(work, spec, targets, groups, predicted=rows))
         for targets in spec.targets_per_fit
     ]
-    parts = spec.plan.recipe, spec.columns, spec.estimator, spec.targets, spec.targets_per_fit
-    trained = np.unique(np.concatenate([job.train.track for job in jobs]))
-    seen = np.setdiff1d(content_marks(work.tracks, spec.plan.dataset)[trained], [0])
-    return lambda: Model(
-        *parts, list(map(work.fits.state, jobs)), spec.screening(work).fit(jobs), seen
-    )
+    return request_model(work, spec, groups, jobs)

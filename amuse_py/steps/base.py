@@ -35,7 +35,8 @@ class ModelReader(BuiltinStep):
         """Those that a saved model predicts."""
         with suppress(AmuseError, ValueError):  # A step's id, or a fault for `plan` to report.
             if self.model and self._scope:
-                model = read_model(existing(self.model, self._scope.folder), self._scope.registry)
+                file = existing(self.model, self._scope.folder)
+                model = read_model(file, self._scope.registry, probe=False)
                 return [target.column for target in model.targets]
         return ()
 
