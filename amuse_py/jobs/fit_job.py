@@ -140,9 +140,6 @@ class FitJob(Generic[R]):
         except Exception as error:
             raise AmuseError(f"{self.title}: {one_line(error)}") from error
 
-    def crash(self) -> AmuseError:
-        return AmuseError(f"{self.title} crashed its worker or ran out of memory")
-
 
 def training_rows(job: FitJob[MemmapRows]) -> Rows:
     counts, targets, numeric = job.train.counts, job.targets, job.targets[0].is_number

@@ -10,17 +10,15 @@ from amuse_py.cache.digests import digest
 from amuse_py.cache.store import Store
 from amuse_py.jobs.fit_job import FitJob, MemmapRows, RowSubset, SharedMatrices, training_rows
 from amuse_py.models.decisions import Prediction
-from amuse_py.parallel.dispatch import WorkerCrash, dispatch
-from amuse_py.parallel.events import EventLog
-from amuse_py.parallel.executor import Executor
+from amuse_py.parallel.fit_runner import FitRunner
 from amuse_py.plugin import State
 
 
 class FitScheduler:
     """Call `request` for every job, then `run`; then `predictions` and `state` have the results."""
 
-    def __init__(self, store: Store, executor: Executor, log: EventLog) -> None:
-        self.store, self.executor, self.log = store, executor, log
+    def __init__(self, store: Store, runner: FitRunner) -> None:
+        self.store, self.runner = store, runner
         self.jobs: dict[str, FitJob[RowSubset]] = {}
         self.computed = self.cached = 0
         self._tests: dict[str, dict[str, RowSubset]] = defaultdict(dict)
@@ -55,9 +53,7 @@ class FitScheduler:
         with closing(SharedMatrices(self.store)) as matrices:
             jobs = list(map(matrices.share, self.pending()))
             worker = partial(_fit_and_predict, self.store)
-            for batch, fitted in dispatch(self.executor, jobs, worker, self.log, "fits"):
-                if isinstance(fitted, WorkerCrash):
-                    raise batch[0].crash()
+            for _, fitted in self.runner.map(worker, jobs, "fits", lambda job: job.title):
                 self.computed += fitted
         self.cached = len(self.jobs) - self.computed
         for name in (digest(job.key, test.key) for job in jobs for test in job.tests):

@@ -10,14 +10,18 @@ from amuse_py.jobs.tracks import TrackScheduler
 from amuse_py.jobs.vectors import Vectors
 from amuse_py.parallel.events import EventLog
 from amuse_py.parallel.executor import Executor
+from amuse_py.parallel.fit_runner import FitRunner
 
 
 class Schedulers:
-    def __init__(self, store: Store, executor: Executor, log: EventLog) -> None:
+    def __init__(
+        self, store: Store, executor: Executor, log: EventLog, time_limit: float | None
+    ) -> None:
         self.store, self.executor, self.log = store, executor, log
         self.tracks = TrackScheduler(store, executor, log)
-        self.separator_fits = SeparatorFits(self.tracks)
+        self.fit_runner = FitRunner(executor, log, time_limit)
+        self.separator_fits = SeparatorFits(self.tracks, self.fit_runner)
         self.measure_inputs = MeasureInputs(self.tracks)
-        self.fits = FitScheduler(store, executor, log)
+        self.fits = FitScheduler(store, self.fit_runner)
         self.vectors: dict[Hashable, Vectors] = {}
         """Those requested so far, by their tracks and their recipe."""

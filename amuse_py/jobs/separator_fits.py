@@ -9,7 +9,7 @@ from amuse_py.cache.keys import key_of
 from amuse_py.cache.store import Store
 from amuse_py.data.dataset import Track
 from amuse_py.jobs.tracks import TrackScheduler
-from amuse_py.parallel.dispatch import WorkerCrash, dispatch
+from amuse_py.parallel.fit_runner import FitRunner
 from amuse_py.pipeline.audio_spec import Separation, SeparatorState
 from amuse_py.pipeline.render import read_track
 from amuse_py.plugin import AmuseError, Audio, InvalidInputError
@@ -26,8 +26,8 @@ class SeparatorFit(NamedTuple):
 
 
 class SeparatorFits:
-    def __init__(self, scheduler: TrackScheduler) -> None:
-        self.scheduler = scheduler
+    def __init__(self, scheduler: TrackScheduler, runner: FitRunner) -> None:
+        self.scheduler, self.runner = scheduler, runner
         self.fits: list[SeparatorFit] = []
 
     def request(self, separation: Separation, examples: Examples) -> None:
@@ -44,12 +44,10 @@ class SeparatorFits:
         self.fits.append(SeparatorFit(separation, examples, fitted))
 
     def run(self) -> None:
-        store, executor, log = self.scheduler.store, self.scheduler.executor, self.scheduler.log
+        store = self.scheduler.store
         pending = [fit for fit in self.fits if store.get("fits", fit.fitted.key) is None]
-        for batch, end in dispatch(executor, pending, partial(_learn, store), log, "examples"):
-            if isinstance(end, WorkerCrash):
-                name = batch[0].separation.method.name
-                raise AmuseError(f"{name} crashed while learning from the examples")
+        learn = partial(_learn, store)
+        list(self.runner.map(learn, pending, "examples", lambda fit: fit.separation.method.name))
         for fit in self.fits:
             fit.fitted.state = store.need("fits", fit.fitted.key)
 

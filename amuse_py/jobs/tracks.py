@@ -211,6 +211,6 @@ def _death(died: WorkerCrash, time_limit: float | None) -> str:
         return "the cluster lost its worker each time, as when a job runs out of memory or walltime"
     if died.signal == "SIGKILL":
         return "its worker was killed twice (SIGKILL), as when memory runs out"
-    if not died.signal and time_limit and died.seconds >= time_limit:
+    if died.passed(time_limit):
         return f"it passed the time limit of {time_limit:g} s (--time-limit)"
     return "it crashed its worker twice" + (f" ({died.signal})" if died.signal else "")

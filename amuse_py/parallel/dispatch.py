@@ -34,6 +34,10 @@ class WorkerCrash:
     signal: str
     lost: bool
 
+    def passed(self, time_limit: float | None) -> bool:
+        """Whether the worker ended itself because this limit had passed."""
+        return bool(time_limit and self.seconds >= time_limit and not (self.signal or self.lost))
+
 
 class _Batch(NamedTuple):
     first: int

@@ -13,6 +13,7 @@ from amuse_py.plugin.compiled import private_numba_cache
 R = TypeVar("R")
 
 MANY = 1 << 30
+QUEUE_CPUS = ("SLURM_CPUS_PER_TASK", "LSB_DJOB_NUMPROC", "NSLOTS", "NCPUS", "PBS_NUM_PPN")
 
 
 class WorkerDiedError(Exception):
@@ -40,11 +41,11 @@ class Executor(Protocol):
 
 
 def granted_cpus() -> int:
-    """The CPUs that affinity, the cgroup and Slurm leave to this process."""
+    """The CPUs that affinity, the cgroup and a batch queue leave to this process."""
     import loky
 
-    slurm = os.environ.get("SLURM_CPUS_PER_TASK", "")
-    return max(1, min(loky.cpu_count(), int(slurm) if slurm.isdecimal() else MANY))
+    granted = (os.environ.get(name, "") for name in QUEUE_CPUS)
+    return max(1, min([loky.cpu_count(), *(int(count) for count in granted if count.isdecimal())]))
 
 
 def checked_jobs(jobs: int | None) -> int | None:

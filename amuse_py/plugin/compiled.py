@@ -88,8 +88,8 @@ def compiled_folder() -> Path:
         with tempfile.TemporaryFile(dir=folder) as trial:
             trial.write(bytes(ROOM))
         return folder
-    user = os.getuid()
-    with suppress(OSError):
+    with suppress(OSError, AttributeError):  # Windows has no user ids.
+        user = os.getuid()
         (folder := Path(tempfile.gettempdir(), f"amuse-py-{user}")).mkdir(0o700, exist_ok=True)
         # Whoever else could write there could make us run their code.
         if (folder.lstat().st_uid, folder.lstat().st_mode & ~stat.S_ISGID) == (user, PRIVATE):

@@ -51,7 +51,9 @@ class Execution:
             self.steps = plan_steps(task, options.cache.absolute())
             store, folder = Store(options.cache.absolute()), OutputFolder(options.output.absolute())
             writer = ResultWriter(folder, list(task.axes.known))
-            self.run = run = RunContext(store, executor, log, writer, task.registry)
+            self.run = run = RunContext(
+                store, executor, log, writer, task.registry, options.time_limit
+            )
             executor.prepare(WorkerCheck(task.registry, store, log, run.tracks.shared_paths))
             run.reserve(self.log_file, *self.record_files, REPORT)
             for parsed in (step for step in task.steps if step.id.casefold() in writer.reserved):

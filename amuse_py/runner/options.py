@@ -14,7 +14,7 @@ class Options:
     cache: Path = Path(".amuse-cache")
     shard: tuple[int, int] | None = None
     time_limit: float | None = 1800
-    """Seconds for all the work on one track."""
+    """Seconds for all the work on one track. A fit may take twelve times as long."""
     cache_limit: float = 50e9
     """Bytes. Past it, a run removes the least recently used entries that it did not use itself."""
 

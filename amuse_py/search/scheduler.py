@@ -6,7 +6,6 @@ from functools import partial
 
 from amuse_py.jobs.fit_job import SharedMatrices
 from amuse_py.jobs.schedulers import Schedulers
-from amuse_py.parallel.dispatch import WorkerCrash, dispatch
 from amuse_py.plugin import State
 from amuse_py.search.candidates import CandidateBatch, score_candidates
 from amuse_py.search.search import Search, SearchHistory
@@ -72,9 +71,9 @@ class SearchScheduler:
             else:
                 missing.append(batch)
         worker = partial(score_candidates, self.store)
-        for some, scored in dispatch(self.executor, missing, worker, self.log, None):
-            if isinstance(scored, WorkerCrash):
-                raise some[0].jobs[0].crash()
+        for some, scored in self.work.fit_runner.map(
+            worker, missing, None, lambda b: b.jobs[0].title
+        ):
             results.update(zip((batch.key for batch in some), scored, strict=True))
             self.computed += sum(len(batch.candidates) for batch in some)
         return results

@@ -36,8 +36,9 @@ class RunContext(Schedulers):
         log: EventLog,
         writer: ResultWriter,
         registry: Registry,
+        time_limit: float | None,
     ) -> None:
-        super().__init__(store, executor, log)
+        super().__init__(store, executor, log, time_limit)
         self.writer, self.registry = writer, registry
         self.searches = SearchScheduler(self)
         self.datasets: set[Dataset] = set()

@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import sys
+from contextlib import ExitStack
 
 import pytest
 
@@ -125,3 +126,27 @@ def test_a_wrong_cluster_file_is_refused_before_any_work(run_study, tmp_path, te
     with pytest.raises(InvalidInputError, match=f"cluster.json.*{complaint}"):
         run_study(cluster=file)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_run_ends_when_all_its_remaining_workers_are_refused(
+    address, study, run, tmp_path, monkeypatch
+):
+    """The first worker is admitted, and leaves. The second has another version of a library."""
+    monkeypatch.setattr("amuse_py.parallel.dask.pool.REFUSED_SECONDS", 0.5)
+    (other := tmp_path / "other" / "soxr-99.dist-info").mkdir(parents=True)
+    (other / "METADATA").write_text("Name: soxr\nVersion: 99\n")
+    with ExitStack() as stack:
+        first = stack.enter_context(worker(address, tmp_path, "--no-nanny"))
+
+        def swap(progress):
+            if progress.done and first.poll() is None:
+                os.killpg(first.pid, signal.SIGKILL)
+                first.wait()
+                monkeypatch.setenv("PYTHONPATH", str(other.parent))
+                stack.enter_context(worker(address, tmp_path, "--no-nanny"))
+
+        rms = {"type": "extraction", "features": "rms"}
+        with pytest.raises(
+            AmuseError, match=r"soxr 99 instead of(.|\n)*no worker of the scheduler"
+        ):
+            run(study.dataset, rms, executor=None, scheduler=address, progress=swap)

@@ -5,7 +5,9 @@ import resource
 import signal
 import sys
 from concurrent.futures import Future
+from importlib import metadata
 
+import numpy as np
 import pytest
 
 from amuse_py import AmuseError
@@ -17,7 +19,7 @@ from amuse_py.parallel.executor import InProcess, WorkerDiedError, WorkerLostErr
 from amuse_py.parallel.local import LocalPool
 from amuse_py.plugin.compiled import private_numba_cache
 from tests.parallel.rig import PLUGIN, TRACKS, ended, family, record, results, started, until
-from tests.support import command, write_task
+from tests.support import command, write_task, write_vectors
 
 
 def extraction(**trouble):
@@ -183,3 +185,25 @@ def test_without_a_home_or_a_writable_install_each_worker_has_its_numba_cache(st
     assert folder.stat().st_mode & 0o077 == 0
     assert len(list(folder.glob("*/*.nbi"))) == 1
     assert len(list(folder.glob("process-*/*/*.nbi"))) == len(list(temporary.glob("*.pid"))) == 2
+
+
+def test_a_fit_that_never_ends_stops_the_run(run, tmp_path):
+    (tmp_path / "endless.py").write_text(
+        "import time\n"
+        "from amuse_py_learning import SklearnClassifier\n"
+        "class Endless(SklearnClassifier):\n"
+        "    name = 'endless'\n"
+        "    def estimator(self): time.sleep(600)\n"
+    )
+    vectors = write_vectors(tmp_path / "v.csv", np.eye(4), label="aabb")
+    steps = {"type": "dataset", "vectors": vectors}, {"type": "training", "classifier": "endless"}
+    with pytest.raises(AmuseError, match=r"endless for 'label' did not end within 1\.2 s"):
+        run(*steps, plugins=[tmp_path / "endless.py"], executor=None, time_limit=0.1)
+
+
+def test_a_run_ends_on_a_machine_without_pgrep(table, tmp_path):
+    steps = {"type": "dataset", "table": table}, {"type": "extraction", "features": "rms"}
+    task = write_task(tmp_path / "task.json", *steps)
+    done = command("exec", task, cwd=tmp_path, env=os.environ | {"PATH": ""}, timeout=300)
+    assert done.returncode == 0, done.stderr
+    assert any(need.startswith("psutil") for need in metadata.requires("amuse-py"))

@@ -1,5 +1,6 @@
 """Both routes through a real Slurm, and the job scripts for the other queues."""
 
+import asyncio
 import json
 import os
 import signal
@@ -15,6 +16,8 @@ import pytest
 from amuse_py import AmuseError
 from amuse_py.parallel.dask.cluster import ManagedCluster
 from amuse_py.parallel.dask.config import read_cluster_file
+from amuse_py.parallel.dask.queues import has_ended
+from amuse_py.parallel.executor import granted_cpus
 from tests.parallel import slurm
 from tests.parallel.rig import (
     TRACKS,
@@ -109,9 +112,12 @@ def test_the_shipped_job_array_gives_the_local_results(node, study, expected, tm
     ("kind", "directives"),
     [
         ("slurm", ["#SBATCH --cpus-per-task=4", "#SBATCH -p long", "#SBATCH -A music"]),
-        ("lsf", ["#BSUB -n 4", "#BSUB -q long", '#BSUB -P "music"']),
-        ("pbs", ["#PBS -l select=1:ncpus=4", "#PBS -q long", "#PBS -A music"]),
-        ("sge", ["#$ -pe smp 4", "#$ -q long", "#$ -P music"]),
+        ("lsf", ["#BSUB -n 4", "#BSUB -M 2", "#BSUB -q long", '#BSUB -P "music"']),
+        (
+            "pbs",
+            ["#PBS -l select=1:ncpus=4:mem=1908MB", "#PBS -V", "#PBS -q long", "#PBS -A music"],
+        ),
+        ("sge", ["#$ -pe smp 4", "#$ -l mem_free=476M", "#$ -V", "#$ -q long", "#$ -P music"]),
     ],
 )
 def test_job_scripts_ask_for_the_cores_and_use_tls(tmp_path, kind, directives):
@@ -126,3 +132,55 @@ def test_job_scripts_ask_for_the_cores_and_use_tls(tmp_path, kind, directives):
     common = ["module load python", "--nthreads 4", "--dashboard-address 127.0.0.1:0"]
     for part in [*directives, *common, f"--tls-key '{cluster.credentials}'", "--protocol tls"]:
         assert part in script
+
+
+def test_jobs_that_die_before_they_join_end_the_run(node, run_study, tmp_path, monkeypatch):
+    monkeypatch.setattr("amuse_py.parallel.dask.cluster.STATUS_SECONDS", 0.5)
+    with pytest.raises(AmuseError, match="like every job before it, ended before its worker"):
+        run_study(cluster=cluster_file(tmp_path, prologue="exit 1"))
+    assert len(events(tmp_path, "job")) == 2
+
+
+@pytest.fixture
+def programs(tmp_path, monkeypatch):
+    """Puts shell scripts on the path, in place of the programs of a queue that is not here."""
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+
+    def install(**scripts):
+        for name, script in scripts.items():
+            (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+            (tmp_path / name).chmod(0o755)
+
+    return install
+
+
+@pytest.mark.parametrize("kind", ["lsf", "pbs", "sge"])
+def test_each_queue_s_refusal_is_passed_on(programs, run_study, tmp_path, kind):
+    refusal = "echo 'absent: no such queue' >&2; exit 255"
+    programs(bsub=refusal, qsub=refusal, lsid="echo IBM Spectrum LSF 10.1.0")
+    with pytest.raises(AmuseError, match=f"no {kind} job could be started: absent: no such queue"):
+        run_study(cluster=cluster_file(tmp_path, type=kind))
+
+
+@pytest.mark.parametrize(
+    ("kind", "answer", "ended"),
+    [
+        ("lsf", "PEND", False),
+        ("lsf", "EXIT", True),
+        ("pbs", "    job_state = Q", False),
+        ("pbs", "qstat: Unknown Job Id 7.server", True),
+        ("sge", "job_number: 7", False),
+        ("sge", "Following jobs do not exist: 7", True),
+        ("sge", "error: commlib error: got select error", False),
+    ],
+)
+def test_a_job_has_ended_only_if_its_queue_says_so(programs, kind, answer, ended):
+    programs(bjobs=f"echo '{answer}'", qstat=f"echo '{answer}' >&2")
+    assert asyncio.run(has_ended(kind, "7")) == ended
+
+
+@pytest.mark.parametrize("variable", ["LSB_DJOB_NUMPROC", "NSLOTS", "NCPUS"])
+def test_a_queue_s_count_of_cpus_is_honoured(monkeypatch, variable):
+    monkeypatch.setattr("loky.cpu_count", lambda: 64)
+    monkeypatch.setenv(variable, "3")
+    assert granted_cpus() == 3

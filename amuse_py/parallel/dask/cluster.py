@@ -4,7 +4,6 @@ import asyncio
 import os
 import re
 import shlex
-import signal
 import sys
 import time
 import uuid
@@ -16,7 +15,6 @@ from contextlib import (
     contextmanager,
     suppress,
 )
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol
@@ -24,6 +22,7 @@ from typing import Any, Protocol
 from amuse_py.cache.store import Store, touch
 from amuse_py.data.atomic import DiskError
 from amuse_py.parallel.dask.config import ClusterFile
+from amuse_py.parallel.dask.queues import has_ended, job_class, queue_options
 from amuse_py.parallel.events import EventLog
 from amuse_py.parallel.executor import granted_cpus
 from amuse_py.plugin import AmuseError, InvalidInputError
@@ -39,11 +38,18 @@ SETTINGS = {
 }
 RETRY_SECONDS = 60
 """The pause after the queue has refused a job, as at a site's limit."""
+STATUS_SECONDS = 20
+"""How often the queue is asked about the jobs that have not joined."""
+MAX_FAILED_JOBS = 2
+"""With no worker at all, the run ends once each of its jobs has failed this often."""
 
 
 class Cluster(Protocol):
     def client(self, store: Store) -> AbstractAsyncContextManager[Any]:
         """An asynchronous `distributed.Client`. What was started for it ends with it."""
+
+    def awaits_workers(self) -> bool:
+        """Whether more workers are known to be on their way."""
 
     async def scale(self, wanted: int, log: EventLog) -> None:
         """Called every moment with the number of cores that the run could use."""
@@ -79,6 +85,9 @@ class ExternalCluster:
                 ) from error
             yield client
 
+    def awaits_workers(self) -> bool:
+        return False
+
     async def scale(self, wanted: int, log: EventLog) -> None:
         pass
 
@@ -89,17 +98,13 @@ class ManagedCluster:
     def __init__(self, file: ClusterFile) -> None:
         _require("distributed", "dask_jobqueue", "cryptography")
         if file.type != "local":
-            # On import, dask-jobqueue makes Ctrl-C exit with status 0 and without a word.
-            interrupt = signal.getsignal(signal.SIGINT)
-            module = import_module(f"dask_jobqueue.{file.type}")
-            if signal.getsignal(signal.SIGINT) is not interrupt:
-                signal.signal(signal.SIGINT, interrupt)
-            self.kind = getattr(module, f"{file.type.upper()}Job")
+            self.kind = job_class(file.type)
         self.file = file
         self.cores = file.cores or max(1, granted_cpus() // file.jobs)
         self.jobs: dict[str, Any] = {}
         self.joined: set[str] = set()
-        self.paused_until = 0.0
+        self.paused_until = self.asked = 0.0
+        self.failed_jobs = 0
 
     def __str__(self) -> str:
         return f"the {self.file.type} cluster"
@@ -122,12 +127,32 @@ class ManagedCluster:
             stack.push_async_callback(self._cancel_jobs)
             yield await stack.enter_async_context(_client(self.scheduler.address, self.security))
 
+    def awaits_workers(self) -> bool:
+        return bool(self.jobs.keys() - self.joined)
+
+    async def _drop_failed_jobs(self, log: EventLog) -> None:
+        """A job that ends before its worker joins would otherwise keep its place for ever."""
+        if self.file.type == "local" or time.monotonic() - self.asked < STATUS_SECONDS:
+            return
+        for name in sorted(self.jobs.keys() - self.joined):
+            if await has_ended(self.file.type, id := self.jobs[name].job_id):
+                await self.jobs.pop(name).close()
+                self.failed_jobs += 1
+                cause = f"ended before its worker joined; see its log in {self.file.logs}"
+                if self.failed_jobs >= MAX_FAILED_JOBS * self.file.jobs and not self.joined:
+                    raise AmuseError(f"job {id}, like every job before it, {cause}")
+                log.warn(f"job {id} {cause}")
+        self.asked = time.monotonic()
+
     async def scale(self, wanted: int, log: EventLog) -> None:
         """Replace jobs that have ended. Those that run are kept, so that no stage queues again."""
         present = {worker.name for worker in self.scheduler.workers.values()}
         for name in self.joined - present:
             await self.jobs.pop(name).close()
         self.joined = present & self.jobs.keys()
+        if self.joined:
+            self.failed_jobs = 0
+        await self._drop_failed_jobs(log)
         enough = min(self.file.jobs, -(-wanted // self.cores))
         if len(self.jobs) >= enough or time.monotonic() < self.paused_until:
             return
@@ -138,7 +163,7 @@ class ManagedCluster:
             await asyncio.shield(starting)
         except (OSError, RuntimeError, ValueError) as error:
             del self.jobs[name]
-            said = str(error).rpartition("stderr:")[2].strip() or str(error)
+            said = " ".join(str(error).rpartition("stdout:")[2].replace("stderr:", "").split())
             if not self.jobs:
                 raise AmuseError(f"no {self.file.type} job could be started: {said}") from error
             log.warn(f"a job was refused, so there are fewer workers: {said}")
@@ -163,9 +188,8 @@ class ManagedCluster:
             "memory": file.memory,
             "walltime": file.walltime,
             "queue": file.queue,
-            "account" if file.type in ("slurm", "pbs") else "project": file.account,
             "interface": file.interface,
-            "job_extra_directives": list(file.directives) or None,
+            **queue_options(file, self.cores),
             "job_script_prologue": list(file.prologue) or None,
         }
         # One worker a job is enough, as each of its threads hands tracks to a process of its own.

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import pickle
 import threading
+import time
 import uuid
 from collections.abc import Callable
 from concurrent import futures
@@ -21,6 +22,8 @@ from amuse_py.plugin.errors import one_line
 R = TypeVar("R")
 
 POLL_SECONDS = 0.2
+REFUSED_SECONDS = 60
+"""How long a run that has lost its workers waits while all the others are refused."""
 PARTING_SECONDS = 5
 """How long a run that ends waits for each of the cluster's answers."""
 
@@ -81,6 +84,8 @@ class _Session:
         self.name = uuid.uuid4().hex
         self.wanted = self.slots = 0
         self.admitted = False
+        self.last_usable = time.monotonic()
+        """When the cluster last had, or awaited, a worker that is not refused."""
         self.failure: Exception | None = None
         self.workers: dict[str, _Worker] = {}
         self.refusals: dict[str, None] = {}
@@ -149,7 +154,10 @@ class _Session:
         for probe in [probe for probe in self.probes if probe.done()]:
             self.probes.remove(probe)
             probe.result()
-        if self.refusals and not (self.admitted or self.probes):
+        only_refused = self.workers and self.refusals and not (self.slots or self.probes)
+        if not only_refused or (self.admitted and self.cluster.awaits_workers()):
+            self.last_usable = time.monotonic()
+        elif not self.admitted or time.monotonic() - self.last_usable > REFUSED_SECONDS:
             raise AmuseError(*self.refusals, f"no worker of {self.cluster} can do this task")
 
     async def _admit(self, worker: _Worker) -> None:
