@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode
 
-.PHONY: demo test test-embeddings lint lock reference
+.PHONY: demo test test-embeddings test-lowest test-platforms lint lock reference
 
 demo: .venv/installed
 	$(BIN)/amuse-py exec tasks/demo.json
@@ -14,6 +14,22 @@ test: .venv/installed-dev
 # Bytecode is left to the first import, as the tests use a small part of these libraries.
 test-embeddings: .venv-embeddings/installed
 	PYTHONDONTWRITEBYTECODE= .venv-embeddings/bin/pytest tests/embeddings
+
+# The demo with the oldest dependencies that pyproject.toml admits, and none for development.
+test-lowest: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip install --quiet --python .venv-lowest/bin/python --resolution lowest-direct .
+	cd .venv-lowest && bin/amuse-py init && bin/amuse-py exec task.json
+
+# Every locked package of the plain install has a wheel for each platform.
+PLATFORMS := x86_64-manylinux_2_28 aarch64-manylinux_2_28 x86_64-pc-windows-msvc \
+	aarch64-apple-darwin x86_64-apple-darwin
+test-platforms: | $(BIN)/uv
+	for platform in $(PLATFORMS); do for python in 3.11 3.13; do \
+		MACOSX_DEPLOYMENT_TARGET=13.0 $(BIN)/uv pip compile --quiet --only-binary :all: \
+			--python-platform $$platform --python-version $$python \
+			--constraint requirements.lock pyproject.toml >/dev/null || exit 1; \
+	done; done
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

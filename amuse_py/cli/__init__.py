@@ -1,6 +1,8 @@
 """The `amuse-py` command. Each command imports what it needs, so that `--help` is instant."""
 
+import io
 import os
+import sys
 from typing import Annotated, Any
 
 import typer
@@ -68,4 +70,6 @@ def _options(
 def main() -> None:
     os.environ.update(ONE_THREAD)
     collect_rarely()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows cannot hold every sign.
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="amuse-py")

@@ -1,6 +1,7 @@
 """`describe`, `schema`, completion and the reference pages."""
 
 import json
+import os
 
 import jsonschema
 import pytest
@@ -16,6 +17,7 @@ from amuse_py.taskfile.document import Document, read_document
 from amuse_py.taskfile.task import read_task
 from scripts.reference import FOLDER, first_party
 from tests.authoring.test_rules import FEATURE
+from tests.support import command
 
 
 @pytest.fixture(scope="module")
@@ -102,3 +104,10 @@ def test_completion(typed, offered):
     shell = {"COMP_WORDS": f"amuse-py {typed}", "COMP_CWORD": str(len(typed.split()))}
     shell["_AMUSE_PY_COMPLETE"] = "complete_bash"
     assert offered in CliRunner().invoke(app, env=shell, prog_name="amuse-py").stdout.split()
+
+
+@pytest.mark.parametrize("words", [["list"], ["describe", "spectral_centroid"], ["init", "--list"]])
+def test_output_survives_a_pipe_that_holds_only_ascii(words):
+    done = command(*words, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout
