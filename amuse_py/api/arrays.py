@@ -214,10 +214,11 @@ def screened_audio(recipe: Recipe, audio: Audio, detector: NoveltyDetector) -> S
     vectors, flags = _rendered_vectors(recipe, renderer)
     _warn(flags)
     x, spans = vectors.values, vectors.spans
-    reasons = detector.reasons(_rendered_vectors(recipe.profiling, renderer)[0].values, x)
+    profiles = _rendered_vectors(recipe.profiling, renderer)[0].values
     _, silence = audible(renderer, recipe.undegraded[0], recipe.processing)
     gaps = (silence.gaps / silence.rate).round(6).tolist()
-    return Screened(x, spans.round(6), np.array([len(x)]), reasons, ["; ".join(flags)], [gaps])
+    rows = x, spans.round(6), np.array([len(x)]), detector.reasons(profiles, x)
+    return Screened(*rows, ["; ".join(flags)], [gaps], profiles[:1, -1] > 0)
 
 
 def _renderer(recipe: Recipe, audio: Audio) -> render.TrackRenderer:

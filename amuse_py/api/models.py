@@ -95,7 +95,9 @@ class Model:
             )
         check_request(self._trained, min_confidence, windows=False)
         blank = [""] * len(x)
-        rows = Screened(x, np.empty((0, 2)), np.ones(len(x), np.intp), blank, blank, [])
+        rows = Screened(
+            x, np.empty((0, 2)), np.ones(len(x), np.intp), blank, blank, [], np.zeros(len(x), bool)
+        )
         predictor = predictor_of(self._trained, lambda detector: rows, min_confidence)
         return predictor.of_items({"row": np.arange(len(x))})
 

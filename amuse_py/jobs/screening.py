@@ -34,10 +34,11 @@ class Screening:
 
     def screened(self, detector: NoveltyDetector) -> Screened:
         vectors, reasons = self.vectors, self.reasons(detector)
-        silence = vectors.recorded("silence")
-        return Screened(
-            self._matrix, vectors.spans(), vectors.counts, reasons, self.faults, silence
-        )
+        estimated = np.zeros(len(vectors.counts), bool)
+        if self.profiles is not None:
+            estimated = self._profiles[offsets(vectors.counts), -1] > 0
+        rows = self._matrix, vectors.spans(), vectors.counts, reasons
+        return Screened(*rows, self.faults, vectors.recorded("silence"), estimated)
 
     def flags(self, detector: NoveltyDetector, items: Ints) -> list[str]:
         """The flags of these items."""

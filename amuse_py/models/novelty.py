@@ -35,6 +35,8 @@ class Screened(NamedTuple):
     """What is odd about each item's file or audio."""
     silence: Sequence[Sequence[Sequence[float]]]
     """For each item, the start and end of each silence in seconds. Its stems may repeat them."""
+    estimated: Mask
+    """For each item, whether its features stand in for bands that its file lacks."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +58,9 @@ class NoveltyDetector:
         samples = [rows[:: 1 + len(rows) // MOST_ROWS] for rows in measured if len(rows)]
         if not samples:
             return cls()
-        usual = np.max([np.quantile(profiles[rows, 1:], 0.99, axis=0) for rows in samples], axis=0)
+        usual = np.max(
+            [np.quantile(profiles[rows, 1:-1], 0.99, axis=0) for rows in samples], axis=0
+        )
         limits = np.interp(usual, list(LIMITS), list(LIMITS.values()))
         lengths = np.array([np.quantile(profiles[rows, 0], [0.01, 0.5]) for rows in samples])
         seconds = np.array([lengths[:, 0].min(), lengths[:, 1].max()])
@@ -64,7 +68,7 @@ class NoveltyDetector:
         if len(every) < FEWEST_ROWS:
             return cls(limits, seconds)
         known = np.ma.masked_invalid(x[every[:: 1 + len(every) // (4 * MOST_ROWS)]].astype(float))
-        mean, scale = (np.float32(each.filled(0)) for each in (known.mean(0), known.std(0)))
+        mean, scale = (each.filled(0).astype(np.float32) for each in (known.mean(0), known.std(0)))
         distances = np.zeros(len(x))
         distances[every] = _distances(x[every], mean, scale)
         furthest = max(float(np.quantile(distances[rows], 0.99)) for rows in samples)
@@ -72,7 +76,7 @@ class NoveltyDetector:
 
     def reasons(self, profiles: Floats, x: Floats) -> list[str]:
         """For each row, why it should get no label; empty where it should."""
-        over = profiles[:, 1:] > self.limits
+        over = profiles[:, 1:-1] > self.limits
         seconds, (shortest, longest) = profiles[:, 0], self.seconds
         odd_length = seconds < min(0.3 * shortest, EXCERPT_SECONDS)
         if longest < EXCERPT_SECONDS:

@@ -25,7 +25,8 @@ class SoundProfile(TrackFeature):
     """The length in seconds, then scores from 0 (no sign) over 0.5 (likely) to 1 (plainly so).
 
     There is a score for each of `KINDS`, for each band being far below the strongest, and for each
-    band being cut off from its neighbours. None but `silent` depends on the level.
+    band being cut off from its neighbours. None but `silent` depends on the level. The last column
+    is 1 if the features had to estimate bands.
     """
 
     name = "sound_profile"
@@ -36,7 +37,7 @@ class SoundProfile(TrackFeature):
     """From this sample rate on, the features make up for the bands that a file cannot hold."""
 
     def columns(self) -> Sequence[str]:
-        return self.numbered(1 + len(KINDS) + 2 * (len(EDGES) - 1))
+        return self.numbered(2 + len(KINDS) + 2 * (len(EDGES) - 1))
 
     def extract(self, signal: Signal) -> Floats:
         frames = _frames(signal.audio)
@@ -50,10 +51,10 @@ class SoundProfile(TrackFeature):
         sweep = min(_score(_purity(power), 17, 33), _score(variation, 2, 6))
         kinds = silent, steady * (held < 0.65), steady * (held >= 0.65), sweep, _speech(power)
         highest, rate = self.highest_hz, signal.audio.rate
-        if self.full_rate <= rate < 2 * highest:
+        if estimated := self.full_rate <= rate < 2 * highest:
             highest = 0.45 * rate
         bands = _missing_bands(power) * (EDGES[1:].round() <= highest)
-        return np.r_[signal.seconds, kinds, bands.ravel()]
+        return np.r_[signal.seconds, kinds, bands.ravel(), estimated]
 
 
 def _score(value: Floats | float, none: float, plain: float) -> Floats:

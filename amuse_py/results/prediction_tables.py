@@ -25,6 +25,8 @@ from amuse_py.results.tag_tables import TagPredictor
 from amuse_py.results.timelines import Stretches, stretches, timelines, window_flags
 
 LOW_CONFIDENCE = "low confidence"
+ESTIMATED_CONFIDENCE = 0.5
+"""The least confidence where bands were estimated. Those errors tip the close calls."""
 Truth = Callable[[Target], Categorical | Floats | None]
 
 
@@ -50,22 +52,24 @@ class Predictor:
     """A model's predictions for some rows, with no class wherever a flag says why not."""
 
     def __init__(self, model: Model, screened: Screened, min_confidence: float) -> None:
-        self.model, self.screened, self.min_confidence = model, screened, min_confidence
+        self.model, self.screened = model, screened
+        self.least = np.maximum(min_confidence, ESTIMATED_CONFIDENCE * screened.estimated)
         self.outputs = model.outputs(screened.x)
 
     def of_items(self, names: Columns, truth: Truth = lambda target: None) -> ArrowTable:
         """Unfamiliar windows do not count, and an item that has mostly such gets no class."""
-        _, _, counts, of_rows, faults, _ = self.screened
+        counts, of_rows, items = self.screened.counts, self.screened.reasons, slice(None)
         reasons = pooled_reasons(of_rows, counts)
         used = ~is_given(of_rows) | is_given(reasons).repeat(counts)
         outputs = [[each[used] for each in fit] for fit in self.outputs]
         predictions = self.model.decide(outputs, np.add.reduceat(used, offsets(counts), dtype=int))
-        return self._table(names, self._withheld(predictions, reasons), reasons, faults, truth)
+        withheld = self._withheld(predictions, reasons, items)
+        return self._table(names, withheld, joined_flags(reasons, self.screened.faults), truth)
 
     def of_windows(self, names: Callable[[Ints], Columns]) -> ArrowTable:
         placed, predictions = self._windows
-        flags = window_flags(self.screened, placed)
-        return self._table(placed.columns(names), predictions, *flags, lambda target: None)
+        flags = joined_flags(*window_flags(self.screened, placed))
+        return self._table(placed.columns(names), predictions, flags, lambda target: None)
 
     def timelines(self) -> Iterator[tuple[int, str]]:
         """Each item with its Audacity labels: a region for each run of equal predictions."""
@@ -81,39 +85,35 @@ class Predictor:
             )
             for p in self.model.decide(self.outputs, np.ones(len(self.screened.x), np.intp))
         ]
-        return placed, self._withheld(predictions, window_flags(self.screened, placed)[0])
+        reasons, _ = window_flags(self.screened, placed)
+        return placed, self._withheld(predictions, reasons, placed.items)
 
     def _withheld(
-        self, predictions: Sequence[Prediction], reasons: Sequence[str]
+        self, predictions: Sequence[Prediction], reasons: Sequence[str], items: Ints | slice
     ) -> list[Prediction]:
         """The predictions, with the class -1 for unfamiliar sound and for low confidence."""
-        unfamiliar = is_given(reasons)
+        unfamiliar, least = is_given(reasons), self.least[items]
         return [
             each._replace(
-                predicted=np.where(
-                    unfamiliar | (each.confidence < self.min_confidence), -1, each.predicted
-                ),
+                predicted=np.where(unfamiliar | (each.confidence < least), -1, each.predicted),
                 confidence=np.where(unfamiliar, np.nan, each.confidence),
             )
             for each in predictions
         ]
 
     def _table(
-        self,
-        names: Columns,
-        predictions: Sequence[Prediction],
-        reasons: Sequence[str],
-        faults: Sequence[str],
-        truth: Truth,
+        self, names: Columns, predictions: Sequence[Prediction], flags: Sequence[str], truth: Truth
     ) -> ArrowTable:
         """A row for each target and item."""
-        texts, indices = np.unique(joined_flags(reasons, faults), return_inverse=True)
-        flags = [*texts.tolist(), *joined_flags([LOW_CONFIDENCE] * len(texts), texts.tolist())]
+        distinct, indices = np.unique(flags, return_inverse=True)
+        texts = [
+            *distinct.tolist(),
+            *joined_flags([LOW_CONFIDENCE] * len(distinct), distinct.tolist()),
+        ]
         blocks = []
         for target, given in zip(self.model.targets, predictions, strict=True):
-            own = Categorical(
-                flags, indices + len(texts) * (given.confidence < self.min_confidence)
-            )
+            unsure = (given.predicted < 0) & ~np.isnan(given.confidence)
+            own = Categorical(texts, indices + len(distinct) * unsure)
             blocks.append(
                 table_of({**names, **prediction_columns(target, given, truth(target), own)})
             )

@@ -45,7 +45,8 @@ def stretches(screened: Screened) -> Stretches:
             sounds = np.r_[-np.inf, gaps.ravel(), np.inf].reshape(-1, 2)
             starts = np.maximum(own[:, :1], sounds[:, 0])
             ends = np.minimum(own[:, 1:], sounds[:, 1])
-            kept = ends - starts > 1e-5
+            # A window's label says nothing about a small part of it across a silence.
+            kept = ends - starts > (ends - starts).max(axis=1, keepdims=True) / 3
             rows = np.r_[rows[kept.nonzero()[0]], np.full(len(gaps), -1)]
             own = np.r_[np.c_[starts[kept], ends[kept]], gaps]
             order = np.lexsort((rows, own[:, 0]))

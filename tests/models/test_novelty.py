@@ -197,3 +197,27 @@ def test_damaged_limits_are_refused(default_model, tmp_path, limits):
     write_state(tmp_path / "m.amuse", content)
     with pytest.raises(amuse_py.InvalidInputError, match="limits of known sound"):
         amuse_py.load_model(tmp_path / "m.amuse")
+
+
+def test_a_close_call_on_estimated_bands_is_withheld(tmp_path):
+    """The same clips are in three classes, so no answer can be more likely right than wrong."""
+    for label in "abc":
+        (tmp_path / label).mkdir()
+        for n in range(4):
+            samples = (
+                plucked(230, 2, seed=n).samples[0] + noise(2, 1e-3, seed=ord(label)).samples[0]
+            )
+            soundfile.write(tmp_path / label / f"{n}.wav", samples, RATE)
+    task = write_task(tmp_path / "t.json", {"type": "dataset", "folder": "."}, {"type": "training"})
+    results = amuse_py.run(task, output=tmp_path / "out", cache=tmp_path / "cache", jobs=1)
+    model = results.output / "training/model.amuse"
+    assert predict(model, MUSIC)[0]["predicted"]
+    (row,) = predict(model, Audio(MUSIC, RATE).resampled(8000).samples, 8000)
+    assert (row["predicted"], row["flags"].split(";")[0]) == ("", "low confidence")
+
+
+def test_a_small_part_of_a_window_across_a_silence_gets_no_label(window_model):
+    song = np.r_[MUSIC[: round(2.2 * RATE)], np.zeros(RATE), plucked(2100, 2).samples[0]]
+    rows = predict(window_model, song, windows=True)
+    times = np.array([(row["start"], row["end"]) for row in rows])
+    assert times == pytest.approx(np.array([(0, 2), (2.2, 3.2), (3.2, 5)]), abs=1e-3)

@@ -1,7 +1,7 @@
 """Statistics of series whose last axis is time."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import product
 from typing import Any
 
@@ -20,8 +20,13 @@ WINDOWS_AT_ONCE = 8
 
 def names(*parts: str | Sequence[object]) -> list[str]:
     """A column name for each combination of the parts, the last changing fastest."""
-    choices = ([part] if isinstance(part, str) else part for part in parts)
-    return ["_".join(map(str, combination)) for combination in product(*choices)]
+    return list(_names(*((part,) if isinstance(part, str) else tuple(part) for part in parts)))
+
+
+@cache
+def _names(*choices: tuple[object, ...]) -> tuple[str, ...]:
+    """Each window asks for the names again, which would take a tenth of its time."""
+    return tuple("_".join(map(str, combination)) for combination in product(*choices))
 
 
 def upto(count: int) -> range:
