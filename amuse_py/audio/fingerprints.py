@@ -60,12 +60,16 @@ Fingerprints = NDArray[np.void]
 
 def fingerprint(audio: Audio) -> Fingerprints:
     """Shape (1,). Silence and very short audio give one that matches nothing."""
-    result, mix = np.zeros(1, FINGERPRINT), audio.mono()
+    mix = audio.mono()
     searched = mix.cut(0, LONG / 4) if mix.seconds > LONG else mix
     samples = _audible_middle(searched.samples[0], audio.rate)
     if len(samples) < 2 * audio.rate:
-        return result
-    power = _band_power(samples, audio.rate)
+        return np.zeros(1, FINGERPRINT)
+    return _from_power(_band_power(samples, audio.rate))
+
+
+def _from_power(power: Floats) -> Fingerprints:
+    result = np.zeros(1, FINGERPRINT)
     if not 0 < (top := power.max()) < np.inf:
         return result
     levels = 10 * np.log10(_smoothed(power / top, 4) + 10 ** (-RANGE / 10)) + RANGE
