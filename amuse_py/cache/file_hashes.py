@@ -4,8 +4,9 @@ import os
 import stat
 import time
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from amuse_py.cache.code_hash import code_of
 from amuse_py.cache.digests import digest, hash_file
@@ -23,6 +24,24 @@ def stat_signature(file: str) -> str:
     if not stat.S_ISREG(status.st_mode):
         raise OSError(0, "it is not a file")
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+class FileState(NamedTuple):
+    """A file as the run found it."""
+
+    file: str
+    signature: str
+    hash: str
+
+    def holds(self) -> bool:
+        """Whether the content is still the same. `chmod` or a new link changes only a signature."""
+        now = stat_signature(self.file)
+        return now == self.signature or _hash_anew(self.file, now) == self.hash
+
+
+@lru_cache(maxsize=64)
+def _hash_anew(file: str, signature: str) -> str:
+    return hash_file(file)
 
 
 Hashed = list[tuple[str, str]]
@@ -76,6 +95,9 @@ class FileHashes:
         if self._unsaved:
             self.store.add("index", "files", {"hashes": self._unsaved})
             self._unsaved = {}
+
+    def state(self, file: str) -> FileState:
+        return FileState(file, self.signatures[file], self.of_file[file])
 
     def seed_key(self, track: Track) -> str:
         """What a track's random draws derive from. `update` must have seen the track."""

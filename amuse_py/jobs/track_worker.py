@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from amuse_py.cache.file_hashes import stat_signature
+from amuse_py.cache.file_hashes import FileState
 from amuse_py.cache.store import Store
 from amuse_py.data.atomic import DiskError
 from amuse_py.data.dataset import Track
@@ -26,7 +26,7 @@ SAVE_SECONDS = 2.0
 class TrackJob(NamedTuple):
     track: Track
     seed_key: str
-    signatures: Sequence[str]
+    files: Sequence[FileState]
     missing: MissingOutputs
     arguments: Sequence[tuple[str, Any]]
     """The track's key and argument for each missing output."""
@@ -101,5 +101,5 @@ def _process(job: TrackJob) -> tuple[list[tuple[TrackOutput, str, TrackResult]],
 
 
 def _check_unchanged(job: TrackJob) -> None:
-    if list(map(stat_signature, job.track.files)) != list(job.signatures):
+    if not all(file.holds() for file in job.files):
         raise AmuseError("the file changed during the run")

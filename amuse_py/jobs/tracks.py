@@ -162,9 +162,9 @@ class TrackScheduler:
             arguments = [
                 caches[index].key_and_argument(number, self.keys[number]) for index, _ in gaps
             ]
-            signatures = [self.hashes.signatures[file] for file in track.files]
+            files = list(map(self.hashes.state, track.files))
             jobs.append(
-                TrackJob(track, self.hashes.seed_key(track), signatures, shared[gaps], arguments)
+                TrackJob(track, self.hashes.seed_key(track), files, shared[gaps], arguments)
             )
         return jobs
 

@@ -149,5 +149,6 @@ def _check_filesystem(marks: Mapping[Path, Path], signatures: Mapping[str, str])
                 theirs = stat_signature(file)
         except OSError as error:
             raise WorkerMismatchError(f"a worker cannot read {file} ({error.strerror})") from error
-        if theirs != ours:
+        # The last part is the time of the last change of status, which `chmod` also moves.
+        if theirs.split()[:-1] != ours.split()[:-1]:
             raise WorkerMismatchError(f"a worker sees another file as {file}; use one shared disk")
