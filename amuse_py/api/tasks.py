@@ -21,6 +21,7 @@ from amuse_py.report.publish import with_report
 from amuse_py.results.reader import Results
 from amuse_py.runner.execution import Execution
 from amuse_py.runner.options import Options
+from amuse_py.runner.outdated import outdated_on_error
 from amuse_py.taskfile.document import Document, read_document
 from amuse_py.taskfile.task import read_task
 
@@ -51,7 +52,9 @@ def run(
     options = Options(output_folder(task, output), Path(cache), shard, time_limit, cache_limit)
     executor = executor or _executor(jobs, scheduler, cluster)
     log = EventLog(quiet=quiet, callback=progress, cancel=cancel)
+    set = [set] if isinstance(set, str) else list(set)
     with (
+        nullcontext() if shard else outdated_on_error(options.output, task, set, log),
         planned(task, options, set, plugins, executor, log) as execution,
         nullcontext() if shard else with_report(execution.run.writer.folder),
     ):
@@ -92,8 +95,7 @@ def planned(
     # A plugin may import librosa, which fails unless numba has a folder that it can write.
     os.environ.setdefault("NUMBA_CACHE_DIR", str(compiled_folder()))
     with closing(executor):
-        changes = [set] if isinstance(set, str) else set
-        validated = read_task(document, load_registry(plugins, log), changes)
+        validated = read_task(document, load_registry(plugins, log), set)
         yield Execution(validated, options, executor, log)
 
 

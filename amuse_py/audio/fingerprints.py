@@ -130,7 +130,7 @@ def _keys(levels: Floats) -> tuple[Ints, Ints]:
     reach = 8
     total = levels.sum(axis=1)
     rise = 2 * total[reach:-reach] - total[: -2 * reach] - total[2 * reach :]
-    peaks = np.flatnonzero((rise[1:-1] > rise[:-2]) & (rise[1:-1] >= rise[2:])) + 1
+    peaks: Ints = np.flatnonzero((rise[1:-1] > rise[:-2]) & (rise[1:-1] >= rise[2:])) + 1
     frames = peaks[np.argsort(-rise[peaks])[:KEYS]] + reach
     changes = np.diff(levels[frames[:, None] + [-reach, 0, reach]], axis=1)
     bits = changes > changes.mean(axis=2, keepdims=True)
@@ -163,8 +163,8 @@ def _proposed(prints: Fingerprints) -> Iterator[tuple[int, int, float]]:
     best = np.lexsort((-counts, votes[firsts] >> 12))
     best = best[np.unique(votes[firsts[best]] >> 12, return_index=True)[1]]
     for start, size in zip(firsts[best].tolist(), counts[best].tolist(), strict=True):
-        pair = divmod(int(votes[start] >> 12), len(prints))
-        yield *pair, float(np.mean(votes[start : start + size] & 4095)) - 2048
+        first, second = divmod(int(votes[start] >> 12), len(prints))
+        yield first, second, float(np.mean(votes[start : start + size] & 4095)) - 2048
 
 
 def _agree(first: Any, second: Any, offset: float) -> bool:

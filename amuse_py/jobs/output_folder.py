@@ -12,10 +12,13 @@ from pathlib import Path
 from typing import IO
 
 from amuse_py.cache.digests import digest
-from amuse_py.data.atomic import replacing, revalidate
+from amuse_py.data.atomic import DiskError, replacing, revalidate
 from amuse_py.data.dataset import OUTPUT_MARK
 from amuse_py.plugin import InvalidInputError, abridge
 
+OUTDATED = ".outdated"
+TRACK_FILES = "tracks-"
+"""Begins the listings of files that depend on one track alone, and so outlast a failed run."""
 UNSAFE = re.compile(r"[^\w.+=,@() -]")
 
 
@@ -74,10 +77,10 @@ class OutputFolder:
                 f"{abridge(both)}. Choose another --output, or another id for the step."
             )
 
-    def reserve(self, names: Iterable[str]) -> None:
+    def reserve(self, names: Iterable[str], listing: str = "") -> None:
         """Record the names as ours before any is written, so that a killed run can resume."""
         if new := self.check(names):
-            with self.open(f"{OUTPUT_MARK}/{digest(new)}.json") as file:
+            with self.open(f"{OUTPUT_MARK}/{listing}{digest(new)}.json") as file:
                 file.write(json.dumps(new, indent=0).encode())
 
     @contextmanager
@@ -90,19 +93,38 @@ class OutputFolder:
         """The files that earlier runs wrote, other than these."""
         return sorted(n for n in self._reserved().difference(names) if (self.path / n).exists())
 
-    def mark_outdated(self, name: str) -> None:
-        """Rename a file, so that nothing takes it for a result of this run."""
-        self.reserve([aside := f"{name}.outdated"])
-        os.replace(self.path / name, self.path / aside)
+    def results(self) -> list[str]:
+        """Our files that speak for a whole run: all but its log and those of single tracks."""
+        names = self._reserved() - self._reserved(TRACK_FILES)
+        other = (OUTDATED, ".jsonl", ".wav", ".flac")
+        return sorted(n for n in names if not n.endswith(other) and (self.path / n).is_file())
+
+    def mark_outdated(self, names: Collection[str]) -> None:
+        """Rename files, so that nothing takes them for results of the latest run."""
+        self.reserve(name + OUTDATED for name in names)
+        self.rename((name, name + OUTDATED) for name in names)
+
+    def rename(self, pairs: Iterable[tuple[str, str]]) -> None:
+        for old, new in pairs:
+            try:
+                with suppress(FileNotFoundError):  # Another run was quicker.
+                    os.replace(self.path / old, self.path / new)
+            except OSError as error:
+                raise DiskError(f"{self.path / old} cannot be renamed: {error.strerror}") from error
+
+    def remove(self, names: Iterable[str]) -> None:
+        for name in names:
+            with suppress(OSError):
+                (self.path / name).unlink()
 
     def remove_temporary(self) -> None:
         """Remove what killed runs left half written."""
         shutil.rmtree(self.scratch, ignore_errors=True)
 
-    def _reserved(self) -> set[str]:
+    def _reserved(self, listing: str = "") -> set[str]:
         ours: set[str] = set()
         revalidate(self.scratch)
-        for listing in (self.path / OUTPUT_MARK).glob("*.json"):
+        for file in (self.path / OUTPUT_MARK).glob(f"{listing}*.json"):
             with suppress(OSError, ValueError):
-                ours.update(json.loads(listing.read_bytes()))
+                ours.update(json.loads(file.read_bytes()))
         return ours

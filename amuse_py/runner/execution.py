@@ -13,7 +13,8 @@ from typing import Any
 from amuse_py.cache.packs import merge_packs
 from amuse_py.cache.store import Store
 from amuse_py.data.atomic import DiskError
-from amuse_py.jobs.output_folder import OutputFolder
+from amuse_py.jobs.output_folder import TRACK_FILES, OutputFolder
+from amuse_py.jobs.outputs.files import FileOutput
 from amuse_py.parallel.events import EventLog
 from amuse_py.parallel.executor import Executor
 from amuse_py.parallel.worker_check import WorkerCheck
@@ -31,6 +32,7 @@ from amuse_py.results.previews import compute_previews, write_previews
 from amuse_py.results.reader import RECORD, REPORT, Results
 from amuse_py.results.writer import ResultWriter
 from amuse_py.runner.options import Options
+from amuse_py.runner.outdated import replacing_results
 from amuse_py.runner.plan import plan_steps
 from amuse_py.runner.record import describe_run, track_counts, work_counts
 from amuse_py.steps.context import RunContext
@@ -84,10 +86,18 @@ class Execution:
     def execute(self) -> Results:
         """Do the work and write the results. A shard stops after its share of the tracks."""
         writer = self.run.writer
+        outputs = (c for c in self.run.tracks.caches.values() if isinstance(c.output, FileOutput))
+        writer.folder.reserve((a.value for c in outputs for a in c.arguments.values()), TRACK_FILES)
         writer.folder.reserve(writer.reserved)
         try:
             with self._logging():
-                self._work()
+                if self.options.shard:
+                    self._work()
+                else:
+                    with replacing_results(writer, {step.id for step in self.steps}):
+                        self._work()
+                    with self._timed("tidying"):
+                        self._tidy()
         except BaseException as error:
             stopped = isinstance(error, KeyboardInterrupt | CancelledError)
             with suppress(DiskError):
@@ -118,8 +128,6 @@ class Execution:
         with self._timed("writing"):
             self.advance(Phase.FITS)
             write_previews(run.writer, previews)
-        with self._timed("tidying"):
-            self._tidy()
 
     def _tidy(self) -> None:
         run = self.run
@@ -131,17 +139,10 @@ class Execution:
         run.store.prune(self.options.cache_limit, math.inf, spare_since=self.started - 60)
 
     def _report_left_overs(self) -> None:
-        """An earlier task's model must not pass for this one's. Its other files are named."""
-        writer, ids, places = self.run.writer, {step.id for step in self.steps}, []
-        for name in writer.folder.left_over(writer.reserved):
-            if name.partition("/")[0] in ids and name.endswith(".amuse"):
-                writer.folder.mark_outdated(name)
-                name += ".outdated"
-            if "/" in name and not name.startswith("report/"):
-                places.append("/".join(name.split("/")[:2]))
-        if places:
-            left = abridge(dict.fromkeys(places))
-            self.run.log.note(f"an earlier task left files in the output: {left}")
+        names = self.run.writer.folder.left_over(self.run.writer.reserved)
+        places = (name.split("/")[:2] for name in names if not name.startswith("report/"))
+        if left := dict.fromkeys("/".join(place) for place in places if place[1:]):
+            self.run.log.note(f"an earlier task left files in the output: {abridge(left)}")
 
     @property
     def too_many_failures(self) -> bool:

@@ -13,15 +13,11 @@ from amuse_py.jobs.schedulers import Schedulers
 from amuse_py.models.model import HASH_DIGITS, Model
 from amuse_py.models.probe import foreign, probe_outputs, probe_recipe
 from amuse_py.models.targets import memberships_of
-from amuse_py.parallel.dispatch import WorkerCrash, dispatch
 from amuse_py.pipeline.recipe import Recipe
 from amuse_py.plugin import Ints, State
-from amuse_py.plugin.deadline import DEADLINE
 from amuse_py.splits.groups import Groups
 from amuse_py.splits.leaks import content_marks
 from amuse_py.training.model_spec import ModelSpec
-
-PROBE_SECONDS = 600
 
 
 def request_model(
@@ -30,7 +26,7 @@ def request_model(
     """The function gives the model once the jobs have run."""
     recipe, rows = spec.plan.recipe, np.unique(np.concatenate([job.train.track for job in jobs]))
     seen = np.setdiff1d(content_marks(work.tracks, spec.plan.dataset)[rows], [0])
-    probes = _recipe_probe(work, recipe) if recipe else {}
+    probes = {"recipe": _recipe_probe(work, recipe)} if recipe else {}
 
     def model() -> Model:
         parts = recipe, spec.columns, spec.estimator, spec.targets, spec.targets_per_fit
@@ -45,18 +41,14 @@ def request_model(
 
 
 def _recipe_probe(work: Schedulers, recipe: Recipe) -> State:
-    """A worker computes it, since it has the plugins loaded. If that crashes, there is none."""
-    if (probes := work.store.get("fits", key := fit_key_of("probe", recipe.key))) is None:
-        [(_, found)] = dispatch(work.executor, [recipe], _probe, work.log, "probe")
-        probes = {} if isinstance(found, WorkerCrash) else {"recipe": found}
-        if probes:
-            work.store.put("fits", key, probes)
-    return probes
+    """A worker computes it, since it has the plugins loaded."""
+    if (probe := work.store.get("fits", key := fit_key_of("probe", recipe.key))) is None:
+        [(_, probe)] = work.fit_runner.map(_probe, [recipe], None, lambda _: "the model's probe")
+        work.store.put("fits", key, probe)
+    return probe
 
 
-@DEADLINE.lifted()
 def _probe(recipes: Sequence[Recipe]) -> State:
-    DEADLINE.set(PROBE_SECONDS)
     return probe_recipe(recipes[0])
 
 

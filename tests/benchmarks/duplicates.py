@@ -46,9 +46,15 @@ def accuracy_with_copies(folder):
         audio = decode(path).audio
         shift = int(rng.uniform(0, 2) * audio.rate)
         samples = audio.samples[0, shift:] if number % 2 else np.pad(audio.samples[0], (shift, 0))
-        (copy := folder / f"{number}.mp3").write_bytes(encoded(Audio(samples / 2, audio.rate), "MP3"))
+        (copy := folder / f"{number}.mp3").write_bytes(
+            encoded(Audio(samples / 2, audio.rate), "MP3")
+        )
         tracks.append((copy, genre))
-    for name, count, search in (("clips", 80, True), ("with copies", 160, True), ("unsearched", 160, False)):
+    for name, count, search in (
+        ("clips", 80, True),
+        ("with copies", 160, True),
+        ("unsearched", 160, False),
+    ):
         with (folder / "copies.csv").open("w", newline="") as file:
             csv.writer(file).writerows([("path", "label"), *tracks[:count]])
         dataset = {"type": "dataset", "table": folder / "copies.csv", "duplicates": search}

@@ -33,7 +33,7 @@ def test_a_rerun_does_no_work_and_imports_nothing_for_it(tmp_path, table):
 import sys, amuse_py
 from amuse_py.parallel.executor import InProcess
 amuse_py.run({str(task)!r}, executor=InProcess(), quiet=True)
-print(*(name in sys.modules for name in ("jinja2", "amuse_py.report.page", "av")))
+print(*(name in sys.modules for name in ("jinja2", "amuse_py.report.page", "soundfile")))
 """
     line = [sys.executable, "-c", program]
     assert subprocess.check_output(line, cwd=tmp_path).split() == [b"True"] * 3
