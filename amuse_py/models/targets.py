@@ -258,7 +258,12 @@ def _infer_types(
     dataset: Dataset, cells: dict[str, set[str]], whole_numbers: TargetType | None
 ) -> dict[str, TargetType | None]:
     """Each column's type. Where its own cells leave that open, the other columns decide."""
-    types = {column: _infer_type(column, own) or whole_numbers for column, own in cells.items()}
+    # A file that declares a column nominal, as ARFF can, has answered the question.
+    declared: dict[str, TargetType] = dict.fromkeys(dataset.metadata.textual, "class")
+    types = {
+        column: _infer_type(column, own) or whole_numbers or declared.get(column)
+        for column, own in cells.items()
+    }
     numeric = [name for name, own in cells.items() if None not in map(_number, own)]
     if numbers := [column for column in cells if types[column] == "number"]:
         if words := [name for name in cells if name not in numeric and name not in numbers]:
@@ -268,10 +273,10 @@ def _infer_types(
             )
         return dict.fromkeys(cells, "number")
     for column in (column for column in cells if types[column] is None):
-        values = sorted(cells[column], key=number)
+        values = sorted(value for value in map(_number, cells[column]) if value is not None)
         raise InvalidInputError(
             f"the column '{column}' of {dataset.metadata.source} holds {len(values):,} whole "
-            f"numbers from {values[0]} to {values[-1]}, which could be classes or quantities. "
+            f"numbers from {values[0]:.0f} to {values[-1]:.0f}, which could be classes or quantities. "
             'Add "target_type": "number" for ratings and the like, or "target_type": "class".'
         )
     if "membership" in types.values():
@@ -283,11 +288,11 @@ def _infer_type(column: str, cells: Collection[str]) -> TargetType | None:
     """None for whole numbers that could be classes or quantities."""
     values = [value for value in map(_number, cells) if value is not None]
     # A few words among many numbers are slips, which `Target.memberships` will point at.
-    if len(values) < 0.9 * len(cells):
+    if len(values) <= 2 * (len(cells) - len(values)):
         return "class"
     if not all(value.is_integer() for value in values):
         return "membership" if min(values) >= 0 and max(values) <= 1 else "number"
-    if len(values) <= 2 or len(values) < len(cells) or CODES.fullmatch(column):
+    if len(values) <= 2 or CODES.fullmatch(column):
         return "class"
     return "number" if len(values) > MAX_CLASSES else None
 

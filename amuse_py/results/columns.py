@@ -61,6 +61,13 @@ def truth_column(target: Target, memberships: Floats) -> Categorical | Floats:
     return memberships[:, 0] if target.is_number else class_names(target, hard_labels(memberships))
 
 
+def _significant(values: Floats) -> Floats:
+    """Rounded to eight digits, whatever their unit."""
+    with np.errstate(divide="ignore"):
+        scale = 10 ** np.clip(7 - np.floor(np.log10(np.abs(values))), 0, 22)
+    return (values * scale).round() / scale
+
+
 def prediction_columns(
     target: Target, prediction: Prediction, truth: Categorical | Floats | None, flags: Categorical
 ) -> dict[str, Any]:
@@ -71,7 +78,7 @@ def prediction_columns(
     predicted, scores = prediction.predicted, prediction.scores
     cells: dict[str, Any] = {"class": target.category} if target.category else {}
     if target.is_number:
-        cells["predicted"] = np.where(predicted < 0, np.nan, scores[:, 0])
+        cells["predicted"] = np.where(predicted < 0, np.nan, _significant(scores[:, 0]))
     else:
         cells["predicted"] = class_names(target, predicted)
     if truth is not None:

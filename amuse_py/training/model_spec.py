@@ -96,7 +96,7 @@ class ModelSpec:
         fits = defaultdict(list)
         for target in self.targets:
             shares = can_share and not target.positive_only
-            # A classifier of plain classes gets a membership as two rows, so it needs its own.
+            # A classifier of plain classes cannot take the degrees of several at once.
             shares &= not (target.fuzzy and (c := self.estimator.classifier) and not c.takes_joint)
             fits[known_in(self.plan.dataset, [target]).tobytes() if shares else target].append(
                 target

@@ -84,7 +84,7 @@ def test_the_scores_of_a_tree_of_classes_become_degrees(run, data):
         (["0", "0.25", "1", "1"], {"target_type": "number"}, "number"),
         (["0", "0.25", "1", "1"], {"fuzzy": False}, "class"),
         (["3", "7", "3", "7"], {}, "class"),
-        (["1", "2", "3", "other"], {}, "class"),
+        (["1", "2", "3a", "other"], {}, "class"),
         (["1", "2", "3", "4"], {"target_type": "class"}, "class"),
         (["1", "2", "3", "4"], {"target_type": "number"}, "number"),
         (["1", "2", "3", "4"], {"regressor": "ridge"}, "number"),
@@ -103,6 +103,8 @@ def test_the_type_follows_from_the_cells_and_the_keys(run, data, cells, keys, ex
         ([1, 2, 3, 4, 5] * 4, {}, r'5 whole numbers from 1 to 5.*"target_type": "number"'),
         ([1, 2, 3, 4, 5] * 4, {"classifier": "knn"}, "could be classes or quantities"),
         ([*np.arange(19) / 2, "4.5x"], {}, "21: '4.5x' in the column 'rating' is no number"),
+        ([1, 2, 3, 4, "unrated"] * 4, {}, "4 whole numbers from 1 to 4"),
+        ([1.5, 2, 3.5, "tbd"] * 5, {}, "'tbd' in the column 'rating' is no number"),
         ([*np.arange(19) / 2, "inf"], {}, "'inf' in the column 'rating' is no number"),
         (np.arange(20) / 2, {"target_type": "membership"}, "'1.5' .* no membership from 0 to 1"),
         (np.arange(20) / 2, {"classifier": "c45"}, 'c45 predicts classes.*Name a "regressor"'),
@@ -115,6 +117,13 @@ def test_the_type_follows_from_the_cells_and_the_keys(run, data, cells, keys, ex
 def test_what_is_unclear_or_wrong_is_refused(run, data, cells, keys, message):
     with pytest.raises(InvalidInputError, match=message):
         run(data(np.arange(20), rating=cells, word=["a", "b"] * 10), TRAIN | keys)
+
+
+def test_numbers_that_arff_declares_nominal_are_classes(run, tmp_path):
+    header = ["@relation r", "@attribute x numeric", "@attribute rating {1,2,3}", "@data"]
+    (tmp_path / "x.arff").write_text("\n".join(header + [f"{n},{n // 10 + 1}" for n in range(30)]))
+    results = run({"type": "dataset", "vectors": tmp_path / "x.arff"}, TRAIN, VALIDATE)
+    assert stored_targets(results)[0]["classes"] == ["1", "2", "3"]
 
 
 def test_mean_ratings_are_no_classes_even_if_a_classifier_is_named(cli):
