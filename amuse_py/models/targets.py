@@ -276,8 +276,9 @@ def _infer_types(
         values = sorted(value for value in map(_number, cells[column]) if value is not None)
         raise InvalidInputError(
             f"the column '{column}' of {dataset.metadata.source} holds {len(values):,} whole "
-            f"numbers from {values[0]:.0f} to {values[-1]:.0f}, which could be classes or quantities. "
-            'Add "target_type": "number" for ratings and the like, or "target_type": "class".'
+            f"numbers from {values[0]:.0f} to {values[-1]:.0f}, which could be classes or "
+            'quantities. Add "target_type": "number" for ratings and the like, or '
+            '"target_type": "class".'
         )
     if "membership" in types.values():
         types |= {name: "membership" for name in numeric if set(map(number, cells[name])) <= {0, 1}}

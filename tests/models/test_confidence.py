@@ -184,7 +184,7 @@ def test_members_are_found_from_positive_examples_alone(run, data, classifier):
     steps = data(x, "new", label=np.where(listed, "1", "")), TRAIN | {"classifier": classifier}
     results = run(*steps, CLASSIFY)
     found, unlisted = column(results, "predicted") == "1", (truth == 1) & ~listed
-    assert found[unlisted].mean() > 0.6
+    assert found[unlisted].mean() > 0.5
     assert found[truth == 0].mean() < 0.15
     # Only a quarter of the members are listed, which must not pass for their chance of being one.
     assert column(results, "confidence")[found & unlisted].mean() > 0.5

@@ -93,7 +93,7 @@ def test_the_scores_of_a_tree_of_classes_become_degrees(run, data):
     ],
 )
 def test_the_type_follows_from_the_cells_and_the_keys(run, data, cells, keys, expected):
-    dataset = data(np.arange(40), **{keys.get("target", "rating"): cells * 10})
+    dataset = data(np.arange(40) / 7, **{keys.get("target", "rating"): cells * 10})
     assert [t["type"] for t in stored_targets(run(dataset, TRAIN | keys, VALIDATE))] == [expected]
 
 
@@ -116,12 +116,14 @@ def test_the_type_follows_from_the_cells_and_the_keys(run, data, cells, keys, ex
 )
 def test_what_is_unclear_or_wrong_is_refused(run, data, cells, keys, message):
     with pytest.raises(InvalidInputError, match=message):
-        run(data(np.arange(20), rating=cells, word=["a", "b"] * 10), TRAIN | keys)
+        run(data(np.arange(20) / 7, rating=cells, word=["a", "b"] * 10), TRAIN | keys)
 
 
 def test_numbers_that_arff_declares_nominal_are_classes(run, tmp_path):
     header = ["@relation r", "@attribute x numeric", "@attribute rating {1,2,3}", "@data"]
-    (tmp_path / "x.arff").write_text("\n".join(header + [f"{n},{n // 10 + 1}" for n in range(30)]))
+    (tmp_path / "x.arff").write_text(
+        "\n".join(header + [f"{n / 7},{n // 10 + 1}" for n in range(30)])
+    )
     results = run({"type": "dataset", "vectors": tmp_path / "x.arff"}, TRAIN, VALIDATE)
     assert stored_targets(results)[0]["classes"] == ["1", "2", "3"]
 
