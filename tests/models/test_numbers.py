@@ -149,19 +149,20 @@ def test_selections_and_searches_work_on_numbers(run, data):
 
 
 def test_ratings_over_time_give_a_curve(run, tmp_path):
-    def song(name, pitches):
-        samples = np.hstack([tone(hz).samples[0] for hz in pitches])
+    def song(name, ratings):
+        """A second for each rating, which is as loud as its rating is high."""
+        samples = np.hstack([tone(440, amplitude=rating / 10).samples[0] for rating in ratings])
         soundfile.write(tmp_path / f"{name}.wav", samples, RATE)
-        return [f"{name}.wav,{n},{n + 1},{hz / 400:.2f}" for n, hz in enumerate(pitches)]
+        return [f"{name}.wav,{n},{n + 1},{rating}" for n, rating in enumerate(ratings)]
 
-    rows = [row for n in range(4) for row in song(n, np.roll([400, 900, 1500, 2200], n) + 30 * n)]
+    rows = [row for n in range(4) for row in song(n, np.roll([1, 2.5, 4, 5.5], n) + n / 8)]
     (tmp_path / "old.csv").write_text("\n".join(["path,start,end,rating", *rows]))
-    song("new", [600, 2000, 1200])
+    song("new", [1.5, 5, 3])
     (tmp_path / "new.csv").write_text("path\nnew.wav")
     results = run(
         {"id": "new", "type": "dataset", "table": tmp_path / "new.csv"},
         {"type": "dataset", "table": tmp_path / "old.csv"},
-        {"type": "extraction", "features": "spectral_centroid"},
+        {"type": "extraction", "features": "rms"},
         {"type": "processing", "window": {"seconds": 1}, "statistics": "median"},
         TRAIN | {"regressor": "ridge"},
         {"type": "classification", "input": "new", "windows": True},
