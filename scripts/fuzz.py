@@ -4,7 +4,9 @@ Any outcome but a value or an `AmuseError` is a fault. Its input is saved in the
 """
 
 import contextlib
+import datetime
 import io
+import json
 import random
 import sys
 import tempfile
@@ -15,18 +17,25 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 
 from amuse_py.authoring.templates import templates
 from amuse_py.data.dataset import from_table
+from amuse_py.data.formats.regions import read_regions
+from amuse_py.data.layout.options import Layout
+from amuse_py.data.playlists import from_playlists, with_playlists
 from amuse_py.data.vectors import from_vectors
 from amuse_py.models.model import read_model
-from amuse_py.plugin import AmuseError, Registry
+from amuse_py.plugin import AmuseError, LocatedError, Registry
 from amuse_py.taskfile.document import as_text, read_document
 from amuse_py.taskfile.task import read_task
 
 REGISTRY = Registry.installed()
 TOKENS = rb"""<|>|/|"|'|,|;|{|}|[|]|?|%|@|\| |-|0|-1|1e999|nan|99999999999|null|true|[]|{}|
-|<each>|</each>|<list/>|<entry/>|<option/>|"each":|@DATA|&#0;|""".split(b"|")
+|<each>|</each>|<list/>|<entry/>|<option/>|"each":|@DATA|&#0;|*|**/|	|:|#|
+|file://|%00|""".split(b"|")
+MEMBERS = {"state.json", "xl/worksheets/sheet1.xml"}
+"""The members of a zip in which damage matters most."""
 ARFF = b"""@RELATION 'a b'
 %rows=2
 %columns=3
@@ -42,6 +51,15 @@ ARFF = b"""@RELATION 'a b'
 {0 4, 2 a}
 """
 CSV = b'Title\npath;start;end;x;label\n"a;b.wav";0;1:30;1,5;rock\nc.wav;2;;?;pop\n'
+LEVELS = b",a,a,b\n,x,y,z\npath,,,\nrock/1.wav,1,2,3\npop/2.wav,4,5,6\nTotal,5,7,9\n"
+RECORDS = (
+    b'{"a": {"path": "a.wav", "x": [0.5, 1], "label": ["p"], "n": {"k": 1}}, "b": {"x": null}}'
+)
+LABELS = b"0.0\t1,5\ta b\n\\\t1\t2\n1.5\t4e0\tc\n"
+JAMS = b'{"annotations": [{"namespace": "a", "data": [{"time": 0, "duration": 1, "value": "x"}]}]}'
+M3U = b"#EXTM3U\r\n#EXTINF:1,a\r\n..\\a b.mp3\r\nfile:///C:/x%20y.flac\r\n~/z.ogg\r\n"
+LAYOUT = b"""{"header": 2, "path": "*/{id:03}{a_x:.1}*.wav", "parse": {"path": "{g}/*{id:d}.wav"},
+"recode": {"g": {"x": ["rock"]}}, "join": {"table": "TABLE", "on": "path", "tag": "a_y"}}"""
 
 
 def mutated(data: bytes, rng: random.Random) -> bytes:
@@ -56,7 +74,7 @@ def mutated_member(data: bytes, rng: random.Random) -> bytes:
     """A zip with one member changed, so that the checksums hold and the damage gets further."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(buffer, "w") as new:
-        chosen = rng.choice(["state.json", rng.choice(old.namelist())])
+        chosen = rng.choice([*sorted(MEMBERS & set(old.namelist())), rng.choice(old.namelist())])
         for name in old.namelist():
             new.writestr(name, mutated(old.read(name), rng) if name == chosen else old.read(name))
     return buffer.getvalue()
@@ -74,20 +92,48 @@ def table(path: Path) -> None:
     from_vectors(path, ["label"])
 
 
+def layout(path: Path) -> None:
+    (file := path.with_name("levels.csv")).write_bytes(LEVELS)
+    try:
+        keys = Layout.model_validate(json.loads(path.read_text().replace("TABLE", file.as_posix())))
+    except ValueError:
+        return
+    with contextlib.suppress(LocatedError):
+        from_table(file, layout=keys, folder=path.parent)
+
+
+def playlist(path: Path) -> None:
+    with_playlists(from_playlists({"a": path}, {}, "label"), {"a": path}, {})
+
+
+def workbook() -> bytes:
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in (["path", "end", "x", "label"], ["a.wav", datetime.time(1, 30), 0.5, "#N/A"]):
+        book.active.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
 def model(path: Path) -> None:
     loaded = read_model(path, REGISTRY)
-    for question, state in zip(loaded.questions, loaded.states, strict=True):
-        loaded.learner.scores(state, np.ones((2, len(loaded.columns))), len(question.classes))
+    loaded.outputs(np.ones((2, len(loaded.columns))))
 
 
 def main(seconds: float = 60) -> int:
     tasks = [read_document(path).value for path in templates().values()]
     models = [path.read_bytes() for path in Path("tests/fixtures").glob("*.amuse")]
-    targets: list[tuple[str, list[bytes], Callable[..., bytes], Callable[[Path], None]]] = [
+    targets: list[tuple[str, list[bytes], Callable[..., bytes], Callable[[Path], object]]] = [
         (".xml", [as_text(value, ".xml").encode() for value in tasks], mutated, task),
         (".json", [as_text(value, ".json").encode() for value in tasks], mutated, task),
         (".arff", [ARFF, ARFF.replace(b"%", b"% ")], mutated, table),
-        (".csv", [CSV], mutated, table),
+        (".csv", [CSV, LEVELS, CSV.decode().encode("utf-16")], mutated, table),
+        (".json", [RECORDS], mutated, table),
+        (".xlsx", [workbook()], mutated_member, table),
+        (".xls", [Path("tests/fixtures/labels.xls").read_bytes()], mutated, table),
+        (".layout", [LAYOUT], mutated, layout),
+        (".lab", [LABELS, LABELS.replace(b"\t", b" ")], mutated, read_regions),
+        (".jams", [JAMS], mutated, read_regions),
+        (".m3u", [M3U], mutated, playlist),
         (".amuse", models, mutated, model),
         (".amuse", models, mutated_member, model),
     ]

@@ -3,13 +3,13 @@
 import os
 import tempfile
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 from amuse_py.api.arrays import recipe_of
 from amuse_py.cache.store import MemoryStore, Store
-from amuse_py.data.dataset import from_files, scan
+from amuse_py.data.dataset import from_files, left_out, scan
 from amuse_py.jobs.dataset_plan import audio_recipe
 from amuse_py.jobs.screening import Screening
 from amuse_py.jobs.tracks import TrackScheduler
@@ -28,9 +28,12 @@ FEW_FILES, FEW_BYTES = 4, 8 << 20
 """So little is done sooner than a worker starts."""
 
 
-def audio_files(paths: Sequence[Path]) -> list[str]:
-    """The files, and the audio in the folders."""
-    files = [file for path in paths for file in (scan(path, []) if path.is_dir() else [str(path)])]
+def audio_files(paths: Sequence[Path], tell: Callable[[str], object] = str) -> list[str]:
+    """The files, and the audio in the folders. `tell` hears what else the folders hold."""
+    others: list[str] = []
+    files = [f for path in paths for f in (scan(path, others) if path.is_dir() else [str(path)])]
+    if others:
+        tell(left_out(others))
     if not files:
         raise InvalidInputError(f"there are no audio files in {abridge(paths)}")
     return files

@@ -11,6 +11,8 @@ from amuse_py.taskfile.document import as_text, read_document
 
 REFERENCE_DATA = re.compile(r"\.\./\.\./shared/data/")
 """In a checkout the templates point at the reference data, which a user does not have."""
+PUBLISHED = "datasets"
+"""The folder of the templates that run in a published data set's folder, as it is downloaded."""
 
 
 def templates() -> dict[str, Path]:
@@ -19,7 +21,7 @@ def templates() -> dict[str, Path]:
     folder = package / "tasks" if (package / "tasks").is_dir() else package.parent / "tasks"
     return {
         path.stem if path.suffix == ".json" else path.name: path
-        for path in sorted(folder.glob("*.*"))
+        for path in [*sorted(folder.glob("*.*")), *sorted(folder.glob(f"{PUBLISHED}/*.*"))]
     }
 
 
@@ -37,7 +39,8 @@ def write_template(name: str, target: Path | None) -> tuple[Path, bool]:
     if target.suffix.lower() != template.suffix:
         text = as_text(read_document(template).value, target.suffix.lower())
     create({target: REFERENCE_DATA.sub("", text)})
-    return target, bool(re.search(r'\b(table|folder|vectors)"?[:=]', text))
+    names_files = re.search(r'\b(table|folder|vectors)"?[:=]', text)
+    return target, bool(names_files) and template.parent.name != PUBLISHED
 
 
 def convert(source: Path, target: Path) -> None:

@@ -151,6 +151,10 @@ def classify(
     audacity: Annotated[
         bool, typer.Option("--audacity", help="Give the windows of one file as Audacity labels.")
     ] = False,
+    m3u: Annotated[
+        str | None,
+        typer.Option("--m3u", metavar="CLASS", help="Give its tracks as a playlist, surest first."),
+    ] = None,
     min_confidence: Annotated[
         float, typer.Option(help="Give no class whose chance of being right is below this.")
     ] = 0,
@@ -160,9 +164,11 @@ def classify(
         from amuse_py.api.classify import audio_files, classify_files, find_model
         from amuse_py.api.plugins import load_registry
         from amuse_py.data.export import write_csv
+        from amuse_py.data.playlists import write_m3u
         from amuse_py.parallel.events import EventLog
+        from amuse_py.results.playlist_files import playlist_called
 
-        files = audio_files(audio)
+        files = audio_files(audio, lambda text: say(f"note: {text}"))
         if audacity and len(files) > 1:
             raise typer.BadParameter(
                 "a label file describes one audio file", param_hint="--audacity"
@@ -172,6 +178,8 @@ def classify(
         predictions = classify_files(loaded, files, jobs, log, min_confidence, windows or audacity)
         if audacity:
             sys.stdout.writelines(text for _, text in predictions.timelines())
+        elif m3u is not None:
+            write_m3u(sys.stdout.buffer, playlist_called(predictions.of_tracks(), m3u))
         else:
             write_csv(
                 sys.stdout.buffer, predictions.of_windows() if windows else predictions.of_tracks()

@@ -17,7 +17,15 @@ from amuse_py.audio.files import SUFFIXES
 from amuse_py.audio.loading import Excerpt
 from amuse_py.data.layout.conditions import Condition
 from amuse_py.data.layout.options import PLAIN, Layout, Tables, read_tables
-from amuse_py.data.table import Table, cased_name, escaped, normalised_name, number, stacked
+from amuse_py.data.table import (
+    NoTracksError,
+    Table,
+    cased_name,
+    escaped,
+    normalised_name,
+    number,
+    stacked,
+)
 from amuse_py.plugin import (
     Audio,
     Floats,
@@ -90,12 +98,15 @@ class Dataset:
     """A row for each track."""
     loading: LoadOptions = UNCHANGED
     group: str | None = None
+    """A column. None leaves it open, and an empty name means that there is none."""
     features: tuple[str, ...] | None = None
     """The columns of ready vectors; None for audio."""
     whole: "Dataset | None" = None
     """What this is a part of."""
     case_sensitive: bool | None = None
     """Whether `C` and `c` are two classes. None refuses to guess."""
+    group_is_inferred: bool = False
+    """Such a group shapes the splits that we draw, but does not overrule the user's own."""
 
     def __len__(self) -> int:
         return len(self.tracks)
@@ -119,7 +130,7 @@ class Dataset:
         """The tracks whose cell in every named column meets its condition."""
         met = [own.rows(self.metadata, name, self.label_key) for name, own in wanted.items()]
         if not (rows := np.flatnonzero(np.all(met, axis=0)).tolist()):
-            raise NoTracksError(f"no row of {self.metadata.source} meets all the conditions")
+            raise InvalidInputError(f"no row of {self.metadata.source} meets all the conditions")
         return self.take(rows)
 
     def with_metadata(self, table: Table) -> Self:
@@ -155,22 +166,21 @@ class Dataset:
             for label in filter(ERROR_VALUE.fullmatch, first)
         ]
         spellings: dict[str, list[str]] = defaultdict(list)
-        for label in first if self.case_sensitive is None else ():
+        labels = [] if self.case_sensitive else list(first)
+        if self.case_sensitive is False:  # Only the punctuation is left to differ.
+            labels = list({normalised_name(label): label for label in labels}.values())
+        for label in labels:
             spellings[normalised_name(TRIFLES.sub("", label))].append(label)
         for same in (same for same in spellings.values() if len(same) > 1):
             places = (f"'{label}' (row {self.metadata.lines[row(label)]})" for label in same)
             problems.append(
                 f"{self.metadata.source}, column '{column}': {' and '.join(places)} differ only by "
-                "case, spacing or punctuation. Spell them alike, or give the dataset "
+                'case, spacing or punctuation. Spell them alike, merge them with "recode", or give '
                 '"case_sensitive": true to keep them apart, or false to ignore case and spacing.'
             )
         if problems:
             raise InvalidInputError(*problems)
         return cells
-
-
-class NoTracksError(InvalidInputError):
-    """A dataset is empty, which a task may allow."""
 
 
 def from_table(
@@ -290,7 +300,7 @@ def scan(folder: Path, others: list[str]) -> Iterator[str]:
     for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
         # Only a link can lead back to a folder above.
         links = any(os.path.islink(os.path.join(parent, name)) for name in folders)
-        above = {os.path.realpath(step) for step in (parent, *Path(parent).parents) if links}
+        above = {os.path.realpath(step) for step in (Path(parent), *Path(parent).parents) if links}
         folders[:] = sorted(
             name
             for name in folders

@@ -10,9 +10,10 @@ from unicodedata import normalize
 from urllib.parse import unquote
 
 from amuse_py.audio import SUFFIXES as AUDIO_SUFFIXES
-from amuse_py.data.dataset import Dataset, NoTracksError, from_files, rerooted
+from amuse_py.data.dataset import Dataset, from_files, rerooted
 from amuse_py.data.formats.text import read_text
 from amuse_py.data.layout.options import Tables
+from amuse_py.data.table import NoTracksError
 from amuse_py.plugin import InvalidInputError, abridge
 from amuse_py.plugin.paths import locate
 

@@ -29,9 +29,11 @@ from amuse_py.plugin import Floats, InvalidInputError, suggest
 MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a"})
 THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 GROUPED = re.compile(r"([-+]?\d{1,3}([ ,.'])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)")
+SPACED = re.compile(r"[-+]?\d{1,3}( \d{3})+")
 NUMERAL = re.compile(r"[-+−(]?\d[\d\s.,']*[%)]?")
 """What is meant as a number, whether or not it can be read."""
 ARFF = re.compile(r"(?:\s|%.*)*+@relation\s", re.IGNORECASE)
+FOOTERS = frozenset({"total", "totals", "grandtotal", "sum", "average", "```"})
 RUN_ON = "\t"
 """The list separator with which a last column may run on over further cells."""
 TYPED = {
@@ -45,11 +47,15 @@ SHEETS = {
 }
 
 
+class NoTracksError(InvalidInputError):
+    """A table or dataset is empty, which a task may allow."""
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     source: str
     """What messages call it."""
-    columns: dict[str, Sequence[str]]
+    columns: Mapping[str, Sequence[str]]
     lines: Sequence[int]
     textual: frozenset[str] = frozenset()
     """The columns that are known to be no features, even if they hold digits."""
@@ -126,7 +132,7 @@ class Table:
     def with_columns(self, columns: Mapping[str, Sequence[str]]) -> "Table":
         """With these columns, each in the place of any that has its name."""
         named = {self.find(name) or name: cells for name, cells in columns.items()}
-        return replace(self, columns=self.columns | named)
+        return replace(self, columns={**self.columns, **named})
 
     def without(self, *names: str) -> "Table":
         gone = set(map(self.find, names))
@@ -188,6 +194,8 @@ def number(cell: str) -> float:
         return np.nan
     _refuse_underscores(cell)
     text = cell if cell.isascii() else normalize("NFKC", cell).replace("−", "-")
+    if SPACED.fullmatch(text):
+        text = text.replace(" ", "")
     if grouped := GROUPED.fullmatch(text):
         text = grouped[1].replace(grouped[2], "") + grouped[3]
     return float(text.replace(",", "."))
@@ -255,7 +263,9 @@ def read_table(path: Path, header: Header = None, lists: Mapping[str, str] | Non
         if suffix in TYPED:
             return _of_columns(source, list(TYPED[suffix](path, separator)))
         if suffix in SHEETS:
-            return _of_records(source, SHEETS[suffix](path), header, separator)
+            return _of_records(
+                source, spreadsheets.first_table(SHEETS[suffix](path)), header, separator
+            )
         text = read_text(path)
         if suffix == ".arff" or ARFF.match(text):
             return _of_arff(source, text)
@@ -284,14 +294,19 @@ def _of_records(
 ) -> Table:
     filled = (record for record in records if any(map(str.strip, record[1])))
     if not (first := list(islice(filled, SAMPLE))):
-        raise InvalidInputError(f"{source} is empty")
+        raise NoTracksError(f"{source} is empty")
     headings, below = headings_of([row for _, row in first], header)
     if not first[below:]:
-        raise InvalidInputError(f"{source} has no rows below a header.{_header_hint(headings)}")
+        hint = _header_hint(headings)
+        raise (InvalidInputError if hint else NoTracksError)(
+            f"{source} has no rows below a header.{hint}"
+        )
     width = max(number for number, heading in enumerate(headings, 1) if heading)
     runs_on, line = separator(headings[width - 1]) == RUN_ON, first[below][0]
     if not runs_on and (columns := at_once(line, len(headings))):
-        return _table(source, headings, columns, range(line, line + len(columns[0])))
+        return _without_footer(
+            _table(source, headings, columns, range(line, line + len(columns[0])))
+        )
     lines, rows = [], []
     for line, row in chain(first[below:], filled):
         if runs_on:
@@ -305,7 +320,18 @@ def _of_records(
         lines.append(line)
         rows.append(row)
     columns = [cleaned(cells[1:]) for cells in zip_longest(headings, *rows, fillvalue="")]
-    return _table(source, headings, columns, lines)
+    return _without_footer(_table(source, headings, columns, lines))
+
+
+def _without_footer(table: Table) -> Table:
+    """A last row that holds `Total` and numbers is no track."""
+    first, *others = table.columns.values()
+    last = first[-1] if len(table) > 1 else ""
+    if normalised_name(last).rstrip(":") not in FOOTERS or last in first[:-1]:
+        return table
+    if not all(NUMERAL.fullmatch(cells[-1] or "0") for cells in others):
+        return table
+    return table.take(range(len(table) - 1)).with_notes(f"{table.place(-1)}: left out '{last}'")
 
 
 def _of_arff(source: str, text: str) -> Table:
@@ -314,7 +340,7 @@ def _of_arff(source: str, text: str) -> Table:
         raise InvalidInputError(f"{source} has no rows below @DATA")
     columns = {name: cleaned(arff.texts(index)) for index, name in enumerate(arff.names)}
     textual = (name for name, a in zip(columns, arff.attributes, strict=True) if not a.numeric)
-    return Table(source, dict(columns), arff.lines, frozenset(textual))
+    return Table(source, columns, arff.lines, frozenset(textual))
 
 
 def _table(

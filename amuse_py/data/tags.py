@@ -28,7 +28,7 @@ def read_tags(file: str) -> dict[str, str]:
     """The tags that one file has, by column. A file that cannot be opened has none."""
     try:
         with open_container(file) as container:
-            found = {}
+            found: dict[str, str] = {}
             # Ogg keeps its tags in the stream. Elsewhere the container's are the song's.
             for holder in (*container.streams.audio[:1], container):
                 found |= {key.lower(): value.strip() for key, value in holder.metadata.items()}

@@ -49,7 +49,9 @@ def _folds(
         )
     # Published tables repeat some rows in several of their own folds, which must still run.
     drawn = all(spec.divides and not spec.method.columns() for spec in specs)
-    groups = Groups(tracks, datasets, duplicates=drawn or any(columns), copies=copies)
+    # Nor may a group that the task did not name forbid its own folds or test set.
+    free = drawn or any(columns)
+    groups = Groups(tracks, datasets, duplicates=free, copies=copies, inferred=free)
     for column in filter(None, columns):
         parts = assigned(groups, {spec.model.plan.dataset for spec in specs}, column)
         for warning in divide_groups(groups, parts):
@@ -69,7 +71,8 @@ def _folds(
         method: ValidationMethod | None,
         seed: int,
     ) -> list[Fold]:
-        if group_columns.setdefault(train.metadata.source, train.group) != train.group:
+        named = None if train.group_is_inferred else train.group
+        if group_columns.setdefault(train.metadata.source, named) != named:
             raise InvalidInputError(
                 'all combinations of a validation share their folds, so "group" cannot be an '
                 "axis. Give each group its own dataset, training and validation."

@@ -8,7 +8,7 @@ from amuse_py.data.playlists import write_m3u
 from amuse_py.data.table import escaped, normalised_name
 from amuse_py.jobs.output_folder import file_name, unique_names
 from amuse_py.models.targets import TRUTH_WORDS
-from amuse_py.plugin import InvalidInputError
+from amuse_py.plugin import InvalidInputError, suggest
 from amuse_py.results.writer import ResultWriter
 
 
@@ -36,6 +36,15 @@ def playlists(table: ArrowTable, axes: Sequence[str] = ()) -> dict[str, list[str
     return found or {"": []}
 
 
+def playlist_called(table: ArrowTable, name: str) -> list[str]:
+    """The playlist of one class or category. A model of one number or category has only one."""
+    found = playlists(table)
+    found |= {key.partition(",")[2]: found[key] for key in found if "," in key} | found
+    if not ("" in found or name in found or f"score_{name}" in table.column_names):
+        raise InvalidInputError(f"no track is predicted to be '{name}'. {suggest(name, found)}")
+    return found.get(name, found.get("", []))
+
+
 def _is_yes_or_no(row: Row) -> bool:
     scored = (name for name, cell in row.items() if name.startswith("score_") and cell is not None)
     return [TRUTH_WORDS.get(normalised_name(name.removeprefix("score_"))) for name in scored] == [
@@ -46,13 +55,13 @@ def _is_yes_or_no(row: Row) -> bool:
 
 def _rank(row: Row) -> float:
     predicted = row.get("predicted")
-    for value in (predicted, row.get(f"score_{predicted}"), row.get("confidence")):
+    for value in (predicted, row.get(f"score_{predicted}"), row.get("score")):
         if isinstance(value, int | float):
             return -value
     return 0
 
 
-def audio_files(dataset: Dataset) -> Mapping[str, str]:
+def files_by_name(dataset: Dataset) -> Mapping[str, str]:
     """The file of each track, by the name that tables show."""
     if not all(track.files and not track.generated for track in dataset.tracks):
         raise InvalidInputError(
@@ -63,7 +72,7 @@ def audio_files(dataset: Dataset) -> Mapping[str, str]:
 
 def write_playlists(writer: ResultWriter, stem: str, table: ArrowTable, dataset: Dataset) -> None:
     """Write `<stem>.m3u`, or else `<stem>-<class>.m3u` for each class and combination."""
-    files, found = audio_files(dataset), playlists(table, writer.axes)
+    files, found = files_by_name(dataset), playlists(table, writer.axes)
     endings = unique_names(f"-{file_name(name)}" if name else "" for name in found)
     names = [f"{stem}{ending}.m3u" for ending in endings]
     writer.folder.reserve(names)

@@ -20,6 +20,7 @@ from amuse_py.plugin import AxisValues, Measure, PlannedStep, abridge
 from amuse_py.results.columns import prediction_columns, track_columns, truth_column
 from amuse_py.results.confidence_tables import coverage_rows, reliability_rows
 from amuse_py.results.feature_table import write_feature_ratings
+from amuse_py.results.playlist_files import write_playlists
 from amuse_py.results.writer import ResultWriter, table_file
 from amuse_py.splits.folds import Fold
 
@@ -45,7 +46,7 @@ def write_validation(
     rows: dict[str, list[Row]] = defaultdict(list)
     blocks: list[ArrowTable] = []
     drawn = None
-    for (axes, _, spec), result in zip(step.variants, results, strict=True):
+    for (axes, params, spec), result in zip(step.variants, results, strict=True):
         groups = result.groups[result.scored()]
         if drawn is None or drawn[0] != (groups.tobytes(), spec.seed):
             drawn = (groups.tobytes(), spec.seed), Resampling.bootstrap(groups, spec.seed)
@@ -57,7 +58,9 @@ def write_validation(
         rows["reliability"] += reliability_rows(axes, result.predictions)
         rows["coverage"] += coverage_rows(axes, result.predictions)
         rows["choices"] += choice_rows(axes, result)
-        blocks += (prediction_rows(axes, result, part) for part in result.predictions)
+        blocks += (own := [prediction_rows(axes, result, part) for part in result.predictions])
+        if params.write == "m3u":
+            write_playlists(writer, f"{step.id}/predictions", concat(own), result.dataset)
     if undefined := [row for row in rows["scores"] if np.isnan(row["value"])]:
         which = dict.fromkeys(f"{r['measure']} of {r['class'] or 'all'}" for r in undefined)
         work.log.warn(

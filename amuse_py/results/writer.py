@@ -41,5 +41,6 @@ def variant_folders(step: PlannedStep[Any, Any]) -> list[str]:
 
 
 def table_file(step: PlannedStep[Any, Any], name: str) -> str:
-    """The file of a table whose format the step's `write` names."""
-    return f"{step.id}/{name}.{step.variants[0].params.write or 'csv'}"
+    """The file of a table whose format the step's `write` names. Playlists go beside a CSV."""
+    format = step.variants[0].params.write
+    return f"{step.id}/{name}.{format if format in WRITERS else 'csv'}"

@@ -30,7 +30,7 @@ class Groups:
 
     A group column that any of the datasets names applies to all that have it. With `duplicates`,
     identical rows of ready vectors are linked too. Without `copies`, only identical audio counts as
-    the same recording.
+    the same recording. Without `inferred`, only the group columns that a task names count.
     """
 
     def __init__(
@@ -39,10 +39,13 @@ class Groups:
         datasets: Sequence[Dataset],
         duplicates: bool = False,
         copies: bool = True,
+        inferred: bool = True,
     ) -> None:
         self.scheduler = scheduler
         self._links: dict[int, set[Link]] = defaultdict(set)
-        columns = {dataset.group for dataset in datasets if dataset.group}
+        columns = {
+            dataset.group for dataset in datasets if inferred or not dataset.group_is_inferred
+        }
         for dataset in dict.fromkeys(datasets):
             numbers = scheduler.numbers(dataset).tolist()
             for number in numbers:
@@ -51,7 +54,7 @@ class Groups:
                     self._links[number].add(("recording", scheduler.duplicates.get(number, number)))
                 if duplicates and is_distinctive(scheduler.tracks[number]):
                     self._links[number].add(("content", scheduler.keys[number]))
-            for column in columns:
+            for column in filter(None, columns):
                 cells = dataset.metadata.get(column)
                 plain = {cell: normalised_name(cell) for cell in set(cells)}
                 for number, cell in zip(numbers, cells, strict=True):

@@ -1,7 +1,7 @@
 """The `classification` step: a model's predictions for tracks."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field
 
@@ -19,6 +19,7 @@ from amuse_py.plugin import (
     Planning,
     error_at,
 )
+from amuse_py.results.playlist_files import files_by_name, write_playlists
 from amuse_py.results.prediction_tables import PredictionTables, check_min_confidence, check_windows
 from amuse_py.results.track_files import track_names
 from amuse_py.results.writer import table_file, variant_folders
@@ -51,8 +52,8 @@ class ClassificationStep(ModelReader):
     """Also predict each window, and write an Audacity label file for each track."""
     min_confidence: float = Field(0, ge=0, le=1)
     """Leave `predicted` empty where the chance that it is right is below this."""
-    write: TableFormat | None = None
-    """The format of the predictions."""
+    write: Literal[TableFormat, "m3u"] | None = None
+    """The format of the predictions. `m3u` adds a playlist for each class, the surest first."""
 
     def inputs(self, planning: Planning) -> Iterable[Input]:
         yield from super().inputs(planning)
@@ -74,6 +75,9 @@ class ClassificationStep(ModelReader):
                 plan.check_readable(model.recipe, model.columns)
         with error_at("min_confidence"):
             check_min_confidence(self.min_confidence, model.is_calibrated)
+        if self.write == "m3u":
+            with error_at("write"):
+                files_by_name(plan.dataset)
         with error_at("windows"):
             if self.windows:
                 plan = plan.audio("a timeline")
@@ -114,6 +118,8 @@ class ClassificationStep(ModelReader):
             vectors = screening.vectors
             tables = PredictionTables(fitted, screening, axes, params.min_confidence)
             tracks.append(tables.of_tracks())
+            if params.write == "m3u":
+                write_playlists(run.writer, f"{step.id}/predictions", tracks[-1], plan.dataset)
             if params.windows:
                 windows.append(tables.of_windows())
                 for item, text in tables.timelines():

@@ -14,10 +14,18 @@ from amuse_py.cache.file_hashes import FileHashes
 from amuse_py.cache.store import Store
 from amuse_py.cache.tag_index import TagIndex
 from amuse_py.data.annotations import annotated
-from amuse_py.data.dataset import Dataset, LoadOptions, from_folder, from_listing, from_table
-from amuse_py.data.layout.conditions import Wanted
+from amuse_py.data.dataset import (
+    Dataset,
+    LoadOptions,
+    from_files,
+    from_folder,
+    from_listing,
+    from_table,
+)
+from amuse_py.data.layout.conditions import Cell, Wanted
 from amuse_py.data.layout.options import GivenTables, Layout
 from amuse_py.data.playlists import are_playlists, from_playlists, named_playlists, with_playlists
+from amuse_py.data.table import NoTracksError
 from amuse_py.data.tags import with_tags
 from amuse_py.data.vectors import from_vectors
 from amuse_py.jobs.dataset_plan import DatasetPlan, plan_of
@@ -40,7 +48,7 @@ from amuse_py.plugin import (
     error_at,
 )
 from amuse_py.results.columns import metadata_columns
-from amuse_py.results.playlist_files import audio_files
+from amuse_py.results.playlist_files import files_by_name
 from amuse_py.results.vector_files import VectorFiles
 from amuse_py.steps.base import (
     AudioFormat,
@@ -74,7 +82,7 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
     takes = (DataType.DATASET,)
     makes = DataType.DATASET
     tables: ClassVar = {"index": "The tracks with their labels, or their written audio files."}
-    essential = (*LISTING, "label_from", "list_separator", "case_sensitive")
+    essential = (*LISTING, "label_from", "list_separator", "case_sensitive", "allow_empty")
     exclusive = ORIGINS
 
     table: GivenTables | None = None
@@ -105,8 +113,11 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
     """Whether labels such as `C` and `c` are two classes or one. By default they are refused."""
     where: dict[str, Wanted] = Field(default_factory=dict)
     """Keep the rows with these values in these columns, or `{"not": "live"}`, `{"min": 30}`."""
-    group: str | None = None
-    """A column, such as the artist, whose equal values never stand on both sides of a split."""
+    allow_empty: bool = False
+    """Go on if the folder, table or playlist has no tracks, as an inbox may."""
+    group: Cell | None = None
+    """A column whose equal values never stand on both sides of a split, or `false`. Default: the
+    artist's tag, column or folder."""
     features: Many[str] = ()
     """The columns of `vectors` that are features. Default: the numeric ones that are no ids."""
     ignore: Many[str] = ()
@@ -144,7 +155,9 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
         given = inputs["input"].dataset if inputs else None
         # Steps that name one table share its tracks, which are then counted and computed once.
         key = given, repr([getattr(self, key) for key in LISTING]), self.source and self.seed
-        dataset = planning.once(key, partial(self._load, given, planning))
+        dataset = planning.once((*key, self.allow_empty), partial(self._load, given, planning))
+        if not dataset.tracks:
+            return plan_of(dataset)
         if self.case_sensitive is not None:
             dataset = replace(dataset, case_sensitive=self.case_sensitive)
         with error_at("label_from"):
@@ -155,15 +168,25 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
             raise LocatedError(("write",), "ready vectors cannot be written as audio")
         keys = self.model_fields_set & LoadOptions.model_fields.keys()
         loading = dataset.loading.model_copy(update={key: getattr(self, key) for key in keys})
-        return plan_of(replace(part, loading=loading, group=self.group or dataset.group))
+        group = {None: dataset.group, "false": ""}.get(self.group, self.group)
+        return plan_of(replace(part, loading=loading, group=group))
 
     def check(self, value: DatasetPlan) -> None:
         with error_at("group"):
-            value.require_columns(*filter(None, [self.group]))
+            value.require_columns(*filter(None, [value.dataset.group]))
 
     def _load(self, given: Dataset | None, planning: Planning) -> Dataset:
         with error_at(self._origin or "input"):
-            dataset = self._listed(given, planning)
+            try:
+                dataset = self._listed(given, planning)
+            except NoTracksError as error:
+                if not self.allow_empty:
+                    cause = (
+                        f'{str(error).rstrip(".")}. If that can happen, give "allow_empty": true.'
+                    )
+                    raise InvalidInputError(cause) from None
+                nothing = from_files([])
+                return nothing.with_metadata(nothing.metadata.with_notes(str(error)))
         if self.playlists:
             with error_at("playlists"):
                 dataset = with_playlists(dataset, named_playlists(self.playlists), self.reroot)
@@ -208,7 +231,7 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
     def run(cls, step: PlannedStep[Self, DatasetPlan], run: RunContext) -> Iterator[Phase]:
         # Copying a collection that is already on disk would surprise.
         formats = [
-            written_format(step, params, "wav" if plan.dataset.tracks[0].generated else "csv")
+            written_format(step, params, "wav" if _is_generated(plan.dataset) else "csv")
             for _, params, plan in step.variants
         ]
         audio, vectors = request_audio(step, run, formats), VectorFiles(step.id, run, run.writer)
@@ -218,7 +241,7 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
             for note in plan.dataset.notes:
                 run.log.note(note)
             if format == "m3u":
-                audio_files(plan.dataset)
+                files_by_name(plan.dataset)
             elif format and plan.columns:
                 vectors.request(axes, plan, format)
             elif format and format not in get_args(AudioFormat):
@@ -238,6 +261,10 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
                 run.write_playlists(f"{step.id}/index", {**axes, "path": names}, plan)
 
 
+def _is_generated(dataset: Dataset) -> bool:
+    return any(track.generated for track in dataset.tracks[:1])
+
+
 def _list_columns(steps: Iterable[Step[Any]]) -> dict[str, str]:
     """The separator of each column that a step reads as lists. A dataset's holds for all."""
     return {
@@ -250,7 +277,7 @@ def _list_columns(steps: Iterable[Step[Any]]) -> dict[str, str]:
 
 def _check_files_exist(dataset: Dataset, hashes: FileHashes) -> None:
     """When no file of a dataset exists, the table is at fault and not its tracks."""
-    if all(map(hashes.problem, dataset.tracks)):
+    if dataset.tracks and all(map(hashes.problem, dataset.tracks)):
         first = dataset.tracks[0]
         raise InvalidInputError(
             f"none of the {len(dataset):,} files of {dataset.metadata.source} can be read. "

@@ -28,6 +28,7 @@ from amuse_py.results.model_files import saved_models, write_models
 from amuse_py.search.nested import request_final_fit
 from amuse_py.steps.base import BuiltinStep
 from amuse_py.steps.context import RunContext
+from amuse_py.training.artists import grouped_by_artist
 from amuse_py.training.checks import check_model, labelled, readable_by
 from amuse_py.training.model_spec import ModelSpec
 from amuse_py.training.options import TrainingOptions
@@ -72,6 +73,7 @@ class TrainingStep(TrainingOptions, BuiltinStep):
             targets = infer_targets(plan.dataset, columns, *keys)
             for target in targets:
                 memberships_of(plan.dataset, target)
+        plan = replace(plan, dataset=grouped_by_artist(plan.dataset, tuple(targets)))
         spec = ModelSpec(plan, targets, self, self.seed, planning.registry)
         if self.unlabelled is None or not self.classifier.takes_unlabelled:
             return spec
@@ -164,6 +166,7 @@ class TrainingStep(TrainingOptions, BuiltinStep):
 
 
 def _notes(step: str, options: TrainingOptions, spec: ModelSpec) -> Iterator[str]:
+    yield from spec.plan.dataset.notes
     if spec.transductive:
         yield f"{step}: a transductive model exists only for its test tracks and has no file"
     for target in spec.targets:

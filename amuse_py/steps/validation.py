@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -34,6 +34,7 @@ from amuse_py.plugin import (
     abridge,
     error_at,
 )
+from amuse_py.results.playlist_files import files_by_name
 from amuse_py.results.validation_tables import validation_files, write_validation
 from amuse_py.splits.published import (
     COLUMN,
@@ -91,8 +92,8 @@ class ValidationStep(ModelReader):
     classes; `r2`, `concordance`, `absolute_error`, `squared_error`, `pearson` and `spearman` for
     numbers; both for memberships. The timelines of annotated recordings are also scored by frame
     and by event."""
-    write: TableFormat | None = None
-    """The format of the predictions."""
+    write: Literal[TableFormat, "m3u"] | None = None
+    """The format of the predictions. `m3u` adds a playlist for each class, the surest first."""
 
     def columns(self) -> Sequence[str]:
         usual = ["label"] if self.predictions else super().columns()
@@ -121,6 +122,9 @@ class ValidationStep(ModelReader):
         measures = self.measures or default_measures(
             spec.targets, _has_timeline(spec), planning.registry
         )
+        if self.write == "m3u":
+            with error_at("write"):
+                files_by_name(spec.test.dataset)
         with error_at("measures"):
             check_measures(measures, spec)
         return replace(spec, measures=measures)

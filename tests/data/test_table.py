@@ -37,6 +37,8 @@ def saved(tmp_path, text, name="table.csv"):
         CLEAN.replace("None,", " None ,").replace(',"', ', "'),
         CLEAN.replace("\n", ",,\n"),
         CLEAN.replace("1.5", "0:01.5"),
+        CLEAN + "Total,12,,1.5\n",
+        f"```csv\n{CLEAN}```\n",
         CLEAN.replace("None", "None\u200b"),
     ],
 )

@@ -10,7 +10,7 @@ from amuse_py.parallel.executor import InProcess
 from amuse_py_pretrained.features import Pretrained
 from tests.support import ROOT, overall, prefetched, read_rows, reference
 
-TEMPLATES = sorted((ROOT / "tasks").iterdir())
+TEMPLATES = sorted((ROOT / "tasks").glob("*.*"))
 CHORDS = ["chords.source.count=40"]
 SMALLER = {
     "demo.json": CHORDS,

@@ -47,7 +47,9 @@ def headings_of(rows: Sequence[Sequence[str]], header: Header) -> tuple[list[str
 def _joined(levels: Sequence[Sequence[str]]) -> list[str]:
     """`track` above `genre` is `track_genre`. A merged cell above goes on to the right."""
     *upper, lowest = zip(*zip_longest(*levels, fillvalue=""), strict=True)
-    spread = [list(accumulate(row, lambda left, cell: cell or left)) for row in upper]
+    spread: list[list[str]] = [
+        list(accumulate(row, lambda left, cell: cell or left)) for row in upper
+    ]
     return [
         "_".join(filter(None, [*(row[n] for row in (spread if last else upper)), last]))
         for n, last in enumerate(lowest)

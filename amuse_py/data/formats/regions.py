@@ -4,7 +4,7 @@ import csv
 import json
 import math
 import re
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from amuse_py.data.formats.text import read_text
 from amuse_py.plugin import InvalidInputError, abridge, suggest
 
 TIME = re.compile(r"-?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d{1,3})?")
+MAX_LINE = 10_000
 HTK_UNITS = 10_000_000
 """In a second. HTK's `.lab` files count them in whole numbers."""
 
@@ -29,11 +30,15 @@ def read_regions(path: Path, namespace: str | None = None) -> list[Region]:
     if path.suffix.lower() in (".jams", ".json"):
         return _jams(path, text, namespace)
     # Audacity puts the frequencies of a label on a line of their own, after a backslash.
-    lines = [
-        (number, _fields(line, path.suffix.lower()))
-        for number, line in enumerate(text.splitlines(), 1)
-        if line.strip() and not line.startswith(("\\", "#"))
-    ]
+    given = enumerate(map(str.strip, text.splitlines()), 1)
+    rows = {n: line for n, line in given if line and not line.startswith(("\\", "# "))}
+
+    def timed_lines(delimiter: str) -> int:
+        sample = (_fields(line, delimiter) for line in islice(rows.values(), 20))
+        return sum(len(fields) > 1 and bool(TIME.fullmatch(fields[0])) for fields in sample)
+
+    delimiter = max("\t ;,", key=timed_lines)
+    lines = [(number, _fields(line, delimiter)) for number, line in rows.items()]
     timed = [bool(TIME.fullmatch(fields[0])) for _, fields in lines]
     if not any(timed):
         if lines and all(len(fields) < 3 for _, fields in lines):
@@ -63,10 +68,10 @@ def read_regions(path: Path, namespace: str | None = None) -> list[Region]:
     return regions
 
 
-def _fields(line: str, suffix: str) -> list[str]:
-    if "\t" not in line.strip() and suffix == ".csv":
-        return cleaned(next(csv.reader([line[:10_000]], delimiter=";" if ";" in line else ",")))
-    return cleaned(line.strip().split("\t") if "\t" in line.strip() else line.split())
+def _fields(line: str, delimiter: str) -> list[str]:
+    if delimiter == " ":
+        return cleaned(line.split())
+    return cleaned(next(csv.reader([line[:MAX_LINE]], delimiter=delimiter, skipinitialspace=True)))
 
 
 def _time(path: Path, line: int, text: str) -> float:

@@ -1,43 +1,43 @@
-"""The first visible sheet of a workbook."""
+"""The visible sheets of a workbook."""
 
-from collections.abc import Iterator
+import io
+from collections.abc import Iterable, Iterator
 from datetime import time, timedelta
+from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-from amuse_py.data.formats.cells import Records, text_of
+from amuse_py.data.formats.cells import Records, normalised_name, text_of
 from amuse_py.plugin import InvalidInputError
 
 MINUTE, DAY = 60, 86_400
 
 
-def read_xlsx(path: Path) -> Records:
+def read_xlsx(path: Path) -> Iterator[Records]:
     """Only openpyxl shows a cell's format, its error and its formula."""
-    with path.open("rb") as file:
-        rows = list(_rows(file, data_only=True))
+    import openpyxl
+
+    data = io.BytesIO(path.read_bytes())
+    sheets = openpyxl.load_workbook(data, read_only=True, data_only=True).worksheets
+    for sheet in (sheet for sheet in sheets if sheet.sheet_state == "visible"):
+        sheet.reset_dimensions()
+        rows = list(sheet.iter_rows())
         # A program that writes a formula stores no value, where a spreadsheet stores at least "".
         blanks = {
             cell.coordinate
-            for row in rows
-            for cell in row
+            for cell in chain.from_iterable(rows)
             if cell.value is None and cell.data_type == "n" and hasattr(cell, "coordinate")
         }
-        for cell in (c for row in (_rows(file, data_only=False) if blanks else ()) for c in row):
-            if cell.data_type == "f" and cell.coordinate in blanks:
-                raise InvalidInputError(
-                    f"{path}, cell {cell.coordinate}: its formula was never computed. "
-                    "Open the file in a spreadsheet and save it."
-                )
-        return list(enumerate(([_shown(cell) for cell in row] for row in rows), 1))
-
-
-def _rows(file: IO[bytes], *, data_only: bool) -> Iterator[Any]:
-    import openpyxl
-
-    sheets = openpyxl.load_workbook(file, read_only=True, data_only=data_only).worksheets
-    sheet = min(sheets, key=lambda sheet: sheet.sheet_state != "visible")
-    sheet.reset_dimensions()
-    return sheet.iter_rows()
+        if blanks:
+            formulas = openpyxl.load_workbook(data, read_only=True)[sheet.title]
+            formulas.reset_dimensions()
+            for cell in chain.from_iterable(formulas.iter_rows()):
+                if cell.data_type == "f" and cell.coordinate in blanks:
+                    raise InvalidInputError(
+                        f"{path}, cell {cell.coordinate}: its formula was never computed. "
+                        "Open the file in a spreadsheet and save it."
+                    )
+        yield enumerate(([_shown(cell) for cell in row] for row in rows), 1)
 
 
 def _shown(cell: Any) -> str:
@@ -48,15 +48,31 @@ def _shown(cell: Any) -> str:
     return _clock(seconds, with_seconds=bool(seconds % MINUTE) or not typed_in_two_parts)
 
 
-def read_workbook(path: Path) -> Records:
+def read_workbook(path: Path) -> Iterator[Records]:
     """`.xls`, `.xlsb` and `.ods`. Their reader gives a blank for an error, and no formats."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     with path.open("rb") as file:
         book = CalamineWorkbook.from_filelike(file)
-    first = min(book.sheets_metadata, key=lambda sheet: sheet.visible != SheetVisibleEnum.Visible)
-    sheet = book.get_sheet_by_name(first.name, load_merged_cells=False)
-    rows = sheet.to_python(skip_empty_area=False)
+    for name in (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible):
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        yield _without_formats(sheet.to_python(skip_empty_area=False))
+
+
+def first_table(sheets: Iterable[Records]) -> Records:
+    """The first sheet that is no mere cover: it has `path`, or two rows of several cells."""
+    first: Records = []
+    for records in map(list, sheets):
+        rows = [list(filter(None, row)) for _, row in records]
+        if sum(len(row) > 1 for row in rows) > 1 or any(
+            "path" in map(normalised_name, r) for r in rows[:9]
+        ):
+            return records
+        first = first or records
+    return first
+
+
+def _without_formats(rows: list[list[Any]]) -> Records:
     # Times with seconds show how long the tracks are. Far beyond them, 1:30:00 may mean 1:30.
     times = (_seconds(value) or 0 for row in rows for value in row)
     plausible = 4 * max((seconds for seconds in times if seconds % MINUTE), default=0)

@@ -45,6 +45,7 @@ def xlsx(path, *rows, formats=()):
     book = openpyxl.Workbook()
     book.active.append(["path"])
     book.active.sheet_state = "hidden"
+    book.create_sheet("cover").append(["Made by hand", 2026])
     sheet = book.active = book.create_sheet("labels")
     for row in rows:
         sheet.append(row)

@@ -184,3 +184,27 @@ def test_vectors_get_their_labels_from_a_join(files, listed):
     dataset = listed(vectors="x.csv", join="t.csv")
     assert dataset.features == ("a_mean", "a_sd")
     assert dataset.metadata["track_genre_top"] == ["Rock", "Folk"]
+
+
+def test_the_frames_of_opensmile_are_the_windows_of_their_takes(files, listed):
+    rows = (f"'take{n // 3}';{n % 3 / 100};{n / 7};calm" for n in range(6))
+    files({"t.csv": "\n".join(["name;frameTime;loudness;class", *rows])})
+    dataset = listed(vectors="t.csv")
+    assert (names(dataset), dataset.features) == (["take0", "take1"], ("loudness",))
+    assert dataset.tracks[1].vectors.shape == (3, 1)
+
+
+def test_arff_is_known_by_its_content(files, listed):
+    files({"t.csv": "% by openSMILE\n@relation x\n@attribute f numeric\n@data\n0.5\n1.5\n"})
+    assert (len(dataset := listed(vectors="t.csv")), dataset.features) == (2, ("f",))
+
+
+def test_a_pattern_stacks_tables_and_takes_the_nearest_of_one_name(tmp_path, files, listed):
+    files({"a/t1.csv": "id\n1\n", "a/b/t2.csv": "ID,x\n2,y\n", "a/old/t1.csv": "id\n9\n"})
+    files({}, "1.wav", "deep/down/2.wav")
+    (tmp_path / "deep/up").symlink_to(tmp_path)
+    dataset = listed(table="**/t*.csv", path="**/{id}.wav")
+    assert sorted(zip(names(dataset), dataset.metadata["x"], strict=True)) == [
+        ("1.wav", ""),
+        ("deep/down/2.wav", "y"),
+    ]
