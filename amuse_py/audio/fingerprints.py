@@ -126,15 +126,20 @@ def _smoothed(values: Floats, frames: int) -> Floats:
 
 
 def _keys(levels: Floats) -> tuple[Ints, Ints]:
-    """The frames at which the level peaks most, and whether each band rises before and after."""
+    """The frames of the sharpest peaks and dips, and whether each band rises before and after."""
     reach = 8
     total = levels.sum(axis=1)
-    rise = 2 * total[reach:-reach] - total[: -2 * reach] - total[2 * reach :]
+    rise = np.abs(2 * total[reach:-reach] - total[: -2 * reach] - total[2 * reach :])
     peaks: Ints = np.flatnonzero((rise[1:-1] > rise[:-2]) & (rise[1:-1] >= rise[2:])) + 1
-    frames = peaks[np.argsort(-rise[peaks])[:KEYS]] + reach
+    peaks = peaks[np.argsort(-rise[peaks])]
+    # A short clip has few, so it also takes the frames beside them.
+    frames = np.r_[peaks, peaks + 1, peaks - 1][:KEYS] + reach
     changes = np.diff(levels[frames[:, None] + [-reach, 0, reach]], axis=1)
     bits = changes > changes.mean(axis=2, keepdims=True)
-    return frames, bits.reshape(-1, 2 * BANDS) @ (1 << np.arange(2 * BANDS))
+    keys = bits.reshape(-1, 2 * BANDS) @ (1 << np.arange(2 * BANDS))
+    # A key that only repeats its neighbour would turn one chance match into two.
+    repeated = (keys[:, None] == keys) & (np.abs(frames[:, None] - frames) <= 2)
+    return frames, np.where(np.tril(repeated, -1).any(axis=1), 0, keys)
 
 
 def matching_pairs(prints: Fingerprints) -> Iterator[tuple[int, int]]:

@@ -99,6 +99,8 @@ class Dataset:
     loading: LoadOptions = UNCHANGED
     group: str | None = None
     """A column. None leaves it open, and an empty name means that there is none."""
+    duplicates: bool | None = None
+    """Whether to search for them; None leaves it to the steps that read the tracks."""
     features: tuple[str, ...] | None = None
     """The columns of ready vectors; None for audio."""
     whole: "Dataset | None" = None

@@ -31,6 +31,8 @@ class ExistingScores:
         self.measures += measures
         for spec in self.specs:
             if isinstance(spec.model, Model):
+                columns = [target.column for target in spec.model.targets]
+                self.work.tracks.request_duplicates(spec.test.dataset, columns)
                 self._tests(spec, spec.model)
                 request_screening(self.work, spec.test, spec.model.recipe, spec.model.columns)
 
@@ -55,7 +57,7 @@ class ExistingScores:
         if isinstance(model, GivenPredictions):
             levels, names = model.levels, model.folds
         elif isinstance(model, Model):
-            new = self._unseen(model, dataset)
+            new = self._unseen(groups, model, dataset)
             levels = {t.level: _predictions(model, t, new) for t in self._tests(spec, model)}
             flags = self._flags(spec, model)
         if len(levels["track"]) < len(spec.targets):
@@ -75,9 +77,11 @@ class ExistingScores:
             )
         return result
 
-    def _unseen(self, model: Model, dataset: Dataset) -> Mask:
+    def _unseen(self, groups: Groups, model: Model, dataset: Dataset) -> Mask:
         """A table that has grown still lists the tracks that the model was trained on."""
         seen = np.isin(content_marks(self.work.tracks, dataset), model.seen)
+        recordings = groups.recording[self.work.tracks.numbers(dataset)]
+        seen = np.isin(recordings, recordings[seen])
         if seen.all():
             raise InvalidInputError(
                 "the model was trained on all these tracks, so their scores would say nothing. "

@@ -74,7 +74,8 @@ class TrackScheduler:
     def request_duplicates(self, dataset: Dataset, labels: Iterable[str] = ()) -> None:
         """Have `run` find the copies among these tracks, and among all others so requested."""
         # What generated tracks share is known from their recipes.
-        if dataset.features is None and not any(track.generated for track in dataset.tracks):
+        recorded = any(track.files and not track.generated for track in dataset.tracks)
+        if recorded and dataset.features is None and dataset.duplicates is not False:
             self.searched.setdefault(dataset, set()).update(labels)
             self.request(dataset, FingerprintOutput(dataset.loading), [FingerprintOutput.group])
 

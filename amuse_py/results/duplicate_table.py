@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from amuse_py.data.dataset import Dataset, Track
-from amuse_py.data.export import Row, table_of
+from amuse_py.data.export import Row, table_of, texts
 from amuse_py.jobs.tracks import TrackScheduler
 from amuse_py.plugin import abridge
 from amuse_py.results.writer import ResultWriter
@@ -31,19 +31,19 @@ def write_duplicates(
     labels = list(dict.fromkeys(c for d in searched for c in d.metadata.columns if c in targets))
     pairs = [(a, b) for a, b in _pairs(scheduler) if a.track in own or b.track in own]
     columns: Row = {
-        "path": [copy.track.name for copy, _ in pairs],
-        "duplicate_of": [first.track.name for _, first in pairs],
+        "path": texts(copy.track.name for copy, _ in pairs),
+        "duplicate_of": texts(first.track.name for _, first in pairs),
     }
     if any(listed.track.is_segment for pair in pairs for listed in pair):
         columns["start"] = [copy.track.start for copy, _ in pairs]
         columns["duplicate_start"] = [first.track.start for _, first in pairs]
     for name in labels:
-        columns.setdefault(name, [copy.cell(name) for copy, _ in pairs])
-        columns.setdefault(f"duplicate_{name}", [first.cell(name) for _, first in pairs])
+        columns.setdefault(name, texts(copy.cell(name) for copy, _ in pairs))
+        columns.setdefault(f"duplicate_{name}", texts(first.cell(name) for _, first in pairs))
     writer.write_table(file, table_of(columns))
     if pairs:
-        found = f"{len(pairs):,} tracks are copies" if pairs[1:] else "1 track is a copy"
-        scheduler.log.note(f"{found} of another, and no split parts them; see {file}")
+        found = f"{len(pairs):,} copies of other tracks" if pairs[1:] else "a copy of another track"
+        scheduler.log.note(f"{file} lists {found}. No track is scored after training on its copy")
     if disputed := [
         f"{copy.track.name} and {first.track.name}"
         for copy, first in pairs

@@ -48,6 +48,7 @@ from amuse_py.plugin import (
     error_at,
 )
 from amuse_py.results.columns import metadata_columns
+from amuse_py.results.duplicate_table import write_duplicates
 from amuse_py.results.playlist_files import files_by_name
 from amuse_py.results.vector_files import VectorFiles
 from amuse_py.steps.base import (
@@ -81,7 +82,10 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
     name = "dataset"
     takes = (DataType.DATASET,)
     makes = DataType.DATASET
-    tables: ClassVar = {"index": "The tracks with their labels, or their written audio files."}
+    tables: ClassVar = {
+        "index": "The tracks with their labels, or their written audio files.",
+        "duplicates": "Each further copy of a recording beside the first, with both labels.",
+    }
     essential = (*LISTING, "label_from", "list_separator", "case_sensitive", "allow_empty")
     exclusive = ORIGINS
 
@@ -118,6 +122,9 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
     group: Cell | None = None
     """A column whose equal values never stand on both sides of a split, or `false`. Default: the
     artist's tag, column or folder."""
+    duplicates: bool | None = None
+    """Whether to find copies of a recording, in any codec, level or position, and keep them in one
+    group. Default: wherever the tracks are learnt from, scored or compared."""
     features: Many[str] = ()
     """The columns of `vectors` that are features. Default: the numeric ones that are no ids."""
     ignore: Many[str] = ()
@@ -169,7 +176,8 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
         keys = self.model_fields_set & LoadOptions.model_fields.keys()
         loading = dataset.loading.model_copy(update={key: getattr(self, key) for key in keys})
         group = {None: dataset.group, "false": ""}.get(self.group, self.group)
-        return plan_of(replace(part, loading=loading, group=group))
+        duplicates = dataset.duplicates if self.duplicates is None else self.duplicates
+        return plan_of(replace(part, loading=loading, group=group, duplicates=duplicates))
 
     def check(self, value: DatasetPlan) -> None:
         with error_at("group"):
@@ -238,6 +246,8 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
         indexes: dict[str, list[Columns]] = defaultdict(list)
         for (axes, _, plan), format in zip(step.variants, formats, strict=True):
             run.datasets.add(plan.dataset.whole or plan.dataset)
+            if plan.dataset.duplicates:
+                run.tracks.request_duplicates(plan.dataset)
             for note in plan.dataset.notes:
                 run.log.note(note)
             if format == "m3u":
@@ -246,13 +256,14 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
                 vectors.request(axes, plan, format)
             elif format and format not in get_args(AudioFormat):
                 indexes[f"{step.id}/index.{format}"].append(_index(axes, plan.dataset))
-        run.reserve(*indexes)
+        run.reserve(*indexes, duplicates := f"{step.id}/duplicates.csv")
         yield Phase.HASHES
         for plan in step.values:
             _check_files_exist(plan.dataset, run.tracks.hashes)
         yield Phase.FITS
         audio.write_index()
         vectors.write()
+        write_duplicates(run.writer, duplicates, run.tracks, (plan.dataset for plan in step.values))
         for file, blocks in indexes.items():
             run.write_columns(file, blocks)
         for axes, params, plan in step.variants:

@@ -216,6 +216,8 @@ class ValidationStep(ModelReader):
         validation.request_fits()
         yield Phase.FITS
         write_validation(run, run.writer, step, validation.results, validation.measures)
+        if saved := {s.model.hash for s in step.values if isinstance(s.model, Model)}:
+            run.writer.summaries[step.id]["scored_models"] = sorted(saved)
 
 
 def _matching(dataset: Dataset, patterns: Sequence[str]) -> list[str]:

@@ -81,26 +81,30 @@ def cost():
     yield 1000 * extraction / len(prints), 1000 * search / len(prints), 100 * search / extraction
 
 
-def growth():
+def growth(seconds):
     """Each track blends the spectra of two real clips at random speeds. One in 100 has a copy."""
     audios = (decode(GENRES / row["path"]).audio for row in ROWS)
     powers = [fingerprints._band_power(audio.samples[0], audio.rate) for audio in audios]
     powers = [power / power.mean() for power in powers]
-    frames, prints = np.arange((SECONDS + 1) * FRAME_RATE), []
+    frames, prints = np.arange((seconds + 1) * FRAME_RATE), []
+    sources = []
     while len(prints) < 100_000:
+        drawn = rng.integers(len(powers), size=(2, 2))
         blend = sum(
             powers[clip].take((frames * rng.uniform(0.7, 1.4) + start).astype(int), 0, mode="wrap")
-            for clip, start in rng.integers(len(powers), size=(2, 2))
+            for clip, start in drawn
         )
         prints.append(fingerprints._from_power(blend[FRAME_RATE:]))
         if len(prints) % 100 == 1:
             copy = (blend[1:-FRAME_RATE] + blend[: -FRAME_RATE - 1]) / 2
             prints.append(fingerprints._from_power(copy * rng.normal(1, 0.05, copy.shape)))
+        sources += [set(drawn[:, 0])] * (len(prints) - len(sources))
     prints = np.concatenate(prints)
     for count in (1000, 10_000, 100_000):
-        pairs, seconds = timed(list, matching_pairs(prints[:count]))
+        pairs, spent = timed(list, matching_pairs(prints[:count]))
         true = sum(first % 100 == 0 and second == first + 1 for first, second in pairs)
-        yield f"{count:,}", seconds, 1000 * seconds / count, true, len(pairs) - true
+        false = sum(sources[first].isdisjoint(sources[second]) for first, second in pairs)
+        yield f"{count:,} of {seconds} s", spent, true, len(pairs) - true - false, false
 
 
 def main():
@@ -108,7 +112,9 @@ def main():
         print_table(["folder", "tracks", "pairs"], list(pairs_in_the_data(Path(folder))))
         print_table(["tracks", "pairs", "accuracy"], list(accuracy_with_copies(Path(folder))))
         print_table(["ms to decode and extract", "ms to search", "%"], list(cost()))
-        print_table(["tracks", "s", "ms a track", "true pairs", "false"], list(growth()))
+        print_table(
+            ["tracks", "s", "copies", "sharing a clip", "false"], [*growth(SECONDS), *growth(4)]
+        )
 
 
 if __name__ == "__main__":
