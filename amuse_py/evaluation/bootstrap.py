@@ -43,15 +43,17 @@ class Resampling(NamedTuple):
     """Whether its scores are right or wrong as well, and not only its predicted classes."""
 
     @classmethod
-    def bootstrap(cls, groups: Ints, seed: int) -> Self:
+    def bootstrap(cls, groups: Ints, seed: int, inflation: float = 1) -> Self:
+        """The variance is inflated by drawing fewer blocks, of which each counts for more."""
         rng, groups = seeded_rng(seed), np.unique(groups)
         count = min(len(groups), MAX_BLOCKS)
-        resamples = RESAMPLES * (count > 1)
-        drawn = rng.integers(count, size=(resamples, count)) + count * np.c_[:resamples]
-        weights = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+        resamples, draws = RESAMPLES * (count > 1), max(1, round(count / inflation))
+        drawn = rng.integers(count, size=(resamples, draws)) + count * np.c_[:resamples]
+        weights = np.bincount(drawn.ravel(), minlength=resamples * count).reshape(-1, count)
         # An exponential weight against the sum of the real groups' own, as in Rubin's bootstrap.
-        unseen = rng.f(2, 2 * count, (resamples, 1)) * np.eye(2)[np.arange(resamples) % 2]
-        return cls(groups, rng.permutation(len(groups)) % count, 1.0 * weights, unseen)
+        unseen = rng.f(2, 2 * draws, (resamples, 1)) * np.eye(2)[np.arange(resamples) % 2]
+        scale = count / draws
+        return cls(groups, rng.permutation(len(groups)) % count, scale * weights, scale * unseen)
 
     @classmethod
     def jackknife(cls, groups: Ints) -> Self:

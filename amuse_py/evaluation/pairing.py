@@ -62,8 +62,8 @@ class PairedResults:
         if over == "groups" and len(units):
             whole = self.sign * (part.value - part.baseline)
             units = np.round(whole + (len(units) - 1) * (units.mean() - units), 12)
-        overlap = max(side.overlap for side in self.sides)
-        return Paired(units, system.test_share, part.resolution, overlap)
+        inflation = max(side.inflation for side in self.sides)
+        return Paired(units, system.test_share, part.resolution, inflation)
 
     def differences(self, over: str, jackknife: Resampling) -> list[Difference]:
         """The whole first, then each class or category that both sides have."""

@@ -13,6 +13,13 @@ from amuse_py.plugin import Floats, Ints, Mask, Measure, defined_mean
 from amuse_py.search.nested import SearchResult
 from amuse_py.splits.folds import Fold
 
+SHARED_TRAINING = 0.6
+"""How much the variance of a score grows where each track trains the others' models.
+
+Two tracks that lie close together then decide each other's predictions. The figure suits
+classifiers that fit noise, as in the benchmark `simulations`, and is cautious for stable ones.
+"""
+
 
 @dataclass(frozen=True, eq=False)
 class ValidationResult:
@@ -36,9 +43,9 @@ class ValidationResult:
         return self.levels["track"]
 
     @property
-    def overlap(self) -> float:
-        """The share of the other test tracks that a track's model has learned from."""
-        return 1 - self.folds[-1].repeat / len(self.folds)
+    def inflation(self) -> float:
+        """The variance of a score over what independent test tracks would give it."""
+        return 1 + SHARED_TRAINING * (1 - self.folds[-1].repeat / len(self.folds))
 
     @property
     def has_categories(self) -> bool:

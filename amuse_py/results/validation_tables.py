@@ -48,8 +48,9 @@ def write_validation(
     drawn = None
     for (axes, params, spec), result in zip(step.variants, results, strict=True):
         groups = result.groups[result.scored()]
-        if drawn is None or drawn[0] != (groups.tobytes(), spec.seed):
-            drawn = (groups.tobytes(), spec.seed), Resampling.bootstrap(groups, spec.seed)
+        key = groups.tobytes(), spec.seed, result.inflation
+        if drawn is None or drawn[0] != key:
+            drawn = key, Resampling.bootstrap(groups, spec.seed, result.inflation)
         rows["scores"] += score_rows(axes, result, spec, drawn[1])
         for number in np.unique(np.concatenate([p.folds for p in result.predictions])).tolist():
             where = {**axes, **fold_cells(result, result.folds[number])}

@@ -11,12 +11,6 @@ Alternative = Literal["worse", "better", "different"]
 
 STEPS = 1 << 13
 """The differences of a permutation test are rounded to whole numbers of about this sum."""
-SHARED_TRAINING = 0.5
-"""How much the variance of a difference grows where each track trains the others' models.
-
-Two tracks that lie close together then decide each other's predictions. Without this, up to
-9 % of the comparisons of classifiers on noise reach 0.05 in the benchmark `simulations`.
-"""
 
 
 def _nonzero(paired: Paired) -> Floats:
@@ -63,7 +57,7 @@ class Permutation(SignificanceTest):
         sizes = np.rint(parts / step).astype(np.intp)
         chance = _subset_sums(np.abs(sizes))
         sums = 2 * np.arange(len(chance)) - (len(chance) - 1)
-        observed = sizes.sum() / np.sqrt(1 + SHARED_TRAINING * paired.overlap)
+        observed = sizes.sum() / np.sqrt(paired.inflation)
         # The weight of the unseen disagreement is exponential, as the wait for a rare event is.
         # Its least size hides the rounding, which would otherwise break ties.
         unseen = max(paired.resolution / step, np.sqrt(len(sizes)))

@@ -53,9 +53,9 @@ def p_value(measure, truth, first, second, groups, folds=1):
     return next(compare([("", pair)], Tests(measure, Permutation(), None)))["p_value"]
 
 
-def bounds(measure, truth, answers, groups, rng):
-    scored = result(truth, answers, groups)
-    drawn = Resampling.bootstrap(groups, int(rng.integers(1 << 30)))
+def bounds(measure, truth, answers, groups, rng, folds=1):
+    scored = result(truth, answers, groups, folds)
+    drawn = Resampling.bootstrap(groups, int(rng.integers(1 << 30)), scored.inflation)
     (resamples,) = scored.resampled([measure], drawn, scored.groups)
     return interval(scored.scores([measure])[0][OVERALL], resamples[OVERALL])
 
@@ -173,6 +173,36 @@ def of_numbers(rng, measure, count, size, error):
     return true[measure.name], *bounds(measure, *rated(rng, count, size, error), rng)
 
 
+def cross_validated(rng, count, size, shift, centroids):
+    """The nearest row or class mean in four folds. The true value is its accuracy on new tracks."""
+
+    def draw(count, size):
+        groups = np.arange(count).repeat(size)
+        x = (rng.normal(size=(count, 5))[groups] + rng.normal(size=(len(groups), 5))) / 2**0.5
+        return x + shift * np.outer(groups % 2, np.eye(5)[0]), groups % 2, groups
+
+    (x, truth, groups), (new, labels, _) = draw(count, size), draw(600, 1)
+    answers, true = np.zeros_like(truth), []
+    for test in (groups // 2 % 4 == fold for fold in range(4)):
+        sides = [x[~test & (truth == label)] for label in (0, 1)]
+        sides = [side.mean(axis=0, keepdims=True) for side in sides] if centroids else sides
+        distances = [scipy.spatial.distance.cdist(np.r_[new, x[test]], s).min(1) for s in sides]
+        predicted = np.argmin(distances, axis=0)
+        answers[test] = predicted[len(new) :]
+        true.append(np.mean(predicted[: len(new)] == labels))
+    return np.mean(true), *bounds(ACCURACY, truth, answers, groups, rng, folds=4)
+
+
+def folded(count, size):
+    return {
+        f"four folds, nearest {kind}, {data}": partial(
+            cross_validated, count=count, size=size, shift=shift, centroids=kind == "mean"
+        )
+        for kind in ("row", "mean")
+        for data, shift in (("noise", 0), ("signal", 1.5))
+    }
+
+
 def area(rng):
     truth = np.arange(20) % 2
     scores = 2 * truth + rng.normal(size=20)
@@ -194,6 +224,7 @@ TWENTY_TRACKS = {
     "recall, 10 classes": partial(
         proportion, count=20, size=1, chance=0.8, measure=measures.Recall(), classes=10
     ),
+    **folded(20, 1),
     "roc_auc": area,
     **{m.name: partial(of_numbers, measure=m, count=20, size=1, error=0.7) for m in OF_NUMBERS},
     "pearson 0.1": partial(of_numbers, measure=degrees.Pearson(), count=20, size=1, error=10),
@@ -202,6 +233,7 @@ TWENTY_TRACKS = {
 }
 FEW_ARTISTS = {
     **{f"accuracy {p}": partial(proportion, count=8, size=10, chance=p) for p in (0.5, 0.75, 0.95)},
+    **folded(8, 10),
     "accuracy, 5 artists": partial(proportion, count=5, size=10, chance=0.75),
     "balanced_error": partial(proportion, count=8, size=10, chance=0.75, measure=BALANCED),
     **{m.name: partial(of_numbers, measure=m, count=8, size=10, error=0.7) for m in OF_NUMBERS},
@@ -237,7 +269,7 @@ def speeds():
         yield measure.name, f"{between - began:.2f}", f"{10 * (time.process_time() - between):.2f}"
 
 
-def main(runs=1000):
+def main(runs=500):
     for title, cases in (("No difference", NULLS), ("A real difference", DIFFERENCES)):
         rows = [[name, f"{significant(case, runs):.1%}"] for name, case in cases.items()]
         print_table([title, "p < 0.05"], rows)

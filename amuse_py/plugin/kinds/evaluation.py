@@ -195,8 +195,8 @@ class Paired:
     """Test tracks over training tracks in a fold."""
     resolution: float = 0.0
     """Over groups: how far one more disagreement, in a rare class, would move the mean."""
-    overlap: float = 0.0
-    """Over groups: the share of the other test tracks that a track's model has learned from."""
+    inflation: float = 1.0
+    """Over groups: how many times the variance is, as the folds' models share training tracks."""
 
 
 class SignificanceTest(Plugin):
