@@ -36,20 +36,19 @@ class CostEstimate:
 def estimate_cost(execution: Execution, *, sample: bool = True) -> CostEstimate:
     """With `sample`, try a few tracks in a temporary folder and scale up from them."""
     run = execution.run
-    jobs = run.tracks.jobs()
-    counts = run.tracks.cached, run.tracks.missing(), len(jobs)
-    if not jobs:
+    count, tried = run.tracks.count_and_jobs(SAMPLES)
+    counts = run.tracks.cached, run.tracks.missing(), count
+    if not count:
         searches = any(getattr(v, "searches", ()) for step in execution.steps for v in step.values)
         return CostEstimate(*counts, None if run.tracks.failures or searches else _fits(execution))
     if not sample or run.separator_fits.fits:
         return CostEstimate(*counts, None)
-    tried = jobs[len(jobs) // (2 * SAMPLES) :: -(-len(jobs) // SAMPLES)]
     try:
         _time_sample(execution, tried[:1])  # The first pays for imports and compilation.
         seconds, size = _time_sample(execution, tried)
     except WorkerDiedError:
         return CostEstimate(*counts, None)
-    scale = len(jobs) / len(tried)
+    scale = count / len(tried)
     return CostEstimate(*counts, None, seconds * scale, size * scale)
 
 

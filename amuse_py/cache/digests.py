@@ -23,7 +23,7 @@ def seeded_rng(*values: Any) -> np.random.Generator:
 def hash_file(path: str | Path) -> str:
     hasher = xxhash.xxh3_128()
     with open(path, "rb", buffering=0) as file:
-        while chunk := file.read(1 << 20):
+        while chunk := file.read(1 << 16):
             hasher.update(chunk)
     return hasher.hexdigest()
 

@@ -142,7 +142,13 @@ class TrackScheduler:
         self.duplicates = find_duplicates(self.tracks, self.caches.values())
 
     def jobs(self) -> list[TrackJob]:
-        """A job for each track that lacks anything. Tracks that lack the same share one list."""
+        return self.count_and_jobs()[1]
+
+    def count_and_jobs(self, sample: int | None = None) -> tuple[int, list[TrackJob]]:
+        """How many tracks lack anything, and a job for each or for an even `sample` of them.
+
+        Tracks that lack the same share one list.
+        """
         caches = sorted(self.caches.values(), key=_by_audio)
         lacking: dict[int, list[tuple[int, bytes]]] = {}
         for index, cache in enumerate(caches):
@@ -152,8 +158,9 @@ class TrackScheduler:
                 number = int(cache.tracks[firsts[slot]])
                 lacking.setdefault(number, []).append((index, missing[slot].tobytes()))
         shared: dict[tuple[tuple[int, bytes], ...], MissingOutputs] = {}
-        jobs = []
-        for number in sorted(lacking.keys() - self.failures.keys()):
+        jobs, numbers = [], sorted(lacking.keys() - self.failures.keys())
+        stride = -(-len(numbers) // sample) if sample and numbers else 1
+        for number in numbers[stride // 2 :: stride]:
             gaps, track = tuple(lacking.pop(number)), self.tracks[number]
             if gaps not in shared:
                 shared[gaps] = [
@@ -167,7 +174,7 @@ class TrackScheduler:
             jobs.append(
                 TrackJob(track, self.hashes.seed_key(track), files, shared[gaps], arguments)
             )
-        return jobs
+        return len(numbers), jobs
 
     def info(self, copy_spec: CopySpec | None = None) -> Iterator[tuple[int, dict[str, Any]]]:
         """What was recorded beside each result, or each of one copy, with the track's number."""

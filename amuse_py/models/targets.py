@@ -155,6 +155,9 @@ def quartiles(values: Floats) -> Ints:
 
 def hard_labels(memberships: Floats) -> Ints:
     """Each track's class, or -1 if it has none. A fuzzy membership of a half counts as yes."""
+    if memberships.shape[1] == 2:  # numpy reduces short rows slowly, and tags come by the hundred.
+        no, yes = memberships.T
+        return np.where((no != 0) | (yes != 0), yes >= no, -1)
     last = memberships.shape[1] - 1 - memberships[:, ::-1].argmax(axis=1)
     return np.where(memberships.any(axis=1), last, -1)
 

@@ -107,4 +107,4 @@ def _pool(groups: Groups, labelled: Labelled, within: Mask) -> tuple[Ints, Pool]
 
     distinct = list({label.tobytes(): label for label in labels}.values())
     numbered = np.unique(groups.group[members[inside]], return_inverse=True)[1]
-    return members[inside], Pool(np.column_stack(distinct)[inside], numbered, column)
+    return members[inside], Pool(np.array(distinct).compress(inside, axis=1).T, numbered, column)

@@ -109,7 +109,8 @@ def stratify(pool: Pool, shares: Floats, rng: np.random.Generator) -> Ints:
     """
     count = int(pool.groups.max()) + 1
     held = np.zeros((count, pool.labels.shape[1] + 1))
-    np.add.at(held, pool.groups, np.column_stack([pool.labels, np.ones(len(pool.labels))]))
+    for column, members in zip(held.T, [*pool.labels.T, slice(None)], strict=True):
+        column[:] = np.bincount(pool.groups[members], minlength=count)
     held /= np.maximum(held.sum(axis=0), 1)
     # Some noise in the order lets repeats differ even where no two groups are alike.
     order = np.argsort(-(held**2).sum(axis=1) * rng.uniform(0.5, 1, count))
