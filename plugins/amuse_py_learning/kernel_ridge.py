@@ -151,18 +151,20 @@ def _fit_few_centres(
         wanted = len(own) < len(folds) and sum(len(test[0]) for test in tests) < MAX_HELD_OUT
         kept = np.empty((min(len(own), MAX_HELD_OUT) * wanted, len(centres)), np.float32)
         own_left, own_right = np.zeros(left.shape), np.zeros(right.shape)
-        for block in blocks(len(own), len(centres) // 2):
+        for block in blocks(len(own), len(centres)):
             design = _kernel(state, rows.x[own[block]], centres)
             kept[block] = design[: len(kept[block])]
             design *= roots[own[block]]
             own_left += design.T @ design
             own_right += design.T @ (y[own[block]] * roots[own[block]])
-        left, right = left + own_left, right + own_right
+        left += own_left
+        right += own_right
         if wanted:
             tests.append((own[: len(kept)], kept, own_left, own_right))
     left[np.diag_indices_from(left)] *= 1 + 1e-10  # Equal centres would make it singular.
-    held_out = np.full(y.shape, np.nan)
-    for test, values, test_left, test_right in tests:
+    held_out = np.full(y.shape, np.nan, np.float32)
+    while tests:
+        test, values, test_left, test_right = tests.pop()
         # A held-out centre has no training row nearby to restrain its coefficient, so it goes too.
         used, coefficients = folds[chosen] != folds[test[0]], np.zeros(right.shape, np.float32)
         inner = (left - test_left)[np.ix_(used, used)]
@@ -186,8 +188,8 @@ def _around_mean(
     np.add.at(shifts, folds, y)
     shifts *= reciprocal(len(y) - sizes.astype(float))[:, None]
     for block in blocks(len(y), y.shape[1]):
-        held_out[block, :-1] += held_out[block, -1:] * shifts[folds[block]] + mean
-    return coefficients[:, :-1].copy(), held_out[:, :-1]
+        held_out[block, :-1] += held_out[block, -1:] * shifts[folds[block]]
+    return coefficients[:, :-1].copy(), held_out[:, :-1] + mean
 
 
 def _without_leak(held_out: Floats, blind: Floats, y: Floats) -> Floats:
