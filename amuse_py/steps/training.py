@@ -139,6 +139,9 @@ class TrainingStep(TrainingOptions, BuiltinStep):
                 "no classifier here learns from unlabelled tracks. Use one such as self_training."
             )
             raise LocatedError(("unlabelled",), cause)
+        if len({spec.targets[0].is_number for spec in step.values}) > 1:
+            cause = "classes and numbers share no table or measure. Give each a step of its own."
+            raise LocatedError(("target",), cause)
         for _, params, spec in step.variants:
             for note in _notes(step.id, params, spec):
                 run.log.note(note)
@@ -169,14 +172,14 @@ def _notes(step: str, options: TrainingOptions, spec: ModelSpec) -> Iterator[str
     yield from spec.plan.dataset.notes
     if spec.transductive:
         yield f"{step}: a transductive model exists only for its test tracks and has no file"
-    for target in spec.targets:
-        if target.fuzzy and not (options.fuzzy or options.target_type):
-            yield (
-                f"'{target.column}' is read as memberships from 0 to 1; "
-                '"target_type" can make them numbers or classes'
-            )
-        if target.positive_only:
-            yield (
-                f"'{target.column}' marks only members, so they are told from all other tracks; "
-                "a validation counts each of those as a no"
-            )
+    degrees = [f"'{target.column}'" for target in spec.targets if target.fuzzy]
+    if degrees and not (options.fuzzy or options.target_type):
+        yield (
+            f"the values of {abridge(degrees)} are read as memberships from 0 to 1; "
+            '"target_type" can make them numbers or classes'
+        )
+    if listed := [f"'{target.column}'" for target in spec.targets if target.positive_only]:
+        yield (
+            f"only members are marked in {abridge(listed)}, so they are told from all other "
+            "tracks; a validation counts each of those as a no"
+        )
