@@ -35,7 +35,7 @@ def references_of(
 
 
 def _in_columns(dataset: Dataset, names: Sequence[str]) -> list[dict[str, Track]]:
-    folder = os.path.dirname(os.path.abspath(dataset.metadata.source))
+    folder = dataset.metadata.folder
     found: list[dict[str, Track]] = [{} for _ in dataset.tracks]
     for name in names:
         for track, cell, stems in zip(

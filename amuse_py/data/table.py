@@ -80,7 +80,7 @@ class Table:
     @property
     def folder(self) -> str:
         """What its paths are relative to."""
-        source = Path(self.source).absolute()
+        source = Path(self.sources[0] if self.sources else self.source).absolute()
         return str(source if os.path.isdir(source) else source.parent)
 
     def matching(self, pattern: str) -> list[str]:

@@ -12,6 +12,7 @@ import numpy as np
 from amuse_py.data import amuse
 from amuse_py.data.amuse_files import from_amuse_files, holds_one_track
 from amuse_py.data.dataset import Dataset, Track
+from amuse_py.data.formats.cells import Coded, coded
 from amuse_py.data.layout.options import PLAIN, Layout, read_tables
 from amuse_py.data.table import Table, is_numeric, normalised_name
 from amuse_py.plugin import Floats, InvalidInputError, abridge
@@ -24,7 +25,7 @@ FRAME_COUNTERS = ("frameTime", "frameIndex")
 ROW_NUMBERS = re.compile(r"Unnamed: \d+|__index_level_\d+__|\.\.\.\d+")
 """What pandas and R call them. In a table that is sorted by class they give the class away."""
 ID = re.compile(
-    r"(?i:(.*[\W_])?(id|fold|split)|id[\W_].*|index|(track|song|clip|artist|class)id)|.*[a-z](Id|ID)"
+    r"(?i:(.*[\W_])?(id|idx|fold|split)|id[\W_].*|index|(track|song|clip|artist|class)id)|.*[a-z](Id|ID)"
 )
 MIN_IDS = 20
 
@@ -65,9 +66,16 @@ def from_vectors(
         if normalised_name(name) not in excluded
         and (name in chosen if chosen else name not in table.textual and is_numeric(cells))
     }
-    ids = [] if chosen else [name for name, values in columns.items() if _is_id(name, values)]
+    classes = [
+        *(table.coded(name) for name in named if name not in FRAME_COUNTERS),
+        *map(coded, labels.values()),
+    ]
+    ids = [] if chosen else _ids(columns, classes)
     if not (features := [name for name in columns if name not in ids]):
-        raise InvalidInputError(f"{path} has no numeric column that could be a feature")
+        hint = f' These look like ids: {abridge(ids)}. Name the features with "features".'
+        raise InvalidInputError(
+            f"{path} has no numeric column that could be a feature.{hint * bool(ids)}"
+        )
     matrix = np.column_stack([columns.pop(name) for name in features])
     numeric = set(features)
     others = {name: cells for name, cells in table.columns.items() if name not in numeric}
@@ -79,7 +87,8 @@ def from_vectors(
 
     members: dict[object, list[int]] = defaultdict(list)
     paths = table.get("path")
-    telling = (cells for name, cells in described.items() if name not in ids)
+    repeats = any(paths) and len(set(paths)) < len(paths)
+    telling = (cells for name, cells in described.items() if repeats and name not in ids)
     for row, cells in enumerate(zip(paths, *telling, strict=True)):
         members[cells if paths[row] else row].append(row)
     first_rows = [rows[0] for rows in members.values()]
@@ -114,10 +123,22 @@ def from_vectors(
     return Dataset(tracks, cells_of.with_notes(*notes), features=tuple(features))
 
 
-def _is_id(name: str, values: Floats) -> bool:
-    """Whole numbers that are named like an id, or that count up."""
-    rises = len(values) >= MIN_IDS and (np.diff(values) > 0).all()
-    return bool((rises or ID.fullmatch(name)) and not (values % 1 > 0).any())
+def _ids(columns: Mapping[str, Floats], classes: Sequence[Coded]) -> list[str]:
+    """Whole numbers that are named like ids, count up, or only number the classes."""
+    whole = {
+        name: x
+        for name, x in columns.items()
+        if not (x[:9] % 1 > 0).any() and not (x % 1 > 0).any()
+    }
+    numberings = {codes.tobytes() for values, codes in classes if len(values) > 1}
+
+    def gives_away(values: Floats) -> bool:
+        rises = (np.diff(values) > 0).all()
+        return bool(
+            rises or (len(columns) > 1 and coded(values.tolist()).codes.tobytes() in numberings)
+        )
+
+    return [n for n, x in whole.items() if ID.fullmatch(n) or (len(x) >= MIN_IDS and gives_away(x))]
 
 
 def _named_frames(table: Table) -> Table:

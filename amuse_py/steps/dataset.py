@@ -15,6 +15,7 @@ from amuse_py.cache.store import Store
 from amuse_py.cache.tag_index import TagIndex
 from amuse_py.data.annotations import annotated
 from amuse_py.data.dataset import (
+    NO_SEGMENTS,
     Dataset,
     LoadOptions,
     from_files,
@@ -261,6 +262,8 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
         for plan in step.values:
             _check_files_exist(plan.dataset, run.tracks.hashes)
         yield Phase.FITS
+        if any(reason.startswith("the segment") for reason in run.tracks.failures.values()):
+            run.log.note(NO_SEGMENTS)
         audio.write_index()
         vectors.write()
         write_duplicates(run.writer, duplicates, run.tracks, (plan.dataset for plan in step.values))

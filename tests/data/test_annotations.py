@@ -34,6 +34,7 @@ def segments(dataset):
         ("lab", "0 15000000 A:min\n15000000 40000000 fast part\n"),
         ("csv", 'start,end,label\n0,1.5,A:min\n1.5,4,"fast part"\n'),
         ("txt", '"0";"1,5";"A:min"\n"1,5";"4";"fast part"\n'),
+        ("csv", "onset,duration,by,label\n0,1.5,me,A:min\n1.5,2.5,me,fast part\n"),
         ("jams", jams(beat=[(1, 1, 1)], chord=REGIONS)),
     ],
 )

@@ -88,6 +88,8 @@ def test_an_excel_sheet_with_a_title(tmp_path):
     [
         ("path,artist\na.wav,Crosby, Stills\n", "row 2: it has 3 cells, but the header has 2"),
         ('path,title\na.wav,"12 inch\nb.wav,x\nc.wav,y\n', "row 2: a quote is opened"),
+        ('path,a,b\nx,"12,1\ny,z,2\nw,7",3\n', "row 2: a quote is opened"),
+        ('path,a,b\nx,"12,1\ny,"z",2\n', "row 2: a quote is opened"),
         ("path,a,a\nx,1,2\n", "'a' occurs 2 times"),
         ('path,start\nx,0.5\ny,"1,234"\n', "row 3, column 'start': '1,234' is ambiguous"),
         ('path,start\nx,0\ny,"1,234"\n', "row 3, column 'start': '1,234' is ambiguous"),
@@ -114,6 +116,12 @@ def test_two_spellings_of_a_label_are_named_with_their_rows(tmp_path, other):
         InvalidInputError, match=rf"^[^\n]*'hip hop' \(row 2\) and '{other}' \(row 4[^\n]*$"
     ):
         dataset.labels("genre")
+
+
+def test_prose_over_several_lines_is_one_cell(tmp_path):
+    prose = 'One, two, ""three"",\nfour, five, six' + ", more" * 30_000
+    table = read_table(saved(tmp_path, f'path,bio,x\na,"{prose}",1\nb,,2\n'))
+    assert (table["x"], table.lines) == (["1", "2"], [2, 4])
 
 
 def test_a_repeated_row_is_pointed_out(tmp_path):

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -14,11 +15,13 @@ from amuse_py.plugin import InvalidInputError
 
 SAMPLE = 50
 """How many rows decide the delimiter and the header."""
+MAX_CELL = 1 << 26
 
 
 class Delimited:
     def __init__(self, source: str, text: str, width: int | None = None) -> None:
         """`width` is the number of columns, where the task names them."""
+        csv.field_size_limit(max(MAX_CELL, csv.field_size_limit()))
         self.source, self.data = source, text.encode()
         self.guarded = "'" in text and bool(GUARDED.search(text))
 
@@ -39,17 +42,34 @@ class Delimited:
     def records(self) -> Records:
         rows, line = self._reader(self.delimiter), 1
         for row in rows:
-            # An unclosed quote swallows the following rows, which would vanish unannounced.
-            spanning = [cell for cell in row if "\n" in cell] if rows.line_num > line else []
-            if any(self._holds_a_row(cell, len(row)) for cell in spanning):
+            if rows.line_num > line and self._swallows_rows(row, line, rows.line_num):
                 raise InvalidInputError(
                     f"{self.source}, row {line}: a quote is opened and not closed"
                 )
             yield line, unguarded(row) if self.guarded else row
             line = rows.line_num + 1
 
-    def _holds_a_row(self, cell: str, width: int) -> bool:
-        return cell.count(self.delimiter) >= width - 1
+    def _swallows_rows(self, row: list[str], first: int, last: int) -> bool:
+        """Whether a stray quote has made further rows part of a cell, where they would vanish."""
+        for index, cell in enumerate(row):
+            marks = [part.count(self.delimiter) for part in cell.splitlines() if part]
+            if "\n" not in cell or sum(marks) < len(row) - 1:
+                continue
+            if marks == [len(row) - 1 - index, *[len(row) - 1] * (len(marks) - 2), index]:
+                return True
+            # Long prose has as many commas, but its quotes are in order.
+            try:
+                lines = map(bytes.decode, self._lines[first - 1 : last])
+                list(
+                    csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+                )
+            except csv.Error:
+                return True
+        return False
+
+    @cached_property
+    def _lines(self) -> list[bytes]:
+        return self.data.splitlines(keepends=True)
 
     def columns(self, first_line: int, width: int) -> list[ArrowCells] | None:
         """The columns from this line on, many times faster; None unless each line is a full row."""

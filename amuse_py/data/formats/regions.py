@@ -18,6 +18,9 @@ HTK_UNITS = 10_000_000
 """In a second. HTK's `.lab` files count them in whole numbers."""
 
 
+Lines = list[tuple[int, list[str]]]
+
+
 class Region(NamedTuple):
     start: float
     end: float
@@ -44,7 +47,7 @@ def read_regions(path: Path, namespace: str | None = None) -> list[Region]:
         if lines and all(len(fields) < 3 for _, fields in lines):
             return [Region(0, math.inf, ";".join(" ".join(fields) for _, fields in lines))]
     elif not timed[0] and lines[0][1][0].lower().startswith(("start", "onset", "begin", "time")):
-        del lines[0]
+        lines = _below_header(lines)
     if all(len(fields) == 2 and not TIME.fullmatch(fields[1]) for _, fields in lines):
         # Each line is a boundary, and its label holds until the next one.
         starts = [_time(path, number, fields[0]) for number, fields in lines]
@@ -61,11 +64,24 @@ def read_regions(path: Path, namespace: str | None = None) -> list[Region]:
             )
             for n, fields in lines
         ]
-        if all(fields[1].isdecimal() for _, fields in lines) and regions[-1].end > HTK_UNITS / 10:
+        whole = path.suffix.lower() == ".lab" and all(row[1].isdecimal() for _, row in lines)
+        if whole and regions[-1].end > HTK_UNITS / 10:
             regions = [Region(a / HTK_UNITS, b / HTK_UNITS, label) for a, b, label in regions]
     for (number, _), region in zip(lines, regions, strict=False):
         _check(f"{path}, line {number}", region)
     return regions
+
+
+def _below_header(lines: Lines) -> Lines:
+    """The other lines. The header may say where their label is, or that they hold lengths."""
+    (_, header), *body = lines
+    names = [name.lower() for name in header]
+    if label := next((n for n, name in enumerate(names) if n > 1 and "label" in name), None):
+        body = [(number, row[:2] + row[label : label + 1]) for number, row in body]
+    if names[1:] and names[1].startswith(("dur", "length")):
+        for _, row in (line for line in body if all(map(TIME.fullmatch, line[1][:2]))):
+            row[1:2] = [repr(sum(float(time.replace(",", ".")) for time in row[:2]))]
+    return body
 
 
 def _fields(line: str, delimiter: str) -> list[str]:

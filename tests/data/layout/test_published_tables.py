@@ -2,6 +2,7 @@
 
 import pytest
 
+from amuse_py.data.vectors import from_vectors
 from amuse_py.plugin import InvalidInputError
 
 LEVELS = """,album,artist,artist,track
@@ -175,6 +176,12 @@ def test_id_columns_are_no_features(files, listed):
     files({"t.csv": "\n".join(["genre_id,artistId,number,valid,mid_id,centroid,label", *rows])})
     assert listed(vectors="t.csv").features == ("valid", "mid_id", "centroid")
     assert listed(vectors="t.csv", features=["number", "c*"]).features == ("number", "centroid")
+
+
+def test_a_column_that_only_numbers_the_classes_is_no_feature(tmp_path, files):
+    rows = (f"{7 - n % 3},{n % 2},{n / 7},{'abc'[n % 3]}" for n in range(30))
+    files({"t.csv": "\n".join(["target,mode,x,genre", *rows])})
+    assert from_vectors(tmp_path / "t.csv", ["genre"]).features == ("mode", "x")
 
 
 def test_vectors_get_their_labels_from_a_join(files, listed):
