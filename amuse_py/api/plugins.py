@@ -99,7 +99,7 @@ def _imported(path: Path) -> ModuleType:
 
 def _unload_if_edited(plugin: Path) -> None:
     """Have Python read a plugin file again, and the modules and packages beside it."""
-    sources = {module: source_files(module) for module in with_helpers({plugin.stem})}
+    sources = {module: source_files(module) for module in with_helpers({plugin.stem}) - built_in()}
     local = {
         module: files
         for module, files in sources.items()

@@ -13,6 +13,7 @@ from itertools import count
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
@@ -100,8 +101,8 @@ def _band_power(samples: Floats, rate: int) -> Floats:
     low = sum(part[tap : len(part) - TAPS + tap] for tap, part in enumerate(parts))
     frames = sliding_window_view(low, len(window))
     starts = np.arange(0, len(frames), rate / factor / FRAME_RATE).astype(np.intp)
-    spectra = np.fft.rfft(frames[starts] * window, 2 * len(weights) - 2)
-    return np.square(np.abs(spectra)) @ weights
+    spectra = scipy.fft.rfft(frames[starts] * window, 2 * len(weights) - 2)
+    return np.square(spectra.view(np.float32)) @ weights.repeat(2, axis=0)
 
 
 @cache

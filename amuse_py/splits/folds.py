@@ -51,10 +51,10 @@ def make_folds(
     members, pool = _pool(groups, labelled, within)
     folds = []
     for split in method.splits(pool, seeded_rng(seed)):
-        train, test = members[split.train], members[split.test]
-        check_groups_apart(groups, train, test, f"the two sides of fold '{split.fold}'")
-        allowed = within & ~groups.mask(members[~split.train]) | groups.mask(train)
-        folds.append(Fold(split.fold, split.repeat, allowed, groups.mask(test)))
+        learned, scored = members[split.train], members[split.test]
+        check_groups_apart(groups, learned, scored, f"the two sides of fold '{split.fold}'")
+        allowed = within & ~groups.mask(members[~split.train]) | groups.mask(learned)
+        folds.append(Fold(split.fold, split.repeat, allowed, groups.mask(scored)))
     return folds
 
 
