@@ -75,7 +75,7 @@ class Table:
 
     @cached_property
     def _headings(self) -> dict[str, str]:
-        return {normalised_name(heading): heading for heading in reversed(self.columns)}
+        return {normalised_name(heading): heading for heading in list(self.columns)[::-1]}
 
     @property
     def folder(self) -> str:

@@ -120,7 +120,7 @@ def test_two_spellings_of_a_label_are_named_with_their_rows(tmp_path, other):
 
 def test_prose_over_several_lines_is_one_cell(tmp_path):
     prose = 'One, two, ""three"",\nfour, five, six' + ", more" * 30_000
-    table = read_table(saved(tmp_path, f'path,bio,x\na,"{prose}",1\nb,,2\n'))
+    table = read_table(saved(tmp_path, f'path,bio,x\na,"{prose}",1\nb,"so, on\nand, on",2\n'))
     assert (table["x"], table.lines) == (["1", "2"], [2, 4])
 
 

@@ -1,6 +1,7 @@
 """Tables whose values have types: Parquet, NPZ and JSON records."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,9 @@ import numpy as np
 from amuse_py.data.formats.cells import ArrowCells, cleaned, text_of
 from amuse_py.data.formats.text import read_text
 from amuse_py.plugin import InvalidInputError
+
+DECODER = json.JSONDecoder()
+VISIBLE = re.compile(r"\S")
 
 Columns = Iterator[tuple[str, Sequence[str]]]
 Separators = Callable[[str], str]
@@ -42,15 +46,17 @@ def read_npz(path: Path, separator: Separators) -> Columns:
 
 def read_json(path: Path, separator: Separators) -> Columns:
     """A list of records, an object of records by name, an object of columns, or a record a line."""
-    text = read_text(path)
+    text, values, end = read_text(path), [], 0
     try:
-        if path.suffix.lower() == ".json":
-            records = _records(json.loads(text))
-        else:
-            records = [json.loads(line) for line in text.split("\n") if line.strip()]
+        while start := VISIBLE.search(text, end):
+            value, end = DECODER.raw_decode(text, start.start())
+            values.append(value)
     except json.JSONDecodeError as error:
-        line = text.count("\n", 0, text.find(error.doc) + error.pos) + 1
-        raise InvalidInputError(f"{path}, line {line}: it is not JSON ({error.msg})") from None
+        raise InvalidInputError(
+            f"{path}, line {error.lineno}: it is not JSON ({error.msg})"
+        ) from None
+    whole = len(values) == 1 and (path.suffix.lower() == ".json" or isinstance(values[0], list))
+    records = _records(values[0]) if whole else values
     if not (records and all(isinstance(record, dict) for record in records)):
         raise InvalidInputError(f'{path} holds no records, such as [{{"path": "a.wav"}}]')
     return _columns("", records, separator)

@@ -55,9 +55,10 @@ class Delimited:
             marks = [part.count(self.delimiter) for part in cell.splitlines() if part]
             if "\n" not in cell or sum(marks) < len(row) - 1:
                 continue
-            if marks == [len(row) - 1 - index, *[len(row) - 1] * (len(marks) - 2), index]:
+            # Long prose has as many commas, but spaces follow them and its quotes are in order.
+            as_rows = [len(row) - 1 - index, *[len(row) - 1] * (len(marks) - 2), index]
+            if marks == as_rows and 2 * cell.count(f"{self.delimiter} ") < sum(marks):
                 return True
-            # Long prose has as many commas, but its quotes are in order.
             try:
                 lines = map(bytes.decode, self._lines[first - 1 : last])
                 list(

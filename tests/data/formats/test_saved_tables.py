@@ -161,6 +161,7 @@ RECORDS = [{"name": "a", "tags": ["x", "y"], "note": {"pitch": 60}}, {"name": "b
         ("t.json", json.dumps({"version": 1, "tracks": RECORDS})),
         ("t.json", '{"a": {"tags": ["x", "y"], "note": {"pitch": 60}}, "b": {}}'),
         ("t.json", '{"name": ["a", "b"], "tags": [["x", "y"], []], "note_pitch": [60, null]}'),
+        ("t.json", "\r".join(map(json.dumps, RECORDS))),
         ("t.jsonl", "\n".join(map(json.dumps, RECORDS))),
     ],
 )
