@@ -1,72 +1,99 @@
 """What `exec` and `check` print at the end."""
 
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from amuse_py.api.estimate import CostEstimate
 from amuse_py.cli.common import aligned, show_size, show_time
-from amuse_py.data.export import ArrowTable
-from amuse_py.results.reader import Results
+from amuse_py.data.export import Row
+from amuse_py.report.blocks import Estimate
+from amuse_py.report.comparison_view import ComparisonView
+from amuse_py.report.validation_view import ValidationView
+from amuse_py.report.words import direction, given, spoken, track_counts
+from amuse_py.results.reader import REPORT, Results
 from amuse_py.runner.execution import Execution
 from amuse_py.runner.record import describe_step
 
-MAX_ROWS = 24
-MAX_MEASURES = 3
+MAX_ROWS = 8
 
 
 def summary(results: Results) -> str:
-    record, lines = results.record, []
+    """The leading measure of each validation, the result of each comparison, and the outcome."""
+    record, parts = results.record, [[results.record["task"]["description"]]]
     for step in record["steps"]:
-        if table := results.tables.get(f"{step['id']}/scores"):
-            lines += ["", step["id"], _scores(table, step.get("leading_measure"))]
-    tracks, work = record["tracks"], record["work"]
-    lines += [
-        "",
-        f"{tracks['done']:,} of {tracks['requested']:,} tracks done, {tracks['failed']:,} failed, "
-        f"{tracks['excluded']:,} excluded; {work['computed']:,} results computed, "
-        f"{work['cached']:,} cached; {record['timings']['total']:,.1f} s",
-    ]
+        if step["type"] == "validation" and results.tables.get(f"{step['id']}/scores"):
+            parts.append(list((_stems if "oracles" in step else _scores)(step, results)))
+        elif step["type"] == "comparison" and "combinations" in step:
+            parts += (_changes(ComparisonView(step, own, results)) for own in step["combinations"])
+    parts.append(list(_outcome(results)))
+    return "".join("\n" + "\n".join(lines) + "\n" for lines in parts if any(lines)).rstrip()
+
+
+def _scores(step: Row, results: Results) -> Iterator[str]:
+    view = ValidationView(step, results)
+    best, shown, which = view.best, view.combinations, ""
+    if len(shown) > MAX_ROWS and view.settings:
+        shown, which = view.ranking, ", best first"
+    axes = view.settings if which else view.axes
+    yield f"{view.id}: {direction(*view.measure)} on {best.tracks:,} tracks{which}"
+    yield from _table([[*own.on(axes), _value(*view.score(own))] for own in shown], "scores.csv")
+    if remarks := view.guess(best) + given(view.reference if which else {}):
+        yield f"  {remarks.strip()}"
+
+
+def _stems(step: Row, results: Results) -> Iterator[str]:
+    rows = results[f"{step['id']}/scores"].to_pylist()
+    measure = rows[0]["measure"]
+    yield f"{step['id']}: median {spoken(measure)} of the stems"
+    names = [*step["axes"], "estimate", "class"]
+    cells = (
+        (*dict.fromkeys(row.get(name) or "" for name in names), _value(*Estimate.of(row)))
+        for row in rows
+        if row["measure"] == measure and row["estimate"] not in step["oracles"]
+    )
+    yield from _table([[", ".join(filter(None, c[:-1])), c[-1]] for c in cells], "scores.csv")
+
+
+def _changes(view: ComparisonView) -> list[str]:
+    changes = sorted(view.changes(), key=lambda change: -view.harm * change.difference)
+    rows = [[change.label, change.verdict] for change in changes]
+    heading = f"{view.name}: {view.measure} against {view.baseline}"
+    return [heading, *_table(rows, "comparison.csv"), *(f"  {t}" for t in [view.powerless] if t)]
+
+
+def _table(rows: Sequence[Sequence[str]], file: str) -> Iterator[str]:
+    yield from (f"  {line}" for line in aligned(rows[:MAX_ROWS]).splitlines())
+    if rows[MAX_ROWS:]:
+        yield f"  ... and {len(rows) - MAX_ROWS:,} more in {file}"
+
+
+def _value(value: float | None, low: float | None, high: float | None) -> str:
+    if value is None:
+        return "undefined"
+    return f"{value:.3f}" + ("" if low is None else f"  (95 % interval {low:.2f} to {high:.2f})")
+
+
+def _outcome(results: Results) -> Iterator[str]:
+    record, report = results.record, results.output / REPORT
+    work, seconds = record["work"], record["timings"]["total"]
+    yield (
+        f"{track_counts(record['tracks'])} in {seconds:,.1f} s; "
+        f"{work['computed']:,} results computed, {work['cached']:,} cached"
+    )
     if not results.ok:
-        lines.append(
-            "More tracks failed than max_failures allows; run.json names each with its cause."
-        )
+        yield "More tracks failed than max_failures allows; run.json names each with its cause."
     if record["shard"]:
-        return "\n".join([*lines, "When every shard is done, run the task without --shard."])
-    report = results.output / "report.html"
-    return "\n".join([*lines, f"Results: {report if report.exists() else results.output}"])
+        yield "When every shard is done, run the task without --shard."
+        return
+    yield f"Results: {report if report.exists() else results.output}"
+    # Whoever runs a task on the bundled notes has yet to try it on their own.
+    datasets = [step for step in record["task_as_given"]["steps"] if step["type"] == "dataset"]
+    if datasets and datasets[0].get("source") == "notes":
+        yield "Next: open that page in a browser, or try your own music with amuse-py init folder"
 
 
-def _scores(table: ArrowTable, leading: str | None) -> str:
-    """A line for each combination, with the overall value of the first measures."""
-    rows = table.to_pylist()
-    axes = table.column_names[: table.column_names.index("measure")]
-    if overall := [row for row in rows if not row["class"]]:
-        rows = overall
-    else:
-        axes.append("class")
-    measures = list(dict.fromkeys(row["measure"] for row in rows))
-    measures = sorted(measures, key=lambda label: label != leading)[:MAX_MEASURES]
-    lines: dict[tuple[str, ...], dict[str, str]] = {}
-    for row in rows:
-        line = lines.setdefault(tuple(row[axis] or "" for axis in axes), {"n": f"{row['n']:,}"})
-        line[row["measure"]] = _value(row)
-    shown = [
-        [*labels, *(line.get(name, "") for name in (*measures, "n"))]
-        for labels, line in lines.items()
-    ]
-    more = f"\n... and {len(shown) - MAX_ROWS:,} more in scores.csv" * (len(shown) > MAX_ROWS)
-    return aligned([[*axes, *measures, "n"], *shown[:MAX_ROWS]]) + more
-
-
-def _step_line(step: dict[str, Any]) -> list[str]:
+def _step_line(step: Row) -> list[str]:
     count = f"{step['variants']:,} combinations of {', '.join(step['axes'])}"
     return [step["id"], step["type"], "; ".join([count] * (step["variants"] > 1) + step["details"])]
-
-
-def _value(row: dict[str, Any]) -> str:
-    if row["value"] is None:
-        return "undefined"
-    interval = "" if row["low"] is None else f" ({row['low']:.2f} to {row['high']:.2f})"
-    return f"{row['value']:.3f}{interval}"
 
 
 def plan(execution: Execution, estimate: CostEstimate) -> str:

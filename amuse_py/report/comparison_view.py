@@ -1,10 +1,24 @@
 """One comparison as the report reads it from the results."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
 from amuse_py.data.export import ArrowTable, Row
 from amuse_py.evaluation.comparison import LEVEL
 from amuse_py.models.predictions import OVERALL
-from amuse_py.report.words import listed, spoken
+from amuse_py.report.words import decimal, listed, p_equals, spoken
 from amuse_py.results.reader import Results
+
+
+class Change(NamedTuple):
+    """How one label differs from the baseline, over all the configurations that have it."""
+
+    label: str
+    difference: float
+    verdict: str
+    rows: Sequence[Row]
 
 
 class ComparisonView:
@@ -31,6 +45,25 @@ class ComparisonView:
 
     def place(self, row: Row) -> tuple[str, ...]:
         return row[self.axis], *self.configuration(row)
+
+    def changes(self) -> Iterator[Change]:
+        """Models that saw the test tracks count only where there are no others."""
+        rows = [row for row in self.rows if row["difference"] is not None]
+        by_label: dict[str, list[Row]] = defaultdict(list)
+        for row in [row for row in rows if row.get("learning") != "transductive"] or rows:
+            by_label[row[self.axis]].append(row)
+        for label, own in by_label.items():
+            difference = fmean(row["difference"] for row in own)
+            yield Change(label, difference, self._verdict(own, difference), own)
+
+    def _verdict(self, rows: Sequence[Row], difference: float) -> str:
+        """Only what is significant after Holm's correction is called better or worse."""
+        clear = [row["difference"] * self.harm for row in rows if significant(row, "p_holm")]
+        counts = {"worse": sum(d > 0 for d in clear), "better": sum(d < 0 for d in clear)}
+        among = f" in {{:,}} of {len(rows):,} configurations" * bool(rows[1:])
+        found = " and ".join(word + among.format(n) for word, n in counts.items() if n)
+        detail = " on average" if rows[1:] else f", p {p_equals(rows[0]['p_holm'])}"
+        return f"{found or 'no clear difference'} ({decimal(difference, signed=True)}{detail})"
 
     @property
     def test(self) -> str:

@@ -13,6 +13,7 @@ from amuse_py.models.predictions import OVERALL
 from amuse_py.models.targets import Target
 from amuse_py.plugin import AxisValues, Ints
 from amuse_py.report.blocks import Estimate
+from amuse_py.report.words import decimal
 from amuse_py.results.reader import Results
 
 
@@ -106,6 +107,12 @@ class ValidationView:
         """Lower is better, and an undefined score is the worst."""
         value = self.score(combination).value
         return math.inf if value is None else value if self.measure.lower_is_better else -value
+
+    def guess(self, combination: Combination) -> str:
+        """A sentence on the score that needs no model."""
+        value, target = combination.summary["commonest"][self.measure.label], combination.targets[0]
+        answer = "mean" if target.is_number or target.fuzzy else "commonest answer"
+        return "" if value is None else f"Always giving the {answer} scores {decimal(value)}."
 
     def reference_for(self, axis: str) -> dict[str, str]:
         """The plainest condition that has this axis."""

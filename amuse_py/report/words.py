@@ -23,6 +23,11 @@ def probability(value: float | None) -> str:
     return "< 0.001" if value is not None and value < 0.001 else decimal(value)
 
 
+def p_equals(p: float | None) -> str:
+    words = probability(p)
+    return "undefined" if p is None else words if words.startswith("<") else f"= {words}"
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
@@ -30,6 +35,17 @@ def count(number: int, noun: str) -> str:
 def spoken(name: str) -> str:
     """The name of a measure or a test in running text. Users' labels are never changed."""
     return name.replace("_", " ")
+
+
+def direction(measure: str, lower_is_better: bool) -> str:
+    return f"{spoken(measure)} ({'lower' if lower_is_better else 'higher'} is better)"
+
+
+def track_counts(tracks: Mapping[str, int]) -> str:
+    """Tracks that the task itself leaves out were never meant to be done."""
+    others = {"failed": tracks["failed"], "left out by the task": tracks["excluded"]}
+    rest = ", ".join(f"{number:,} {fate}" for fate, number in others.items() if number)
+    return f"{count(tracks['done'], 'track')} done" + f" ({rest})" * bool(rest)
 
 
 def sentence(text: str) -> str:

@@ -15,4 +15,4 @@ def test_uneven_classes_do_not_lead_with_accuracy(run, tmp_path, rare, leading):
         {"type": "validation"},
     )
     assert results.record["steps"][-1]["leading_measure"] == leading
-    assert summary(results).split()[:2] == ["validation", leading]
+    assert summary(results).strip().startswith(f"validation: {leading.replace('_', ' ')} (")

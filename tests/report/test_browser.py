@@ -81,7 +81,7 @@ def check_page(page, players):
 
 
 def test_demo(tmp_path, opened):
-    results = run_file("demo", tmp_path, "chords.source.count=40")
+    results = run_file("demo", tmp_path)
     degradations = set(results["validation/scores"]["degradation"].to_pylist())
     with opened(results) as page:
         check_page(page, players=len(degradations))

@@ -26,12 +26,8 @@ def test_the_wheel_alone_runs_the_demo(tmp_path):
     places = python("-c", "; ".join(f"import {p}; print({p}.__file__)" for p in packages))
     assert all(place.startswith(str(tmp_path / "site")) for place in places.splitlines())
     python("-m", "amuse_py", "init")
-    smaller = (
-        "chords.source.count=40",
-        "extraction.features=mfcc",
-        'worn.apply.each=["none", "live"]',
-    )
-    python("-m", "amuse_py", "exec", "task.json", "-j1", *(f"--set={option}" for option in smaller))
+    smaller = '--set=degraded.apply.each=["none", "vinyl"]'
+    python("-m", "amuse_py", "exec", "task.json", "-j1", smaller)
     assert read_rows(tmp_path / "empty/results/task/comparison/comparison.csv")
     assert (tmp_path / "empty/results/task/report.html").exists()
 

@@ -13,7 +13,6 @@ from tests.support import ROOT, overall, prefetched, read_rows, reference
 TEMPLATES = sorted((ROOT / "tasks").glob("*.*"))
 CHORDS = ["chords.source.count=40"]
 SMALLER = {
-    "demo.json": CHORDS,
     "multilabel.json": CHORDS,
     "robustness_instruments.json": CHORDS,
     "robustness_pooled.json": CHORDS,

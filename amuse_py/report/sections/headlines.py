@@ -44,17 +44,13 @@ def _coverage(view: ValidationView, combination: Combination) -> str:
     summary, classes = combination.summary, len(combination.classes)
     categories = combination.has_categories
     over = f"mean of {classes:,} categories" if categories else f"{classes:,} classes"
-    if numeric := combination.targets[0].is_number:
+    if combination.targets[0].is_number:
         over = f"mean of {classes:,} targets" if categories else "one target"
     repeats = summary["repeats"]
     folds = count(summary["folds"] // repeats, "fold") + f" × {repeats} repeats" * (repeats > 1)
     method = spoken(summary["method"]) + f" with {folds}" * (summary["folds"] > 1)
     scored = f"{combination.tracks:,} of {count(summary['test_tracks'], 'test track')}"
-    coverage = f"Covers {scored}; {over}; {method}."
-    if (chance := summary["commonest"][view.measure.label]) is None:
-        return coverage
-    answer = "mean" if numeric or combination.targets[0].fuzzy else "commonest answer"
-    return f"{coverage} Always giving the {answer} scores {decimal(chance)}."
+    return f"Covers {scored}; {over}; {method}. {view.guess(combination)}".strip()
 
 
 def _rivals(view: ValidationView, combination: Combination, rivals: list[Combination]) -> str:

@@ -4,17 +4,12 @@ from amuse_py.report.blocks import Figure, Table
 from amuse_py.report.charts.colours import BLUE, GREY, shade
 from amuse_py.report.charts.dots import Dot, dots
 from amuse_py.report.charts.grid import Square, colour_key, grid
-from amuse_py.report.validation_view import Combination, Score, ValidationView
-from amuse_py.report.words import decimal, first, given, listed, sentence, spoken
+from amuse_py.report.validation_view import Combination, ValidationView
+from amuse_py.report.words import decimal, direction, first, given, listed, sentence, spoken
 
 MAX_DOTS = 16
 MAX_ROWS, MAX_COLUMNS = 48, 30
 INTERVALS = "95 % bootstrap intervals"
-
-
-def direction(measure: Score) -> str:
-    better = "lower" if measure.lower_is_better else "higher"
-    return f"{spoken(measure.label)} ({better} is better)"
 
 
 def ranking(view: ValidationView) -> Figure | None:
@@ -30,7 +25,7 @@ def ranking(view: ValidationView) -> Figure | None:
         "Configurations, best first",
         f"Lines are {INTERVALS}.{given(view.reference)}"
         + first(len(shown), len(view.ranking), "configurations"),
-        [dots(view.settings, rows, direction(view.measure))],
+        [dots(view.settings, rows, direction(*view.measure))],
     )
 
 
@@ -46,7 +41,7 @@ def by_class(view: ValidationView) -> Figure:
         f"{sentence(spoken(measure.label))} of each {view.unit}",
         f"Lines are {INTERVALS}.{given(best.labels)}"
         + first(len(shown), len(scores), "scores, the worst,"),
-        [dots([view.unit], rows, direction(measure))],
+        [dots([view.unit], rows, direction(*measure))],
     )
 
 

@@ -10,9 +10,9 @@ from amuse_py.report.charts.dots import Dot, dots
 from amuse_py.report.charts.plot import Point, Series, plot
 from amuse_py.report.charts.scales import linear
 from amuse_py.report.charts.svg import Drawing
-from amuse_py.report.sections.scores import MAX_DOTS, direction
+from amuse_py.report.sections.scores import MAX_DOTS
 from amuse_py.report.validation_view import Score
-from amuse_py.report.words import count, decimal, first, given, listed, spoken
+from amuse_py.report.words import count, decimal, direction, first, given, listed, spoken
 from amuse_py.results.reader import Results
 
 MAX_VIEWS, MAX_POINTS = 8, 1500
@@ -101,7 +101,7 @@ def _figure(
         for row in best
     ]
     caption = FLATTERING + given(labels) + first(len(best), len(tried), "candidates")
-    return Figure(name, "Candidates, best first", caption, [dots(keys, marks, direction(leading))])
+    return Figure(name, "Candidates, best first", caption, [dots(keys, marks, direction(*leading))])
 
 
 def _scatter(tried: Sequence[Row], x: Score, y: Score, *, joined: bool) -> Drawing:
@@ -114,5 +114,5 @@ def _scatter(tried: Sequence[Row], x: Score, y: Score, *, joined: bool) -> Drawi
     x_scale, y_scale = (linear(row[objective.label] for row in tried) for objective in (x, y))
     cloud = beaten[:: len(beaten) // MAX_POINTS + 1]
     return plot(
-        [Series(points)], x_scale, y_scale, direction(x), direction(y), joined=joined, cloud=cloud
+        [Series(points)], x_scale, y_scale, direction(*x), direction(*y), joined=joined, cloud=cloud
     )
