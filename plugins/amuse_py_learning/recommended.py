@@ -20,6 +20,8 @@ NEAREST = 0.05
 SHARPNESS = 5.0
 """Multiplies the fitted memberships before the softmax."""
 CORRECTION_FOLDS = 5
+CORRECTION_WHITENING = 4
+"""Multiplies `whitening` for the correction, as a few directions hold most of what copies add."""
 LABEL_SHARE = 0.25
 """With degraded copies, this share of the memberships is fitted to the labels of all rows."""
 
@@ -79,18 +81,20 @@ class Recommended(SupervisedClassifier):
     def _regress(
         self, rows: Rows, rng: np.random.Generator, hold_out: bool, targets: Floats | None = None
     ) -> tuple[State, Floats]:
-        """The fit of `targets`, or else of the memberships, and its held-out predictions."""
+        """The fit of the memberships or of a correction's `targets`, and its held-out values."""
+        plain = targets is None
         cells = rows.groups if rows.joint else rows.groups * len(rows.classes) + rows.labels
-        rows = replace(rows, y=1.0 * (rows.y > 0), weights=_weights(rows, cells))
+        rows = replace(rows, y=1.0 * (rows.y > 0), weights=_weights(rows, cells, typical=plain))
         # The draw favours small classes, so that none is left without a centre.
         chances = rows.weights * (rows.y @ reciprocal(rows.weights @ rows.y))
         centres = kernel_ridge.draw_centres(chances, rng)
-        supervised = targets is None and not rows.joint and len(rows.x) <= MAX_SUPERVISED
-        metric = self._metric(rows[centres], supervised)
+        supervised = plain and not rows.joint and len(rows.x) <= MAX_SUPERVISED
+        whitening = self.whitening * (1 if plain else CORRECTION_WHITENING)
+        metric = self._metric(rows[centres], whitening, supervised)
         rows = rows if targets is None else replace(rows, y=targets)
         return kernel_ridge.fit(rows, centres, metric, self.penalty, rng, hold_out)
 
-    def _metric(self, rows: Rows, within_classes: bool) -> Metric:
+    def _metric(self, rows: Rows, whitening: float, within_classes: bool) -> Metric:
         """Whitening by the total covariance T, and what restores the part between the classes.
 
         Only the second depends on the labels, so that the first can give honest held-out scores.
@@ -106,7 +110,7 @@ class Recommended(SupervisedClassifier):
         # These rows' outer products sum to T − S.
         y = rows.y[:, : rows.y.shape[1] * within_classes]
         means = (y * np.sqrt(shares)[:, None] * reciprocal(np.sqrt(shares @ y))).T @ x @ axes.T
-        strength = self.whitening / (max(total - np.vdot(means, means), 1e-4 * total) or 1)
+        strength = whitening / (max(total - np.vdot(means, means), 1e-4 * total) or 1)
         left = 1 / (1 + strength * variances)
         directions = (axes * np.sqrt(1 - np.sqrt(left))[:, None])[-MAX_DIRECTIONS:]
         # Woodbury's identity gives (I + strength · S)⁻¹ as (I + strength · T)⁻¹ + EᵀE.
@@ -179,12 +183,13 @@ def _shifts(values: Floats, tracks: Ints, degraded: Mask) -> Floats:
     return (sums[tracks] / np.bincount(originals)[tracks, None] - values) * degraded[:, None]
 
 
-def _weights(rows: Rows, cells: Ints) -> Floats:
+def _weights(rows: Rows, cells: Ints, typical: bool = True) -> Floats:
     """The rows' weights, summing to the number of tracks. A cell's n tracks count as √n."""
     _, tracks = np.unique(rows.tracks, return_inverse=True)
     _, cells = np.unique(cells, return_inverse=True)
     sizes = np.bincount(np.unique(cells * len(tracks) + tracks) // len(tracks))
-    weights = _favouring_typical(rows.x, rows.weights / np.sqrt(sizes[cells]), tracks)
+    weights = rows.weights / np.sqrt(sizes[cells])
+    weights = _favouring_typical(rows.x, weights, tracks) if typical else weights
     return weights * ((tracks.max() + 1) / weights.sum())
 
 

@@ -65,13 +65,15 @@ class Scaler(Columnwise):
 class ZScore(Scaler):
     """Scales each column to mean 0 and standard deviation 1 over the training rows.
 
-    Rows count by their weight. A column that is constant in training becomes 0.
+    Rows count by their weight. Degraded copies do not count beside originals, so that they leave
+    the scale of clean audio as it is. A column that is constant in the counted rows becomes 0.
     """
 
     name = "zscore"
 
     def measure(self, rows: Rows, low: Floats, high: Floats) -> tuple[Floats, Floats]:
-        return moments(rows.x, rows.weights)
+        clean = rows.weights if rows.degraded is None else rows.weights * ~rows.degraded
+        return moments(rows.x, clean if clean.any() else rows.weights)
 
 
 class MinMax(Scaler):

@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.kernel_ridge import KernelRidge
 
@@ -155,7 +154,7 @@ def test_a_damaged_correction_is_refused():
             Recommended().check(state | {"correction": damaged}, 5, 3)
 
 
-def test_a_task_tells_it_which_rows_are_copies(run, table, monkeypatch):
+def test_a_task_marks_the_copies_and_scales_by_the_originals(run, table, monkeypatch):
     seen, solve = [], Recommended._solve
     monkeypatch.setattr(
         Recommended, "_solve", lambda *given, **keys: seen.append(given[1]) or solve(*given, **keys)
@@ -167,8 +166,10 @@ def test_a_task_tells_it_which_rows_are_copies(run, table, monkeypatch):
         {"type": "processing", "window": {"seconds": 0.25}, "statistics": "mean"},
         {"type": "training", "target": "label"},
     )
-    assert_array_equal(seen[0].degraded, seen[0].x[:, 0] < 0)
-    assert seen[0].degraded.mean() == pytest.approx(2 / 3)
+    x, degraded = seen[0].x[:, 0], seen[0].degraded
+    assert x[degraded].max() < x[~degraded].min()
+    assert (x[~degraded].mean(), x[~degraded].std()) == pytest.approx((0, 1), abs=1e-6)
+    assert degraded.mean() == pytest.approx(2 / 3)
 
 
 def test_a_ruined_copy_counts_for_little():
