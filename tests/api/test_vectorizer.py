@@ -19,8 +19,8 @@ def paths(table, tmp_path, monkeypatch):
 
 
 def test_a_search_finds_the_telling_feature_and_computes_each_vector_once(paths, monkeypatch):
-    decoded, decode = [], render.decode
-    monkeypatch.setattr(render, "decode", lambda path: decoded.append(path) or decode(path))
+    decoded, read = [], render.read_track
+    monkeypatch.setattr(render, "read_track", lambda t, *more: decoded.append(t) or read(t, *more))
     labels = [path.parent.name for path in paths]
     grid = {"vectorizer__features": ["rms", "spectral_centroid"], "gaussiannb__priors": [None] * 2}
     pipeline = make_pipeline(Vectorizer(statistics="mean"), GaussianNB())

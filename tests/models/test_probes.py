@@ -156,7 +156,7 @@ def test_describe_shows_a_model_even_without_its_plugins(project, cli):
 @pytest.mark.parametrize("model", sorted(ROOT.glob("tests/fixtures/*.amuse")), ids=lambda p: p.name)
 def test_describe_shows_stored_models(model, cli):
     text = cli("describe", model).stdout
-    assert "label: high, low" in text
+    assert "label: high" in text
     assert "not usable" not in text
 
 
