@@ -76,7 +76,9 @@ def _scanned(
     file: AudioFile, start: float, end: float, blocks: Iterable[Audio], head: Audio, expected: int
 ) -> Audio:
     """One pass finds the length and any fault, and gives the mix of a track of usual length."""
-    mix = np.empty(MAX_KEPT if expected <= MAX_KEPT else 0, np.float32)
+    # A header may state too little, or nothing.
+    room = min(expected + expected // 8, MAX_KEPT) or MAX_KEPT
+    mix = np.empty(room if expected <= MAX_KEPT else 0, np.float32)
     length, may_cancel = 0, False
     for block in blocks:
         mean = mean_of(block.samples) if block.channels > 1 else block.samples[0]

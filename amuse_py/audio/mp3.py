@@ -1,7 +1,6 @@
 """Finds the frames of MP3 files. Their headers are the only exact record of time and length."""
 
 import re
-from collections.abc import Iterator
 from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ import av
 from amuse_py.audio.blocks import Blocks, between
 from amuse_py.audio.files import FileView
 from amuse_py.audio.packets import PREROLL, PacketDecoder
-from amuse_py.audio.streams import LOST, SMALLEST_FRAME, Stream
+from amuse_py.audio.streams import BLOCK, LOST, SMALLEST_FRAME, Stream
 
 CHUNK = 1 << 18
 DECODER_DELAY = 529
@@ -78,20 +77,33 @@ class Mp3Stream(Stream):
         decoder = PacketDecoder(codec, self.flags, (rate, channels, samples))
         head, first = self.header.delay // samples + 1, int(start * rate) // samples - 1
         # A frame's data may begin 511 bytes before it, which is many frames at a low bit rate.
-        preroll = first - max(int(PREROLL * rate) // samples, 64)
-        if preroll <= head:
-            return (yield from decoder.blocks(self._packets(0, len(self.offsets))))
-        yield from decoder.blocks(self._packets(0, head))
-        decoder.resume(self._packets(preroll, first), first * samples)
-        yield from decoder.blocks(self._packets(first, len(self.offsets)))
+        preroll, run = max(int(PREROLL * rate) // samples, 64), BLOCK // samples
 
-    def _packets(self, first: int, last: int) -> Iterator[Any]:
-        data, base, end, sizes = b"", 0, -1, self.mpeg.sizes
-        for offset in self.offsets[first:last]:
-            if offset > end:
-                data, base, end = self.view.peek(offset, CHUNK), offset, offset + CHUNK // 2
-            at = offset - base
-            yield av.Packet(data[at : at + sizes[data[at : at + 3]]])
+        def resume(at: int) -> None:
+            decoder.resume(map(_packet, self._frames(max(0, at - preroll), at)), at * samples)
+
+        if first - preroll > head:
+            yield from decoder.blocks(map(_packet, self._frames(0, head)))
+            resume(first)
+        for at in range(decoder.position // samples, len(self.offsets), run):
+            frames = self._frames(at, at + run)
+            # One packet for many frames is quicker, but does not tell which of them is damaged.
+            blocks = list(decoder.blocks([_packet(b"".join(frames))]))
+            if decoder.position != (at + len(frames)) * samples:
+                resume(at)
+                blocks = list(decoder.blocks(map(_packet, frames)))
+            yield from blocks
+
+    def _frames(self, first: int, last: int) -> list[bytes]:
+        offsets, sizes = self.offsets[first:last], self.mpeg.sizes
+        base = offsets[0] if offsets else 0
+        data = self.view.peek(base, max(offsets, default=0) - base + LARGEST_FRAME)
+        return [data[at : at + sizes[data[at : at + 3]]] for at in (o - base for o in offsets)]
+
+
+def _packet(data: bytes) -> Any:
+    """The decoder reads past a frame that is cut short, and PyAV puts no zeros there."""
+    return av.Packet(memoryview(data + bytes(LARGEST_FRAME))[: len(data)])
 
 
 def mp3_streams(view: FileView, flags: list[str]) -> list[Stream]:

@@ -201,3 +201,17 @@ def test_samples_without_a_header_are_not_taken_for_mpeg():
     dither = np.random.default_rng(0).integers(-3, 3, 100_000)
     with pytest.raises(AudioError, match="not audio"):
         decode(np.r_[-1, 0, dither].astype("<i2").tobytes())
+
+
+@pytest.mark.parametrize("frame", [5, 27, 28, 40])
+def test_an_mp3_frame_that_cannot_be_decoded_becomes_silence_in_its_place(frame):
+    options = {"write_xing": "0", "id3v2_version": "0"}
+    data = bytearray(encoded(tone(440, 2, rate=48000), "mp3", "libmp3lame", options, b="128k"))
+    whole = decode(data).audio.samples.reshape(-1, 1152)
+    data[frame * 384 + 6 : frame * 384 + 21] = b"\xff" * 15  # Its side information.
+    audio, flags = decode(data)
+    frames = audio.samples.reshape(-1, 1152)
+    assert flags[0].startswith("damaged")
+    assert not frames[frame].any()
+    np.testing.assert_allclose(frames[:frame], whole[:frame], atol=1e-6)
+    np.testing.assert_allclose(frames[frame + 5 :], whole[frame + 5 :], atol=1e-6)
