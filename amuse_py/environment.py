@@ -1,7 +1,9 @@
 """Settings for our own processes, which must be made before the libraries load."""
 
 import atexit
+import ctypes
 import gc
+import sys
 
 ONE_THREAD = dict.fromkeys(
     (
@@ -14,13 +16,17 @@ ONE_THREAD = dict.fromkeys(
     "1",
 )
 
-# glibc would hand every large array back to the system, and fault its pages in again for the next.
-KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
-
-WORKER_ENVIRONMENT = ONE_THREAD | KEEP_MEMORY
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
-def collect_rarely() -> None:
-    """Looking for cycles among freshly imported objects takes a quarter of a short command."""
-    gc.set_threshold(200_000)
+def tune_memory() -> None:
+    """Look for cycles rarely, and keep the memory of one track for the next."""
+    # A search among the freshly imported objects would take a tenth of a short command.
+    gc.set_threshold(600_000)
     atexit.register(gc.freeze)
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        # glibc would hand each large array back to the system, and fault its pages in again for
+        # the next. Before version 2.35 it refuses the larger size.
+        for size in 32 << 20, 64 << 20:
+            mallopt(M_MMAP_THRESHOLD, size)
+        mallopt(M_TRIM_THRESHOLD, 256 << 20)

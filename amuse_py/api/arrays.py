@@ -35,8 +35,6 @@ from amuse_py.plugin import (
     Plugin,
     Signal,
 )
-from amuse_py.steps.degradation import DegradationStep
-from amuse_py.steps.separation import SeparationStep
 
 Spec: TypeAlias = str | Mapping[str, Any] | Plugin
 """A plugin as a task names it, or the plugin itself."""
@@ -136,6 +134,8 @@ def extract_frames(
 @one_thread()
 def degrade(samples: ArrayLike, rate: float, apply: Specs, *, seed: int = 0) -> Floats:
     """The audio after one degradation or a chain. Equal seeds make equal random choices."""
+    from amuse_py.steps.degradation import DegradationStep
+
     step = _options(DegradationStep, {"apply": apply, "seed": seed})
     audio = as_audio(samples, rate)
     whole = render.DegradedAudio(audio, [], 0, audio.seconds)
@@ -183,6 +183,8 @@ def as_audio(samples: ArrayLike, rate: float) -> Audio:
 
 
 def separation_of(given: Mapping[str, Any], seed: int = 0) -> Separation:
+    from amuse_py.steps.separation import SeparationStep
+
     step = _options(SeparationStep, {**given, "seed": seed})
     try:
         return step.separation(step.seed)

@@ -89,8 +89,8 @@ def check_failures(vectors: Vectors) -> None:
 
 def find_model(path: Path, registry: Registry) -> Model | Tagger:
     """The model in a file, or else the ready model of that name."""
-    ready = registry.models()
-    if not path.is_file() and str(path) in ready:
+    ready = {} if path.is_file() else registry.models()
+    if str(path) in ready:
         found = ready[str(path)]
         return found if isinstance(found, Tagger) else read_model(found, registry)
     if ready and path.name == str(path) and not path.suffix and not path.exists():

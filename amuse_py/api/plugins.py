@@ -44,8 +44,7 @@ def load_registry(plugins: Iterable[PluginSource] = (), log: EventLog | None = N
 
 def _refuse_edited(registry: Registry) -> None:
     """Workers would run the new code, and store its results under the keys of the old."""
-    plugins = (plugin for kind in registry.kinds() for plugin in registry.of_kind(kind))
-    packages = {plugin.__module__.partition(".")[0] for plugin in plugins} - {"amuse_py"}
+    packages = {plugin.__module__.partition(".")[0] for plugin in registry.loaded()} - {"amuse_py"}
     helpers = with_helpers(packages - built_in()) - built_in() - {"__main__"}
     if edited := _edited(file for module in helpers for file in source_files(module)):
         raise InvalidInputError(

@@ -13,11 +13,10 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from amuse_py.plugin import Audio, Floats, Ints
+from amuse_py.plugin import Audio, Floats, Ints, rfft
 
 SECONDS = 20
 LONG = 680
@@ -101,7 +100,7 @@ def _band_power(samples: Floats, rate: int) -> Floats:
     low = sum(part[tap : len(part) - TAPS + tap] for tap, part in enumerate(parts))
     frames = sliding_window_view(low, len(window))
     starts = np.arange(0, len(frames), rate / factor / FRAME_RATE).astype(np.intp)
-    spectra = scipy.fft.rfft(frames[starts] * window, 2 * len(weights) - 2)
+    spectra = rfft(frames[starts] * window, 2 * len(weights) - 2)
     return np.square(spectra.view(np.float32)) @ weights.repeat(2, axis=0)
 
 

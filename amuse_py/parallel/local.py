@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from amuse_py.environment import WORKER_ENVIRONMENT
+from amuse_py.environment import ONE_THREAD
 from amuse_py.parallel.executor import MANY, WorkerDiedError, checked_jobs, granted_cpus, pickled
 from amuse_py.parallel.worker import init_worker, run_job, spawning
 from amuse_py.parallel.worker_check import WorkerCheck
@@ -102,7 +102,7 @@ class LocalPool:
         # loky restarts a worker whose memory has grown, which needs no word to the user.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
         pool = loky.ProcessPoolExecutor(
-            1, initializer=init_worker, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
+            1, initializer=init_worker, initargs=(os.getpid(),), env=ONE_THREAD
         )
         self.workers.append(_Worker(pool, time.monotonic()))
         return self.workers[-1]

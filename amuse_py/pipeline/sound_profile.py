@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 
 from amuse_py.pipeline.silence import DITHER_CEILING, SILENT
-from amuse_py.plugin import Audio, Floats, Signal, TrackFeature
+from amuse_py.plugin import Audio, Floats, Signal, TrackFeature, fast_length, rfft
 
 KINDS = (SILENT, "steady noise", "hum or a steady tone", "a sweep", "speech")
 EDGES = 125 * 2 ** (np.arange(20) / 3)
@@ -63,7 +62,7 @@ def _score(value: Floats | float, none: float, plain: float) -> Floats:
 
 def _frames(audio: Audio) -> Floats:
     """Stretches at even steps, shape (stretches, frames, samples)."""
-    size = scipy.fft.next_fast_len(round(audio.rate / BIN_HZ), real=True)
+    size = fast_length(round(audio.rate / BIN_HZ))
     if not (count := audio.length // size):
         return np.resize(audio.mono().samples, (1, 1, size))
     length = min(FRAMES, count)
@@ -76,7 +75,7 @@ def _spectra(frames: Floats) -> Floats:
     """The power up to 11 kHz with a mean near 1, shape (stretches, frames, bins)."""
     size = frames.shape[2]
     window = (np.hanning(size + 2)[1:-1] / size * np.sqrt(5 * BINS)).astype(np.float32)
-    spectra = scipy.fft.rfft(frames * window)[..., 2:BINS]
+    spectra = rfft(frames * window)[..., 2:BINS]
     power = np.full((*frames.shape[:2], BINS), 1e-12, np.float32)
     power[..., 2 : 2 + spectra.shape[2]] += np.abs(spectra) ** 2
     return power

@@ -1,6 +1,6 @@
 """The public plugin API. A plugin imports this and nothing else of the framework."""
 
-from amuse_py.plugin.audio import Audio, Floats, Ints, Mask, Signal, shared
+from amuse_py.plugin.audio import Audio, Floats, Ints, Mask, Signal, fast_length, rfft, shared
 from amuse_py.plugin.base import InputPath, Many, Parameters, Plugin, Scope, named
 from amuse_py.plugin.compiled import kernel
 from amuse_py.plugin.errors import (
@@ -155,10 +155,12 @@ __all__ = [
     "existing",
     "expect_floats",
     "expect_indices",
+    "fast_length",
     "hookimpl",
     "kernel",
     "named",
     "read_state",
+    "rfft",
     "shared",
     "suggest",
     "write_state",

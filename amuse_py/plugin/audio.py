@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property, wraps
+from functools import cached_property, lru_cache, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import numpy as np
@@ -109,6 +109,25 @@ def energies(channels: Floats, mix: Floats) -> Floats:
 def cancelling(energies: Floats, share: float = CANCELLED) -> int | None:
     """The loudest channel, if the mix has less than this share of the channels' energy."""
     return int(energies[:-1].argmax()) if energies[-1] < share * energies[:-1].mean() else None
+
+
+def rfft(series: Floats, size: int | None = None) -> NDArray[np.complexfloating[Any, Any]]:
+    """`scipy.fft.rfft` at the same speed, without the tenth of a second that its import takes."""
+    length = series.shape[-1]
+    if (size := size or length) > length:  # numpy transforms rows together only if it pads none.
+        series = np.concatenate([series, np.zeros((*series.shape[:-1], size - length), "f4")], -1)
+    # With any other norm, numpy would compute in double precision.
+    spectra = np.fft.rfft(series, size, norm="forward")
+    spectra *= size
+    return spectra
+
+
+@lru_cache(64)
+def fast_length(least: int) -> int:
+    """The next length whose prime factors are 2, 3 and 5, and which is thus quick to transform."""
+    bits = range((least := int(least)).bit_length() + 1)
+    odd = (3**threes * 5**fives for threes in bits for fives in bits)
+    return min(factor << ((least - 1) // factor).bit_length() for factor in odd)
 
 
 @dataclass(frozen=True, eq=False)

@@ -71,7 +71,24 @@ class _Kernel:
                 return compile_signature(signature)
 
         dispatcher.compile = compile_alone
+        dispatcher._cache.load_overload = partial(_load_cached, dispatcher._cache.load_overload)
         return dispatcher
+
+
+def _load_cached(load: Callable[..., Any], signature: Any, context: Any) -> Any:
+    """Load compiled code without first setting up numba's compiler, which takes 0.25 s.
+
+    Such code links only to numba's runtime and its seed for hashes. numba holds its lock here.
+    """
+    import numba.core.runtime
+    import numba.cpython.hashing
+
+    numba.core.runtime.rtsys.initialize(context)
+    context.refresh = lambda: None
+    try:
+        return load(signature, context)
+    finally:
+        del context.refresh
 
 
 @cache

@@ -2,9 +2,10 @@
 
 import inspect
 import sys
+import threading
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from importlib.metadata import entry_points
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from importlib.metadata import EntryPoint, distribution, entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from amuse_py.plugin.kinds.taggers import Tagger
 
 GROUP = "amuse_py"
+FIRST = ("features", "processing", "learning")
+"""The entry points that most saved models need, and often the only ones."""
 hookimpl = pluggy.HookimplMarker(GROUP)
 P = TypeVar("P", bound=Plugin)
 M = TypeVar("M", bound=Parameters)
@@ -48,31 +51,54 @@ class Registry:
         self.broken: dict[str, str] = {}
         """Why each package that could not be loaded failed."""
         self._hooks: list[Any] = []
+        self._waiting: list[EntryPoint] = []
+        self._lock = threading.RLock()
 
     @classmethod
     def installed(cls) -> Self:
-        """Every plugin behind an `amuse_py` entry point. A broken package stops no other."""
+        """Every plugin behind an `amuse_py` entry point. A broken package stops no other.
+
+        Our own packages share no name, so while there are no others, each is loaded when needed.
+        """
         registry = cls()
-        for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.value):
-            try:
-                registry.register(entry.load())
-            except (Exception, SystemExit) as error:
-                registry.broken[entry.value] = f"{type(error).__name__}: {error}"
+        entries = sorted(entry_points(group=GROUP), key=lambda e: (e.name not in FIRST, e.value))
+        registry._waiting = entries
+        ours = distribution("amuse-py").entry_points
+        if not {entry.value for entry in entries} <= {entry.value for entry in ours}:
+            registry._load()
         return registry
+
+    def _load(self, kind: str = "", name: str = "") -> None:
+        """Load the packages that wait, or only until there is a plugin of this kind and name."""
+        with self._lock:
+            while self._waiting and name not in self._plugins.get(kind, ()):
+                entry = self._waiting.pop(0)
+                try:
+                    self._register(entry.load())
+                except (Exception, SystemExit) as error:
+                    self.broken[entry.value] = f"{type(error).__name__}: {error}"
 
     def register(self, module: object) -> None:
         """Add the plugins that the `amuse_plugins` hook of `module` returns."""
+        self._load()
+        self._register(module)
+
+    def _register(self, module: object) -> None:
         manager = pluggy.PluginManager(GROUP)
         manager.add_hookspecs(Hooks)
         manager.register(module)
         manager.check_pending()
         if not (offers := manager.hook.amuse_plugins()):
             raise TypeError("it needs a function amuse_plugins, under @hookimpl, that gives a list")
-        self.add(*(plugin for offer in offers for plugin in offer))
+        self._add([plugin for offer in offers for plugin in offer])
         self._hooks.append(manager.hook)
 
     def add(self, *plugins: type[Plugin]) -> None:
         """Add all of these, or none if one is faulty."""
+        self._load()
+        self._add(plugins)
+
+    def _add(self, plugins: Sequence[type[Plugin]]) -> None:
         for plugin in plugins:
             _require_usable(plugin)
         for plugin in plugins:
@@ -80,14 +106,21 @@ class Registry:
             if plugin not in namesakes:
                 namesakes.append(plugin)
 
+    def loaded(self) -> Iterator[type[Plugin]]:
+        """The plugins that are loaded so far, among them all that are not our own."""
+        return (p for named in self._plugins.values() for same in named.values() for p in same)
+
     def kinds(self) -> list[str]:
+        self._load()
         return sorted(kind for kind, plugins in self._plugins.items() if plugins)
 
     def of_kind(self, kind: str) -> list[type[Plugin]]:
+        self._load()
         return [plugin for _, same in sorted(self._plugins[kind].items()) for plugin in same]
 
     def find(self, base: type[P], name: str) -> type[P]:
         """The one usable plugin of `base`'s kind that is called `name`."""
+        self._load(base.kind, name)
         plugins = self._plugins[base.kind]
         match plugins.get(name, []):
             case []:
@@ -116,11 +149,13 @@ class Registry:
 
     def java_features(self) -> dict[str, Sequence[Any]]:
         """The counterparts of Java AMUSE's feature ids that any package knows."""
+        self._load()
         offers = (offer for hooks in self._hooks for offer in hooks.amuse_java_features())
         return {id: specs for offer in offers for id, specs in offer.items()}
 
     def models(self) -> dict[str, "Tagger | Path"]:
         """The ready models that any package offers."""
+        self._load()
         offers = (offer for hooks in self._hooks for offer in hooks.amuse_models())
         return {name: model for offer in offers for name, model in offer.items()}
 

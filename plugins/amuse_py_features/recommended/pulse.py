@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
-import scipy
 
 from amuse_py.plugin import Floats, Signal, TrackFeature, shared
 from amuse_py_features.recommended.envelopes import FRAME_RATE, EnvelopeFeature, levels
@@ -83,7 +82,7 @@ class BeatHistogram(PulseFeature):
         return self.numbered(17)
 
     def extract(self, signal: Signal) -> Floats:
-        spectrum = scipy.fft.rfft(self.curves(signal)[-1, :512] * hann(1024)[512:], 2048)
+        spectrum = np.fft.rfft(self.curves(signal)[-1, :512] * hann(1024)[512:], 2048)
         strengths = rate_bank(2048, FRAME_RATE / 2, 0.75, 12, 17) @ spectrum.real.clip(0)
         return np.sqrt(strengths / (strengths.sum() + 1))
 
@@ -106,4 +105,4 @@ class RhythmScale(PulseFeature):
         curve = self.curves(signal)[-1]
         lags = np.geomspace(6, len(curve) - 1, 1024)
         warped = np.interp(lags, np.arange(len(curve)), curve) * np.sqrt(lags) * hann(len(lags))
-        return np.log1p(grouped(np.abs(scipy.fft.rfft(warped)[:80]), 4))
+        return np.log1p(grouped(np.abs(np.fft.rfft(warped)[:80]), 4))

@@ -6,11 +6,10 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from amuse_py.plugin import Floats, kernel
+from amuse_py.plugin import Floats, fast_length, kernel, rfft
 from amuse_py_features.filters import constant, triangles
 
 Complexes = NDArray[np.complexfloating[Any, Any]]
@@ -74,9 +73,9 @@ def autocorrelation(series: Floats, lags: int, floor: float) -> Floats:
     `floor` is added to the variance, so that series which hardly vary give 0.
     """
     count, length = series.shape
-    size = scipy.fft.next_fast_len(length + lags, real=True)
-    spectra = scipy.fft.rfft(series - series.mean(axis=1, keepdims=True), size)
-    sums = scipy.fft.irfft(np.square(np.abs(spectra)).sum(axis=0), size)[:lags]
+    size = fast_length(length + lags)
+    spectra = rfft(series - series.mean(axis=1, keepdims=True), size)
+    sums = np.fft.irfft(np.square(np.abs(spectra)).sum(axis=0), size)[:lags]
     # Few products are an unsure estimate, so lags beyond half the length fade out.
     means = sums / (count * np.maximum(length - np.arange(lags), length / 2))
     return means / (means[0] + floor)
@@ -96,7 +95,7 @@ def window_spectra(series: Floats, size: int) -> Iterator[Complexes]:
         windows = every[:, starts[first : first + WINDOWS_AT_ONCE]]
         windows -= windows.mean(axis=2, keepdims=True)
         windows *= _taper(length, size)
-        yield scipy.fft.rfft(windows, size)
+        yield rfft(windows, size)
 
 
 @lru_cache(8)
