@@ -188,7 +188,7 @@ def _weights(rows: Rows, cells: Ints, typical: bool = True) -> Floats:
     _, tracks = np.unique(rows.tracks, return_inverse=True)
     _, cells = np.unique(cells, return_inverse=True)
     sizes = np.bincount(np.unique(cells * len(tracks) + tracks) // len(tracks))
-    weights = rows.weights / np.sqrt(sizes[cells])
+    weights: Floats = rows.weights / np.sqrt(sizes[cells])
     weights = _favouring_typical(rows.x, weights, tracks) if typical else weights
     return weights * ((tracks.max() + 1) / weights.sum())
 

@@ -63,12 +63,12 @@ def hub_cache(tmp_path, monkeypatch):
 def test_new_weights_in_a_folder_recompute_and_invalidate_the_model(
     run, table, folder, trained, registry, tmp_path
 ):
-    first, old = computed(tmp_path), shutil.copy(trained, tmp_path)
+    old = shutil.copy(trained, tmp_path)
     run(*training(table, folder))
     assert computed(tmp_path) == 0
     save_tiny(folder, seed=1)
     run(*training(table, folder))
-    assert computed(tmp_path) == first > 0
+    assert computed(tmp_path) == 12 + 1  # Each track's embedding, and the fit
     with pytest.raises(InvalidInputError, match=r"have the revision \w{64}, not \w{64}"):
         read_model(Path(old), registry)
 
