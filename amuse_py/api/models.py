@@ -4,27 +4,22 @@ import os
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from amuse_py.api.arrays import as_audio, screened_audio
-from amuse_py.api.classify import (
-    audio_files,
-    check_failures,
-    check_request,
-    classify_files,
-    find_model,
-    recipe_of_model,
-)
+from amuse_py.api.classify import check_failures, check_request, classify_files, tracks_of
 from amuse_py.api.plugins import PathLike, PluginSource, load_registry
+from amuse_py.audio.files import AudioSource
 from amuse_py.data.export import ArrowTable
+from amuse_py.jobs.dataset_plan import audio_recipe
 from amuse_py.models import model
 from amuse_py.models.novelty import Screened
+from amuse_py.models.ready import find_model, recipe_of_model
 from amuse_py.plugin import InvalidInputError, Tagger, abridge
-from amuse_py.results.prediction_tables import (
-    predictor_of,
-)
+from amuse_py.results.prediction_tables import predictor_of
 
 
 class Model:
@@ -56,23 +51,37 @@ class Model:
 
     def predict(
         self,
-        paths: PathLike | Iterable[PathLike],
+        paths: AudioSource | Iterable[AudioSource],
         *,
         windows: bool = False,
         min_confidence: float = 0,
+        on_error: Literal["raise", "flag"] = "raise",
+        cache: PathLike | None = None,
         jobs: int | None = None,
     ) -> ArrowTable:
         """A row for each audio file, or for each of its windows. A folder stands for its audio.
 
-        `predicted` is empty for silence, for sound unlike the training tracks and where the
-        confidence is below `min_confidence`; `flags` says which.
+        A file may also be given as its bytes, or opened with `"rb"`. `predicted` is empty for
+        silence, for sound unlike the training tracks and where the confidence is below
+        `min_confidence`; `flags` says which. With `on_error="flag"`, a file that cannot be read
+        gets such a row too. Vectors are kept in the folder `cache`, which tasks may share.
         """
-        listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-        if not all(isinstance(path, str | os.PathLike) for path in listed):
-            raise InvalidInputError("predict takes paths. For an array, use predict_samples.")
-        files = audio_files(list(map(Path, listed)))
-        predictions = classify_files(self._trained, files, jobs, None, min_confidence, windows)
-        check_failures(predictions.vectors)
+        if on_error not in ("raise", "flag"):
+            raise InvalidInputError(f"on_error is {on_error!r}, but should be 'raise' or 'flag'")
+        single = isinstance(paths, str | os.PathLike | bytes | bytearray | memoryview)
+        sources: list[Any] = [paths] if single or hasattr(paths, "read") else list(paths)  # type: ignore[arg-type]
+        with tracks_of(sources) as dataset:
+            predictions = classify_files(
+                self._trained,
+                dataset,
+                jobs=jobs,
+                cache=None if cache is None else Path(cache),
+                min_confidence=min_confidence,
+                windows=windows,
+                failed_rows=on_error == "flag",
+            )
+        if on_error == "raise":
+            check_failures(predictions.vectors)
         return predictions.of_windows() if windows else predictions.of_tracks()
 
     def predict_samples(
@@ -80,7 +89,8 @@ class Model:
     ) -> ArrowTable:
         """A row for the audio in an array, or for each of its windows."""
         check_request(self._trained, min_confidence, windows)
-        screen = partial(screened_audio, recipe_of_model(self._trained), as_audio(samples, rate))
+        recipe = audio_recipe(recipe_of_model(self._trained))
+        screen = partial(screened_audio, recipe, as_audio(samples, rate))
         predictor = predictor_of(self._trained, screen, min_confidence)
         return predictor.of_windows(lambda items: {}) if windows else predictor.of_items({})
 

@@ -1,18 +1,28 @@
 """Merges small cache files. Slow tracks leave one each, which makes reruns slow."""
 
+import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from amuse_py.cache.store import Store, read
+from amuse_py.data.atomic import DiskError
 from amuse_py.plugin import State
 
 FEW = 32
 """So many small packs are left alone."""
 SMALL, FULL = 1 << 20, 16 << 20
+
+
+def tidy(store: Store, keys: Iterable[str], limit: float, started: float) -> None:
+    """After a run: merge its packs, and prune what other runs left down to `limit` bytes."""
+    with suppress(DiskError):  # A read-only or full cache stays as it is.
+        for key in keys:
+            merge_packs(store, key)
+    store.prune(limit, math.inf, spare_since=started - 60)
 
 
 def merge_packs(store: Store, key: str) -> None:

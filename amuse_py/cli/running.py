@@ -1,8 +1,11 @@
 """`exec`, `check` and `classify`."""
 
+import codecs
+import os
 import re
 import shlex
 import sys
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -35,6 +38,16 @@ Set = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="ID.KEY=VALUE", help="Change a key of a step. May be repeated."),
 ]
+
+
+class Format(StrEnum):
+    csv = "csv"
+    jsonl = "jsonl"
+
+
+class OnError(StrEnum):
+    skip = "skip"
+    flag = "flag"
 
 
 def _shard(text: str | None) -> tuple[int, int] | None:
@@ -136,6 +149,13 @@ def check(
             print(printable(plan(execution, estimate_cost(execution, sample=estimate))))
 
 
+def _piped() -> list[Path]:
+    """The paths on standard input, one on each line, or as `find -print0` gives them."""
+    data = sys.stdin.buffer.read().removeprefix(codecs.BOM_UTF8)
+    names = data.split(b"\0") if b"\0" in data else data.splitlines()
+    return [Path(os.fsdecode(name)) for name in names if name.strip()]
+
+
 @app.command()
 def classify(
     model: Annotated[
@@ -143,7 +163,11 @@ def classify(
         typer.Argument(metavar="MODEL", help="A model.amuse file, or the name of a ready model."),
     ],
     audio: Annotated[
-        list[Path], typer.Argument(metavar="AUDIO...", help="Audio files or folders.")
+        list[Path],
+        typer.Argument(
+            metavar="AUDIO...",
+            help="Audio files or folders; - reads a list of them from standard input.",
+        ),
     ],
     jobs: Jobs = None,
     plugin: Plugins = None,
@@ -158,32 +182,52 @@ def classify(
     min_confidence: Annotated[
         float, typer.Option(help="Give no class whose chance of being right is below this.")
     ] = 0,
+    format: Annotated[
+        Format, typer.Option(help="CSV, or a JSON object on each line.")
+    ] = Format.csv,
+    on_error: Annotated[
+        OnError, typer.Option(help="Whether a file that fails gets no row, or a flagged one.")
+    ] = OnError.skip,
+    cache: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Keep vectors here, so that known files cost nothing."),
+    ] = None,
 ) -> None:
-    """Predict the classes of audio files, as CSV on standard output."""
+    """Predict the classes of audio files, as a table on standard output."""
     with exit_on_error():
-        from amuse_py.api.classify import audio_files, classify_files, find_model
+        from amuse_py.api.classify import audio_files, classify_files
         from amuse_py.api.plugins import load_registry
-        from amuse_py.data.export import write_csv
-        from amuse_py.data.playlists import write_m3u
+        from amuse_py.data.dataset import from_files
+        from amuse_py.data.export import write_csv, write_json_lines
+        from amuse_py.models.ready import find_model
         from amuse_py.parallel.events import EventLog
-        from amuse_py.results.playlist_files import playlist_called
 
-        files = audio_files(audio, lambda text: say(f"note: {text}"))
+        paths = [path for given in audio for path in (_piped() if str(given) == "-" else [given])]
+        files = audio_files(paths, lambda text: say(f"note: {text}"))
         if audacity and len(files) > 1:
             raise typer.BadParameter(
                 "a label file describes one audio file", param_hint="--audacity"
             )
         loaded = find_model(model, load_registry(plugin or ()))
-        log = EventLog(quiet=len(files) < 100)
-        predictions = classify_files(loaded, files, jobs, log, min_confidence, windows or audacity)
+        predictions = classify_files(
+            loaded,
+            from_files(files),
+            jobs=jobs,
+            cache=cache,
+            log=EventLog(quiet=len(files) < 100),
+            min_confidence=min_confidence,
+            windows=windows or audacity,
+            failed_rows=on_error is OnError.flag,
+        )
         if audacity:
-            sys.stdout.writelines(text for _, text in predictions.timelines())
-        elif m3u is not None:
-            write_m3u(sys.stdout.buffer, playlist_called(predictions.of_tracks(), m3u))
+            sys.stdout.buffer.writelines(text.encode() for _, text in predictions.timelines())
         else:
-            write_csv(
+            write = write_csv if format is Format.csv else write_json_lines
+            write(
                 sys.stdout.buffer, predictions.of_windows() if windows else predictions.of_tracks()
             )
+    if not files:
+        say("note: there are no audio files to classify")
     work = predictions.vectors.scheduler
     for track in work.flags():
         say(f"warning: {track['path']}: {'; '.join(track['flags'])}")

@@ -1,5 +1,6 @@
 """Builds result tables and writes them in the formats that `write` offers."""
 
+import json
 import zipfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import IO, Any, NamedTuple, TypeAlias
@@ -124,6 +125,23 @@ def _quoted(heading: str) -> str:
 def _needs_quotes(column: Any) -> bool:
     values = column.dictionary if pa.types.is_dictionary(column.type) else column
     return pa.types.is_string(values.type) and _holds(_utf8(values)[0], SEPARATORS)
+
+
+def write_json_lines(file: IO[bytes], table: ArrowTable) -> None:
+    """An object for each row, in ASCII, with null for an empty cell."""
+    for batch in table.to_batches(max_chunksize=1 << 12):
+        columns = [_plain(column) for column in batch.columns]
+        rows = (
+            dict(zip(table.column_names, row, strict=True)) for row in zip(*columns, strict=True)
+        )
+        file.write("".join(f"{json.dumps(row)}\n" for row in rows).encode())
+
+
+def _plain(column: Any) -> list[Any]:
+    """Single precision goes through text, which gives 0.1 and not 0.10000000149."""
+    if pa.types.is_float32(column.type):
+        column = column.cast(pa.string()).cast(pa.float64())
+    return [None if cell == "" else cell for cell in column.to_pylist()]
 
 
 def write_parquet(file: IO[bytes], table: ArrowTable) -> None:

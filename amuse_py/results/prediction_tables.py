@@ -1,7 +1,7 @@
 """A model's predictions as tables and timelines, for tasks, `classify` and Python alike."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -20,11 +20,11 @@ from amuse_py.models.targets import Target
 from amuse_py.pipeline.ragged import offsets
 from amuse_py.pipeline.recipe import Recipe
 from amuse_py.plugin import AxisValues, Columns, Floats, Ints, InvalidInputError, Tagger
-from amuse_py.results.columns import item_columns, prediction_columns, truth_column
+from amuse_py.results.columns import item_columns, prediction_columns, track_columns, truth_column
 from amuse_py.results.tag_tables import TagPredictor
 from amuse_py.results.timelines import Stretches, stretches, timelines, window_flags
 
-LOW_CONFIDENCE = "low confidence"
+LOW_CONFIDENCE, FAILED = "low confidence", "failed: "
 ESTIMATED_CONFIDENCE = 0.5
 """The least confidence where bands were estimated. Those errors tip the close calls."""
 Truth = Callable[[Target], Categorical | Floats | None]
@@ -93,10 +93,12 @@ class Predictor:
     ) -> list[Prediction]:
         """The predictions, with the class -1 for unfamiliar sound and for low confidence."""
         unfamiliar, least = is_given(reasons), self.least[items]
+        failed = np.array([reason.startswith(FAILED) for reason in reasons], bool)
         return [
             each._replace(
                 predicted=np.where(unfamiliar | (each.confidence < least), -1, each.predicted),
                 confidence=np.where(unfamiliar, np.nan, each.confidence),
+                scores=np.where(failed[:, None], np.nan, each.scores),
             )
             for each in predictions
         ]
@@ -131,20 +133,25 @@ class PredictionTables:
         screening: Screening,
         axes: AxisValues,
         min_confidence: float = 0,
+        failed_rows: bool = False,
     ) -> None:
-        self.vectors, self.axes = screening.vectors, axes
-        self.predictor = predictor_of(model, screening.screened, min_confidence)
+        """With `failed_rows`, every track is one item, and one that failed is flagged so."""
+        self.vectors, self.axes, self.failed_rows = screening.vectors, axes, failed_rows
+        screen = partial(_with_failures, screening) if failed_rows else screening.screened
+        self.predictor = predictor_of(model, screen, min_confidence)
         self.timelines = self.predictor.timelines
 
     def of_tracks(self) -> ArrowTable:
         return self.predictor.of_items(
-            self._names(np.arange(len(self.vectors.counts))), self._truth
+            self._names(np.arange(len(self.predictor.screened.counts))), self._truth
         )
 
     def of_windows(self) -> ArrowTable:
         return self.predictor.of_windows(self._names)
 
     def _names(self, items: Ints) -> Columns:
+        if self.failed_rows:
+            return {**self.axes, **track_columns(self.vectors.dataset, items, None)}
         return {**self.axes, **item_columns(self.vectors, items)}
 
     def _truth(self, target: Target) -> Categorical | Floats | None:
@@ -155,6 +162,25 @@ class PredictionTables:
             return truth_column(target, target.memberships(dataset, strict=False)[rows])
         # It may be a class that the model has never met.
         return Categorical(dataset.metadata[target.column], rows)
+
+
+def _with_failures(screening: Screening, detector: NoveltyDetector) -> Screened:
+    """The rows to predict, and for each track that failed one without values."""
+    vectors, done = screening.vectors, screening.screened(detector)
+    failed = np.setdiff1d(np.arange(len(vectors.dataset)), vectors.track)
+    items = np.searchsorted(vectors.track, failed)
+    rows = np.r_[0, done.counts.cumsum()][items]
+    causes = [FAILED + vectors.scheduler.failures[n] for n in vectors.numbers[failed].tolist()]
+    silence = dict(zip(vectors.track.tolist(), done.silence, strict=True))
+    return Screened(
+        np.insert(done.x, rows, np.nan, axis=0),
+        np.insert(done.spans, rows, np.nan, axis=0),
+        np.insert(done.counts, items, 1),
+        np.insert(np.array(done.reasons, object), rows, causes).tolist(),
+        np.insert(np.array(done.faults, object), items, "").tolist(),
+        [silence.get(track, []) for track in range(len(vectors.dataset))],
+        np.insert(done.estimated, items, False),
+    )
 
 
 def predictor_of(

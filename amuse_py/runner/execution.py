@@ -1,7 +1,6 @@
 """Takes the planned steps of a task through the phases of a run, and tidies up after it."""
 
 import json
-import math
 import re
 import time
 from collections import defaultdict
@@ -10,7 +9,7 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from amuse_py.cache.packs import merge_packs
+from amuse_py.cache.packs import tidy
 from amuse_py.cache.store import Store
 from amuse_py.data.atomic import DiskError
 from amuse_py.jobs.output_folder import TRACK_FILES, OutputFolder
@@ -133,10 +132,7 @@ class Execution:
         run = self.run
         self._report_left_overs()
         run.writer.folder.remove_temporary()
-        with suppress(DiskError):  # A read-only or full cache stays as it is.
-            for key in run.tracks.caches:
-                merge_packs(run.store, key)
-        run.store.prune(self.options.cache_limit, math.inf, spare_since=self.started - 60)
+        tidy(run.store, run.tracks.caches, self.options.cache_limit, self.started)
 
     def _report_left_overs(self) -> None:
         names = self.run.writer.folder.left_over(self.run.writer.reserved)

@@ -7,8 +7,9 @@ from pydantic import Field
 
 from amuse_py.data.export import concat
 from amuse_py.jobs.dataset_plan import DatasetPlan
-from amuse_py.jobs.screening import request_screening
+from amuse_py.jobs.screening import Screening, request_screening
 from amuse_py.models.model import Model, read_model
+from amuse_py.models.ready import ready_model, recipe_of_model
 from amuse_py.plugin import (
     TRACKS,
     DataType,
@@ -17,6 +18,7 @@ from amuse_py.plugin import (
     Phase,
     PlannedStep,
     Planning,
+    Tagger,
     error_at,
 )
 from amuse_py.results.playlist_files import files_by_name, write_playlists
@@ -32,7 +34,7 @@ from amuse_py.training.model_spec import ModelSpec
 
 class ClassificationSpec(NamedTuple):
     plan: DatasetPlan
-    model: Model | ModelSpec
+    model: Model | Tagger | ModelSpec
 
 
 class ClassificationStep(ModelReader):
@@ -47,7 +49,8 @@ class ClassificationStep(ModelReader):
     essential = ("model",)
 
     model: str | None = None
-    """The id of a training or optimization step, or a model file. Default: the latest step."""
+    """The id of a training or optimization step, a model file, or a ready model such as `musicnn`.
+    Default: the latest step."""
     windows: bool = False
     """Also predict each window, and write an Audacity label file for each track."""
     min_confidence: float = Field(0, ge=0, le=1)
@@ -70,11 +73,19 @@ class ClassificationStep(ModelReader):
             if model := inputs.get("model"):
                 readable_by(plan, model)
             else:
-                file = planning.file(self.model or "", DataType.MODEL)
-                model = read_model(file, planning.registry)
-                plan.check_readable(model.recipe, model.columns)
+                name, registry = self.model or "", planning.registry
+                if name in registry.models() and not (planning.folder / name).is_file():
+                    model = ready_model(name, registry)
+                else:
+                    model = read_model(planning.file(name, DataType.MODEL), registry)
+                if isinstance(model, Tagger):
+                    plan = plan.audio(name)
+                else:
+                    plan.check_readable(model.recipe, model.columns)
         with error_at("min_confidence"):
-            check_min_confidence(self.min_confidence, model.is_calibrated)
+            check_min_confidence(
+                self.min_confidence, isinstance(model, Tagger) or model.is_calibrated
+            )
         if self.write == "m3u":
             with error_at("write"):
                 files_by_name(plan.dataset)
@@ -83,7 +94,7 @@ class ClassificationStep(ModelReader):
                 plan = plan.audio("a timeline")
                 if isinstance(model, Model):
                     check_windows(model.recipe)
-                elif not model.searches:
+                elif isinstance(model, ModelSpec) and not model.searches:
                     check_windows(model.plan.recipe)
             return ClassificationSpec(plan, model)
 
@@ -97,7 +108,7 @@ class ClassificationStep(ModelReader):
                 model.request_tracks(run)
                 model.request_test(run, plan)
             else:
-                request_screening(run, plan, model.recipe, model.columns)
+                _screening(run, plan, model)
             timelines.append(
                 _timeline_files(f"{step.id}/timelines/{folder}", plan) if params.windows else []
             )
@@ -113,8 +124,8 @@ class ClassificationStep(ModelReader):
         for (axes, params, (plan, _)), fit, files in zip(
             step.variants, fits, timelines, strict=True
         ):
-            fitted = fit if isinstance(fit, Model) else fit()
-            screening = request_screening(run, plan, fitted.recipe, fitted.columns)
+            fitted = fit if isinstance(fit, Model | Tagger) else fit()
+            screening = _screening(run, plan, fitted)
             vectors = screening.vectors
             tables = PredictionTables(fitted, screening, axes, params.min_confidence)
             tracks.append(tables.of_tracks())
@@ -129,6 +140,11 @@ class ClassificationStep(ModelReader):
         run.writer.write_table(table_file(step, "predictions"), concat(tracks))
         if windows:
             run.writer.write_table(table_file(step, "windows"), concat(windows))
+
+
+def _screening(run: RunContext, plan: DatasetPlan, model: Model | Tagger) -> Screening:
+    columns = model.columns if isinstance(model, Model) else ()
+    return request_screening(run, plan, recipe_of_model(model), columns)
 
 
 def _timeline_files(folder: str, plan: DatasetPlan) -> list[list[str]]:

@@ -111,3 +111,18 @@ def test_a_failed_download_stops_a_run_before_any_work(
             {"type": "training", "classifier": "knn", "prepare": "pca"},
         )
     assert not (tmp_path / "out").exists()
+
+
+def test_a_task_takes_a_ready_model_by_its_name(offered, run, tmp_path):
+    (folder := tmp_path / "inbox").mkdir()
+    soundfile.write(folder / "a.wav", SAMPLES, RATE, "FLOAT")
+    step = {"type": "classification", "model": "levels", "windows": True, "write": "m3u"}
+    results = run({"type": "dataset", "folder": folder}, step)
+    assert rows(results["classification/predictions"])[0][:5] == (
+        ("a.wav", "level", 1, "high", pytest.approx(0.583333))
+    )
+    assert "level=low" in (tmp_path / "out/classification/timelines/a.txt").read_text()
+
+
+def test_list_shows_ready_models(offered, cli):
+    assert "\n  levels " in cli("list", "models").stdout
