@@ -82,22 +82,28 @@ def list_plugins(
     ] = None,
     plugin: Plugins = None,
 ) -> None:
-    """List the installed plugins."""
+    """List the installed plugins and ready models."""
     with exit_on_error():
         from amuse_py.api.plugins import load_registry
         from amuse_py.plugin import InvalidInputError, suggest
 
         registry = load_registry(plugin or ())
-        kinds = [name for name in registry.kinds() if kind in (None, name, f"{name}s")]
+        known = [*registry.kinds(), "model"]
+        kinds = [name for name in known if kind in (None, name, f"{name}s")]
         if not kinds:
             raise InvalidInputError(
-                f"no kind of plugin is called '{kind}'. {suggest(str(kind), registry.kinds())}"
+                f"no kind of plugin is called '{kind}'. {suggest(str(kind), known)}"
             )
     for name in kinds:
         rows = [
             [f"  {p.name}", "(not available here) " * bool(p.unavailable()) + p.summary()]
             for p in registry.of_kind(name)
         ]
+        if name == "model":
+            rows = [
+                [f"  {ready}", "A trained model." if isinstance(model, Path) else model.summary()]
+                for ready, model in registry.models().items()
+            ]
         print(f"{name}\n{aligned(rows)}\n")
 
 

@@ -102,6 +102,7 @@ def test_a_bad_file_is_an_exception_or_a_flagged_row_in_its_place(model, files, 
 
 def test_audacity_labels_are_utf_8_in_any_pipe(model, files):
     line = sys.executable, "-m", "amuse_py", "classify", model, "--audacity"
-    high = next(file for file in files if "high" in Path(file).name)
-    labels = subprocess.check_output([*line, high], env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    labels = subprocess.check_output(
+        [*line, files[0]], env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+    )
     assert labels.endswith("\thöh→\n".encode())
