@@ -50,6 +50,8 @@ class NoveltyDetector:
     mean: Floats = field(default_factory=lambda: np.empty(0))
     scale: Floats = field(default_factory=lambda: np.empty(0))
     distance: float = 0
+    estimated_share: float = 0
+    """The share of the rows whose highest bands were estimated."""
 
     @classmethod
     def fit(cls, profiles: Floats, x: Floats, classes: Sequence[Ints]) -> Self:
@@ -65,14 +67,15 @@ class NoveltyDetector:
         lengths = np.array([np.quantile(profiles[rows, 0], [0.01, 0.5]) for rows in samples])
         seconds = np.array([lengths[:, 0].min(), lengths[:, 1].max()])
         every = np.unique(np.concatenate(samples))
+        share = float(profiles[every, -1].mean())
         if len(every) < FEWEST_ROWS:
-            return cls(limits, seconds)
+            return cls(limits, seconds, estimated_share=share)
         known = np.ma.masked_invalid(x[every[:: 1 + len(every) // (4 * MOST_ROWS)]].astype(float))
         mean, scale = (each.filled(0).astype(np.float32) for each in (known.mean(0), known.std(0)))
         distances = np.zeros(len(x))
         distances[every] = _distances(x[every], mean, scale)
         furthest = max(float(np.quantile(distances[rows], 0.99)) for rows in samples)
-        return cls(limits, seconds, mean, scale, max(NEAREST, FURTHER * furthest))
+        return cls(limits, seconds, mean, scale, max(NEAREST, FURTHER * furthest), share)
 
     def reasons(self, profiles: Floats, x: Floats) -> list[str]:
         """For each row, why it should get no label; empty where it should."""
@@ -112,7 +115,7 @@ class NoveltyDetector:
     def from_state(cls, state: State, columns: int) -> Self:
         detector = cls(**state)
         shapes = [np.shape(value) for value in vars(detector).values()]
-        if shapes not in ([(SCORES,), (2,), (size,), (size,), ()] for size in (0, columns)):
+        if shapes not in ([(SCORES,), (2,), (size,), (size,), (), ()] for size in (0, columns)):
             raise StateError("its limits of known sound have the wrong shape")
         if not all(np.isfinite(value).all() for value in vars(detector).values()):
             raise StateError("its limits of known sound are not finite")

@@ -26,7 +26,7 @@ from amuse_py.results.timelines import Stretches, stretches, timelines, window_f
 
 LOW_CONFIDENCE, FAILED = "low confidence", "failed: "
 ESTIMATED_CONFIDENCE = 0.5
-"""The least confidence where bands were estimated. Those errors tip the close calls."""
+"""The least confidence where bands were estimated that most training tracks had."""
 Truth = Callable[[Target], Categorical | Floats | None]
 
 
@@ -53,7 +53,8 @@ class Predictor:
 
     def __init__(self, model: Model, screened: Screened, min_confidence: float) -> None:
         self.model, self.screened = model, screened
-        self.least = np.maximum(min_confidence, ESTIMATED_CONFIDENCE * screened.estimated)
+        estimated = screened.estimated & (model.novelty.estimated_share < 0.25)
+        self.least = np.maximum(min_confidence, ESTIMATED_CONFIDENCE * estimated)
         self.outputs = model.outputs(screened.x)
 
     def of_items(self, names: Columns, truth: Truth = lambda target: None) -> ArrowTable:

@@ -199,7 +199,8 @@ def test_damaged_limits_are_refused(default_model, tmp_path, limits):
         amuse_py.load_model(tmp_path / "m.amuse")
 
 
-def test_a_close_call_on_estimated_bands_is_withheld(tmp_path):
+@pytest.mark.parametrize("rate", [RATE, 8000])
+def test_a_close_call_is_withheld_on_estimated_bands_that_training_had(tmp_path, rate):
     """The same clips are in three classes, so no answer can be more likely right than wrong."""
     for label in "abc":
         (tmp_path / label).mkdir()
@@ -207,13 +208,14 @@ def test_a_close_call_on_estimated_bands_is_withheld(tmp_path):
             samples = (
                 plucked(230, 2, seed=n).samples[0] + noise(2, 1e-3, seed=ord(label)).samples[0]
             )
-            soundfile.write(tmp_path / label / f"{n}.wav", samples, RATE)
+            soundfile.write(
+                tmp_path / label / f"{n}.wav", Audio(samples, RATE).resampled(rate).samples[0], rate
+            )
     task = write_task(tmp_path / "t.json", {"type": "dataset", "folder": "."}, {"type": "training"})
     results = amuse_py.run(task, output=tmp_path / "out", cache=tmp_path / "cache", jobs=1)
     model = results.output / "training/model.amuse"
-    assert predict(model, MUSIC)[0]["predicted"]
     (row,) = predict(model, Audio(MUSIC, RATE).resampled(8000).samples, 8000)
-    assert (row["predicted"], row["flags"].split(";")[0]) == ("", "low confidence")
+    assert (not row["predicted"]) == ("low confidence" in row["flags"]) == (rate == RATE)
 
 
 def test_a_small_part_of_a_window_across_a_silence_gets_no_label(window_model):
