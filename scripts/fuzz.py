@@ -8,6 +8,7 @@ import datetime
 import io
 import json
 import random
+import resource
 import sys
 import tempfile
 import time
@@ -120,6 +121,8 @@ def model(path: Path) -> None:
 
 
 def main(seconds: float = 60) -> int:
+    # An input that exhausts memory must end as a fault, and not take the machine with it.
+    resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))
     tasks = [read_document(path).value for path in templates().values()]
     models = [path.read_bytes() for path in Path("tests/fixtures").glob("*.amuse")]
     targets: list[tuple[str, list[bytes], Callable[..., bytes], Callable[[Path], object]]] = [

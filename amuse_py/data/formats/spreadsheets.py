@@ -11,6 +11,7 @@ from amuse_py.data.formats.cells import Records, normalised_name, text_of
 from amuse_py.plugin import InvalidInputError
 
 MINUTE, DAY = 60, 86_400
+MAX_ROWS, MAX_CELLS = 1_048_576, 50_000_000
 
 
 def read_xlsx(path: Path) -> Iterator[Records]:
@@ -20,8 +21,7 @@ def read_xlsx(path: Path) -> Iterator[Records]:
     data = io.BytesIO(path.read_bytes())
     sheets = openpyxl.load_workbook(data, read_only=True, data_only=True).worksheets
     for sheet in (sheet for sheet in sheets if sheet.sheet_state == "visible"):
-        sheet.reset_dimensions()
-        rows = list(sheet.iter_rows())
+        rows = list(_rows(path, sheet))
         # A program that writes a formula stores no value, where a spreadsheet stores at least "".
         blanks = {
             cell.coordinate
@@ -30,14 +30,25 @@ def read_xlsx(path: Path) -> Iterator[Records]:
         }
         if blanks:
             formulas = openpyxl.load_workbook(data, read_only=True)[sheet.title]
-            formulas.reset_dimensions()
-            for cell in chain.from_iterable(formulas.iter_rows()):
+            for cell in chain.from_iterable(_rows(path, formulas)):
                 if cell.data_type == "f" and cell.coordinate in blanks:
                     raise InvalidInputError(
                         f"{path}, cell {cell.coordinate}: its formula was never computed. "
                         "Open the file in a spreadsheet and save it."
                     )
         yield enumerate(([_shown(cell) for cell in row] for row in rows), 1)
+
+
+def _rows(path: Path, sheet: Any) -> Iterator[Any]:
+    """openpyxl fills every gap with blanks, however far away a damaged file puts the next cell."""
+    sheet.reset_dimensions()
+    cells = 0
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        if number > MAX_ROWS or (cells := cells + len(row)) > MAX_CELLS:
+            raise InvalidInputError(
+                f"{path} spans more than {MAX_ROWS:,} rows or {MAX_CELLS:,} cells. Save it as CSV."
+            )
+        yield row
 
 
 def _shown(cell: Any) -> str:

@@ -113,6 +113,17 @@ def test_a_formula_without_a_value_is_refused(tmp_path):
         read_table(path)
 
 
+def test_a_row_number_past_any_sheet_is_refused(tmp_path):
+    with (
+        zipfile.ZipFile(xlsx(tmp_path / "a.xlsx", ["path"], ["a"])) as old,
+        zipfile.ZipFile(tmp_path / "b.xlsx", "w") as new,
+    ):
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b'<row r="2"', b'<row r="2000000"'))
+    with pytest.raises(InvalidInputError, match="more than 1,048,576 rows"):
+        read_table(tmp_path / "b.xlsx")
+
+
 def test_parquet_bytes_lists_and_vectors(tmp_path):
     columns = {
         "genre": [b"rock", None],
