@@ -9,8 +9,26 @@ import amuse_py
 from amuse_py.plugin import InvalidInputError, suggest
 from amuse_py.taskfile.document import as_text, read_document
 
-REFERENCE_DATA = re.compile(r"\.\./\.\./shared/data/")
-"""In a checkout the templates point at the reference data, which a user does not have."""
+REFERENCE_DATA = "../../shared/data/"
+IN_PLACE_OF = {
+    "genres/audio": ("music", "a folder of audio; to train, with a sub-folder for each class"),
+    "genres/labels.csv": (
+        "genres.csv",
+        "a table with the columns path (of an audio file), genre and, if you know it, artist",
+    ),
+    "instruments/labels.csv": (
+        "instruments.csv",
+        "a table of single notes with the columns path and instrument, two or more of each "
+        "instrument that the task names",
+    ),
+    "stems/labels.csv": (
+        "stems.csv",
+        "a table with the columns path, track (the song's name) and stem (mixture or drums)",
+    ),
+}
+"""In a checkout the templates name the reference data. A user's copy names these instead."""
+REFERENCE_COLUMNS = re.compile(r',? "?(group"?[:=] ?"artist_id"|folds"?[:=] ?"fold")')
+"""Without these keys a task groups by any artist column, and draws its own folds."""
 PUBLISHED = "datasets"
 """The folder of the templates that run in a published data set's folder, as it is downloaded."""
 
@@ -29,18 +47,23 @@ def describe_template(path: Path) -> str:
     return read_document(path).value.get("description", "")
 
 
-def write_template(name: str, target: Path | None) -> tuple[Path, bool]:
-    """The new file, and whether it still has to be pointed at the user's data."""
+def write_template(name: str, target: Path | None) -> tuple[Path, list[str]]:
+    """The new file, and each thing that it needs beside it."""
     known = templates()
     if (template := known.get(name.removesuffix(".json"))) is None:
         raise InvalidInputError(f"no template is called '{name}'. {suggest(name, known)}")
     target = target or Path(f"task{template.suffix}")
-    text = template.read_text(encoding="utf-8")
+    text, needs = template.read_text(encoding="utf-8"), []
     if target.suffix.lower() != template.suffix:
         text = as_text(read_document(template).value, target.suffix.lower())
-    create({target: REFERENCE_DATA.sub("", text)})
-    names_files = re.search(r'\b(table|folder|vectors)"?[:=]', text)
-    return target, bool(names_files) and template.parent.name != PUBLISHED
+    if template.parent.name == PUBLISHED:
+        needs.append(f"the data set's files as downloaded: {describe_template(template)}")
+    for ours, (theirs, meaning) in IN_PLACE_OF.items():
+        if REFERENCE_DATA + ours in text:
+            text = REFERENCE_COLUMNS.sub("", text.replace(REFERENCE_DATA + ours, theirs))
+            needs.append(f"{theirs}: {meaning}")
+    create({target: text})
+    return target, needs
 
 
 def convert(source: Path, target: Path) -> None:

@@ -31,13 +31,20 @@ class Link(NamedTuple):
     value: str
 
 
-Cell = str | int | float | Estimate | Probability | Link | None
+class Playable(NamedTuple):
+    """The name of a track, with a clip of it as a data URL."""
+
+    value: str
+    source: str
+
+
+Cell = str | int | float | Estimate | Probability | Link | Playable | None
 
 
 @dataclass(frozen=True)
 class Table:
     name: str
-    """Of its files, without the extension."""
+    """Of its files, without the extension. Empty for a part of a table that a step wrote."""
     title: str
     caption: str
     headings: Sequence[str]
@@ -60,6 +67,8 @@ class Views:
     """One figure for several choices, of which the reader sees one at a time."""
 
     figures: Mapping[str, Figure]
+    total: int = 0
+    """How many choices there would be without a limit."""
 
 
 class Player(NamedTuple):

@@ -75,19 +75,14 @@ class ComparisonView:
     @property
     def powerless(self) -> str:
         """A warning if there is so little to test over that no result could be significant."""
-        return "" if self._can_reach("least_p") else self._too_few("")
-
-    @property
-    def powerless_after_holm(self) -> str:
+        if self.can_reach("least_p_holm"):
+            return ""
         after = f" after Holm's correction for {len(self.rows):,} comparisons"
-        return "" if self._can_reach("least_p_holm") else self._too_few(after)
+        after *= self.can_reach("least_p")
+        return f"With so few {self.summary['over']}, no result could be significant{after}."
 
-    def _can_reach(self, column: str) -> bool:
+    def can_reach(self, column: str) -> bool:
         return any(significant(row, column) for row in self.rows)
-
-    def _too_few(self, after: str) -> str:
-        units, test = self.summary["over"], self.summary["test"]["name"]
-        return f"With so few {units}, {test} cannot reach {LEVEL}{after}."
 
     @property
     def singles(self) -> list[Row]:

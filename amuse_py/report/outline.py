@@ -1,12 +1,11 @@
 """Decides which sections a report has for each type of step, and their order."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 
 from amuse_py.data.export import Row
-from amuse_py.report.blocks import Figure, ReportContent, Section, Table, Views
-from amuse_py.report.sections import curves, mistakes, provenance, scores, searches
+from amuse_py.report.blocks import Figure, ReportContent, Section, Views
+from amuse_py.report.sections import confidence, curves, mistakes, provenance, scores, searches
 from amuse_py.report.sections.comparison import add_comparison
 from amuse_py.report.sections.features import useful_features
 from amuse_py.report.sections.headlines import headlines, robustness
@@ -17,7 +16,7 @@ from amuse_py.report.validation_view import ValidationView, without
 from amuse_py.report.words import sentence, spoken
 from amuse_py.results.reader import Results
 
-DETAILS = ("Categories", "Classes", "Mistakes", "Features")
+DETAILS = ("Categories", "Classes", "Mistakes", "Confidence", "Features", "Duplicates", "Examples")
 """These sections come after the tables of every step."""
 
 
@@ -38,8 +37,7 @@ def outline(results: Results) -> ReportContent:
             part.add(section.title + suffix, *section.blocks)
     if overview := [*heat_maps, *content.overview]:
         content.sections.insert(0, Section("Overview", overview))
-    content.sections += details.sections
-    content.add("Examples", *(players(step, results) for step in steps if "preview" in step))
+    content.sections += sorted(details.sections, key=lambda s: DETAILS.index(s.title.split(":")[0]))
     content.add("Problems", *provenance.problems(results.record))
     return content
 
@@ -47,7 +45,8 @@ def outline(results: Results) -> ReportContent:
 def _retitled(block: Figure | Views, suffix: str) -> Figure | Views:
     if isinstance(block, Figure):
         return replace(block, title=block.title + suffix)
-    return Views({label: replace(f, title=f.title + suffix) for label, f in block.figures.items()})
+    figures = {label: replace(f, title=f.title + suffix) for label, f in block.figures.items()}
+    return replace(block, figures=figures)
 
 
 def _of_step(step: Row, results: Results) -> ReportContent:
@@ -56,7 +55,7 @@ def _of_step(step: Row, results: Results) -> ReportContent:
         case {"type": "validation", "oracles": _}:
             add_stems(content, step, results)
         case {"type": "validation"}:
-            _add_validation(content, ValidationView(step, results))
+            _add_validation(content, ValidationView(step, results), step.get("preview"))
         case {"type": "comparison"}:
             add_comparison(content, step, results)
         case {"type": "optimization"}:
@@ -66,36 +65,36 @@ def _of_step(step: Row, results: Results) -> ReportContent:
         case {"type": "training", "features": rated}:
             if not any("conditions" in other for other in results.record["steps"]):
                 content.add("Features", *useful_features(step["id"], rated, rated["axes"], results))
-        case {"type": "dataset" | "degradation" | "separation" | "extraction" | "processing"}:
+        case {"type": "dataset"}:
+            caption = "Each copy of a recording, beside the first. No track was scored after "
+            caption += "training on its copy. Where the labels differ, one is probably wrong."
+            content.add("Duplicates", table_head(step["id"], "duplicates", caption, results))
+        case {"type": "degradation" | "separation"}:
+            written = table_head(step["id"], "index", "", results, "Audio files that were written")
+            content.add("Examples", players(step, results) if "preview" in step else None, written)
+        case {"type": "extraction" | "processing"}:
             pass  # Their tables are data for other programs.
         case {"type": kind} if kind != "training":
-            content.add(sentence(spoken(kind)), *_tables(step, results))
+            tables = (table_head(step["id"], *table, results) for table in step["tables"].items())
+            content.add(sentence(spoken(kind)), *tables)
     return content
 
 
-def _tables(step: Row, results: Results) -> Iterator[Table]:
-    """The first rows of each table of a type of step that has no section of its own."""
-    for name, caption in step["tables"].items():
-        if (table := results.tables.get(f"{step['id']}/{name}")) is not None and len(table):
-            yield table_head(f"{step['id']}-{name}", sentence(spoken(name)), caption, table)
-
-
-def _add_validation(content: ReportContent, view: ValidationView) -> None:
-    best, has_classes = view.best, not view.best.targets[0].is_number
-    confusion = mistakes.confusion(view) if has_classes else None
+def _add_validation(content: ReportContent, view: ValidationView, preview: str | None) -> None:
+    best = view.best
     content.headlines += filter(None, [*headlines(view), robustness(view)])
     content.lead(
         scores.across_conditions(view),
         scores.ranking(view),
+        mistakes.against_truth(view),
         scores.by_class(view),
         *curves.curves(view),
-        None if view.axes else confusion,
     )
     choices = searches.choices(view.id, view.results)
     content.add("Scores", scores.overall_table(view), scores.class_table(view), choices)
     content.add("Categories" if best.has_categories else "Classes", *curves.per_category(view))
-    if has_classes:
-        content.add("Mistakes", confusion if view.axes else None, mistakes.hardest(view))
+    content.add("Mistakes", mistakes.confusion(view), mistakes.hardest(view, preview))
+    content.add("Confidence", *confidence.figures(view))
     rated, labels = best.summary["features"], without(best.labels, *view.degrading)
     if rated:
         content.add("Features", *useful_features(view.id, rated, labels, view.results))

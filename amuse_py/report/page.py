@@ -2,6 +2,8 @@
 
 import base64
 import hashlib
+import re
+import tomllib
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -13,6 +15,7 @@ from markupsafe import Markup
 from amuse_py.jobs.output_folder import file_name, unique_names
 from amuse_py.report import table_formats, words
 from amuse_py.report.blocks import Block, Figure, Section, Table, Views
+from amuse_py.report.charts.picture import data_url
 from amuse_py.report.charts.svg import flowed
 from amuse_py.report.outline import outline
 from amuse_py.report.sections import provenance
@@ -24,6 +27,8 @@ BUDGET = 8_000_000
 """Bytes of figures, tables and players. What does not fit is only saved as files."""
 MAX_ROWS = 1000
 FILE_WIDTH = 1100
+MAX_DOWNLOAD = 100_000
+"""Bytes. The page holds a smaller file itself, so that it can be saved wherever the page goes."""
 
 
 def report_files(results: Results) -> dict[str, bytes]:
@@ -31,7 +36,14 @@ def report_files(results: Results) -> dict[str, bytes]:
     record, content = results.record, outline(results)
     blocks = [block for section in content.sections for block in section.blocks]
     files, saved = _saved(blocks)
-    macros: Any = _environment().get_template("blocks.html").make_module({"saved": saved})
+    downloads = {
+        path: data_url("application/octet-stream", content)
+        for path, content in files.items()
+        if len(content) <= MAX_DOWNLOAD
+    }
+    template = _environment().get_template("blocks.html")
+    macros: Any = template.make_module({"saved": saved, "downloads": downloads})
+    sections = list(_within_budget(content.sections, macros))
     facts = [provenance.steps(record), *([] if record["error"] else [provenance.files(record)])]
     page = (
         _environment()
@@ -42,7 +54,9 @@ def report_files(results: Results) -> dict[str, bytes]:
             record=record,
             cause=record["error"],
             headlines=content.headlines,
-            sections=list(_within_budget(content.sections, macros)),
+            sections=sections,
+            folder=results.output.absolute().name,
+            glossary=_glossary([content.headlines, sections, record["warnings"]]),
             facts=[macros.show(table) for table in facts],
             task=as_text(record["task_as_given"], ".json"),
         )
@@ -54,7 +68,7 @@ def _saved(blocks: Sequence[Block]) -> tuple[dict[str, bytes], dict[int, dict[st
     """The files of the blocks, and for each figure and table its files' names by format."""
     every = [part for block in blocks for part in _parts(block)]
     figures = [part for part in every if isinstance(part, Figure)]
-    tables = [part for part in every if isinstance(part, Table)]
+    tables = [part for part in every if isinstance(part, Table) and part.name]
     files, saved = {}, {}
     for figure, name in zip(figures, unique_names(file_name(f.name) for f in figures), strict=True):
         saved[id(figure)] = {"SVG": (path := f"report/figures/{name}.svg")}
@@ -70,6 +84,13 @@ def _saved(blocks: Sequence[Block]) -> tuple[dict[str, bytes], dict[int, dict[st
             paths["LaTeX"]: table_formats.as_latex(table),
         }
     return files, saved
+
+
+def _glossary(content: object) -> dict[str, str]:
+    """The meaning of each term that the page uses."""
+    text = re.sub("<[^>]*>", " ", str(content)).casefold()
+    terms = tomllib.loads((TEMPLATES / "glossary.toml").read_text("utf-8"))
+    return {t: terms[t] for t in terms if re.search(rf"\b{re.escape(t.casefold())}s?\b", text)}
 
 
 def _parts(block: Block) -> list[Block]:

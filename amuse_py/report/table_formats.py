@@ -2,15 +2,19 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile, zip_longest
 from typing import Any
 
 import pyarrow as pa
 
 from amuse_py.data.export import write_csv
-from amuse_py.report.blocks import Cell, Estimate, Link, Probability, Table
+from amuse_py.report.blocks import Cell, Estimate, Link, Playable, Probability, Table
 from amuse_py.report.words import decimal, legible, probability
 
+PAGE_WIDTH, PAGE_LINES, TEXT_WIDTH = 72, 50, 26
+"""In characters and lines of `\\footnotesize`, within the margins of an A4 article."""
 TEX = str.maketrans(
     {
         **{character: "\\" + character for character in "#$%&_{}"},
@@ -30,7 +34,7 @@ TEX = str.maketrans(
 
 def plain(cell: Cell) -> str | float | None:
     """What a cell is sorted by and saved as."""
-    value = cell.value if isinstance(cell, Estimate | Probability | Link) else cell
+    value = cell.value if isinstance(cell, Estimate | Probability | Link | Playable) else cell
     return legible(value) if isinstance(value, str) else value
 
 
@@ -40,7 +44,7 @@ def shown(cell: Cell) -> str:
             return probability(value)
         case Estimate(value) | (float() as value):
             return decimal(value)
-        case Link(words) | str(words):
+        case Link(words) | Playable(words) | str(words):
             return legible(words)
     return "" if cell is None else f"{cell:,}"
 
@@ -53,7 +57,7 @@ def interval(cell: Cell) -> str:
 
 def numeric_columns(table: Table) -> list[bool]:
     return [
-        not any(isinstance(row[index], str | Link) for row in table.rows)
+        not any(isinstance(row[index], str | Link | Playable) for row in table.rows)
         for index in range(len(table.headings))
     ]
 
@@ -76,27 +80,59 @@ def _columns(table: Table) -> Iterator[tuple[str, list[Any]]]:
 
 
 def as_latex(table: Table) -> bytes:
-    """A `tabular` in the style of booktabs."""
-
-    def line(cells: Iterable[str]) -> str:
-        return " & ".join(map(_escaped, cells)) + r" \\"
-
-    def full(cell: Cell) -> str:
-        return f"{shown(cell)} ({interval(cell)})" if interval(cell) else shown(cell)
-
-    alignment = "".join("r" if numeric else "l" for numeric in numeric_columns(table))
-    lines = [
-        f"% {_escaped(f'{table.title}. {table.caption}')}",
-        r"% Needs \usepackage{booktabs}.",
-        rf"\begin{{tabular}}{{{alignment}}}",
-        r"\toprule",
-        line(table.headings),
-        r"\midrule",
-        *(line(map(full, row)) for row in table.rows),
-        r"\bottomrule",
-        r"\end{tabular}",
-    ]
+    """`tabular`s in the style of booktabs, as many as it takes for each to fit a page."""
+    numeric = numeric_columns(table)
+    body = [list(map(_lines, row)) for row in table.rows]
+    head, widths = [], []
+    for index, heading in enumerate(table.headings):
+        widest = max((len(line) for row in body for line in row[index]), default=0)
+        head.append(textwrap.wrap(heading, max(12, widest)))
+        widths.append(2 + max([widest, *map(len, head[-1])]))
+    lines = [f"% {_escaped(f'{table.title}. {table.caption}')}", r"% Needs \usepackage{booktabs}."]
+    heights = [max(map(len, row)) for row in body]
+    # The leading columns of text name the rows, so each part repeats them.
+    names = [*takewhile(lambda i: not numeric[i], _runs(widths, PAGE_WIDTH * 2 // 3)[0])]
+    room = PAGE_WIDTH - sum(widths[: len(names)])
+    for run in _runs(widths[len(names) :], room):
+        columns = [*names, *(len(names) + index for index in run)]
+        alignment = "".join("r" if numeric[index] else "l" for index in columns)
+        for rows in _runs(heights, PAGE_LINES):
+            lines += [
+                r"\par\noindent{\footnotesize\setlength{\tabcolsep}{4pt}%",
+                rf"\begin{{tabular}}{{{alignment}}}",
+                r"\toprule",
+                *_row(head[index] for index in columns),
+                r"\midrule",
+                *(line for row in rows for line in _row(body[row][index] for index in columns)),
+                r"\bottomrule",
+                r"\end{tabular}}\par\medskip",
+            ]
     return "".join(f"{line}\n" for line in lines).encode()
+
+
+def _lines(cell: Cell) -> list[str]:
+    """An interval stands below its value, and long text is wrapped."""
+    text = shown(cell)
+    if span := interval(cell):
+        return [text, f"({span.replace(' to ', ', ')})"]
+    if len(text) <= TEXT_WIDTH:
+        return [text]
+    return textwrap.wrap(text, TEXT_WIDTH, max_lines=PAGE_LINES // 2)
+
+
+def _runs(sizes: Sequence[int], room: int) -> list[list[int]]:
+    """The indices in consecutive runs, each of which fills no more than the room."""
+    runs: list[list[int]] = [[]]
+    for index, size in enumerate(sizes):
+        if runs[-1] and size + sum(sizes[runs[-1][0] : index]) > room:
+            runs.append([])
+        runs[-1].append(index)
+    return runs
+
+
+def _row(cells: Iterable[Sequence[str]]) -> Iterator[str]:
+    for line in zip_longest(*cells, fillvalue=""):
+        yield " & ".join(map(_escaped, line)) + r" \\"
 
 
 def _escaped(text: str) -> str:

@@ -96,6 +96,7 @@ class ValidationView:
         self.best = min(self.ranking, key=lambda combination: combination.transductive)
 
         self.unit = "category" if self.best.has_categories else "class"
+        self.unit = "target" if self.best.targets[0].is_number else self.unit
         # A class's accuracy counts all that is rightly called something else, and says little.
         vague = self.unit == "class" and self.measure.label == "accuracy" and "recall" in offered
         self.class_measure = offered["recall"] if vague else self.measure

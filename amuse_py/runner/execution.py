@@ -27,7 +27,7 @@ from amuse_py.plugin import (
 )
 from amuse_py.plugin.base import prefetch_all
 from amuse_py.plugin.errors import Location
-from amuse_py.results.previews import compute_previews, write_previews
+from amuse_py.results.previews import write_previews
 from amuse_py.results.reader import RECORD, REPORT, Results
 from amuse_py.results.writer import ResultWriter
 from amuse_py.runner.options import Options
@@ -121,12 +121,11 @@ class Execution:
         with self._timed("fits"):
             self.advance(Phase.TRACKS)
             run.fits.run()
-        with self._timed("excerpts"):
-            previews = compute_previews(run, run.previews, time_limit)
-        run.executor.close()
         with self._timed("writing"):
             self.advance(Phase.FITS)
-            write_previews(run.writer, previews)
+        with self._timed("excerpts"):
+            write_previews(run, run.writer, run.previews, run.mistakes, time_limit)
+        run.executor.close()
 
     def _tidy(self) -> None:
         run = self.run

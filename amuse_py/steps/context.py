@@ -44,6 +44,8 @@ class RunContext(Schedulers):
         self.datasets: set[Dataset] = set()
         """Those that the task names, before any `where`."""
         self.previews: list[PreviewSet] = []
+        self.mistakes: dict[str, Dataset] = {}
+        """For each validation, the tracks that the report should play."""
         self._validations: dict[tuple[ScoringSpec, ...], CrossValidation | ExistingScores] = {}
 
     def validation(self, specs: Sequence[ScoringSpec]) -> CrossValidation | ExistingScores:

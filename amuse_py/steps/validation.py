@@ -35,6 +35,7 @@ from amuse_py.plugin import (
     error_at,
 )
 from amuse_py.results.playlist_files import files_by_name
+from amuse_py.results.previews import worst_tracks
 from amuse_py.results.validation_tables import validation_files, write_validation
 from amuse_py.splits.published import (
     COLUMN,
@@ -216,6 +217,8 @@ class ValidationStep(ModelReader):
         validation.request_fits()
         yield Phase.FITS
         write_validation(run, run.writer, step, validation.results, validation.measures)
+        if worst := worst_tracks(step.values, validation.results):
+            run.mistakes[step.id] = worst
         if saved := {s.model.hash for s in step.values if isinstance(s.model, Model)}:
             run.writer.summaries[step.id]["scored_models"] = sorted(saved)
 

@@ -14,7 +14,7 @@ from tests.tasks import look_alikes
 @pytest.fixture
 def execute(cli, tmp_path):
     def execute(name):
-        assert "Run it with" in cli("init", name).stderr
+        assert "files as downloaded" in cli("init", name).stderr
         task = json.loads((tmp_path / "task.json").read_text())
         # The default features would take most of the time, and they are not what is tested.
         task["steps"].insert(-2, {"type": "extraction", "features": "mfcc"})

@@ -1,11 +1,13 @@
-"""Every file in tasks/ runs, on a miniature of its data."""
+"""Every template runs on the bundled audio, or on no more than what `init` asks for."""
 
+import re
 import shutil
 
 import numpy as np
 import pytest
 
 import amuse_py
+from amuse_py.cli.summary import summary
 from amuse_py.parallel.executor import InProcess
 from amuse_py_pretrained.features import Pretrained
 from tests.support import ROOT, overall, prefetched, read_rows, reference
@@ -30,18 +32,44 @@ def execute(miniature):
     return execute
 
 
+def provide(place, meaning, miniature):
+    """A folder of audio, or a table with only the columns that its explanation names."""
+    if not place.suffix:
+        shutil.copytree(miniature / "genres" / "audio", place)
+        return
+    folder = miniature / place.stem
+    rows = read_rows(folder / "labels.csv")
+    columns = [name for name in rows[0] if name in re.findall(r"\w+", meaning)]
+    lines = ([str(folder / r[c]) if c == "path" else r[c] for c in columns] for r in rows)
+    place.write_text("\n".join(map(",".join, [columns, *lines])))
+
+
 @pytest.mark.parametrize(
     "template", [t for t in TEMPLATES if "embedding" not in t.name], ids=lambda path: path.name
 )
-def test_template(execute, miniature, tmp_path, template):
+def test_template(cli, execute, miniature, tmp_path, template):
     if '"pretrained"' in template.read_text():
         prefetched(Pretrained())
-    task = shutil.copy(template, miniature.parents[1] / "checkout" / "tasks")
-    results = execute(task, tmp_path, *SMALLER.get(template.name, ()))
+    said = cli("init", template.name).stderr
+    for name, meaning in re.findall(r"^  (\S+): (.*)", said, re.MULTILINE):
+        provide(tmp_path / name, meaning, miniature)
+    results = execute(
+        tmp_path / f"task{template.suffix}", tmp_path / "out", *SMALLER.get(template.name, ())
+    )
     assert results.record["tracks"]["done"] > 0
     assert results.record["failures"] == []
     assert results.tables
     assert all(table.num_rows for table in results.tables.values())
+
+
+def test_the_demo_tells_its_story_in_a_few_lines(execute, tmp_path):
+    results = execute(ROOT / "tasks" / "demo.json", tmp_path)
+    assert results.record["warnings"] == results.record["notes"] == []
+    text = summary(results)
+    assert len(text.splitlines()) < 20
+    assert re.search(r"quiet_20 +no clear difference", text)
+    assert re.search(r"smartphone +worse", text)
+    assert "amuse-py init folder" in text
 
 
 def test_genres_of_real_music_in_json_and_xml(tmp_path):

@@ -1,4 +1,4 @@
-"""The output behind the report's players: a few seconds of each degradation or stem."""
+"""The output behind the report's players: a few seconds of a track, degraded or separated."""
 
 import io
 from collections.abc import Sequence
@@ -26,9 +26,9 @@ LEVELS = 64
 class PreviewOutput(TrackOutput):
     """All clips share one gain and one scale, so that a quiet one looks and sounds quiet."""
 
-    def __init__(self, audio_specs: Sequence[AudioSpec]) -> None:
-        self.audio_spec, self.all = audio_specs[0], audio_specs
-        self.key = key_of([audio_spec.key for audio_spec in audio_specs])
+    def __init__(self, audio_specs: Sequence[AudioSpec], seconds: float = SECONDS) -> None:
+        self.audio_spec, self.all, self.seconds = audio_specs[0], audio_specs, seconds
+        self.key = key_of([seconds, *(audio_spec.key for audio_spec in audio_specs)])
 
     def make(
         self, renderer: TrackRenderer, groups: Sequence[ColumnGroup], argument: Any
@@ -37,9 +37,9 @@ class PreviewOutput(TrackOutput):
         context, skipped = _middle(loaded.audio, CONTEXT)
         renderer = TrackRenderer(renderer.track, renderer.seed_key, self.all, Decoded(context))
         rate = 22050 if context.rate <= 22050 else 44100
-        _, start = _middle(context, SECONDS)
+        _, start = _middle(context, self.seconds)
         clips = [
-            _clip(renderer.audio(audio_spec), start).resampled(rate) for audio_spec in self.all
+            _clip(renderer.audio(spec), start, self.seconds).resampled(rate) for spec in self.all
         ]
         gain = 0.9 / max(1e-3, *(float(np.abs(clip.samples).max()) for clip in clips))
         decibels = np.array([spectrogram(clip) for clip in clips])
@@ -59,10 +59,10 @@ def _middle(audio: Audio, seconds: float) -> tuple[Audio, float]:
     return audio.cut(start, start + seconds), start
 
 
-def _clip(audio: Audio, start: float) -> Audio:
+def _clip(audio: Audio, start: float, seconds: float) -> Audio:
     """A degradation may have shortened the audio."""
-    start = max(0, min(start, audio.seconds - SECONDS))
-    return audio.cut(start, start + SECONDS).mono()
+    start = max(0, min(start, audio.seconds - seconds))
+    return audio.cut(start, start + seconds).mono()
 
 
 def spectrogram(audio: Audio) -> Floats:

@@ -8,8 +8,8 @@ from amuse_py.report.charts.scales import RowLabels, Scale, linear
 from amuse_py.report.charts.svg import MUTED, Drawing, heading, line, tag, text, widest
 
 ROW = 21
-WIDTH = 450
-LEAST_PLOT = 170
+WIDTH = 385
+LEAST_PLOT = 150
 
 
 class Dot(NamedTuple):

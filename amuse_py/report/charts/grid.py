@@ -48,8 +48,8 @@ def grid(
     top = start + (36 if level else 28 + 0.71 * longest)
     xs = [labels.width + n * side + 8 * (0 < apart <= n) for n in range(len(columns))]
     right = xs[-1] + side
+    heads = [labels.head(top - 11)]
     parts = [
-        labels.head(top - 11),
         text(across, xs[apart], start + 7, room=max(60, right - xs[apart]), fill=MUTED),
     ]
     for x, column in zip(xs, columns, strict=True):
@@ -60,11 +60,13 @@ def grid(
             right = max(right, x + side / 2 + 0.71 * min(HEADER_ROOM, width(column)) + 4)
     for number, (row, cells) in enumerate(zip(rows, squares, strict=True)):
         y = top + number * height
-        parts.append(labels.row(row, y + height / 2))
+        heads.append(labels.row(row, y + height / 2))
         parts += (_square(cell, x, y, side, height) for x, cell in zip(xs, cells, strict=True))
     right = max(right, xs[apart] + min(60, width(across)))
-    parts += [heading(title, 0, right)] if title else []
-    return Drawing(right, top + len(rows) * height, "".join(parts))
+    heads += [heading(title, 0, right)] if title else []
+    bottom = top + len(rows) * height
+    pinned = Drawing(labels.width, bottom, "".join(heads))
+    return Drawing(right, bottom, pinned.body + "".join(parts), pinned if headings else None)
 
 
 def _square(square: Square, x: float, y: float, side: float, height: float) -> str:

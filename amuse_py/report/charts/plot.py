@@ -1,6 +1,7 @@
 """Series of points on two axes."""
 
 from collections.abc import Callable, Sequence
+from itertools import starmap
 from typing import NamedTuple
 
 from amuse_py.report.charts.colours import GREY, SERIES
@@ -57,8 +58,9 @@ def plot(
     *,
     title: str = "",
     joined: bool = False,
+    diagonal: bool = False,
     cloud: Sequence[tuple[float, float]] = (),
-    size: tuple[float, float] = (390, 220),
+    size: tuple[float, float] = (320, 190),
 ) -> Drawing:
     """At most `MAX_SERIES`, whose names `key` gives. `cloud` is faint dots behind them."""
     longest, first = widest(x.ticks.values(), TICK_ROOM), next(iter(x.ticks.values()))
@@ -88,8 +90,10 @@ def plot(
     foot = bottom + (22 if level else 16 + 0.71 * longest)
     if x_name:
         parts.append(text(x_name, left + size[0] / 2, foot + 9, "middle", size[0], fill=MUTED))
-    for at_x, at_y in (place(*pair) for pair in cloud):
-        parts.append(tag("circle", cx=at_x, cy=at_y, r=2, fill=GREY, opacity=0.6))
+    if diagonal:
+        parts.append(line(left, bottom, right, top, MUTED, stroke_dasharray="4 3"))
+    spots = (tag("circle", cx=x, cy=y, r=2) for x, y in starmap(place, cloud))
+    parts.append(tag("g", *spots, fill=GREY if series else SERIES[0], fill_opacity=0.55))
     for number, one in enumerate(series):
         if one.level is not None:
             _, at = place(x.low, one.level)

@@ -20,6 +20,8 @@ class Drawing(NamedTuple):
     width: float
     height: float
     body: str
+    pinned: "Drawing | None" = None
+    """A copy of its row labels, which stays in sight while the rest scrolls."""
 
     def svg(self, title: str) -> Markup:
         width, height = round(self.width), round(self.height)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from statistics import fmean
 
 from amuse_py.data.export import Row
 from amuse_py.evaluation.comparison import LEVEL
@@ -18,7 +17,7 @@ from amuse_py.report.words import (
     first,
     given,
     listed,
-    probability,
+    p_equals,
     sentence,
     spoken,
 )
@@ -41,56 +40,25 @@ def add_comparison(content: ReportContent, step: Row, results: Results) -> None:
 
 
 def _headline(comparison: ComparisonView) -> Headline | None:
-    rows = [row for row in comparison.rows if row["difference"] is not None]
-    plain = [row for row in rows if row.get("learning") != "transductive"]
-    by_label: dict[str, list[Row]] = defaultdict(list)
-    for row in plain or rows:
-        by_label[row[comparison.axis]].append(row)
-    if not by_label:
+    change = max(comparison.changes(), key=lambda change: abs(change.difference), default=None)
+    if change is None:
         return None
-    changes = {label: fmean(row["difference"] for row in own) for label, own in by_label.items()}
-    label, change = max(changes.items(), key=lambda pair: abs(pair[1]))
-    own, harm = by_label[label], change * comparison.harm
-    direction = "Worse than" if harm > 0 else "Better than" if harm else "Same as"
-    kind = "plain " * (0 < len(plain) < len(rows))
-    mean = f", on average over {len(own):,} {kind}configurations" * bool(own[1:])
-    return Headline(
-        "Largest change from the baseline" + ", transductive" * (not plain),
-        Estimate(change),
-        comparison.measure,
-        {comparison.axis: label, **comparison.own},
-        [f"{direction} the baseline, {comparison.baseline}{mean}.", _significance(comparison, own)],
-        signed=True,
-    )
-
-
-def _significance(comparison: ComparisonView, own: Sequence[Row]) -> str:
-    if comparison.powerless and comparison.summary["over"] != "categories":
-        return comparison.powerless
-    if comparison.powerless:
-        places = set(map(comparison.place, own))
+    remarks = [f"Against {comparison.baseline}: {change.verdict}.", comparison.powerless]
+    if comparison.powerless and comparison.summary["over"] == "categories":
+        places = set(map(comparison.place, change.rows))
         tests = sum(comparison.place(row) in places for row in comparison.parts)
         found = sum(comparison.place(row) in places for row in comparison.singles)
-        return (
-            f"{comparison.powerless} Category by category, {found:,} of {count(tests, 'test')} "
-            "are significant after Holm's correction."
+        remarks.append(
+            f"Category by category, {found:,} of {count(tests, 'test')} are significant."
         )
-    if not own[1:]:
-        plain, holm = (_equals(own[0][p]) for p in ("p_value", "p_holm"))
-        if comparison.powerless_after_holm:
-            return f"p {plain}. {comparison.powerless_after_holm}"
-        return f"p {plain}; after Holm's correction, p {holm}."
-    alone, corrected = (sum(significant(row, p) for row in own) for p in ("p_value", "p_holm"))
-    if not alone:
-        return f"It is significant at {LEVEL} in none of them."
-    if comparison.powerless_after_holm:
-        return f"Significant at {LEVEL} in {alone:,} of them. {comparison.powerless_after_holm}"
-    return f"Significant at {LEVEL} in {alone:,} of them; after Holm's correction in {corrected:,}."
-
-
-def _equals(p: float | None) -> str:
-    words = probability(p)
-    return "undefined" if p is None else words if words.startswith("<") else f"= {words}"
+    return Headline(
+        "Largest change" + ", transductive" * (change.rows[0].get("learning") == "transductive"),
+        Estimate(change.difference),
+        comparison.measure,
+        {comparison.axis: change.label, **comparison.own},
+        list(filter(None, remarks)),
+        signed=True,
+    )
 
 
 def _heat_map(comparison: ComparisonView) -> Figure:
@@ -115,8 +83,8 @@ def _heat_map(comparison: ComparisonView) -> Figure:
         mark = mark or "†" * (comparison.place(row) in singles)
         tip = (
             f"{decimal(row['difference'], signed=True)} from {decimal(row['baseline'])} on "
-            f"{count(row['n'], 'track')}; p {_equals(row['p_value'])}, "
-            f"after Holm {_equals(row['p_holm'])}"
+            f"{count(row['n'], 'track')}; p {p_equals(row['p_value'])}, "
+            f"after Holm {p_equals(row['p_holm'])}"
         )
         gain = -comparison.harm * row["difference"]
         return Square(decimal(row["value"]) + mark, shade(gain / reach), tip)
@@ -125,9 +93,7 @@ def _heat_map(comparison: ComparisonView) -> Figure:
         [Square(decimal(clean[at]), BASELINE_FILL), *(square(lines[at].get(c)) for c in columns)]
         for at in rows
     ]
-    notes = (
-        [] if comparison.powerless else list(MARKS[: 1 if comparison.powerless_after_holm else 2])
-    )
+    notes = list(MARKS[: comparison.can_reach("least_p") + comparison.can_reach("least_p_holm")])
     if singles:
         notes.append(
             f"† only in single categories ({comparison.summary['test_within']}, "
@@ -138,7 +104,7 @@ def _heat_map(comparison: ComparisonView) -> Figure:
         f"{comparison.name}-heat-map",
         f"{sentence(comparison.measure)} by {comparison.axis}",
         "The grey column is the baseline, and colour shows the change from it. Test: "
-        + f"{comparison.test}. {comparison.powerless or comparison.powerless_after_holm}".strip()
+        + f"{comparison.test}. {comparison.powerless}".strip()
         + given(comparison.own)
         + first(len(rows), len(lines), "configurations, the best at the baseline,")
         + first(len(columns), len(labels), "columns"),
@@ -156,7 +122,7 @@ def _table(comparison: ComparisonView) -> Table:
     numbers = ["baseline", "value", "difference", "ratio"]
     return Table(
         comparison.name,
-        f"Each {comparison.axis} against {comparison.baseline}",
+        f"Compared with {comparison.baseline}",
         f"{sentence(comparison.measure)} on the tracks that both sides have."
         + given(comparison.own),
         [comparison.axis, *comparison.others, *numbers, "p", "p (Holm)", "tracks", *flags],
@@ -177,12 +143,17 @@ def _table(comparison: ComparisonView) -> Table:
 def _rankings(comparison: ComparisonView) -> Table | None:
     if not comparison.others:
         return None
-    columns = ["axis", "label", "rank", "mean_difference", "mean_ratio", "sum_p", "comparisons"]
+    columns = {name: spoken(name) for name in ("axis", "label", "rank", "mean_difference")}
+    columns |= {
+        "mean_ratio": "mean ratio",
+        "sum_p": "sum of p-values",
+        "comparisons": "comparisons",
+    }
     return Table(
         f"{comparison.name}-rankings",
         "The labels of each axis, most harmed first",
         f"Change of {comparison.measure} over all the comparisons that have the label."
         + given(comparison.own),
-        list(map(spoken, columns)),
+        list(columns.values()),
         [[row[name] for name in columns] for row in comparison.rankings],
     )

@@ -4,7 +4,6 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 from amuse_py.models.predictions import OVERALL
@@ -64,7 +63,7 @@ def slices(view: ValidationView, axis: str, labels: Sequence[str]) -> list[Slice
                 series[name(combination)][combination.labels[axis]] = combination
         return Slice(fixed, series, len(best))
 
-    return list(map(sliced, islice(whole, MAX_VIEWS)))
+    return list(map(sliced, whole))
 
 
 def per_category(view: ValidationView) -> Iterator[Views]:
@@ -72,7 +71,8 @@ def per_category(view: ValidationView) -> Iterator[Views]:
     for axis in dict.fromkeys([*view.baselines, *view.degrading]):
         labels = view.labels_of(axis)
         if view.best.classes and (found := slices(view, axis, labels[:MAX_LABELS])):
-            yield Views({listed(s.fixed): _panels(view, axis, labels, s) for s in found})
+            figures = {listed(s.fixed): _panels(view, axis, labels, s) for s in found[:MAX_VIEWS]}
+            yield Views(figures, len(found))
 
 
 def _panels(view: ValidationView, axis: str, labels: Sequence[str], slice: Slice) -> Figure:
@@ -113,8 +113,9 @@ def curves(view: ValidationView) -> Iterator[Views]:
     for axis in view.axes:
         name, places = _numbers(view.labels_of(axis))
         if axis != "seed" and (found := slices(view, axis, list(places))):
-            name = name or axis
-            yield Views({listed(s.fixed): _curve(view, axis, name, places, s) for s in found})
+            name, shown = name or axis, found[:MAX_VIEWS]
+            figures = {listed(s.fixed): _curve(view, axis, name, places, s) for s in shown}
+            yield Views(figures, len(found))
 
 
 def _numbers(labels: Sequence[str]) -> tuple[str, dict[str, float]]:
@@ -140,7 +141,7 @@ def _curve(
     return Figure(
         "-".join([view.id, "curve", axis, *slice.fixed.values()]),
         f"{sentence(measure)} against {name}",
-        f"Bands are 95 % bootstrap intervals.{given(slice.fixed)}"
+        f"Bands are 95 % intervals.{given(slice.fixed)}"
         + first(len(series), slice.total, "curves"),
         [plot(series, numeric(list(places.values())), y, name, measure, joined=True)],
         key(list(slice.series)),

@@ -1,31 +1,43 @@
-"""What a classification step predicted."""
+"""What a classification step predicted, and the first rows of any step's table."""
 
 from collections import Counter
 from collections.abc import Iterable
 
 from amuse_py.data.export import ArrowTable
 from amuse_py.models.targets import TRUTH_WORDS
-from amuse_py.report.blocks import Figure, ReportContent, Table
+from amuse_py.report.blocks import Figure, Link, ReportContent, Table
 from amuse_py.report.charts.dots import Dot, dots
-from amuse_py.report.words import first
+from amuse_py.report.words import first, sentence, spoken
 from amuse_py.results.reader import Results
 
-MAX_BARS, MAX_ROWS, MAX_COLUMNS = 30, 200, 16
+MAX_BARS, MAX_ROWS, MAX_COLUMNS = 30, 1000, 16
 
 
 def add_predictions(content: ReportContent, step: str, results: Results) -> None:
     if len(table := results[f"{step}/predictions"]):
-        caption = "The step's own table has every row and column."
         content.lead(_counts(step, table, results.record["axes"]))
-        content.add("Predictions", table_head(f"{step}-predictions", "Predictions", caption, table))
+        content.add("Predictions", table_head(step, "predictions", "", results))
 
 
-def table_head(name: str, title: str, caption: str, table: ArrowTable) -> Table:
-    """The first rows and columns of a result table."""
+def table_head(
+    step: str, name: str, caption: str, results: Results, title: str = ""
+) -> Table | None:
+    """The first rows and columns of a step's table. Written audio files become links."""
+    if not (table := results.tables.get(f"{step}/{name}")):
+        return None
     head = table.slice(0, MAX_ROWS).select(table.column_names[:MAX_COLUMNS])
-    rows = [list(row.values()) for row in head.to_pylist()]
+    rows = head.to_pylist()
+    if name == "index" and "source_path" in head.column_names:
+        rows = [row | {"path": Link(f"{step}/{row['path']}")} for row in rows]
+    file = next(file for file in results.record["tables"] if file.startswith(f"{step}/{name}."))
+    caption += first(len(head), len(table), "rows")
+    caption += first(head.num_columns, table.num_columns, "columns")
     return Table(
-        name, title, caption + first(len(head), len(table), "rows"), head.column_names, rows
+        "",
+        title or sentence(spoken(name)),
+        f"{caption} The whole table is {file}.",
+        head.column_names,
+        [list(row.values()) for row in rows],
     )
 
 

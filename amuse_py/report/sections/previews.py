@@ -11,11 +11,13 @@ from amuse_py.results.reader import Results
 
 def players(step: Row, results: Results) -> Players:
     preview = read_state(results.output / step["preview"])
+    preview |= preview["tracks"][0]
     clips = zip(preview["titles"], preview["levels"], preview["mp3"], strict=True)
     return Players(
-        f"{preview['what']} of the step {step['id']}",
+        f"{preview['what']} of one track",
         f"{preview['seconds']:.1f} s of {preview['track']}, from {preview['start']:.1f} s. "
-        f"Frequency in Hz against time, over {RANGE_DB} dB. All share one scale and one gain."
+        f"The pictures show frequency in Hz against time, over {RANGE_DB} dB. All share one scale "
+        "and one gain, so a quiet one looks and sounds quiet."
         + first(len(preview["titles"]), preview["total"], "sounds"),
         [
             Player(

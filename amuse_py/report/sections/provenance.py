@@ -8,8 +8,6 @@ from amuse_py.plugin import abridge
 from amuse_py.report.blocks import Cell, Link, Table
 from amuse_py.results.reader import RECORD
 
-MAX_MODELS = 20
-
 
 def problems(record: Mapping[str, Any]) -> Iterator[Table]:
     if failures := record["failures"]:
@@ -38,6 +36,6 @@ def steps(record: Mapping[str, Any]) -> Table:
 
 def files(record: Mapping[str, Any]) -> Table:
     models = sorted(name for step in record["steps"] for name in step.get("models", ()))
-    rows: list[list[Cell]] = [[Link(name), None, None] for name in (RECORD, *models[:MAX_MODELS])]
+    rows: list[list[Cell]] = [[Link(name), None, None] for name in (RECORD, *models)]
     rows += ([Link(n), t["rows"], t["columns"]] for n, t in sorted(record["tables"].items()))
     return Table("files", "Files", "They lie beside this page.", ["file", "rows", "columns"], rows)

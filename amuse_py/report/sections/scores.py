@@ -9,7 +9,7 @@ from amuse_py.report.words import decimal, direction, first, given, listed, sent
 
 MAX_DOTS = 16
 MAX_ROWS, MAX_COLUMNS = 48, 30
-INTERVALS = "95 % bootstrap intervals"
+INTERVALS = "95 % intervals"
 
 
 def ranking(view: ValidationView) -> Figure | None:
@@ -29,8 +29,10 @@ def ranking(view: ValidationView) -> Figure | None:
     )
 
 
-def by_class(view: ValidationView) -> Figure:
+def by_class(view: ValidationView) -> Figure | None:
     best, measure = view.best, view.class_measure
+    if not best.classes:
+        return None
     sign = -1 if measure.lower_is_better else 1
     scores = [(name, view.score(best, name)) for name in best.classes]
     scores.sort(key=lambda pair: (pair[1].value is not None, sign * (pair[1].value or 0)))
@@ -94,19 +96,21 @@ def overall_table(view: ValidationView) -> Table:
     return Table(
         f"{view.id}-scores",
         "Scores of every combination" if view.axes else "Overall scores",
-        f"Pooled over the folds, with {INTERVALS}.",
+        f"Over all test tracks, with {INTERVALS}.",
         [*view.axes, *map(spoken, view.measures), "tracks"],
         [[*e.on(view.axes), *map(e.score, view.measures), e.tracks] for e in combinations],
         combinations.index(view.best) if view.axes else None,
     )
 
 
-def class_table(view: ValidationView) -> Table:
+def class_table(view: ValidationView) -> Table | None:
     best, unit = view.best, view.unit
+    if not best.classes:
+        return None
     return Table(
         f"{view.id}-classes",
         f"Scores of each {unit}",
-        f"Each against the rest, with {INTERVALS}.{given(best.labels)}",
+        f"Each on its own, with {INTERVALS}.{given(best.labels)}",
         [unit, *map(spoken, view.measures)],
         [[name, *(best.score(m, name) for m in view.measures)] for name in best.classes],
     )

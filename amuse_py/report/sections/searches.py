@@ -36,7 +36,7 @@ def add_front(content: ReportContent, step: Row, results: Results) -> None:
             figures[listed(labels)] = _figure(step["id"], labels, objectives, tried)
         if step["variants"] == 1:
             content.headlines += (_headline(objectives, r, len(rows)) for r in tried if r["chosen"])
-    content.lead(Views(figures) if figures else None)
+    content.lead(Views(figures, step["variants"]) if figures else None)
     names = [name for name in table.column_names if name != "on_front"]
     best = [row for row in rows if row["on_front"]]
     content.add(

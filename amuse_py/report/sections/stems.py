@@ -11,7 +11,6 @@ from amuse_py.report.words import count, decimal, first
 from amuse_py.results.reader import Results
 
 MAX_DOTS = 24
-MAX_HEADLINES = 3
 
 
 def add_stems(content: ReportContent, step: Row, results: Results) -> None:
@@ -30,7 +29,7 @@ def add_stems(content: ReportContent, step: Row, results: Results) -> None:
     rows = list({(*map(row.get, names), Estimate.of(row)): row for row in rows}.values())
     measures = list(dict.fromkeys(row["measure"] for row in rows))
     ours = [r for r in rows if r["measure"] == measures[0] and r["estimate"] not in oracles]
-    for stem in list(dict.fromkeys(row["class"] for row in ours))[:MAX_HEADLINES]:
+    for stem in dict.fromkeys(row["class"] for row in ours):
         content.headlines.append(_headline(_ranked(ours, stem), axes))
     figures = {
         measure: _figure(step["id"], [r for r in rows if r["measure"] == measure], axes, oracles)
@@ -39,7 +38,7 @@ def add_stems(content: ReportContent, step: Row, results: Results) -> None:
     table = Table(
         f"{step['id']}-scores",
         "Scores of the stems",
-        "Over the tracks, with a 95 % bootstrap interval of the median.",
+        "Over the tracks, with a 95 % interval of the median.",
         [*axes, "estimate", "stem", "measure", "median", "mean", "tracks", "unscored"],
         [
             [*(r[name] for name in names), Estimate.of(r), r["mean"], r["n"], r["unscored"]]
@@ -87,7 +86,7 @@ def _figure(step: str, rows: Sequence[Row], axes: Sequence[str], oracles: set[st
     return Figure(
         f"{step}-{measure}",
         f"Median {measure} of each stem",
-        "Lines are 95 % bootstrap intervals."
+        "Lines are 95 % intervals."
         + " Grey rows are yardsticks, not separators." * bool(oracles)
         + first(shown, len(rows), "rows"),
         panels,

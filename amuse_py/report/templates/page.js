@@ -21,10 +21,13 @@ each("th", "click", (heading) => {
 
 each("input[type=search]", "input", (box) => {
   const wanted = box.value.toLowerCase().split(/\s+/);
-  for (const row of box.parentNode.querySelector("tbody").rows) {
+  const rows = [...box.parentNode.querySelector("tbody").rows];
+  for (const row of rows) {
     const text = [...row.cells].map((cell) => cell.textContent.toLowerCase()).join(" ");
     row.hidden = !wanted.every((word) => text.includes(word));
   }
+  const found = rows.filter((row) => !row.hidden).length;
+  box.nextElementSibling.value = box.value.trim() && `${found} of ${rows.length} rows match “${box.value}”.`;
 });
 
 each(".views > select", "change", (menu) => {
@@ -36,5 +39,15 @@ each(".views > select", "change", (menu) => {
 each("audio", "play", (playing) => {
   document.querySelectorAll("audio").forEach((other) => other !== playing && other.pause());
 });
+
+each(".play", "click", ({ nextElementSibling: sound }) => (sound.paused ? sound.play().catch(() => {}) : sound.pause()));
+for (const event of ["play", "pause"]) {
+  each(".play + audio", event, (sound) => sound.previousElementSibling.setAttribute("aria-pressed", !sound.paused));
+}
+
+// A page that has left its folder has no files beside it.
+if (decodeURIComponent(location.pathname).split("/").at(-2) !== document.body.dataset.folder) {
+  document.querySelectorAll("a.beside").forEach((link) => link.replaceWith(link.textContent));
+}
 
 addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((part) => (part.open = true)));
