@@ -56,10 +56,12 @@ def init(
         if show:
             print(aligned([[name, describe_template(path)] for name, path in templates().items()]))
             return
-        target, needs_data = write_template(template, output)
-    first = "Point its dataset at your files, then run" if needs_data else "Run it with"
-    say(f"Wrote {target}. {first}: amuse-py exec {target}")
-    say(f"Other templates: {', '.join(templates())}")
+        target, needs = write_template(template, output)
+    if needs:
+        say("\n  ".join([f"Wrote {target}. It needs these beside it (or edit its paths):", *needs]))
+    else:
+        say(f"Wrote {target}. It runs on audio that comes with amuse-py.")
+    say(f"Run it with: amuse-py exec {target}\nSee the other templates with: amuse-py init --list")
 
 
 @app.command()

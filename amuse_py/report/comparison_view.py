@@ -30,6 +30,8 @@ class ComparisonView:
         self.measure = spoken(summary["measure"])
         self.harm = 1 if summary["lower_is_better"] else -1
         self.summary = summary
+        whole = self.axis not in step["axes"]
+        self.against = self.baseline if whole else listed({self.axis: self.baseline})
         every = self._own(results[f"{step['id']}/comparison"])
         self.rows = [row for row in every if row["class"] == OVERALL]
         self.parts = [row for row in every if row["class"] != OVERALL]

@@ -59,13 +59,13 @@ def check_page(page, players):
     column.click()
     assert values() == sorted(before, reverse=True)
 
-    assert page.locator("audio").count() == players
+    assert page.locator(".players audio").count() == players
     assert (
         page.evaluate(
             """async () => {
           const pictures = [...document.querySelectorAll("svg image")];
           await Promise.all(pictures.map((picture) => picture.decode()));
-          const sounds = [...document.querySelectorAll("audio")];
+          const sounds = [...document.querySelectorAll(".players audio")];
           await Promise.all(sounds.map((sound) => sound.readyState ||
             new Promise((done, fail) => { sound.onloadedmetadata = done; sound.onerror = fail; })));
           return sounds.every((sound) => sound.duration > 0.5) && pictures.length;

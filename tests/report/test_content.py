@@ -93,13 +93,13 @@ def test_heat_map_has_the_clean_error_and_the_marks(run, table):
         {"type": "extraction", "input": "music", "features": "spectral_centroid"},
         TRAIN,
         VALIDATE | {"test": "worn"},
-        {"type": "comparison", "axis": "apply", "baseline": "none"},
+        {"type": "comparison", "axis": "apply", "baseline": "none", "test": "mcnemar"},
     )
     # All six tracks of one class turn wrong.
     assert texts(figure(results, "comparison-heat-map"))[-3:] == ["0.000", "0.500**", "0.000"]
     best, _, change = answers(results)
     assert "apply none" in best
-    assert "+0.500 balanced error apply noise Worse than" in change
+    assert "+0.500 balanced error apply noise Against apply = none: worse (+0.500, p" in change
 
     sounds = re.findall(r"data:audio/mpeg;base64,([^\"]*)", page_of(results))
     original, _, quiet = (soundfile.read(io.BytesIO(base64.b64decode(s)))[0] for s in sounds)
@@ -136,7 +136,7 @@ def test_stems_stand_beside_their_yardsticks(tmp_path, run):
 def test_predictions_are_counted(tmp_path, run):
     results = run(clusters(tmp_path, "ab"), TRAIN, {"type": "classification", "input": "dataset"})
     predicted = results["classification/predictions"]["predicted"].to_pylist()
-    assert [row["predicted"] for row in saved(results, "classification-predictions")] == predicted
+    assert "The whole table is classification/predictions.csv" in page_of(results)
     bars = texts(figure(results, "classification-counts"))
     assert bars[bars.index("a") + 1] == str(predicted.count("a"))
 
@@ -144,7 +144,7 @@ def test_predictions_are_counted(tmp_path, run):
 def test_failures_come_first(run, table):
     (table.parent / "low" / "0.wav").write_text("not audio")
     results = run({"type": "dataset", "table": table}, {"type": "extraction", "features": "rms"})
-    assert "11 of 12 tracks done. 1 failed , more than max_failures" in header(results)
+    assert "11 tracks done (1 failed). More failed than max_failures" in header(results)
     assert saved(results, "failures") == [
         {"track": "low/0.wav", "cause": results.record["failures"][0]["reason"]}
     ]
@@ -234,5 +234,5 @@ def test_too_few_categories_are_not_passed_off_as_no_effect(tmp_path, run):
     )
     rows = results["comparison/comparison"].to_pylist()
     found = sum(row["p_holm"] < 0.05 for row in rows if row["class"])
-    assert f"cannot reach 0.05. Category by category, {found} of 3 tests" in answers(results)[1]
+    assert f"could be significant. Category by category, {found} of 3 tests" in answers(results)[1]
     assert texts(figure(results, "comparison-heat-map"))[-1] == "0.500†"

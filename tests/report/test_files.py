@@ -99,5 +99,5 @@ def test_what_passes_the_budget_is_only_saved(tmp_path, run, monkeypatch):
     monkeypatch.setattr(page, "BUDGET", 100)
     text = page_of(run(clusters(tmp_path), TRAIN, VALIDATE))
     assert "<svg" not in text
-    assert 'href="report/figures/validation-confusion.svg"' in text
+    assert 'href="./report/figures/validation-confusion.svg"' in text
     assert (tmp_path / "out" / "report" / "figures" / "validation-confusion.svg").exists()

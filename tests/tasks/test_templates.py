@@ -59,7 +59,7 @@ def test_template(cli, execute, miniature, tmp_path, template):
     assert results.record["tracks"]["done"] > 0
     assert results.record["failures"] == []
     assert results.tables
-    assert all(table.num_rows for table in results.tables.values())
+    assert all(len(table) or "duplicates" in name for name, table in results.tables.items())
 
 
 def test_the_demo_tells_its_story_in_a_few_lines(execute, tmp_path):

@@ -43,7 +43,7 @@ def _headline(comparison: ComparisonView) -> Headline | None:
     change = max(comparison.changes(), key=lambda change: abs(change.difference), default=None)
     if change is None:
         return None
-    remarks = [f"Against {comparison.baseline}: {change.verdict}.", comparison.powerless]
+    remarks = [f"Against {comparison.against}: {change.verdict}.", comparison.powerless]
     if comparison.powerless and comparison.summary["over"] == "categories":
         places = set(map(comparison.place, change.rows))
         tests = sum(comparison.place(row) in places for row in comparison.parts)
@@ -122,7 +122,7 @@ def _table(comparison: ComparisonView) -> Table:
     numbers = ["baseline", "value", "difference", "ratio"]
     return Table(
         comparison.name,
-        f"Compared with {comparison.baseline}",
+        f"Compared with {comparison.against}",
         f"{sentence(comparison.measure)} on the tracks that both sides have."
         + given(comparison.own),
         [comparison.axis, *comparison.others, *numbers, "p", "p (Holm)", "tracks", *flags],
