@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode
 
-.PHONY: demo test test-embeddings test-lowest test-platforms lint lock reference
+.PHONY: demo docs test test-embeddings test-lowest test-platforms lint lock reference
 
 demo: .venv/installed
 	$(BIN)/amuse-py exec tasks/demo.json
@@ -36,6 +36,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed-dev
+	$(BIN)/mkdocs build
 
 reference: .venv/installed
 	$(BIN)/python -m scripts.reference

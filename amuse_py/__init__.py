@@ -1,4 +1,4 @@
-"""amuse-py: music classification from task files. docs/python.md describes these functions."""
+"""amuse-py: music classification from task files. See docs/guides/python.md."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

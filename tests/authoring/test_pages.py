@@ -13,7 +13,7 @@ from tests.support import ROOT
 
 
 def page(name):
-    return (ROOT / "docs" / name).read_text("utf-8")
+    return (ROOT / "docs" / "guides" / name).read_text("utf-8")
 
 
 def examples(name):
@@ -37,22 +37,30 @@ def test_python_use(execute, capsys):
     printed = capsys.readouterr().out
     assert "'measure': 'accuracy'" in printed
     assert "(1, 27) ['mfcc_1_mean', 'mfcc_2_mean']" in printed
+    assert re.search(r"^high 0\.\d+$", printed, re.MULTILINE)
     assert "['rms_mean', 'rms_std', 'peak']" in printed
 
 
-def test_the_plugin_tutorial(execute, cli, run, table, tmp_path):
+def test_the_plugin_guide(execute, cli, run, table, tmp_path):
     execute("plugins.md")
     assert "floor = 1e-06" in cli("describe", "crest", "--plugin", "page.py").stdout
     results = run(
         {"type": "dataset", "table": table},
-        {"type": "extraction", "features": ["crest", "spectral_centroid"]},
+        {"type": "extraction", "id": "x", "features": ["crest", "range", "spectral_centroid"]},
         {"type": "training", "classifier": "ridge"},
         {"type": "validation", "method": {"folds": 2}},
+        {"type": "oddest", "input": "x", "count": 3},
+        {"type": "processing", "input": "x"},
         plugins=[tmp_path / "page.py"],
     )
     assert results["validation/scores"]["value"][0].as_py() == 1
+    distances = results["oddest/oddest"]["distance"].to_pylist()
+    assert len(distances) == 3
+    assert distances == sorted(distances, reverse=True)
+    vector = results["processing/vectors"].to_pylist()[0]
+    assert vector["range_low_mean"] < 0 < vector["range_high_mean"]
 
 
-def test_the_tutorial_names_every_kind_and_check():
+def test_the_guide_names_every_kind_and_check():
     names = {name for base, kit in CONTRACTS.items() for name in (base.kind, *kit.checks())}
     assert names <= set(re.findall(r"`(\w+)`", page("plugins.md")))

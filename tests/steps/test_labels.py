@@ -31,7 +31,7 @@ def tags(rows=120):
 
 @pytest.mark.parametrize("joint", [False, True])
 def test_fuzzy_memberships_as_worked_out_on_paper(run, data, joint):
-    """The example in docs/learning.md."""
+    """Two neighbours weigh 1 / distance², so x = 1 gives (0.9 + 0.4 / 4) / (1 + 1 / 4) = 0.8."""
     knn = {"name": "fuzzy_knn", "neighbours": 2}
     results = run(
         data([1, 3.5, 10], "new", calm=[0.8, 0.4, 0.1], sad=[0, 1, 1]) | NEW,

@@ -8,14 +8,13 @@ import pytest
 import soundfile
 
 import amuse_py
-from amuse_py.parallel.dask.config import ClusterFile
 from amuse_py.parallel.executor import InProcess
-from amuse_py.steps.builtin import amuse_plugins
-from tests.support import RATE, ROOT, noise
+from amuse_py.plugin import FeatureOrSet
+from tests.support import RATE, ROOT, noise, prefetched, read_rows
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-OWN_TESTS = {"amuse.md", "embeddings.md", "plugins.md"}
-"""Their examples need AMUSE's files, PyTorch or the example plugin, and run with those."""
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+NETWORKS = {"embedding", "onnx"}
+"""They need weights that tests/embeddings supplies, so here only their keys are checked."""
 
 MUSIC = {"id": "music", "type": "dataset", "table": "labels.csv", "group": "artist_id"}
 MODEL = {"id": "model", "type": "training", "target": "genre", "classifier": "knn"}
@@ -31,7 +30,7 @@ HOLDERS = {
 
 
 def examples():
-    for page in (page for page in PAGES if page.name not in OWN_TESTS):
+    for page in (page for page in PAGES if page.parent.name != "tutorials"):
         blocks = re.findall(
             r"^```(json|xml)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE
         )
@@ -66,7 +65,51 @@ def workplace(miniature, tmp_path_factory):
     folder = shutil.copytree(miniature / "genres", tmp_path_factory.mktemp("manual") / "here")
     (folder / "music").symlink_to(folder / "audio")
     shutil.copytree(miniature / "instruments" / "flute", folder / "samples" / "flute")
+    (folder / "inbox").symlink_to(folder / "audio" / "rock")
+    write_tables(folder)
+    training = {"steps": [MUSIC | {"table": str(folder / "first.csv")}, MODEL]}
+    run(training, folder / "trained", folder)
+    shutil.copy(folder / "trained" / "model" / "model.amuse", folder)
     return folder
+
+
+def write_tables(folder):
+    """The tables, playlists and label files that the examples name."""
+    rows = read_rows(folder / "labels.csv")
+    for number, row in enumerate(rows):
+        del row["split"]
+        row |= {"valence": number % 4 + 1.5, "arousal": number % 3 + 0.5, "id": number}
+        row |= {"predicted": "rock", "mood": ["calm", "wild", ""][number % 3]}
+        row |= {"year": 1990 + number, "x": number % 4 + number / 100}
+        (folder / row["path"]).with_suffix(".txt").write_text("0\t0.5\tverse\n0.5\t1\tchorus\n")
+
+    def write(name, columns, rows=rows, header=True):
+        lines = [",".join(str(row[column]) for column in columns.split(",")) for row in rows]
+        (folder / name).write_text("\n".join([columns, *lines] if header else lines))
+
+    write("labels.csv", "path,genre,label,artist_id,fold,valence,arousal")
+    write("first.csv", "path,genre,artist_id", rows[:8])
+    write("theirs.csv", "path,predicted")
+    write("some_labels.csv", "path,mood")
+    write("vectors.csv", "path,year,x")
+    write("genres.csv", "id,genre")
+    write("train.txt", "id", rows[:12], header=False)
+    write("test.txt", "id", rows[12:], header=False)
+    write("calm.m3u", "path", rows[::4], header=False)
+
+
+def run(task, output, workplace):
+    folders = {"output": output, "cache": workplace / "cache"}
+    return amuse_py.run(task, **folders, executor=InProcess(), time_limit=None, quiet=True)
+
+
+def objects(value):
+    """Every JSON object in a value."""
+    if isinstance(value, dict):
+        yield value
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from objects(part)
 
 
 @pytest.mark.parametrize(("format", "text"), list(examples()))
@@ -74,24 +117,27 @@ def test_example(registry, workplace, tmp_path, monkeypatch, format, text):
     monkeypatch.setattr("amuse_py_separation.nmf.MIXTURES", 10)
     if "essentia." in text:
         pytest.importorskip("essentia")
+    if '"pretrained"' in text:
+        prefetched(registry.make(FeatureOrSet, "pretrained"))
     if format == "json":
         example = json.loads(text)
-        if example.get("type") not in {None, *(step.name for step in amuse_plugins())}:
-            assert ClusterFile.model_validate(example).type == example["type"]
+        if networks := [part for part in objects(example) if part.get("name") in NETWORKS]:
+            features = {feature.name: feature for feature in registry.of_kind("feature")}
+            for network in networks:
+                assert set(network) <= {"name", *features[network["name"]].model_fields}
             return
         text = json.dumps(in_context(example, registry))
-    for name in re.findall(r'"([^"]+\.wav)"', text):
+    for name in re.findall(r'"([\w/]+\.wav)"', text):
         (workplace / name).parent.mkdir(parents=True, exist_ok=True)
         soundfile.write(workplace / name, noise(0.2).samples[0], RATE)
     task = workplace / f"task.{format}"
     task.write_text(re.sub(r'"count": \d+', '"count": 60', text))
-    folders = {"output": tmp_path, "cache": workplace / "cache"}
-    results = amuse_py.run(task, **folders, executor=InProcess(), time_limit=None, quiet=True)
+    results = run(task, tmp_path, workplace)
     assert results.record["failures"] == []
     assert results.tables or any(tmp_path.rglob("*.amuse"))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
@@ -100,10 +146,3 @@ def test_links(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
             assert anchor in {re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings}
-
-
-def test_the_tests_that_the_hazards_name_exist():
-    source = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
-    named = re.findall(r"`(test_\w+)`", (ROOT / "docs" / "hazards.md").read_text())
-    assert named
-    assert [name for name in named if f"def {name}(" not in source] == []

@@ -1,4 +1,4 @@
-"""The XML form of a task. docs/tasks.md describes how it maps to JSON."""
+"""The XML form of a task. docs/guides/tasks.md describes how it maps to JSON."""
 
 from amuse_py.taskfile.xml.reading import read
 from amuse_py.taskfile.xml.writing import write

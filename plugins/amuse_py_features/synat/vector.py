@@ -27,7 +27,7 @@ class Synat(TrackFeature):
     Means and variances over frames of the spectral centroid (Hz), of MPEG-7's spectrum envelope,
     centroid, spread (octaves) and flatness, and of 20 MFCCs; the temporal centroid (s); and 24
     rates and ratios that compare the samples with their RMS. The paper names these values without
-    defining them, so they are not the authors' numbers; docs/synat.md gives every definition.
+    defining them, so they are not the authors' numbers; docs/appendix/synat.md defines each.
 
     Silence gives 0, except that each `ASE` is −1/√29, each `SFM` 1 and `MFCC1` −218.4. A track
     shorter than a frame is padded with zeros to one.

@@ -28,7 +28,8 @@ def test_every_counterpart_is_a_feature_of_this_package(registry):
 
 
 def test_the_manual_gives_the_same_mapping():
-    manual = (ROOT / "docs" / "features.md").read_text("utf-8")
+    manual = (ROOT / "docs" / "appendix" / "java-ids.md").read_text("utf-8")
+    manual = manual.partition("## Processing")[0]
     documented = {
         number: [json.loads(s) if s[0] == "{" else s for s in re.findall("`(.+?)`", specs)]
         for numbers, specs in re.findall(r"^\| ([\d, ]+) \|.*?\|(.*?)\|", manual, re.MULTILINE)

@@ -32,7 +32,7 @@ def test_sizes_reach_the_papers_and_are_as_documented(registry, name, copies, le
     named = registry.make(FeatureOrSet, name)
     size = width(named.expanded(), copies)
     assert size >= least
-    manual = (ROOT / "docs" / "features.md").read_text("utf-8")
+    manual = (ROOT / "docs" / "appendix" / "feature-sets.md").read_text("utf-8")
     (row,) = re.findall(rf"^\| `{name}` \| {size} \|(.*)", manual, re.MULTILINE)
     if isinstance(named, FeatureSet):
         assert re.search(rf"\b{size}\s+columns", named.__doc__)
