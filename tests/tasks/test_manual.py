@@ -10,6 +10,7 @@ import soundfile
 import amuse_py
 from amuse_py.parallel.executor import InProcess
 from amuse_py.plugin import FeatureOrSet
+from tests.java_import import files
 from tests.support import RATE, ROOT, noise, prefetched, read_rows
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -96,6 +97,14 @@ def write_tables(folder):
     write("train.txt", "id", rows[:12], header=False)
     write("test.txt", "id", rows[12:], header=False)
     write("calm.m3u", "path", rows[::4], header=False)
+    truth = []
+    for number, row in enumerate(rows):
+        track = row["path"].removeprefix("audio/").removesuffix(".wav")
+        files.processed(folder / "Processed_Features", track, [number, number + 1])
+        truth.append(
+            (f"/home/old/music/{track}.wav", "milliseconds", 0, -1, number % 2, 1 - number % 2)
+        )
+    files.ground_truth(folder / "genres.arff", ["Jazz", "Rock"], truth)
 
 
 def run(task, output, workplace):
