@@ -1,7 +1,7 @@
 """What the page can ask for. Each public method answers `POST api/<its name>` with JSON."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -45,6 +45,7 @@ class Actions:
         category *= category in workbench.labels().categories
         view = View(workbench, category)
         library, fit, labels = view.library, view.fit, view.labels
+        shown = library.space, library.tags, library.duplicates, labels, fit.model
         return {
             "name": escaped(workbench.source.name),
             "file": escaped(str(workbench.file.path)),
@@ -58,7 +59,7 @@ class Actions:
             "quality": fit.quality,
             "is_learning": bool(category) and not workbench.learner(category).fit.is_fresh,
             "problem": escaped(problem or fit.problem),
-            "version": f"{id(library.space)} {id(library.tags)} {id(labels)} {id(fit.model)}",
+            "version": str(list(map(id, shown))),
         }
 
     def rescan(self) -> None:
@@ -164,16 +165,15 @@ class Actions:
             if id in library.row_of or id in regions
             if _claim(view.labels, id, category) not in view.labels.get(id, "kept")
         ]
-        copies = defaultdict(list)
-        for row, hashed in enumerate(library.hashes["audio_hash"]):
-            copies[hashed].append(row)
-        duplicates = [rows for hashed, rows in copies.items() if hashed and len(rows) > 1]
+        duplicates = library.duplicates and [
+            list(map(view.describe, rows[:10])) for rows in library.duplicates[:PAGE]
+        ]
         lost = (
             id for id in view.labels.of(category) if not (id in library.row_of or id in regions)
         )
         return {
             "suspects": suspects[:PAGE],
-            "duplicates": [list(map(view.describe, rows[:10])) for rows in duplicates[:PAGE]],
+            "duplicates": duplicates,
             "unreadable": list(map(view.describe, sorted(library.failures)[:PAGE])),
             "lost": [escaped(view.labels.rows[id].track.name) for id in lost][:PAGE],
         }

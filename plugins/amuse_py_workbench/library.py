@@ -70,6 +70,8 @@ class Library:
         """Of each file that has been looked at, as it was then."""
         self.hashes = {name: [""] * count for name in HASHES}
         self.tags = {name: [""] * count for name in TAGS}
+        self.duplicates: list[list[int]] | None = None
+        """The rows of each recording that occurs more than once; None until that is known."""
         self._file_hashes: FileHashes | None = None
         self._vectors: dict[str, Floats] = {}
 
@@ -107,9 +109,8 @@ class Library:
 
     def analyse(self, rows: Sequence[int], executor: Executor, log: EventLog) -> None:
         """Read the vectors of these tracks from the cache, or compute them."""
-        scheduler = TrackScheduler(self.source.store, executor, log)
-        scheduler.hashes = hashes = self._file_hashes = self._file_hashes or scheduler.hashes
-        tracks = [self.tracks[row] for row in rows]
+        scheduler, tracks = self._scheduler(executor, log), [self.tracks[row] for row in rows]
+        hashes = scheduler.hashes
         vectors = _computed(scheduler, tracks, self.recipe, Options.time_limit)
         done = np.array(rows, np.intp)[vectors.track]
         self.x[done], self.ready[done] = vectors.matrix(), True
@@ -120,6 +121,22 @@ class Library:
             if not track.is_segment:
                 self.hashes["audio_hash"][row] = scheduler.audio_hashes.get(number, "")
         self._update_space()
+
+    def find_duplicates(self, executor: Executor, log: EventLog) -> None:
+        scheduler, rows = self._scheduler(executor, log), self.space.rows.tolist()
+        scheduler.request_duplicates(self.dataset.take(rows))
+        scheduler.look_up()
+        scheduler.run(Options.time_limit)
+        copies: dict[int, list[int]] = {}
+        for copy, first in scheduler.duplicates.items():
+            copies.setdefault(first, [rows[first]]).append(rows[copy])
+        self.duplicates = list(copies.values())
+
+    def _scheduler(self, executor: Executor, log: EventLog) -> TrackScheduler:
+        """All of them share the hashes, so that the cache's index is read only once."""
+        scheduler = TrackScheduler(self.source.store, executor, log)
+        scheduler.hashes = self._file_hashes = self._file_hashes or scheduler.hashes
+        return scheduler
 
     def _update_space(self) -> None:
         rows = np.flatnonzero(self.ready)

@@ -126,8 +126,12 @@ class Workbench:
                 self._follow_files()
                 now = time.monotonic()
                 size = int(size * np.clip(max(2, (now - started) / 3) / (now - before), 1, 16))
-        self.analysed = len(library)
-        self._follow_files()
+            self.analysed = len(library)
+            self._follow_files()
+            if library.duplicates is None:
+                # A new listing goes first. Finished fingerprints are kept.
+                with suppress(CancelledError):
+                    library.find_duplicates(pool, EventLog(quiet=True, cancel=self.rescan))
 
     def _follow_files(self) -> None:
         with suppress(AmuseError), self.file.edit() as labels:  # The page shows what is wrong.

@@ -16,6 +16,7 @@ import soundfile
 from playwright.sync_api import sync_playwright
 
 import amuse_py
+from amuse_py.audio.fingerprints import fingerprint
 from amuse_py.jobs.outputs.base import TrackResult
 from amuse_py.jobs.track_cache import pack
 from amuse_py.jobs.tracks import TrackScheduler
@@ -26,7 +27,7 @@ from amuse_py.pipeline.audio_spec import CopySpec
 from amuse_py_workbench.library import Library
 from amuse_py_workbench.source import Source
 from tests.benchmarks.timing import print_table
-from tests.support import DATA
+from tests.support import DATA, noise
 
 KEYS = 100
 NEXT = """key => new Promise((resolve) => {
@@ -54,18 +55,20 @@ def write_collection(folder, count):
     library.read_tags()
     scheduler = TrackScheduler(library.source.store, InProcess(), EventLog(quiet=True))
     AudioVectors(scheduler, library.dataset, [CopySpec(library.recipe.loading)], library.recipe)
+    scheduler.request_duplicates(library.dataset)
     scheduler.look_up()
     scheduler.hashes.save()
-    ((output, cache),) = scheduler.caches.items()
+    prints = [fingerprint(noise(0.05)).view(np.float32)] * count
     for rows in np.array_split(range(count), 1 + count // 5000):
         x = real[[int(Path(library.tracks[row].name).stem) % 80 for row in rows]]
         x += rng.normal(0, real.std(axis=0), x.shape)
-        (group,), spans = cache.groups, np.zeros((1, 2))
-        results = [
-            (key, TrackResult(spans, {"audio_hash": key}, {group: own[None]}))
-            for key, own in zip((scheduler.keys[row] for row in rows), x, strict=True)
-        ]
-        library.source.store.add("tracks", output, pack(results))
+        for (output, cache), values in zip(scheduler.caches.items(), (x, prints), strict=True):
+            (group,), spans = cache.groups, np.zeros((1, 2))
+            results = [
+                (key, TrackResult(spans, {"audio_hash": key}, {group: own[None]}))
+                for key, own in zip((scheduler.keys[row] for row in rows), values, strict=False)
+            ]
+            library.source.store.add("tracks", output, pack(results))
 
 
 def measure(folder, browser):

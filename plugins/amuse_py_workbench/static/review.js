@@ -37,8 +37,10 @@ function show({ suspects, duplicates, unreadable, lost }) {
     ),
     card(
       "Duplicates",
-      duplicates.length ? "These files hold the same recording." : "No recording was found twice.",
-      duplicates.map((tracks) => el("ul.tracks.group", {}, tracks.map(withPath))),
+      !duplicates ? "The recordings are still being compared."
+      : duplicates.length ? "These files hold the same recording, though perhaps in another format."
+      : "No recording was found twice.",
+      (duplicates ?? []).map((tracks) => el("ul.tracks.group", {}, tracks.map(withPath))),
     ),
     card(
       "Files",

@@ -135,6 +135,7 @@ def test_labels_follow_their_files_and_new_files_appear(start, music, tmp_path):
     }
     (region,) = server("regions", category="pitch", id=tracks["moved/é.wav"]["id"])
     assert (region["span"], region["label"]) == ([0.1, 0.4], "high")
+    until(lambda: server("review", category="pitch")["duplicates"])
     review = server("review", category="pitch")
     assert review["lost"] == [str(music / "low/3.wav")]
     assert {"copy.wav", "high/5.wav"} in [{t["path"] for t in own} for own in review["duplicates"]]
