@@ -14,13 +14,15 @@ from amuse_py.plugin import AmuseError, Floats, Mask
 from amuse_py.training.array_fit import ArrayModel, fit_arrays
 from amuse_py_labelling.quality import Estimate, estimate, label_issues
 from amuse_py_labelling.similarity import codes, unit_vectors
-from amuse_py_labelling.suggestions import covering, likeliest, priorities
+from amuse_py_labelling.suggestions import SAMPLE, covering, likeliest, priorities
 from amuse_py_workbench.labels import Labels
 from amuse_py_workbench.library import Library
 
 T = TypeVar("T")
 QUEUE = 30
 """Suggestions that are kept ready, for someone who answers faster than the model learns."""
+COUNTER_EXAMPLES = 10
+"""Until there are so many, every fourth offer of a wanted class covers the collection instead."""
 SUSPECT_ERROR = 0.35
 """A rating is suspect if the model misses it by this share of the scale."""
 
@@ -132,10 +134,14 @@ class Learner:
 
     def next(self, wanted: str) -> str | None:
         """The id of a track to label. None comes twice until all others have had their turn."""
+        library, labels, _ = self._current()
+        others = sum(cell != wanted for cell in labels.of(self.name).values())
+        # A model that knows only near misses as counter-examples says yes to most of the rest.
+        if others < COUNTER_EXAMPLES and len(self._offered) % 4 == 3:
+            wanted = ""
         queue = self._queues.setdefault(
             wanted, Latest(lambda: (*self._current(), self._offered), self._suggester(wanted))
         )
-        library, labels, _ = self._current()
 
         def first_open(ids: list[str] | None) -> str | None:
             unasked = (id for id in ids or () if id not in self._offered)
@@ -144,7 +150,8 @@ class Learner:
                 None,
             )
 
-        id = first_open(queue.recent(patience=0.05)) or first_open(queue.fresh())
+        patience = 0.05 if len(library) <= SAMPLE else 0
+        id = first_open(queue.recent(patience)) or first_open(queue.fresh())
         if id is None and self._offered:
             self._offered = frozenset()
             id = first_open(queue.fresh())

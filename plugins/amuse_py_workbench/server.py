@@ -124,6 +124,8 @@ def serve(workbench: Workbench, port: int, browser: bool) -> None:
         raise InvalidInputError(
             f"port {port} cannot be used: {os.strerror(error.errno or 0)}"
         ) from None
+    # Otherwise each answer's body waits 40 ms for the acknowledgement of its header.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
     address = f"http://127.0.0.1:{port}/{token}/"
     say(f"{len(workbench.library):,} tracks. Labels are saved in {workbench.file.path}")

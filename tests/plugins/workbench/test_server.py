@@ -188,3 +188,11 @@ def test_a_tasks_segments_come_with_their_labels(start, tmp_path):
     heard, rate = soundfile.read(io.BytesIO(server.request(f"audio/{suggested['id']}")[1]))
     assert (rate, heard) == (RATE, pytest.approx(tone(2200).samples[0], abs=1e-3))
     assert server("similar", category="kind", id=suggested["id"])["tracks"][0]["label"] == "b"
+
+
+def test_offers_of_a_wanted_class_also_gather_counter_examples(start):
+    server = start()
+    server.make(type="yes_no", classes=())
+    server.label("high/0.wav", "yes")
+    offers = [server("next", category="pitch", wanted="yes")["path"] for _ in range(4)]
+    assert [path.split("/")[0] for path in offers] == ["high", "high", "high", "low"]
