@@ -165,15 +165,13 @@ class Actions:
             if id in library.row_of or id in regions
             if _claim(view.labels, id, category) not in view.labels.get(id, "kept")
         ]
-        duplicates = library.duplicates and [
-            list(map(view.describe, rows[:10])) for rows in library.duplicates[:PAGE]
-        ]
+        copies = [list(map(view.describe, rows[:10])) for rows in (library.duplicates or [])[:PAGE]]
         lost = (
             id for id in view.labels.of(category) if not (id in library.row_of or id in regions)
         )
         return {
             "suspects": suspects[:PAGE],
-            "duplicates": duplicates,
+            "duplicates": None if library.duplicates is None else copies,
             "unreadable": list(map(view.describe, sorted(library.failures)[:PAGE])),
             "lost": [escaped(view.labels.rows[id].track.name) for id in lost][:PAGE],
         }
