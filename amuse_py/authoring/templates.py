@@ -27,7 +27,7 @@ IN_PLACE_OF = {
     ),
 }
 """In a checkout the templates name the reference data. A user's copy names these instead."""
-REFERENCE_COLUMNS = re.compile(r',? "?(group"?[:=] ?"artist_id"|folds"?[:=] ?"fold")')
+REFERENCE_COLUMNS = re.compile(r',?\s+"?(group"?[:=] ?"artist_id"|folds"?[:=] ?"fold")')
 """Without these keys a task groups by any artist column, and draws its own folds."""
 PUBLISHED = "datasets"
 """The folder of the templates that run in a published data set's folder, as it is downloaded."""

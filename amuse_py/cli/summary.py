@@ -8,7 +8,7 @@ from amuse_py.data.export import Row
 from amuse_py.report.blocks import Estimate
 from amuse_py.report.comparison_view import ComparisonView
 from amuse_py.report.validation_view import ValidationView
-from amuse_py.report.words import direction, given, spoken, track_counts
+from amuse_py.report.words import direction, given, track_counts
 from amuse_py.results.reader import REPORT, Results
 from amuse_py.runner.execution import Execution
 from amuse_py.runner.record import describe_step
@@ -43,7 +43,7 @@ def _scores(step: Row, results: Results) -> Iterator[str]:
 def _stems(step: Row, results: Results) -> Iterator[str]:
     rows = results[f"{step['id']}/scores"].to_pylist()
     measure = rows[0]["measure"]
-    yield f"{step['id']}: median {spoken(measure)} of the stems"
+    yield f"{step['id']}: median {measure} of the stems"
     names = [*step["axes"], "estimate", "class"]
     cells = (
         (*dict.fromkeys(row.get(name) or "" for name in names), _value(*Estimate.of(row)))

@@ -86,6 +86,7 @@ def test_a_mislabelled_track_is_the_worst(tmp_path, run, one_vs_rest):
 
 
 def test_heat_map_has_the_clean_error_and_the_marks(run, table):
+    one_sided = {"name": "mcnemar", "alternative": "worse"}
     drowned = {"name": "noise", "snr": -40}
     results = run(
         {"id": "music", "type": "dataset", "table": table},
@@ -93,7 +94,7 @@ def test_heat_map_has_the_clean_error_and_the_marks(run, table):
         {"type": "extraction", "input": "music", "features": "spectral_centroid"},
         TRAIN,
         VALIDATE | {"test": "worn"},
-        {"type": "comparison", "axis": "apply", "baseline": "none", "test": "mcnemar"},
+        {"type": "comparison", "axis": "apply", "baseline": "none", "test": one_sided},
     )
     # All six tracks of one class turn wrong.
     assert texts(figure(results, "comparison-heat-map"))[-3:] == ["0.000", "0.500**", "0.000"]

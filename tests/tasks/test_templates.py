@@ -9,6 +9,7 @@ import pytest
 import amuse_py
 from amuse_py.cli.summary import summary
 from amuse_py.parallel.executor import InProcess
+from amuse_py.taskfile.document import read_document
 from amuse_py_pretrained.features import Pretrained
 from tests.support import ROOT, overall, prefetched, read_rows, reference
 
@@ -60,6 +61,13 @@ def test_template(cli, execute, miniature, tmp_path, template):
     assert results.record["failures"] == []
     assert results.tables
     assert all(len(table) or "duplicates" in name for name, table in results.tables.items())
+
+
+@pytest.mark.parametrize(("name", "file"), [("genre.xml", "a.json"), ("genre", "a.xml")])
+def test_a_template_in_the_other_format_names_nothing_of_ours(cli, tmp_path, name, file):
+    cli("init", name, "-o", file)
+    dataset = read_document(tmp_path / file).value["steps"][0]
+    assert dataset == {"id": "music", "type": "dataset", "table": "genres.csv"}
 
 
 def test_the_demo_tells_its_story_in_a_few_lines(execute, tmp_path):
