@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from amuse_py.plugin.kinds.taggers import Tagger
 
 GROUP = "amuse_py"
-FIRST = ("features", "processing", "learning")
-"""The entry points that most saved models need, and often the only ones."""
+ORDER = {"recommended": -4, "processing": -3, "learning": -2, "features": -1}
+"""Entry points that are tried first, since most saved models need no others."""
 hookimpl = pluggy.HookimplMarker(GROUP)
 P = TypeVar("P", bound=Plugin)
 M = TypeVar("M", bound=Parameters)
@@ -61,7 +61,7 @@ class Registry:
         Our own packages share no name, so while there are no others, each is loaded when needed.
         """
         registry = cls()
-        entries = sorted(entry_points(group=GROUP), key=lambda e: (e.name not in FIRST, e.value))
+        entries = sorted(entry_points(group=GROUP), key=lambda e: (ORDER.get(e.name, 0), e.value))
         registry._waiting = entries
         ours = distribution("amuse-py").entry_points
         if not {entry.value for entry in entries} <= {entry.value for entry in ours}:
@@ -72,11 +72,12 @@ class Registry:
         """Load the packages that wait, or only until there is a plugin of this kind and name."""
         with self._lock:
             while self._waiting and name not in self._plugins.get(kind, ()):
-                entry = self._waiting.pop(0)
+                entry = self._waiting[0]
                 try:
                     self._register(entry.load())
                 except (Exception, SystemExit) as error:
                     self.broken[entry.value] = f"{type(error).__name__}: {error}"
+                del self._waiting[0]
 
     def register(self, module: object) -> None:
         """Add the plugins that the `amuse_plugins` hook of `module` returns."""

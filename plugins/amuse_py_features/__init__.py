@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from amuse_py.plugin import Plugin, hookimpl
-from amuse_py_features import common, harmony, recommended, rhythm, sets, synat, timbre
 
 
 @hookimpl
 def amuse_plugins() -> list[type[Plugin]]:
+    # A worker or a saved model often needs only one family, and should not wait for the others.
+    from amuse_py_features import common, harmony, recommended, rhythm, sets, synat, timbre
+
     families = (common, harmony, recommended, rhythm, sets, synat, timbre)
     return [plugin for family in families for plugin in family.PLUGINS]
 

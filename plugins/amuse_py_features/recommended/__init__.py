@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from amuse_py.plugin import Feature, FeatureSet, Plugin
+from amuse_py.plugin import Feature, FeatureSet, Plugin, hookimpl
 from amuse_py_features.recommended.envelopes import (
     AttackSpectrum,
     LevelPercentiles,
@@ -41,3 +41,9 @@ class Recommended(FeatureSet):
 
 
 PLUGINS: list[type[Plugin]] = [*FEATURES, Recommended]
+
+
+@hookimpl
+def amuse_plugins() -> list[type[Plugin]]:
+    """These have an entry point of their own, since most saved models need no other features."""
+    return PLUGINS
