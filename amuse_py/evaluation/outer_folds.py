@@ -17,7 +17,7 @@ from amuse_py.splits.leaks import (
     check_shared_samples,
     check_unseen_examples,
 )
-from amuse_py.splits.published import assigned, divide_groups
+from amuse_py.splits.published import divide_groups
 
 
 def outer_folds(
@@ -53,8 +53,7 @@ def _folds(
     free = drawn or any(columns)
     groups = Groups(tracks, datasets, duplicates=free, copies=copies, inferred=free)
     for column in filter(None, columns):
-        parts = assigned(groups, {spec.model.plan.dataset for spec in specs}, column)
-        for warning in divide_groups(groups, parts):
+        for warning in divide_groups(groups, {spec.model.plan.dataset for spec in specs}, column):
             tracks.log.warn(warning)
     group_columns: dict[str, str | None] = {}
 

@@ -1,7 +1,7 @@
 """Tunes a model by running its searches on its training tracks alone, and fits the winner."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from amuse_py.search.scheduler import SearchScheduler
 from amuse_py.search.search import Search, SearchHistory, pareto_front, select_best
 from amuse_py.splits.folds import Fold, make_folds
 from amuse_py.splits.groups import Groups
+from amuse_py.splits.published import divide_groups
 from amuse_py.training.final_model import request_model
 from amuse_py.training.model_spec import ModelSpec, SearchSpec
 from amuse_py.training.training_sets import fit_job, fold_jobs
@@ -89,8 +90,13 @@ def tune(
     return tuned
 
 
-def groups_of(work: Schedulers, specs: Iterable[ModelSpec]) -> Groups:
-    return Groups(work.tracks, [dataset for spec in specs for dataset in spec.datasets])
+def groups_of(work: Schedulers, specs: Sequence[ModelSpec]) -> Groups:
+    """For models outside a validation. A published split parts the groups that span it."""
+    groups = Groups(work.tracks, [dataset for spec in specs for dataset in spec.datasets])
+    columns = {search.validation.published() for spec in specs for search in spec.searches}
+    if len(columns) == 1 and (column := columns.pop()):
+        divide_groups(groups, {spec.plan.dataset for spec in specs}, column)
+    return groups
 
 
 def inner_folds(
@@ -133,8 +139,9 @@ def request_final_fit(
     A transductive model also needs the tracks that it predicts.
     """
     work = scheduler.work
+    if spec.searches:
+        spec = tune(scheduler, groups_of(work, [spec]), [(spec, None)])[0].spec
     groups = groups_of(work, [spec])
-    spec = tune(scheduler, groups, [(spec, None)])[0].spec
     vectors = spec.vectors(work, predicted)
     rows = RowSubset(vectors, np.arange(len(vectors.counts)))
     jobs = [

@@ -5,7 +5,7 @@ changed, even where it shares an artist with training. Only a recording that sta
 left out of the earlier one.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from enum import IntEnum
 from functools import lru_cache
 
@@ -94,8 +94,9 @@ def assigned(groups: Groups, datasets: Iterable[Dataset], column: str) -> Ints:
     return np.where(parts > 0, parts, of_group[groups.group])
 
 
-def divide_groups(groups: Groups, parts: Ints) -> Iterator[str]:
+def divide_groups(groups: Groups, datasets: Iterable[Dataset], column: str) -> list[str]:
     """Make each part of a group a group of its own, and say what the split has on two sides."""
+    parts, warnings = assigned(groups, datasets, column), []
     tracks, tested = groups.scheduler.tracks, np.flatnonzero(parts == Part.TEST)
     trained = np.flatnonzero(parts == Part.TRAIN)
     left_out = [tracks[number].name for number in np.flatnonzero(parts == Part.LEFT_OUT)]
@@ -105,15 +106,16 @@ def divide_groups(groups: Groups, parts: Ints) -> Iterator[str]:
             f"such as {left_out[0]}"
         )
     if left_out:
-        yield (
+        warnings.append(
             f"{len(left_out):,} tracks of the split are left out of training, as their recordings "
             f"are also held out: {abridge(left_out, 3)}"
         )
     if len(shared := tested[groups.mask(trained)[groups.group[tested]]]):
-        yield (
+        warnings.append(
             f"{len(shared):,} of the split's {len(tested):,} test tracks, such as "
             f"{tracks[shared[0]].name}, share a group with training. The scores are those of the "
             'published split; for unseen groups, use "method": "cross_validation"'
         )
     _, first, which = np.unique(groups.group * len(Part) + parts, True, True)
     groups.group = first[which]
+    return warnings

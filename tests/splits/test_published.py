@@ -92,3 +92,11 @@ def test_a_recording_on_both_sides_is_scored_but_not_learned(run, table):
 def test_a_split_that_cannot_be_read_is_refused(run, tmp_path, words, message):
     with pytest.raises(AmuseError, match=message):
         run(dataset(tmp_path, words), TRAIN, {"type": "validation", "method": PUBLISHED})
+
+
+def test_a_search_keeps_to_a_split_whose_parts_share_their_artists(run, tmp_path):
+    keep = [[{"name": "select", "keep": name}] for name in ("x0", "x1")]
+    search = {"type": "optimization", "method": {"name": "search", "parameters": {"prepare": keep}}}
+    alone = run(dataset(tmp_path), TRAIN, search)["optimization/candidates"]
+    artists = [f"artist {n % 7}" for n in range(120)]
+    assert run(dataset(tmp_path, artist=artists), TRAIN, search)["optimization/candidates"] == alone
