@@ -9,7 +9,7 @@ import numpy as np
 
 from amuse_py.evaluation.outer_folds import outer_folds
 from amuse_py.evaluation.result import ValidationResult
-from amuse_py.evaluation.specs import ValidationSpec
+from amuse_py.evaluation.specs import ValidationSpec, scoring_groups
 from amuse_py.jobs.fit_job import FitJob, RowSubset
 from amuse_py.models.novelty import NoveltyDetector
 from amuse_py.models.predictions import pool_folds
@@ -46,7 +46,7 @@ class CrossValidation:
         _ = self._requested
 
     @cached_property
-    def _requested(self) -> tuple[Groups, list[_Requested]]:
+    def _requested(self) -> list[_Requested]:
         # The folds are made anew, as decoding may have shown that two files hold the same audio.
         groups, every = outer_folds(self.work.tracks, self.specs)
         pairs = list(zip(self.specs, every, strict=True))
@@ -58,12 +58,12 @@ class CrossValidation:
             sets = zip(folds, (model.spec for model in tuned), strict=True)
             jobs = fold_jobs(self.work, groups, sets, tests, measures)
             requested.append(_Requested(folds, tuned, list(map(self.work.fits.request, jobs))))
-        return groups, requested
+        return requested
 
     @cached_property
     def results(self) -> list[ValidationResult]:
         """For each combination, once the fits have run."""
-        groups, requested = self._requested
+        groups, requested = scoring_groups(self.work.tracks, self.specs), self._requested
         return [self._result(groups, *pair) for pair in zip(self.specs, requested, strict=True)]
 
     def _result(

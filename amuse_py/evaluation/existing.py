@@ -8,7 +8,7 @@ import numpy as np
 from amuse_py.data.dataset import Dataset
 from amuse_py.evaluation.given_predictions import GivenPredictions
 from amuse_py.evaluation.result import ValidationResult
-from amuse_py.evaluation.specs import ScoringSpec
+from amuse_py.evaluation.specs import ScoringSpec, scoring_groups
 from amuse_py.jobs.schedulers import Schedulers
 from amuse_py.jobs.screening import request_screening
 from amuse_py.models.model import Model
@@ -41,7 +41,7 @@ class ExistingScores:
 
     @cached_property
     def results(self) -> list[ValidationResult]:
-        groups = Groups(self.work.tracks, [spec.test.dataset for spec in self.specs])
+        groups = scoring_groups(self.work.tracks, self.specs)
         return [self._result(groups, spec) for spec in self.specs]
 
     def _tests(self, spec: ScoringSpec, model: Model) -> list[TestTracks]:
@@ -79,7 +79,7 @@ class ExistingScores:
 
     def _unseen(self, groups: Groups, model: Model, dataset: Dataset) -> Mask:
         """A table that has grown still lists the tracks that the model was trained on."""
-        seen = np.isin(content_marks(self.work.tracks, dataset), model.seen)
+        seen = np.isin(content_marks(self.work.tracks, dataset), model.seen).any(axis=1)
         recordings = groups.recording[self.work.tracks.numbers(dataset)]
         seen = np.isin(recordings, recordings[seen])
         if seen.all():

@@ -176,9 +176,9 @@ def _has(table: Table, columns: Sequence[str]) -> bool:
 
 
 def _listed(table: Table, column: str, target: Target) -> Floats:
-    member, cells = normalised_name(target.member or ""), table[column]
+    member, cells = target.label_key(target.member or ""), table[column]
     lists = (cell.split(target.separator) if target.separator else [cell] for cell in cells)
-    return np.array([member in map(normalised_name, labels) for labels in lists], float)
+    return np.array([member in map(target.label_key, labels) for labels in lists], float)
 
 
 def _degrees(table: Table, column: str) -> Floats:
@@ -197,8 +197,8 @@ def _degrees(table: Table, column: str) -> Floats:
 
 def _classes(table: Table, column: str, target: Target) -> tuple[Target, Ints]:
     """An answer that is no true class is a wrong one, unless all are."""
-    known = {normalised_name(name): name for name in target.classes}
-    cells = {cell: normalised_name(cell) for cell in dict.fromkeys(table[column]) if cell}
+    known = {target.label_key(name): name for name in target.classes}
+    cells = {cell: target.label_key(cell) for cell in dict.fromkeys(table[column]) if cell}
     others = {plain: cell for cell, plain in cells.items() if plain not in known}
     if others and known.keys().isdisjoint(cells.values()):
         raise InvalidInputError(

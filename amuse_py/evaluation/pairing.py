@@ -12,6 +12,9 @@ from amuse_py.evaluation.result import ValidationResult
 from amuse_py.models.predictions import OVERALL, Predictions
 from amuse_py.plugin import AmuseError, Floats, Ints, Measure, Paired, defined_mean
 
+ROUNDING = 1e-4
+"""Differences below this share of a score come from the digits of a table of predictions."""
+
 
 class Difference(NamedTuple):
     """One class or category, or the whole, on both sides. Differences are of losses."""
@@ -62,6 +65,8 @@ class PairedResults:
         if over == "groups" and len(units):
             whole = self.sign * (part.value - part.baseline)
             units = np.round(whole + (len(units) - 1) * (units.mean() - units), 12)
+        if (np.abs(units) < ROUNDING * abs(part.baseline)).all():
+            units = np.zeros(len(units))
         inflation = max(side.inflation for side in self.sides)
         return Paired(units, system.test_share, part.resolution, inflation)
 

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 from amuse_py.evaluation.given_predictions import GivenPredictions
 from amuse_py.jobs.dataset_plan import DatasetPlan
+from amuse_py.jobs.tracks import TrackScheduler
 from amuse_py.models.model import Model
 from amuse_py.models.targets import Target
 from amuse_py.plugin import Measure, ValidationMethod
+from amuse_py.splits.groups import Groups
+from amuse_py.training.artists import grouped_by_artist
 from amuse_py.training.model_spec import ModelSpec
 
 
@@ -36,3 +39,19 @@ class ValidationSpec(ScoringSpec):
     model: ModelSpec
     divides: bool
     """False to train on the whole training set and score the whole of `test`."""
+
+
+def scoring_groups(tracks: TrackScheduler, specs: Sequence[ScoringSpec]) -> Groups:
+    """The groups that intervals and paired tests take as independent of each other.
+
+    An artist's tracks are not, even where given folds or a test set leave no split to draw.
+    """
+    datasets = []
+    for spec in specs:
+        test = spec.test.dataset
+        train = spec.trained.plan.dataset if spec.trained else test
+        if train.group is None or train.group_is_inferred:
+            datasets.append(grouped_by_artist(test, tuple(spec.targets)))
+        else:
+            datasets += train, test
+    return Groups(tracks, datasets, duplicates=True)

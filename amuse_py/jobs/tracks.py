@@ -95,6 +95,12 @@ class TrackScheduler:
             cache.read(self.store)
             self.cached += int((cache.needed & cache.held).sum()) * cache.output.counted
 
+    def key(self, number: int) -> str:
+        """That of a track's content, also where no work was requested for it."""
+        return (
+            self.keys[number] if number < len(self.keys) else self.hashes.key(self.tracks[number])
+        )
+
     def shared_paths(self) -> tuple[list[str], dict[Path, Path]]:
         """The files that workers read, and the output folders that they write with its scratch."""
         outputs = (cache.output for cache in list(self.caches.values()))

@@ -68,12 +68,17 @@ class Target(Parameters):
     def is_yes_or_no(self) -> bool:
         return [TRUTH_WORDS.get(normalised_name(name)) for name in self.classes] == [0, 1]
 
+    @property
+    def label_key(self) -> Callable[[str], str]:
+        """Gives all spellings of one label the same text."""
+        return cased_name if self.case_sensitive else normalised_name
+
     def memberships(self, dataset: Dataset, *, strict: bool = True) -> Floats:
         """Shape (tracks, classes); all zero for a blank cell, or an unknown class unless strict.
 
         A number has one column instead, which is NaN in those cases.
         """
-        key = cased_name if self.case_sensitive else normalised_name
+        key = self.label_key
         if self.member is not None:
             labelled, rows = _rows_by_label(dataset, self.column, self.separator, key)
             yes = np.zeros(len(labelled))

@@ -53,7 +53,7 @@ class Groups:
                 if copies and scheduler.duplicates:
                     self._links[number].add(("recording", scheduler.duplicates.get(number, number)))
                 if duplicates and is_distinctive(scheduler.tracks[number]):
-                    self._links[number].add(("content", scheduler.keys[number]))
+                    self._links[number].add(("content", scheduler.key(number)))
             for column in filter(None, columns):
                 cells = dataset.metadata.get(column)
                 plain = {cell: normalised_name(cell) for cell in set(cells)}
@@ -106,13 +106,13 @@ class Groups:
         if track.origin:
             yield "origin", track.origin
         if track.generated:
-            yield "content", self.scheduler.keys[number]
+            yield "content", self.scheduler.key(number)
         elif track.files:
             yield "origin", os.path.normpath(track.files[0])
             yield "content", hashes.of_file.get(track.files[0], track.files[0])
         elif track.origin:
             # Equal rows of a plain table are common, but those of two files mean equal audio.
-            yield "content", self.scheduler.keys[number]
+            yield "content", self.scheduler.key(number)
         if number in self.scheduler.audio_hashes:
             yield "samples", self.scheduler.audio_hashes[number]
 

@@ -70,15 +70,19 @@ def check_unseen_examples(hashes: FileHashes, examples: Dataset | None, test: Da
 
 
 def content_marks(scheduler: TrackScheduler, dataset: Dataset) -> Ints:
-    """For each track, 60 bits of the hash of its file or its row; 0 where those say nothing."""
+    """60 bits of the hashes of each track's file or row, and of its samples; shape (tracks, 2).
 
-    def mark(number: int) -> int:
-        track = scheduler.tracks[number]
+    The second outlasts a change of tags. A mark is 0 where its hash says nothing.
+    """
+
+    def hashes(number: int) -> tuple[str, str]:
+        track, samples = scheduler.tracks[number], scheduler.audio_hashes.get(number, "0")
         if track.files and not track.generated:
-            return int(scheduler.hashes.of_file.get(track.files[0], "0")[:15], 16)
-        return int(scheduler.keys[number][:15], 16) * bool(track.generated or is_distinctive(track))
+            return scheduler.hashes.of_file.get(track.files[0], "0"), samples
+        return scheduler.keys[number] if track.generated or is_distinctive(track) else "0", samples
 
-    return np.array(list(map(mark, scheduler.numbers(dataset).tolist())), np.int64)
+    numbers = scheduler.numbers(dataset).tolist()
+    return np.array([[int(text[:15], 16) for text in hashes(n)] for n in numbers], np.int64)
 
 
 def _shared_files(

@@ -3,6 +3,7 @@ import shutil
 import mir_eval
 import numpy as np
 import pytest
+import soundfile
 from sklearn import metrics
 
 from amuse_py.plugin import AmuseError
@@ -161,3 +162,60 @@ def test_the_axes_of_two_runs_are_matched(run, tmp_path):
     rows = [row for row in table.to_pylist() if not row["class"]]
     found = [(row["classifier"], row["difference"], row["p_value"]) for row in rows]
     assert found == [("knn", 0, 1), ("c45", 0, 1)]
+
+
+def test_predictions_keep_the_case_of_case_sensitive_labels(run, tmp_path):
+    keys = np.array(["C", "c", "D"])[np.arange(SIZE) % 3]
+    labels = saved(tmp_path, "labels.csv", path=PATHS, label=keys)
+    given = saved(tmp_path, "given.csv", path=PATHS, predicted=np.char.upper(keys))
+    results = run(
+        {"type": "dataset", "table": labels, "case_sensitive": True},
+        {"type": "validation", "predictions": given},
+    )
+    assert value(results) == pytest.approx(2 / 3)
+
+
+@pytest.mark.parametrize("scored", ["predictions", "test set", "given folds"])
+def test_intervals_resample_artists_although_no_group_is_named(run, tmp_path, scored):
+    """Each artist's tracks are all right or all wrong, so they are no independent evidence."""
+    artists = np.arange(SIZE) % 9
+    answers = np.where(artists < 3, np.roll(TRUTH, 1), TRUTH)
+    x = np.random.default_rng(0).normal(size=(SIZE, 3)) / 10 + (answers[:, None] == NAMES)
+    cells = {"path": PATHS, "label": TRUTH, "fold": artists // 3}
+    cells["artist"] = [f"artist {number}" for number in artists]
+    given = saved(tmp_path, "given.csv", path=PATHS, predicted=answers)
+
+    def width(**keys):
+        own = {"type": "dataset", "vectors": write_vectors(tmp_path / "v.csv", x, **cells), **keys}
+        holdout = {"type": "validation", "input": "training", "method": "holdout", "test": "new"}
+        steps = {
+            "predictions": [own, {"type": "validation", "predictions": given}],
+            "test set": [vectors(tmp_path), TRAIN, own | {"id": "new"}, holdout],
+            "given folds": [own, TRAIN, {"type": "validation", "method": {"folds": "fold"}}],
+        }
+        (row,) = overall(run(*steps[scored]))
+        return row["high"] - row["low"]
+
+    assert width() == width(group="artist") > 1.5 * width(group=False)
+
+
+def test_a_saved_model_knows_a_training_track_whose_tags_have_changed(run, table, tmp_path):
+    dataset = {"type": "dataset", "table": table}
+    old = dataset | {"where": {"fold": [1, 2]}}
+    trained = run(old, {"type": "extraction", "features": "rms"}, TRAIN)
+    model = shutil.copy(trained.output / "training/model.amuse", tmp_path)
+    samples, rate = soundfile.read(file := table.parent / "low/0.wav", dtype="int16")
+    with soundfile.SoundFile(file, "w", rate, 1) as tagged:
+        tagged.title = "Another title"
+        tagged.write(samples)
+    results = run(dataset, {"type": "validation", "model": model})
+    assert "low/0.wav" not in results["validation/predictions"]["path"].to_pylist()
+
+
+def test_the_rounding_of_an_earlier_runs_numbers_is_no_difference(run, tmp_path):
+    x = np.random.default_rng(0).normal(size=(SIZE, 3))
+    file = write_vectors(tmp_path / "v.csv", x[:, 1:], path=PATHS, label=x.sum(axis=1))
+    steps = {"type": "dataset", "vectors": file}, {"type": "training"}, {"type": "validation"}
+    earlier = run(*steps, output=tmp_path / "earlier").output
+    results = run(*steps, {"type": "comparison", "baseline": str(earlier)})
+    assert results["comparison/comparison"]["p_value"].to_pylist() == [1]

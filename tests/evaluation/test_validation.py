@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from amuse_py import InvalidInputError
+from amuse_py.evaluation.result import SHARED_TRAINING
 from amuse_py.plugin import Classifier
 from tests.support import RATE, overall, read_rows, write_collection, write_vectors
 
@@ -82,8 +83,9 @@ def test_scores_are_those_of_a_scikit_learn_pipeline(run, blobs):
 
 def test_the_interval_is_as_wide_as_the_binomial_one(run, blobs):
     (row,) = overall(run(blobs[0], KNN, BY_COLUMN))
-    width = 2 * 1.96 * np.sqrt(row["value"] * (1 - row["value"]) / 120)
-    assert row["high"] - row["low"] == pytest.approx(width, rel=0.2)
+    inflation = 1 + SHARED_TRAINING * 3 / 4  # The four folds' models share their training tracks.
+    width = 2 * 1.96 * np.sqrt(inflation * row["value"] * (1 - row["value"]) / 120)
+    assert row["high"] - row["low"] == pytest.approx(width, rel=0.1)
 
 
 def test_one_against_the_rest_gives_categories_and_their_mean(run, blobs):
