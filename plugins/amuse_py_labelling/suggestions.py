@@ -7,8 +7,8 @@ from amuse_py_labelling.similarity import nearest, normalised
 
 SAMPLE = 1500
 """From more tracks than this, a sample stands for the collection."""
-NEIGHBOURS = 10
-SHARPNESS = 3
+NEIGHBOURS = 16
+SHARPNESS = 4
 """The kernel is exp(SHARPNESS · (similarity − 1))."""
 ENOUGH = 4
 """With fewer labels than this for each class, whole classes may still be undiscovered."""
