@@ -47,9 +47,7 @@ nav:
       - glossary.md
       - appendix/formats.md
       - appendix/results.md
-      - appendix/feature-sets.md
       - appendix/synat.md
-      - appendix/essentia.md
       - appendix/toolbox.md
       - appendix/java-ids.md
       - appendix/credits.md

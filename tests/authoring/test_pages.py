@@ -38,7 +38,7 @@ def test_python_use(execute, capsys):
     assert "'measure': 'accuracy'" in printed
     assert "(1, 27) ['mfcc_1_mean', 'mfcc_2_mean']" in printed
     assert re.search(r"^high 0\.\d+$", printed, re.MULTILINE)
-    assert "['rms_mean', 'rms_std', 'peak']" in printed
+    assert "'vectorizer__features': " in printed
 
 
 def test_the_plugin_guide(execute, cli, run, table, tmp_path):

@@ -35,4 +35,7 @@ def test_the_manual_gives_the_same_mapping():
         for numbers, specs in re.findall(r"^\| ([\d, ]+) \|.*?\|(.*?)\|", manual, re.MULTILINE)
         for number in numbers.split(", ")
     }
+    listed = " ".join(manual.partition("no larger difference:")[2].split())
+    for numbers, name in re.findall(r"(\d+(?: and \d+)*) `(\w+)`", listed):
+        documented |= {number: [name] for number in numbers.split(" and ")}
     assert documented == IDS

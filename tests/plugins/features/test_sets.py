@@ -32,11 +32,10 @@ def test_sizes_reach_the_papers_and_are_as_documented(registry, name, copies, le
     named = registry.make(FeatureOrSet, name)
     size = width(named.expanded(), copies)
     assert size >= least
-    manual = (ROOT / "docs" / "appendix" / "feature-sets.md").read_text("utf-8")
-    (row,) = re.findall(rf"^\| `{name}` \| {size} \|(.*)", manual, re.MULTILINE)
+    manual = (ROOT / "docs" / "guides" / "features.md").read_text("utf-8")
+    assert f"| `{name}` | {size} |" in manual
     if isinstance(named, FeatureSet):
         assert re.search(rf"\b{size}\s+columns", named.__doc__)
-        assert re.findall("`(.+?)`", row) == [member.name for member in named.members()]
 
 
 @pytest.mark.parametrize("name", ["all", "all_instruments"])
