@@ -66,8 +66,7 @@ def _of_step(step: Row, results: Results) -> ReportContent:
             if not any("conditions" in other for other in results.record["steps"]):
                 content.add("Features", *useful_features(step["id"], rated, rated["axes"], results))
         case {"type": "dataset"}:
-            caption = "Each copy of a recording, beside the first. No track was scored after "
-            caption += "training on its copy. Where the labels differ, one is probably wrong."
+            caption = step["tables"]["duplicates"]
             content.add("Duplicates", table_head(step["id"], "duplicates", caption, results))
         case {"type": "degradation" | "separation"}:
             written = table_head(step["id"], "index", "", results, "Audio files that were written")

@@ -1,6 +1,8 @@
 """The reports of the demo and of both studies, in Chromium."""
 
 import json
+import shutil
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
@@ -85,6 +87,56 @@ def test_demo(tmp_path, opened):
     degradations = set(results["validation/scores"]["degradation"].to_pylist())
     with opened(results) as page:
         check_page(page, players=len(degradations))
+        page.emulate_media(media="screen")
+        play = page.locator(".play").first
+        play.click()
+        page.wait_for_selector(".play[aria-pressed=true]")
+        page.wait_for_selector(".play[aria-pressed=true]", state="detached")
+        assert play.evaluate("button => button.nextElementSibling.currentTime") > 0.5
+
+
+@pytest.fixture
+def many_classes(tmp_path, run):
+    classes = [f"class {letter}" for letter in "abcdefghijklmnopqrstuvwx"]
+    training = {"type": "training", "classifier": "naive_bayes"}
+    return run(clusters(tmp_path, classes, 5), training, {"type": "validation"})
+
+
+def test_row_labels_stay_in_sight_on_a_phone(opened, many_classes):
+    with opened(many_classes, width=390) as page:
+        page.evaluate("for (const e of document.querySelectorAll('div')) e.scrollLeft = 999")
+        matrix = page.locator("figure.chart", has_text="Confusion matrix")
+        table = page.locator("figure.table", has_text="Scores of each class")
+        for label in (matrix.locator(".pinned text"), table.locator("td")):
+            assert 0 < label.filter(has_text="class a").bounding_box()["x"] < 40
+        assert matrix.locator(".pinned + svg").bounding_box()["x"] < -100
+        assert matrix.locator(".pinned + svg").evaluate("svg => svg.getScreenCTM().a") * 11 >= 10
+
+
+def test_a_filter_is_counted_also_in_print(opened, many_classes):
+    with opened(many_classes) as page:
+        page.get_by_role("link", name="Mistakes").click()
+        menu, matrix = page.locator("nav"), page.get_by_role("heading", name="Confusion matrix")
+        assert menu.bounding_box()["height"] < matrix.bounding_box()["y"] < 200
+        table = page.locator("figure.table", has_text="Scores of each class")
+        table.locator("input").fill("x")
+        page.emulate_media(media="print")
+        assert table.get_by_text("1 of 24 rows match “x”").is_visible()
+
+
+def test_a_page_that_is_passed_on_saves_its_tables_and_has_no_dead_link(
+    tmp_path, opened, many_classes
+):
+    folder = many_classes.output
+    with opened(many_classes) as page:
+        assert page.get_by_role("link", name="run.json").count() == 1
+    shutil.copy(folder / "report.html", tmp_path)
+    with opened(replace(many_classes, output=tmp_path)) as page:
+        assert page.locator("a[href^='.']").count() == 0
+        with page.expect_download() as saving:
+            page.get_by_role("link", name="LaTeX").first.click()
+        file = folder / "report" / "tables" / saving.value.suggested_filename
+        assert saving.value.path().read_bytes() == file.read_bytes()
 
 
 def test_robustness_study(tmp_path, opened, clips):

@@ -3,6 +3,7 @@
 import base64
 import io
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -11,7 +12,9 @@ from scipy.stats import kruskal
 
 from amuse_py.jobs.outputs import previews
 from amuse_py.plugin import Audio
-from tests.report.pages import SVG, answers, clusters, figure, header, page_of, saved, texts
+from amuse_py.report.blocks import Estimate, Table
+from amuse_py.report.table_formats import as_latex
+from tests.report.pages import SVG, answers, clusters, figure, header, page_of, saved, texts, words
 from tests.support import RATE, noise, overall, read_rows, tone
 
 TRAIN = {"type": "training", "classifier": "naive_bayes"}
@@ -22,7 +25,7 @@ def test_it_opens_with_the_score(tmp_path, run):
     results = run(clusters(tmp_path), TRAIN, VALIDATE)
     (row,), (answer,) = overall(results), answers(results)
     assert "{value:.3f} accuracy 95 % interval {low:.3f} to {high:.3f}".format(**row) in answer
-    assert "36 of 36 test tracks" in answer
+    assert "36 of 36 tracks" in answer
     assert "commonest answer scores 0.333" in answer
     counts = [row["count"] for row in results["validation/confusion"].to_pylist()]
     squares = [
@@ -83,6 +86,90 @@ def test_a_mislabelled_track_is_the_worst(tmp_path, run, one_vs_rest):
     results = run(step, TRAIN | {"one_vs_rest": one_vs_rest}, VALIDATE)
     worst = saved(results, "validation-hardest")[0]
     assert (worst["track"], worst["true"], worst["predicted"]) == ("25.wav", "a", "b")
+
+
+def test_every_misclassified_track_is_listed(tmp_path, run):
+    labels = np.random.default_rng(0).permutation(np.repeat(["a", "b"], 60))
+    results = run(clusters(tmp_path, "ab", 60, label=labels), TRAIN, VALIDATE)
+    rows = results["validation/predictions"].to_pylist()
+    wrong = {(r["row"], r["truth"], r["predicted"]) for r in rows if r["truth"] != r["predicted"]}
+    assert len(wrong) > 40
+    listed = saved(results, "validation-hardest")
+    assert {(row["track"], row["true"], row["predicted"]) for row in listed} == wrong
+
+
+def test_a_misclassified_track_is_heard_and_its_folder_is_left_alone(run, table):
+    soundfile.write(table.parent / "low" / "0.wav", tone(2950, 20).samples[0], RATE)
+    before = set(table.parent.rglob("*"))
+    features = {"type": "extraction", "features": "spectral_centroid"}
+    knn = TRAIN | {"classifier": {"name": "knn", "neighbours": 3}}
+    page = page_of(run({"type": "dataset", "table": table}, features, knn, VALIDATE))
+    sound = re.search(r'base64,([^"]*)"></audio>low/0.wav', page)[1]
+    samples, rate = soundfile.read(io.BytesIO(base64.b64decode(sound)))
+    assert len(samples) / rate == pytest.approx(8, abs=0.1)
+    pitch = np.abs(np.fft.rfft(samples)).argmax() * rate / len(samples)
+    assert pitch == pytest.approx(2950, abs=2)
+    assert set(table.parent.rglob("*")) == before
+
+
+def test_numbers_are_drawn_against_the_truth(tmp_path, run):
+    ratings = np.repeat([2.5, 5.5, 8.5], 12) + np.linspace(0, 1, 36)
+    ratings[3] = 9.5
+    results = run(clusters(tmp_path, label=ratings), {"type": "training"}, VALIDATE)
+    rows = results["validation/predictions"].to_pylist()
+    dots = list(figure(results, "validation-against-truth").iter(f"{SVG}circle"))
+    for place, column, sign in (("cx", "truth", 1), ("cy", "predicted", -1)):
+        drawn, values = [float(dot.get(place)) for dot in dots], [row[column] for row in rows]
+        assert np.corrcoef(drawn, values)[0, 1] == pytest.approx(sign, abs=1e-4)
+    assert saved(results, "validation-hardest")[0]["true"] == "9.500"
+
+
+def test_confidence_is_drawn_for_the_best_configuration(tmp_path, run):
+    knn = {"name": "knn", "neighbours": {"each": [60, 9]}}
+    results = run(clusters(tmp_path, size=30), TRAIN | {"classifier": knn}, VALIDATE)
+    rows = [r for r in results["validation/predictions"].to_pylist() if r["neighbours"] == "9"]
+    right = [row["truth"] == row["predicted"] for row in rows if row["confidence"] >= 0.8]
+    said = f"keeps {len(right) / 90:.0%}, and then {np.mean(right):.0%} of {len(right)} predictions"
+    assert f"{said} are right. Shown for neighbours = 9" in words(page_of(results))
+    assert "confidence" in texts(figure(results, "validation-reliability"))
+
+
+def test_uneven_classes_lead_with_a_measure_that_is_explained(tmp_path, run):
+    results = run(clusters(tmp_path, "aaab"), TRAIN, VALIDATE)
+    assert re.match(r"Score \S+ balanced error .* rare class counts as much", answers(results)[0])
+    terms = re.findall("<dt>(.*?)</dt>", page_of(results))
+    assert {"balanced error", "f1", "cross validation"} <= set(terms)
+    assert "transductive" not in terms
+
+
+def test_duplicates_neighbours_and_written_audio_are_listed(run, table):
+    shutil.copy(table.parent / "low" / "0.wav", table.parent / "low" / "1.wav")
+    results = run(
+        {"id": "music", "type": "dataset", "table": table},
+        {"type": "extraction", "features": "spectral_centroid"},
+        {"type": "similarity", "neighbours": 1},
+        {"type": "degradation", "input": "music", "apply": "quiet_20", "write": "wav"},
+    )
+    text = words(page_of(results))
+    assert re.search("duplicate_of .*low/1.wav low/0.wav", text)
+    assert re.search("Neighbours .*low/0.wav 1 low/1.wav", text)
+    links = re.findall(r'href="\./([^"]*\.wav)"', page_of(results))
+    assert len(links) == 12
+    assert all((results.output / link).exists() for link in links)
+
+
+def test_a_large_latex_table_is_divided_and_loses_nothing():
+    names = [f"track {row}" for row in range(60)]
+    rows = [[name, *(Estimate(10 * n + c, 0, 1) for c in range(9))] for n, name in enumerate(names)]
+    table = Table("", "", "", ["track", *["mean absolute error"] * 9], rows)
+    parts = as_latex(table).decode().split(r"\toprule")[1:]
+    cells = []
+    for part in parts:
+        lines = [line[:-3].split(" & ") for line in part.splitlines() if line.endswith(r"\\")]
+        assert len(lines) < 55
+        assert sum(max(map(len, column)) + 2 for column in zip(*lines, strict=True)) <= 72
+        cells += [(line[0], float(c)) for line in lines if line[0] in names for c in line[1:]]
+    assert sorted(cells) == sorted((row[0], cell.value) for row in rows for cell in row[1:])
 
 
 def test_heat_map_has_the_clean_error_and_the_marks(run, table):
@@ -168,6 +255,7 @@ def test_a_thousand_combinations_stay_readable(tmp_path, run):
     )
     assert len(saved(results, "validation-scores")) == 1000
     assert "Only 48 of the 100 configurations" in page_of(results)
+    assert "Only 16 of the 1,000 combinations" in page_of(results)
     assert len(page_of(results)) < 1_500_000
 
 

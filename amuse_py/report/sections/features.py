@@ -17,7 +17,7 @@ def useful_features(
     own = results[f"{step}/features"].slice(rated["first"], rated["rows"]).to_pylist()
     rows = [(row["column"], row["variance_explained"], row["highest_in"]) for row in own]
     caption = (
-        "The share of the variance in a column's ranks that lies between the classes (η²), over "
+        "The share of the variance in a column's ranks that the target explains (η²), over "
         f"{count(rated['tracks'], 'training track')}"
         + ", as a mean over the categories" * (rated["targets"] > 1)
         + ". It rates each column alone, and not the model's use of it."
@@ -29,7 +29,7 @@ def useful_features(
     table = Table(
         name,
         "Columns, best first",
-        f"By the share of variance that the classes explain.{shown}",
+        f"By the share of variance that the target explains.{shown}",
         ["column", "variance explained", "highest in"],
         rows,
     )

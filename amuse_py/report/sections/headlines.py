@@ -50,7 +50,7 @@ def _coverage(view: ValidationView, combination: Combination) -> str:
     folds = count(summary["folds"] // repeats, "fold") + f" × {repeats} repeats" * (repeats > 1)
     method = spoken(summary["method"]) + f" with {folds}" * (summary["folds"] > 1)
     method = method.replace("holdout", "one test set").replace("no training", "nothing was trained")
-    scored = f"{combination.tracks:,} of {count(summary['test_tracks'], 'test track')}"
+    scored = f"{combination.tracks:,} of {count(summary['test_tracks'], 'track')}"
     return f"Covers {scored}; {over}; {method}. {view.guess(combination)}".strip()
 
 

@@ -35,7 +35,7 @@ def table_head(
     return Table(
         "",
         title or sentence(spoken(name)),
-        f"{caption} The whole table is {file}.",
+        f"{caption.replace('`', '')} The whole table is {file}.",
         head.column_names,
         [list(row.values()) for row in rows],
     )
