@@ -1,4 +1,4 @@
-"""`amuse-py new-plugin`: a package around the working plugin in `skeletons/<kind>.py`."""
+"""`amuse-py new-plugin`: a package around the working plugin in `skeletons/*/<kind>.py`."""
 
 import keyword
 import re
@@ -11,7 +11,7 @@ from amuse_py.authoring.templates import create
 from amuse_py.plugin import InvalidInputError, Registry, Step, suggest
 from amuse_py.taskfile.document import as_text
 
-SKELETONS = Path(__file__).parent / "skeletons"
+SKELETONS = {path.stem: path for path in Path(__file__).parent.glob("skeletons/*/*.py")}
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*([._-][A-Za-z0-9]+)*")
 MAX_NAME_LENGTH = 60
 
@@ -64,7 +64,7 @@ def test_contract(plugin):
 
 def kinds() -> list[str]:
     """The kinds of plugin that have a skeleton."""
-    return sorted(path.stem for path in SKELETONS.glob("*.py"))
+    return sorted(SKELETONS)
 
 
 def new_plugin(name: str, kind: str, registry: Registry, parent: Path = Path()) -> list[Path]:
@@ -91,7 +91,7 @@ def new_plugin(name: str, kind: str, registry: Registry, parent: Path = Path()) 
 
 def _files(name: str, kind: str, package: str, title: str) -> dict[str, str]:
     """The text of each file. The plugin's own comes first."""
-    code = (SKELETONS / f"{kind}.py").read_text(encoding="utf-8")
+    code = SKELETONS[kind].read_text(encoding="utf-8")
     if keyword.iskeyword(title) or re.search(rf"\b{title}\b", code + HOOK):
         title += "Plugin"
     code = code.replace("class Skeleton(", f"class {title}(").replace('"skeleton"', f'"{name}"')

@@ -4,9 +4,9 @@ import os
 import stat
 import time
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from amuse_py.cache.code_hash import code_of
 from amuse_py.cache.digests import digest, hash_file
@@ -51,50 +51,74 @@ ParallelMap = Callable[
 """Applies a function to batches of files. Any result that is no list means a crash."""
 
 
+class FileIndex:
+    """A value for each file, which the store keeps for as long as the file's signature holds."""
+
+    def __init__(self, store: Store, key: str, field: str) -> None:
+        self.store, self.key, self.field = store, key, field
+        self._unsaved: dict[str, Any] = {}
+        self._saved = time.monotonic()
+        self._touch = cache(touch)
+
+    def get(self, file: str, signature: str) -> Any:
+        """None if it is unknown. Packs that are never of use age, and are pruned in their turn."""
+        value, pack = self._entries.get(f"{signature} {file}", (None, None))
+        if pack:
+            self._touch(pack)
+        return value
+
+    def put(self, file: str, signature: str, value: Any) -> None:
+        self._unsaved[f"{signature} {file}"] = value
+
+    def save(self, every: float = 0) -> None:
+        """Store what is new, unless that was done less than `every` seconds ago."""
+        if self._unsaved and time.monotonic() - self._saved >= every:
+            unsaved, self._unsaved, self._saved = self._unsaved, {}, time.monotonic()
+            self.store.add("index", self.key, {self.field: unsaved})
+
+    @cached_property
+    def _entries(self) -> dict[str, tuple[Any, Path]]:
+        packs = self.store.packs("index", self.key)
+        return {
+            key: (value, path) for path, pack in packs for key, value in pack[self.field].items()
+        }
+
+
 class FileHashes:
     """The hashes of the files of one run."""
 
     def __init__(self, store: Store, parallel_map: ParallelMap) -> None:
-        self.store, self.parallel_map = store, parallel_map
+        self.index, self.parallel_map = FileIndex(store, "files", "hashes"), parallel_map
         self.signatures: dict[str, str] = {}
         self.of_file: dict[str, str] = {}
         self.unreadable: dict[str, str] = {}
         """Why each file could not be hashed."""
-        self._unsaved: dict[str, str] = {}
 
     def update(self, tracks: Iterable[Track]) -> None:
         """Hash the files of these tracks, unless the index knows them."""
         files = dict.fromkeys(file for track in tracks for file in track.files)
-        unknown, useful = [], set()
+        unknown = []
         for file in (f for f in files if f not in self.signatures and f not in self.unreadable):
             try:
                 self.signatures[file] = stat_signature(file)
             except (OSError, ValueError) as error:
                 self.unreadable[file] = _reason(error)
                 continue
-            if known := self._index.get(f"{self.signatures[file]} {file}"):
-                self.of_file[file], pack = known
-                useful.add(pack)
+            if hashed := self.index.get(file, self.signatures[file]):
+                self.of_file[file] = hashed
             else:
                 unknown.append(file)
-        for pack in useful:  # The others age, and are pruned in their turn.
-            touch(pack)
         if sum(int(self.signatures[file].split()[0]) for file in unknown) < PARALLEL_BYTES:
             self._take(unknown, _hash_files(unknown))
             return
-        saved = time.monotonic()
         for batch, found in self.parallel_map(unknown, _hash_files):
             if not isinstance(found, list):
                 found = [("", "reading it kills the worker")]
             self._take(batch, found)
-            if time.monotonic() - saved > SAVE_SECONDS:
-                self.save()
-                saved = time.monotonic()
+            self.index.save(SAVE_SECONDS)
 
     def save(self) -> None:
-        if self._unsaved:
-            self.store.add("index", "files", {"hashes": self._unsaved})
-            self._unsaved = {}
+        self.index.save()
 
     def state(self, file: str) -> FileState:
         return FileState(file, self.signatures[file], self.of_file[file])
@@ -128,18 +152,10 @@ class FileHashes:
     def _take(self, files: Sequence[str], found: Sequence[tuple[str, str]]) -> None:
         for file, (hashed, reason) in zip(files, found, strict=True):
             if hashed:
-                self.of_file[file] = self._unsaved[f"{self.signatures[file]} {file}"] = hashed
+                self.of_file[file] = hashed
+                self.index.put(file, self.signatures[file], hashed)
             else:
                 self.unreadable[file] = reason
-
-    @cached_property
-    def _index(self) -> dict[str, tuple[str, Path]]:
-        """The hash of each signature and file, and the pack that holds it."""
-        return {
-            entry: (hashed, path)
-            for path, pack in self.store.packs("index", "files")
-            for entry, hashed in pack["hashes"].items()
-        }
 
 
 def _hash_files(files: Sequence[str]) -> Hashed:

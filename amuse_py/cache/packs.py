@@ -1,4 +1,4 @@
-"""Merges small cache files. Slow tracks leave one each, which makes reruns slow."""
+"""Tidies the cache after a run: merges small files, which make reruns slow, and prunes it."""
 
 import math
 from collections import defaultdict

@@ -1,1 +1,1 @@
-"""Reading and writing the user's files: audio, tables and models."""
+"""Reads the user's tables, folders and playlists as datasets, and writes tables."""

@@ -106,7 +106,7 @@ def _unseen(
             scores = np.where(np.arange(width) == predicted[:, None], highest, lowest)
         elif with_scores and len(items):
             truth, scores = _numbers(truth, scores, right=copy == 1)
-            if given.target.fuzzy:
+            if given.target.is_membership:
                 truth, scores = truth.clip(0, 1), scores.clip(0, 1)
         facts = dict(model.facts)
         if "recording" in facts:

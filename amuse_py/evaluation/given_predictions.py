@@ -10,7 +10,7 @@ import numpy as np
 
 from amuse_py.data.dataset import Dataset
 from amuse_py.data.table import Table, normalised_name, number
-from amuse_py.jobs.timelines import Timeline, frame_test, recordings
+from amuse_py.jobs.timelines import PredictedSpans, frame_test, recordings
 from amuse_py.models.decisions import Prediction
 from amuse_py.models.predictions import Predictions, TestSet
 from amuse_py.models.targets import TRUTH_WORDS, Target, memberships_of
@@ -56,7 +56,7 @@ def read_predictions(table: Table, dataset: Dataset, targets: Sequence[Target]) 
             test = TestSet([target], [truth], rows[own], copies[own], fold[own], {})
             levels["track"] += test.beside([given])
         else:
-            timeline = Timeline(rows[own], copies[own], spans[own], {})
+            timeline = PredictedSpans(rows[own], copies[own], spans[own], {})
             frames = list(frame_test(dataset, [target], timeline, 0, gaps=True).beside([given]))
             levels["frame"] += frames
             levels["track"] += map(_by_segment, frames)

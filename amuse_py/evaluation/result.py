@@ -1,4 +1,4 @@
-"""The predictions of one combination beside the truth, and the scores that follow from them."""
+"""A validation's result for one combination: all its folds, and their scores in each resample."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace

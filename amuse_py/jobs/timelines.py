@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from amuse_py.data.dataset import Dataset
-from amuse_py.models.predictions import Frames, TestSet
+from amuse_py.models.predictions import FrameWindows, TestSet
 from amuse_py.models.targets import Target, memberships_of
 from amuse_py.pipeline.ragged import ragged_indices
 from amuse_py.plugin import Floats, Ints
@@ -24,7 +24,7 @@ OVERLAP = 4
 """A model without windows reads this many overlapping excerpts in the time of a usual segment."""
 
 
-class Timeline(NamedTuple):
+class PredictedSpans(NamedTuple):
     """The stretches of recordings that have a prediction."""
 
     rows: Ints
@@ -56,7 +56,7 @@ def is_annotated(dataset: Dataset) -> bool:
 
 @lru_cache(maxsize=64)
 def continuous(dataset: Dataset, windowed: bool) -> tuple[Dataset, Ints]:
-    """The audio that a model reads for its timelines, and each track's row for `Timeline`."""
+    """The audio that a model reads for its timelines, and each track's row for `PredictedSpans`."""
     times = _times(dataset)
     lengths = np.diff(times[np.isfinite(times[:, 1])])
     length = float(np.median(lengths)) if len(lengths) else np.inf
@@ -75,7 +75,11 @@ def continuous(dataset: Dataset, windowed: bool) -> tuple[Dataset, Ints]:
 
 
 def frame_test(
-    dataset: Dataset, targets: Sequence[Target], timeline: Timeline, fold: int, gaps: bool = False
+    dataset: Dataset,
+    targets: Sequence[Target],
+    timeline: PredictedSpans,
+    fold: int,
+    gaps: bool = False,
 ) -> TestSet:
     """The labelled frames, each with the nearest stretch; with `gaps`, only one that holds it."""
     times, (rows, copies, spans, facts) = _times(dataset), timeline
@@ -122,5 +126,5 @@ def frame_test(
         copies[unit[keep]],
         fold,
         {name: values[keep] for name, values in known.items()},
-        Frames(order, begins[order], np.argsort(order)[unit[keep]]),
+        FrameWindows(order, begins[order], np.argsort(order)[unit[keep]]),
     )

@@ -69,7 +69,7 @@ class Decision(Parameters):
         """`are_degrees` says whether the outputs already estimate memberships."""
         scores, y, every = held_out.outputs, held_out.y, slice(None)
         degrees = tracks = None
-        if target.fuzzy and not are_degrees:
+        if target.is_membership and not are_degrees:
             degrees = held_out.calibration(scores, y, every)
             scores = degrees.probabilities(scores)
         y = np.eye(y.shape[1])[hard_labels(y)]
@@ -85,7 +85,7 @@ class Decision(Parameters):
         windows = calibration(scores, every)
         if len(counts := held_out.counts) < len(scores):
             starts = offsets(counts)
-            pooled = _pooled(_leaning(target, windows, scores), counts, combine)[1]
+            pooled = _pooled(_deciding_scores(target, windows, scores), counts, combine)[1]
             pooled[np.isnan(np.add.reduceat(scores[:, 0], starts))] = np.nan
             tracks = calibration(pooled, starts)
         return cls(degrees=degrees, windows=windows, tracks=tracks)
@@ -108,17 +108,17 @@ class Decision(Parameters):
         scores = self.degrees.probabilities(outputs) if self.degrees else outputs
         if not self.windows:
             return Prediction(*_pooled(scores, counts, combine), unknown)
-        predicted, pooled = _pooled(_leaning(target, self.windows, scores), counts, combine)
+        predicted, pooled = _pooled(_deciding_scores(target, self.windows, scores), counts, combine)
         chances = _mean(self.windows.probabilities(scores), counts)
         shown = _mean(self.windows.probabilities(scores, even), counts) if even else chances
         if self.tracks and (several := counts > 1).any():
             chances[several] = self.tracks.probabilities(pooled[several])
             shown[several] = self.tracks.probabilities(pooled[several], even)
-            leaning = _leaning(target, self.tracks, pooled)
-            moved = several & (leaning.max(axis=1) > leaning[np.arange(len(counts)), predicted])
-            predicted = np.where(moved, leaning.argmax(axis=1), predicted)
+            deciding = _deciding_scores(target, self.tracks, pooled)
+            moved = several & (deciding.max(axis=1) > deciding[np.arange(len(counts)), predicted])
+            predicted = np.where(moved, deciding.argmax(axis=1), predicted)
         confidence = chances[np.arange(len(counts)), predicted]
-        return Prediction(predicted, pooled if target.fuzzy else shown, confidence)
+        return Prediction(predicted, pooled if target.is_membership else shown, confidence)
 
 
 def has_two_groups_of_two_classes(y: Floats, groups: Ints) -> bool:
@@ -126,9 +126,9 @@ def has_two_groups_of_two_classes(y: Floats, groups: Ints) -> bool:
     return sum(len(own) > 0 and np.ptp(own) > 0 for own in map(groups.compress, y.T > 0)) > 1
 
 
-def _leaning(target: Target, calibration: Calibration, scores: Floats) -> Floats:
+def _deciding_scores(target: Target, calibration: Calibration, scores: Floats) -> Floats:
     """Scores whose highest is the prediction. A membership is a yes above a half in any case."""
-    return scores if target.fuzzy else calibration.reweighted(scores)
+    return scores if target.is_membership else calibration.reweighted(scores)
 
 
 def _with_unlisted_members(chances: Floats, listed: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Predictions beside the truth, and the scores that follow from them."""
+"""One target's predictions beside the truth, and a measure's value for each class."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,7 +16,7 @@ OVERALL = ""
 ARRAYS = ("tracks", "copies", "folds", "memberships", "predicted", "scores")
 
 
-class Frames(NamedTuple):
+class FrameWindows(NamedTuple):
     """How the frames of timelines get their predictions from the windows that were read."""
 
     order: Ints
@@ -37,7 +37,7 @@ class TestSet(NamedTuple):
     copies: Ints
     fold: int | Ints
     facts: Mapping[str, Floats]
-    frames: Frames | None = None
+    frames: FrameWindows | None = None
 
     def beside(self, predictions: Sequence[Prediction]) -> Iterator["Predictions"]:
         """Each target's predictions beside their truth, without the units whose truth is blank."""
@@ -169,5 +169,5 @@ def of_category(measure: Measure, target: Target, outcome: Outcome) -> Floats:
     if not target.is_yes_or_no:
         return measure.overall(outcome)
     # Saying no to a category that never occurs is no achievement, and would lift the mean.
-    occurs = target.fuzzy or outcome.truth.any() or outcome.predicted.any()
+    occurs = target.is_membership or outcome.truth.any() or outcome.predicted.any()
     return measure.per_class(outcome)[:, 1] * (1 if occurs else np.nan)

@@ -52,7 +52,7 @@ class Target(Parameters):
         return self
 
     @property
-    def fuzzy(self) -> bool:
+    def is_membership(self) -> bool:
         return self.type == "membership"
 
     @property
@@ -165,6 +165,17 @@ def hard_labels(memberships: Floats) -> Ints:
         return np.where((no != 0) | (yes != 0), yes >= no, -1)
     last = memberships.shape[1] - 1 - memberships[:, ::-1].argmax(axis=1)
     return np.where(memberships.any(axis=1), last, -1)
+
+
+def matching_columns(dataset: Dataset, patterns: Sequence[str]) -> list[str]:
+    """The columns that the names and patterns of a `target` stand for."""
+    table = dataset.metadata
+    if unknown := [name for name in patterns if not table.matching(name)]:
+        causes = (
+            f"{table.source} has no column '{n}'. {suggest(n, table.columns)}" for n in unknown
+        )
+        raise InvalidInputError(*causes)
+    return list(dict.fromkeys(column for name in patterns for column in table.matching(name)))
 
 
 def infer_targets(

@@ -15,6 +15,7 @@ from amuse_py.cache.file_hashes import stat_signature
 from amuse_py.data.dataset import Track
 from amuse_py.data.host import Files
 from amuse_py.pipeline.audio_spec import AudioSpec, CopySpec, Separation
+from amuse_py.pipeline.silence import SILENT
 from amuse_py.plugin import ORIGINAL, AmuseError, Audio, Degradation, Drawn, Signal
 from amuse_py.plugin.audio import CANCELLED_FLAG
 
@@ -159,7 +160,7 @@ class TrackRenderer:
         blocks = (audio.mono() if isinstance(audio, LazyAudio) else audio).blocks()
         if not any(block.samples[:, -1:].any() or block.samples.any() for block in blocks):
             flags.add(
-                "silent" if audio_spec.stem == ORIGINAL else f"the {audio_spec.stem} stem is silent"
+                SILENT if audio_spec.stem == ORIGINAL else f"the {audio_spec.stem} stem is silent"
             )
         return sorted(flags)
 

@@ -9,7 +9,7 @@ from amuse_py.pipeline.audio_spec import AudioSpec
 from amuse_py.pipeline.processing import Processing
 from amuse_py.pipeline.render import TrackRenderer
 from amuse_py.pipeline.sections import LONG, sections
-from amuse_py.pipeline.silence import Silence, find_silence, no_silence
+from amuse_py.pipeline.silence import SILENT, Silence, find_silence, no_silence
 from amuse_py.plugin import AmuseError, Feature, Floats, Signal
 from amuse_py.plugin.errors import one_line
 
@@ -81,7 +81,7 @@ def audible(
         mixture.memory[find_silence] = find_silence(mixture.audio)
     silence = mixture.memory[find_silence]
     if silence.total:
-        mixture.flags.add("silent")
+        mixture.flags.add(SILENT)
     if not len(silence.gaps):
         return signal, silence
     if silence not in signal.memory:

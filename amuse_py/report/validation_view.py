@@ -112,7 +112,7 @@ class ValidationView:
     def guess(self, combination: Combination) -> str:
         """A sentence on the score that needs no model."""
         value, target = combination.summary["commonest"][self.measure.label], combination.targets[0]
-        answer = "mean" if target.is_number or target.fuzzy else "commonest answer"
+        answer = "mean" if target.is_number or target.is_membership else "commonest answer"
         return "" if value is None else f"Always giving the {answer} scores {decimal(value)}."
 
     def reference_for(self, axis: str) -> dict[str, str]:

@@ -8,7 +8,7 @@ from amuse_py.data.playlists import write_m3u
 from amuse_py.data.table import escaped, normalised_name
 from amuse_py.jobs.output_folder import file_name, unique_names
 from amuse_py.models.targets import TRUTH_WORDS
-from amuse_py.plugin import InvalidInputError, suggest
+from amuse_py.plugin import InvalidInputError
 from amuse_py.results.writer import ResultWriter
 
 
@@ -36,21 +36,10 @@ def playlists(table: ArrowTable, axes: Sequence[str] = ()) -> dict[str, list[str
     return found or {"": []}
 
 
-def playlist_called(table: ArrowTable, name: str) -> list[str]:
-    """The playlist of one class or category. A model of one number or category has only one."""
-    found = playlists(table)
-    found |= {key.partition(",")[2]: found[key] for key in found if "," in key} | found
-    if not ("" in found or name in found or f"score_{name}" in table.column_names):
-        raise InvalidInputError(f"no track is predicted to be '{name}'. {suggest(name, found)}")
-    return found.get(name, found.get("", []))
-
-
 def _is_yes_or_no(row: Row) -> bool:
     scored = (name for name, cell in row.items() if name.startswith("score_") and cell is not None)
-    return [TRUTH_WORDS.get(normalised_name(name.removeprefix("score_"))) for name in scored] == [
-        0,
-        1,
-    ]
+    words = (normalised_name(name.removeprefix("score_")) for name in scored)
+    return list(map(TRUTH_WORDS.get, words)) == [0, 1]
 
 
 def _rank(row: Row) -> float:

@@ -48,7 +48,7 @@ def check_windows(recipe: Recipe | None) -> None:
         )
 
 
-class Predictor:
+class ModelPredictor:
     """A model's predictions for some rows, with no class wherever a flag says why not."""
 
     def __init__(self, model: Model, screened: Screened, min_confidence: float) -> None:
@@ -186,10 +186,10 @@ def _with_failures(screening: Screening, detector: NoveltyDetector) -> Screened:
 
 def predictor_of(
     model: Model | Tagger, screen: Callable[[NoveltyDetector], Screened], min_confidence: float
-) -> Predictor | TagPredictor:
+) -> ModelPredictor | TagPredictor:
     if isinstance(model, Tagger):
         return TagPredictor(model, screen(NoveltyDetector()), min_confidence)
-    return Predictor(model, screen(model.novelty), min_confidence)
+    return ModelPredictor(model, screen(model.novelty), min_confidence)
 
 
 def _window_labels(target: Target, prediction: Prediction) -> list[str]:

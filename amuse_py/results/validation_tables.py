@@ -16,14 +16,15 @@ from amuse_py.evaluation.specs import ScoringSpec
 from amuse_py.jobs.schedulers import Schedulers
 from amuse_py.models.decisions import Prediction
 from amuse_py.models.predictions import OVERALL, Predictions
-from amuse_py.plugin import AxisValues, Measure, PlannedStep, abridge
+from amuse_py.plugin import AxisValues, Floats, Mask, Measure, PlannedStep, abridge
 from amuse_py.results.columns import prediction_columns, track_columns, truth_column
-from amuse_py.results.confidence_tables import coverage_rows, reliability_rows
 from amuse_py.results.feature_table import write_feature_ratings
 from amuse_py.results.playlist_files import write_playlists
 from amuse_py.results.writer import ResultWriter, table_file
 from amuse_py.splits.folds import Fold
 
+CONFIDENCE_BINS = 10
+MIN_CONFIDENCES = (np.arange(20) / 20).tolist()
 Planned: TypeAlias = PlannedStep[Any, ScoringSpec]
 
 
@@ -149,6 +150,51 @@ def confusion_rows(axes: AxisValues, result: ValidationResult) -> Iterator[Row]:
             yield {**axes, **category, "truth": truth, "predicted": predicted, "count": count}
 
 
+def reliability_rows(axes: AxisValues, predictions: Sequence[Predictions]) -> Iterator[Row]:
+    """For each tenth of the range of confidence that occurs: its mean, and the share right."""
+    for name, confidence, right in _by_category(predictions):
+        bins = np.minimum(confidence * CONFIDENCE_BINS, CONFIDENCE_BINS - 1).astype(np.intp)
+        for index in np.unique(bins).tolist():
+            own = bins == index
+            yield {
+                **axes,
+                "class": name,
+                "low": index / CONFIDENCE_BINS,
+                "high": (index + 1) / CONFIDENCE_BINS,
+                "confidence": float(confidence[own].mean()),
+                "accuracy": float(right[own].mean()),
+                "n": int(own.sum()),
+            }
+
+
+def coverage_rows(axes: AxisValues, predictions: Sequence[Predictions]) -> Iterator[Row]:
+    """For each `min_confidence`: the share of predictions that remain, and the share right."""
+    for name, confidence, right in _by_category(predictions):
+        for threshold in MIN_CONFIDENCES:
+            if (own := confidence >= threshold).any():
+                yield {
+                    **axes,
+                    "class": name,
+                    "min_confidence": threshold,
+                    "coverage": float(own.mean()),
+                    "accuracy": float(right[own].mean()),
+                    "n": int(own.sum()),
+                }
+
+
+def _by_category(predictions: Sequence[Predictions]) -> Iterator[tuple[str, Floats, Mask]]:
+    """Each prediction's confidence and whether it is right: of all, and then of each category."""
+    parts = [
+        (each.target.category, each.confidence, each.predicted == each.truth)
+        for each in predictions
+        if not np.isnan(each.confidence).any()
+    ]
+    if parts:
+        _, confidences, rights = zip(*parts, strict=True)
+        yield OVERALL, np.concatenate(confidences), np.concatenate(rights)
+        yield from (part for part in parts if part[0])
+
+
 def choice_rows(axes: AxisValues, result: ValidationResult) -> Iterator[Row]:
     """What the searches chose in each fold."""
     for fold, searches in zip(result.folds, result.searches, strict=True):
@@ -168,7 +214,7 @@ def prediction_rows(
     given = Prediction(predictions.predicted, predictions.scores, predictions.confidence)
     truth = truth_column(predictions.target, predictions.memberships)
     cells |= prediction_columns(predictions.target, given, truth, _flags(result, predictions))
-    if predictions.target.fuzzy:
+    if predictions.target.is_membership:
         cells["membership"] = predictions.memberships[:, 1]
     return table_of(cells)
 

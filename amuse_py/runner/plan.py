@@ -41,8 +41,9 @@ class _Planner:
         self.steps: list[tuple[ParsedStep, Planned]] = []
         self.read: set[str] = set()
         """The ids of the steps that a later one reads."""
-        self.params = [variant.params for step in task.steps for variant in step.variants]
-        self.columns = [name for params in self.params for name in params.columns()]
+        every = [variant.params for step in task.steps for variant in step.variants]
+        self.columns = [name for params in every for name in params.columns()]
+        self.lists = dict(pair for params in every for pair in params.list_columns().items())
         self.memory: dict[Hashable, Any] = {}
 
     def add(self, parsed: ParsedStep) -> None:
@@ -50,7 +51,7 @@ class _Planner:
         task, known = self.task, self.task.axes.known
         earlier = {step.id: step.plugin.makes if step.plugin else None for step, _ in self.steps}
         labels = {name: axis.labels for name, axis in known.items()}
-        shared = self.columns, self.memory, self.params, self.cache
+        shared = self.columns, self.memory, self.lists, self.cache
         planning = Planning(task.registry, task.folder, earlier, labels, *shared)
         variants: list[PlannedVariant[Any, Any]] = []
         used: set[str] = set()

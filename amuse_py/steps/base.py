@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias, get_args
 from pydantic import PrivateAttr
 
 from amuse_py.jobs.dataset_plan import AudioPlan
-from amuse_py.jobs.outputs.files import AudioFile
+from amuse_py.jobs.outputs.files import AudioFileOutput
 from amuse_py.models.model import read_model
 from amuse_py.plugin import AmuseError, LocatedError, PlannedStep, Step, error_at, existing
 from amuse_py.results.track_files import TrackFiles
@@ -67,7 +67,7 @@ def request_audio(
     variants = zip(step.variants, variant_folders(step), formats, strict=True)
     for (axes, _, plan), folder, format in variants:
         if format and format in get_args(AudioFormat):
-            files.request(axes, folder, plan, partial(AudioFile, run.writer.folder, format))
+            files.request(axes, folder, plan, partial(AudioFileOutput, run.writer.folder, format))
     return files
 
 

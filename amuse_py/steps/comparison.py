@@ -43,7 +43,6 @@ from amuse_py.steps.context import RunContext
 
 Key = tuple[tuple[str, str], ...]
 Validation = PlannedStep[Any, ScoringSpec]
-Baselines = Sequence[tuple[AxisValues, ScoringSpec]]
 WHOLE = "validation"
 """The axis of a comparison without one: it names the validation that is compared."""
 

@@ -44,7 +44,6 @@ from amuse_py.plugin import (
     PlannedStep,
     Planning,
     Source,
-    Step,
     abridge,
     error_at,
 )
@@ -147,6 +146,9 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
         own = [*self.where, *self.ignore, *self.label_from, *filter(None, [self.group])]
         return [*own, *self.key_columns()]
 
+    def list_columns(self) -> Mapping[str, str]:
+        return {"*": self.list_separator} if self.list_separator else {}
+
     def inputs(self, planning: Planning) -> Iterable[Input]:
         if self._origin:
             return []
@@ -205,7 +207,7 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
         return dataset
 
     def _listed(self, dataset: Dataset | None, planning: Planning) -> Dataset:
-        lists = _list_columns(planning.steps)
+        lists = dict(planning.list_columns)
         if self.vectors:
             sources = self.vectors, planning.columns, self.labels, self.suffix
             return from_vectors(*sources, self, lists, self.features)
@@ -277,16 +279,6 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
 
 def _is_generated(dataset: Dataset) -> bool:
     return any(track.generated for track in dataset.tracks[:1])
-
-
-def _list_columns(steps: Iterable[Step[Any]]) -> dict[str, str]:
-    """The separator of each column that a step reads as lists. A dataset's holds for all."""
-    return {
-        column: separator
-        for step in steps
-        if (separator := getattr(step, "list_separator", None))
-        for column in (["*"] if isinstance(step, DatasetStep) else step.columns())
-    }
 
 
 def _check_files_exist(dataset: Dataset, hashes: FileHashes) -> None:

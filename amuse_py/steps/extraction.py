@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 from amuse_py.jobs.dataset_plan import AudioPlan
-from amuse_py.jobs.outputs.files import FramesFile
+from amuse_py.jobs.outputs.files import FramesFileOutput
 from amuse_py.pipeline.options import ExtractionOptions
 from amuse_py.plugin import TRACKS, DataType, Phase, PlannedStep, Planning
 from amuse_py.results.track_files import TrackFiles
@@ -40,7 +40,9 @@ class ExtractionStep(ExtractionOptions, BuiltinStep):
         vectors = VectorFiles(step.id, run, run.writer)
         for (axes, params, plan), folder in zip(step.variants, variant_folders(step), strict=True):
             if params.write:
-                output = partial(FramesFile, params.expanded(), run.writer.folder, params.write)
+                output = partial(
+                    FramesFileOutput, params.expanded(), run.writer.folder, params.write
+                )
                 frames.request(axes, f"frames/{folder}", plan, output)
             if step.is_last:
                 vectors.request(axes, plan.vectorized(run.registry), params.write or "csv")

@@ -6,9 +6,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
-from amuse_py.data.dataset import Dataset
 from amuse_py.jobs.dataset_plan import DatasetPlan
-from amuse_py.models.targets import TargetType, commonest_columns, infer_targets, memberships_of
+from amuse_py.models.targets import (
+    TargetType,
+    commonest_columns,
+    infer_targets,
+    matching_columns,
+    memberships_of,
+)
 from amuse_py.plugin import (
     TRACKS,
     VECTORIZABLE,
@@ -21,7 +26,6 @@ from amuse_py.plugin import (
     Planning,
     abridge,
     error_at,
-    suggest,
 )
 from amuse_py.results.feature_table import write_feature_ratings
 from amuse_py.results.model_files import saved_models, write_models
@@ -55,6 +59,9 @@ class TrainingStep(TrainingOptions, BuiltinStep):
     def columns(self) -> Sequence[str]:
         return self.target
 
+    def list_columns(self) -> Mapping[str, str]:
+        return dict.fromkeys(self.columns(), self.list_separator) if self.list_separator else {}
+
     def inputs(self, planning: Planning) -> Iterable[Input]:
         yield from super().inputs(planning)
         if self.unlabelled not in (None, TRANSDUCTIVE):
@@ -62,7 +69,8 @@ class TrainingStep(TrainingOptions, BuiltinStep):
 
     def plan(self, inputs: Mapping[str, Any], planning: Planning) -> ModelSpec | Branches:
         given: DatasetPlan = inputs["input"]
-        columns = self._target_columns(given.dataset)
+        with error_at("target"):
+            columns = matching_columns(given.dataset, self.target)
         plan = planning.once(("vectorized", given), partial(given.vectorized, planning.registry))
         stated, whole = self._stated_type(), self._type_of_whole_numbers()
         with error_at("target"):
@@ -99,18 +107,6 @@ class TrainingStep(TrainingOptions, BuiltinStep):
         if "regressor" in self.model_fields_set:
             return "number"
         return "class" if self.one_vs_rest or self.balance or self.class_weights else None
-
-    def _target_columns(self, dataset: Dataset) -> list[str]:
-        table = dataset.metadata
-        if unknown := [name for name in self.target if not table.matching(name)]:
-            causes = (
-                f"{table.source} has no column '{name}'. {suggest(name, table.columns)}"
-                for name in unknown
-            )
-            raise LocatedError(("target",), *causes)
-        return list(
-            dict.fromkeys(column for name in self.target for column in table.matching(name))
-        )
 
     def check(self, value: ModelSpec) -> None:
         check_model(value)
@@ -172,7 +168,7 @@ def _notes(step: str, options: TrainingOptions, spec: ModelSpec) -> Iterator[str
     yield from spec.plan.dataset.notes
     if spec.transductive:
         yield f"{step}: a transductive model exists only for its test tracks and has no file"
-    degrees = [f"'{target.column}'" for target in spec.targets if target.fuzzy]
+    degrees = [f"'{target.column}'" for target in spec.targets if target.is_membership]
     if degrees and not (options.fuzzy or options.target_type):
         yield (
             f"the values of {abridge(degrees)} are read as memberships from 0 to 1; "

@@ -16,7 +16,7 @@ from amuse_py.evaluation.specs import ScoringSpec, ValidationSpec
 from amuse_py.jobs.dataset_plan import DatasetPlan
 from amuse_py.jobs.timelines import is_annotated
 from amuse_py.models.model import Model, read_model
-from amuse_py.models.targets import Target, TargetType, infer_targets
+from amuse_py.models.targets import Target, TargetType, infer_targets, matching_columns
 from amuse_py.plugin import (
     TRACKS,
     AmuseError,
@@ -100,6 +100,9 @@ class ValidationStep(ModelReader):
         usual = ["label"] if self.predictions else super().columns()
         return [*(self.target or usual), *(self.method.columns() if self.method else ())]
 
+    def list_columns(self) -> Mapping[str, str]:
+        return dict.fromkeys(self.columns(), self.list_separator) if self.list_separator else {}
+
     def inputs(self, planning: Planning) -> Iterable[Input]:
         yield from super().inputs(planning)
         if self.test:
@@ -163,7 +166,7 @@ class ValidationStep(ModelReader):
         model: Model | GivenPredictions
         if self.predictions:
             with error_at("target"):
-                columns = _matching(test.dataset, self.target or ["label"])
+                columns = matching_columns(test.dataset, self.target or ["label"])
                 test, separator = labelled(test, columns), self.list_separator
                 stated = self.target_type or ("class" if separator else None)
                 targets = infer_targets(test.dataset, columns, False, separator, stated)
@@ -175,7 +178,7 @@ class ValidationStep(ModelReader):
                 model = read_model(file, planning.registry)
                 test.check_readable(model.recipe, model.columns)
             with error_at("target"):
-                model = _renamed(model, _matching(test.dataset, self.target), test.dataset)
+                model = _renamed(model, matching_columns(test.dataset, self.target), test.dataset)
                 test = labelled_for(test, model.targets)
         return ScoringSpec(model, test, method, (), self.seed)
 
@@ -221,13 +224,6 @@ class ValidationStep(ModelReader):
             run.mistakes[step.id] = worst
         if saved := {s.model.hash for s in step.values if isinstance(s.model, Model)}:
             run.writer.summaries[step.id]["scored_models"] = sorted(saved)
-
-
-def _matching(dataset: Dataset, patterns: Sequence[str]) -> list[str]:
-    table = dataset.metadata
-    columns = [column for name in patterns for column in table.matching(name) or [name]]
-    table.require(*columns)
-    return list(dict.fromkeys(columns))
 
 
 def _renamed(model: Model, columns: Sequence[str], dataset: Dataset) -> Model:

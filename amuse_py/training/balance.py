@@ -28,8 +28,11 @@ def balanced(
     wanted = max(1, tracks // len(present)) if tracks else int(sizes.min())
     each = min(wanted, int(sizes.min()))
     # Only these fields seed the draw, so that a task draws the same tracks in every version.
-    fields = "category", "column", "classes", "member", "separator", "fuzzy"
-    identity = None, {field: getattr(target, field) for field in fields}
+    fields = "category", "column", "classes", "member", "separator"
+    identity = (
+        None,
+        {field: getattr(target, field) for field in fields} | {"fuzzy": target.is_membership},
+    )
     shuffled = seeded_rng(seed, identity).permutation(len(dataset))
     cells = dataset.metadata[target.column]
     chosen = np.zeros(len(dataset), bool)

@@ -1,4 +1,4 @@
-"""Refuses, before any work, a model that cannot be fitted and tracks that it cannot read."""
+"""Refuses a model that cannot be fitted, and picks the tracks that it can learn or be scored on."""
 
 from collections.abc import Sequence
 from dataclasses import replace

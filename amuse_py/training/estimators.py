@@ -16,7 +16,7 @@ def estimator_for(
         prepare=options.prepare,
         classifier=None if regressor else options.classifier,
         regressor=regressor,
-        combine=options.combine or ("mean" if any(t.fuzzy for t in targets) else "vote"),
+        combine=options.combine or ("mean" if any(t.is_membership for t in targets) else "vote"),
         class_weights=options.class_weights,
         decision=options.decision,
     ).with_defaults(registry)

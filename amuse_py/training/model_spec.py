@@ -93,14 +93,13 @@ class ModelSpec:
         if self.options.joint and self.estimator.classifier:
             return [tuple(self.targets)]
         can_share = self.estimator.shares_fits and not self.options.balance
+        # A classifier of plain classes cannot take the degrees of several targets at once.
+        takes_degrees = not self.estimator.classifier or self.estimator.classifier.takes_joint
         fits = defaultdict(list)
         for target in self.targets:
-            shares = can_share and not target.positive_only
-            # A classifier of plain classes cannot take the degrees of several at once.
-            shares &= not (target.fuzzy and (c := self.estimator.classifier) and not c.takes_joint)
-            fits[known_in(self.plan.dataset, [target]).tobytes() if shares else target].append(
-                target
-            )
+            alone = target.positive_only or (target.is_membership and not takes_degrees)
+            rows = known_in(self.plan.dataset, [target]).tobytes()
+            fits[rows if can_share and not alone else target].append(target)
         return list(map(tuple, fits.values()))
 
     @property

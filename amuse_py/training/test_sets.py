@@ -8,7 +8,7 @@ import numpy as np
 from amuse_py.jobs.dataset_plan import DatasetPlan
 from amuse_py.jobs.fit_job import RowSubset
 from amuse_py.jobs.schedulers import Schedulers
-from amuse_py.jobs.timelines import Timeline, continuous, frame_test
+from amuse_py.jobs.timelines import PredictedSpans, continuous, frame_test
 from amuse_py.jobs.vectors import Vectors
 from amuse_py.models.predictions import TestSet
 from amuse_py.models.targets import Target, known_in, memberships_of
@@ -56,7 +56,7 @@ class TestTracks:
         facts = self.work.measure_inputs.of(self.facts, subset, fold)
         rows, copies = self.rows[subset.track], vectors.copy[subset.owners]
         if by_frame:
-            timeline = Timeline(rows, copies, vectors.spans()[vectors.rows(items)], facts)
+            timeline = PredictedSpans(rows, copies, vectors.spans()[vectors.rows(items)], facts)
             return subset, frame_test(self.dataset, targets, timeline, fold)
         truth = [memberships_of(self.dataset, target)[rows] for target in targets]
         return subset, TestSet(targets, truth, rows, copies, fold, facts)

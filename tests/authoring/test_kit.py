@@ -54,7 +54,7 @@ FAULTS = [
 @pytest.fixture
 def altered(tmp_path):
     def altered(kind, old="", new=""):
-        code = (SKELETONS / f"{kind}.py").read_text("utf-8")
+        code = SKELETONS[kind].read_text("utf-8")
         assert old in code
         (tmp_path / "altered.py").write_text(code.replace(old, new, 1), "utf-8")
         plugins = load_registry([tmp_path / "altered.py"]).of_kind(kind)

@@ -56,7 +56,7 @@ class FileOutput(TrackOutput):
             return False
 
 
-class AudioFile(FileOutput):
+class AudioFileOutput(FileOutput):
     def write(self, renderer: TrackRenderer, file: IO[bytes]) -> dict[str, Any]:
         cells: dict[str, Any] = {}
         audio = renderer.audio(self.audio_spec)
@@ -68,7 +68,7 @@ class AudioFile(FileOutput):
         return cells if gain == 1 else cells | {"gain": gain}
 
 
-class FramesFile(FileOutput):
+class FramesFileOutput(FileOutput):
     """A row for each time at which any feature has a value; per-track values have no time."""
 
     def __init__(

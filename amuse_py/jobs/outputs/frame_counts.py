@@ -22,11 +22,8 @@ class FrameCountOutput(TrackOutput):
     group = ColumnGroup("frame counts", len(FRAME_COUNTS))
 
     def __init__(self, audio_spec: AudioSpec, recipe: Recipe) -> None:
-        self.audio_spec, self.features, self.processing = (
-            audio_spec,
-            recipe.features,
-            recipe.processing,
-        )
+        self.audio_spec = audio_spec
+        self.features, self.processing = recipe.features, recipe.processing
         self.key = digest("frame counts", audio_spec.key, recipe.key)
 
     def make(

@@ -115,8 +115,8 @@ class Planning:
     columns: Sequence[str]
     """The names and patterns of the dataset columns that any step reads."""
     memory: dict[Hashable, Any]
-    steps: Sequence["Step[Any]"]
-    """Every variant of every step of the task."""
+    list_columns: Mapping[str, str]
+    """Those of `columns` that any step reads as lists, each with its separator."""
     cache: Path
     """The cache folder."""
 
@@ -230,6 +230,10 @@ class Step(Plugin, Generic[R]):
     def columns(self) -> Sequence[str]:
         """The dataset columns that it reads. In a table of ready vectors they are no features."""
         return ()
+
+    def list_columns(self) -> Mapping[str, str]:
+        """Those of `columns` whose cells are lists, each with the text that parts their items."""
+        return {}
 
     def inputs(self, planning: Planning) -> Iterable[Input]:
         return [Input(("input",), self.input, self.takes)]

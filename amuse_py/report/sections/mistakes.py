@@ -78,7 +78,7 @@ def against_truth(view: ValidationView) -> Figure | None:
     graded = [
         (target, rows)
         for target, rows in zip(best.targets, best.predictions, strict=True)
-        if target.is_number or target.fuzzy
+        if target.is_number or target.is_membership
     ]
     if not graded:
         return None
