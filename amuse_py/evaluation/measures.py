@@ -34,18 +34,23 @@ def default_comparison(targets: Sequence[Target], registry: Registry) -> Measure
     return registry.make(Measure, "balanced_error" if has_classes else "r2")
 
 
+def check_suits(measure: Measure, targets: Sequence[Target]) -> None:
+    """Refuse a measure of classes for numbers."""
+    if targets[0].is_number:
+        try:
+            _probe(measure, np.arange(4.0)[:, None])
+        except AmuseError:
+            raise AmuseError(
+                f"{measure.name} judges classes, but '{targets[0].column}' holds numbers. "
+                f"Use one of {', '.join(OF_NUMBERS)}."
+            ) from None
+
+
 def check_measures(measures: Iterable[Measure], spec: ScoringSpec) -> None:
     """Refuse a measure that the predictions cannot answer, but that would still give a value."""
     given = spec.model if isinstance(spec.model, GivenPredictions) else None
     for measure in measures:
-        if spec.targets[0].is_number:
-            try:
-                _probe(measure, np.arange(4.0)[:, None])
-            except AmuseError:
-                raise AmuseError(
-                    f"{measure.name} judges classes, but '{spec.targets[0].column}' holds numbers. "
-                    f"Use one of {', '.join(OF_NUMBERS)}."
-                ) from None
+        check_suits(measure, spec.targets)
         if given and measure.scored_at not in given.levels:
             raise AmuseError(
                 f"{measure.label} needs {measure.scored_at}s, which {given.source} lacks"

@@ -25,20 +25,34 @@ def outer_folds(
 ) -> tuple[Groups, list[list[Fold]]]:
     """The groups of all the tracks, and the folds of each combination."""
     try:
-        return _folds(tracks, specs, copies=True)
-    except AmuseError:
-        if not tracks.duplicates or all(s.divides and not s.method.columns() for s in specs):
+        return _folds(tracks, specs, copies=True, artists=True)
+    except AmuseError as error:
+        if _are_drawn(specs):
             raise
+        refusal = error
+    # A group that the task did not name must not forbid its own folds or test set.
+    try:
+        found = _folds(tracks, specs, copies=True, artists=False)
+    except AmuseError:
+        if not tracks.duplicates:
+            raise
+    else:
+        tracks.log.warn(f"the given split is kept, so tracks are not grouped by artist: {refusal}")
+        return found
     # Published folds and test sets often hold copies of training tracks, and must still run.
-    groups, every = _folds(tracks, specs, copies=False)
+    groups, every = _folds(tracks, specs, copies=False, artists=False)
     return groups, [
         without_copies(groups, spec.model.plan.dataset, folds)
         for spec, folds in zip(specs, every, strict=True)
     ]
 
 
+def _are_drawn(specs: Sequence[ValidationSpec]) -> bool:
+    return all(spec.divides and not spec.method.columns() for spec in specs)
+
+
 def _folds(
-    tracks: TrackScheduler, specs: Sequence[ValidationSpec], *, copies: bool
+    tracks: TrackScheduler, specs: Sequence[ValidationSpec], *, copies: bool, artists: bool
 ) -> tuple[Groups, list[list[Fold]]]:
     datasets = [dataset for spec in specs for dataset in (*spec.model.datasets, spec.test.dataset)]
     columns = {spec.method.published() for spec in specs}
@@ -48,10 +62,14 @@ def _folds(
             "stand beside another method. Give each its own validation."
         )
     # Published tables repeat some rows in several of their own folds, which must still run.
-    drawn = all(spec.divides and not spec.method.columns() for spec in specs)
-    # Nor may a group that the task did not name forbid its own folds or test set.
-    free = drawn or any(columns)
-    groups = Groups(tracks, datasets, duplicates=free, copies=copies, inferred=free)
+    drawn = _are_drawn(specs)
+    groups = Groups(
+        tracks,
+        datasets,
+        duplicates=drawn or any(columns),
+        copies=copies,
+        inferred=artists or any(columns),
+    )
     for column in filter(None, columns):
         for warning in divide_groups(groups, {spec.model.plan.dataset for spec in specs}, column):
             tracks.log.warn(warning)

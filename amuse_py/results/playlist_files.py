@@ -33,7 +33,8 @@ def playlists(table: ArrowTable, axes: Sequence[str] = ()) -> dict[str, list[str
         tracks = found.setdefault(",".join(filter(None, words)), [])
         if wanted:
             tracks.append(row.get("neighbour") or row["path"])
-    return found or {"": []}
+    # A track has a row for each of its copies, segments and repeats.
+    return {name: list(dict.fromkeys(tracks)) for name, tracks in found.items()} or {"": []}
 
 
 def _is_yes_or_no(row: Row) -> bool:

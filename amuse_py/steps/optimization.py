@@ -9,6 +9,7 @@ from pydantic import Field, PlainValidator, ValidationInfo
 
 from amuse_py.cache.digests import seeded_rng
 from amuse_py.data.export import Row
+from amuse_py.evaluation.measures import check_suits
 from amuse_py.plugin import (
     TRACKS,
     AmuseError,
@@ -129,6 +130,8 @@ class OptimizationStep(BuiltinStep):
                 label, measure = f"{objective.test}_{objective.measure.label}", objective.measure
             else:
                 label, measure, test = objective.label, objective, undegraded
+            with error_at("objectives"):
+                check_suits(measure, spec.targets)
             # `features` is both the usual objective and the usual axis.
             yield Objective(f"inner_{label}" if label in planning.axes else label, measure, test)
 

@@ -52,6 +52,7 @@ class TrainingStep(TrainingOptions, BuiltinStep):
         "features": "The columns that each alone best tell the classes apart.",
     }
     essential = ("target", "list_separator", "commonest", "unlabelled")
+    exclusive = ("classifier", "regressor")
 
     write: Literal["amuse"] | None = None
     """Write a model for each combination. Without axes the model is always written."""
@@ -72,6 +73,8 @@ class TrainingStep(TrainingOptions, BuiltinStep):
         with error_at("target"):
             columns = matching_columns(given.dataset, self.target)
         plan = planning.once(("vectorized", given), partial(given.vectorized, planning.registry))
+        if {"classifier", "regressor"} <= self.model_fields_set:
+            raise LocatedError(("classifier",), 'give either this or "regressor"')
         stated, whole = self._stated_type(), self._type_of_whole_numbers()
         with error_at("target"):
             if self.commonest and not self.list_separator:
@@ -142,8 +145,7 @@ class TrainingStep(TrainingOptions, BuiltinStep):
             for note in _notes(step.id, params, spec):
                 run.log.note(note)
             if spec.targets[0].is_number and not params.target_type:
-                given = params.model_fields_set
-                named = "classifier" in given and "regressor" not in given
+                named = "classifier" in params.model_fields_set
                 (run.log.warn if named else run.log.note)(
                     f"'{spec.targets[0].column}' holds quantities, not classes, so the regressor "
                     f"{spec.estimator.predictor.name} learns them"

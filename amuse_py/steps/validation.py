@@ -204,6 +204,8 @@ class ValidationStep(ModelReader):
         if 0 < len(trained) < len(step.values):
             cause = "it mixes training with what exists. Give each its own validation."
             raise LocatedError((), cause)
+        for column in {spec.method.published() for spec in step.values if not trained} - {None}:
+            run.log.note(f"{step.id}: only the test part of the column '{column}' is scored")
         for spec in trained:
             run.tracks.request_duplicates(spec.test.dataset, spec.model.target_columns)
             for note in _notes(spec):

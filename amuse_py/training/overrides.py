@@ -34,6 +34,10 @@ def with_overrides(
             if (top := _top(path)) not in TRAINING_KEYS + PROCESSING_KEYS:
                 hint = suggest(top, TRAINING_KEYS + PROCESSING_KEYS)
                 raise InvalidInputError(f"'{path}' is no key that a search can change. {hint}")
+            if top == "classifier" and "regressor" in options.model_fields_set:
+                raise InvalidInputError(
+                    f"'{path}' changes nothing, as the model has a \"regressor\""
+                )
         training, processing = (
             {path: value for path, value in setting.items() if _top(path) in tops}
             for tops in (TRAINING_KEYS, PROCESSING_KEYS)

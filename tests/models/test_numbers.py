@@ -174,3 +174,21 @@ def test_ratings_over_time_give_a_curve(run, tmp_path):
     assert [float(line.split("\t")[2]) for line in lines] == curve
     (whole,) = results["classification/predictions"]["predicted"].to_pylist()
     assert whole == pytest.approx(9.5 / 3, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("training", "search", "message"),
+    [
+        ({"regressor": "ridge", "classifier": "knn"}, {}, "give either this or"),
+        (
+            {"regressor": "ridge"},
+            {"method": {"name": "search", "parameters": {"classifier": ["knn", "random_forest"]}}},
+            "'classifier' changes nothing",
+        ),
+        ({}, {"objectives": "accuracy"}, "objectives: accuracy judges classes"),
+    ],
+)
+def test_keys_for_classes_are_not_passed_over(run, data, training, search, message):
+    x, y = ratings(30)
+    with pytest.raises(InvalidInputError, match=message):
+        run(data(x, rating=y), TRAIN | training, {"type": "optimization", **search})

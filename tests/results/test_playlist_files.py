@@ -41,3 +41,8 @@ def test_a_line_break_in_a_name_adds_no_entry():
     file = io.BytesIO()
     write_m3u(file, ["/music/a\nb.mp3", "/music/é.mp3"])
     assert file.getvalue().decode() == "#EXTM3U\nfile:///music/a%0Ab.mp3\n/music/é.mp3\n"
+
+
+def test_a_track_with_several_rows_is_listed_once():
+    table = {"path": ["a", "a", "b", "b"], "copy": [0, 1, 0, 1], "predicted": [1.0, 2, 3, 0]}
+    assert playlists(pa.table(table)) == {"": ["b", "a"]}

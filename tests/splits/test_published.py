@@ -100,3 +100,15 @@ def test_a_search_keeps_to_a_split_whose_parts_share_their_artists(run, tmp_path
     alone = run(dataset(tmp_path), TRAIN, search)["optimization/candidates"]
     artists = [f"artist {n % 7}" for n in range(120)]
     assert run(dataset(tmp_path, artist=artists), TRAIN, search)["optimization/candidates"] == alone
+
+
+@pytest.mark.parametrize("disjoint", [True, False])
+def test_given_folds_keep_artists_whole_inside_or_say_that_they_part_them(run, tmp_path, disjoint):
+    artists = np.arange(120) // 8
+    folds = (artists if disjoint else np.arange(120)) % 3
+    step = dataset(tmp_path, artist=[f"artist {n}" for n in artists], fold=folds)
+    rest = TRAIN | {"decision": "balanced"}, {"type": "validation", "method": {"folds": "fold"}}
+    results = run(step, *rest)
+    assert ("not grouped by artist" in str(results.record["warnings"])) != disjoint
+    named = run(step | {"group": disjoint and "artist"}, *rest)
+    assert results["validation/predictions"] == named["validation/predictions"]
