@@ -199,8 +199,10 @@ def classify(
         from amuse_py.api.plugins import load_registry
         from amuse_py.data.dataset import from_files
         from amuse_py.data.export import write_csv, write_json_lines
+        from amuse_py.data.playlists import write_m3u
         from amuse_py.models.ready import find_model
         from amuse_py.parallel.events import EventLog
+        from amuse_py.results.playlist_files import playlist_called
 
         paths = [path for given in audio for path in (_piped() if str(given) == "-" else [given])]
         files = audio_files(paths, lambda text: say(f"note: {text}"))
@@ -221,6 +223,8 @@ def classify(
         )
         if audacity:
             sys.stdout.buffer.writelines(text.encode() for _, text in predictions.timelines())
+        elif m3u is not None:
+            write_m3u(sys.stdout.buffer, playlist_called(predictions.of_tracks(), m3u))
         else:
             write = write_csv if format is Format.csv else write_json_lines
             write(

@@ -8,7 +8,7 @@ from amuse_py.data.playlists import write_m3u
 from amuse_py.data.table import escaped, normalised_name
 from amuse_py.jobs.output_folder import file_name, unique_names
 from amuse_py.models.targets import TRUTH_WORDS
-from amuse_py.plugin import InvalidInputError
+from amuse_py.plugin import InvalidInputError, suggest
 from amuse_py.results.writer import ResultWriter
 
 
@@ -35,6 +35,15 @@ def playlists(table: ArrowTable, axes: Sequence[str] = ()) -> dict[str, list[str
             tracks.append(row.get("neighbour") or row["path"])
     # A track has a row for each of its copies, segments and repeats.
     return {name: list(dict.fromkeys(tracks)) for name, tracks in found.items()} or {"": []}
+
+
+def playlist_called(table: ArrowTable, name: str) -> list[str]:
+    """The playlist of one class or category. A model of one number or category has only one."""
+    found = playlists(table)
+    found |= {key.partition(",")[2]: found[key] for key in found if "," in key} | found
+    if not ("" in found or name in found or f"score_{name}" in table.column_names):
+        raise InvalidInputError(f"no track is predicted to be '{name}'. {suggest(name, found)}")
+    return found.get(name, found.get("", []))
 
 
 def _is_yes_or_no(row: Row) -> bool:
