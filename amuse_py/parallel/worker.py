@@ -67,9 +67,18 @@ def run_job(check: bytes, job: bytes) -> Any:
     """Run a pickled job. The check comes first, as it may show where the job's plugins are."""
     _pass(check)
     try:
-        return pickle.loads(job)()
+        work = pickle.loads(job)
+        _freeze("imports")
+        return work()
     finally:
         gc.collect(1)  # A cycle may hold a track's audio.
+        _freeze("first job")
+
+
+@cache
+def _freeze(after: str) -> None:
+    """What a worker has loaded so far stays, so later searches for cycles can pass over it."""
+    gc.freeze()
 
 
 @cache
