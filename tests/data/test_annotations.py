@@ -35,6 +35,13 @@ def segments(dataset):
         ("csv", 'start,end,label\n0,1.5,A:min\n1.5,4,"fast part"\n'),
         ("txt", '"0";"1,5";"A:min"\n"1,5";"4";"fast part"\n'),
         ("csv", "onset,duration,by,label\n0,1.5,me,A:min\n1.5,2.5,me,fast part\n"),
+        ("lab", "0.000\t1.500\t\tA:min\n1.500\t4.000\t\tfast part\n"),
+        ("lab", "0\t1.5 A:min\n1.5\t4 fast part\n"),
+        ("lab", "0\t1.5\tA:min\n1.5 4 fast part\n"),
+        ("csv", "TIME,VALUE,DURATION,LABEL\n0,7,1.5,A:min\n1.5,9,2.5,fast part\n"),
+        ("csv", "start,label,end\n0,A:min,1.5\n1.5,fast part,4\n"),
+        ("csv", "time,label\n0,A:min\n1.5,fast part\n4,End\n"),
+        ("csv", "time,value,label\n0,7,A:min\n1.5,9,fast part\n4,9,End\n"),
         ("jams", jams(beat=[(1, 1, 1)], chord=REGIONS)),
     ],
 )

@@ -13,6 +13,8 @@ from amuse_py.data.formats.text import read_text
 from amuse_py.plugin import InvalidInputError, abridge, suggest
 
 TIME = re.compile(r"-?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d{1,3})?")
+ENDS, LENGTHS = ("end", "off", "stop"), ("dur", "length")
+"""How the heading of a region's end or length begins."""
 MAX_LINE = 10_000
 HTK_UNITS = 10_000_000
 """In a second. HTK's `.lab` files count them in whole numbers."""
@@ -36,11 +38,12 @@ def read_regions(path: Path, namespace: str | None = None) -> list[Region]:
     given = enumerate(map(str.strip, text.splitlines()), 1)
     rows = {n: line for n, line in given if line and not line.startswith(("\\", "# "))}
 
-    def timed_lines(delimiter: str) -> int:
+    def times_found(delimiter: str) -> tuple[int, bool]:
         sample = (_fields(line, delimiter) for line in islice(rows.values(), 20))
-        return sum(len(fields) > 1 and bool(TIME.fullmatch(fields[0])) for fields in sample)
+        timed = [fields for fields in sample if len(fields) > 1 and TIME.fullmatch(fields[0])]
+        return len(timed), bool(timed) and all(TIME.fullmatch(fields[1]) for fields in timed)
 
-    delimiter = max("\t ;,", key=timed_lines)
+    delimiter = max("\t ;,", key=times_found)
     lines = [(number, _fields(line, delimiter)) for number, line in rows.items()]
     timed = [bool(TIME.fullmatch(fields[0])) for _, fields in lines]
     if not any(timed):
@@ -60,7 +63,7 @@ def read_regions(path: Path, namespace: str | None = None) -> list[Region]:
             Region(
                 _time(path, n, fields[0]),
                 _time(path, n, "".join(fields[1:2])),
-                " ".join(fields[2:]),
+                " ".join(filter(None, fields[2:])),
             )
             for n, fields in lines
         ]
@@ -73,15 +76,23 @@ def read_regions(path: Path, namespace: str | None = None) -> list[Region]:
 
 
 def _below_header(lines: Lines) -> Lines:
-    """The other lines. The header may say where their label is, or that they hold lengths."""
+    """The other lines as start, end and label, wherever the header puts those."""
     (_, header), *body = lines
     names = [name.lower() for name in header]
-    if label := next((n for n, name in enumerate(names) if n > 1 and "label" in name), None):
-        body = [(number, row[:2] + row[label : label + 1]) for number, row in body]
-    if names[1:] and names[1].startswith(("dur", "length")):
-        for _, row in (line for line in body if all(map(TIME.fullmatch, line[1][:2]))):
-            row[1:2] = [repr(sum(float(time.replace(",", ".")) for time in row[:2]))]
-    return body
+    end = next((n for n, name in enumerate(names) if name.startswith(ENDS + LENGTHS)), 1)
+    label = next((n for n, name in enumerate(names) if "label" in name), None)
+    end_name = "".join(names[end : end + 1])
+
+    def arranged(row: list[str]) -> list[str]:
+        times = row[:1] if end == label or end_name == "value" else row[:1] + row[end : end + 1]
+        if end_name.startswith(LENGTHS) and all(map(TIME.fullmatch, times)):
+            times[1:] = [repr(sum(float(time.replace(",", ".")) for time in times))]
+        if not label:
+            return times + row[len(times) :] if end == 1 else times + row[1:end] + row[end + 1 :]
+        # Where spaces separate the fields, the last one may have several words.
+        return [*times, " ".join(row[label : label + 1 if names[label + 1 :] else None])]
+
+    return [(number, arranged(row)) for number, row in body]
 
 
 def _fields(line: str, delimiter: str) -> list[str]:
