@@ -67,9 +67,11 @@ class OutputFolder:
 
     def check_inputs(self, names: Collection[str], inputs: Iterable[str]) -> None:
         """Refuse to take the place of a file that the run reads, even one that we wrote."""
-        real = cache(os.path.realpath)
+        real, written = cache(os.path.realpath), {name.rpartition("/")[2] for name in names}
         inside = os.path.join(real(str(self.path)), "")
-        files = (os.path.join(real(parent), name) for parent, name in map(os.path.split, inputs))
+        # Few of a large collection's files end like one of ours, and only those are resolved.
+        alike = (file for file in inputs if file.rpartition(os.sep)[2] in written)
+        files = (os.path.join(real(parent), name) for parent, name in map(os.path.split, alike))
         ours = {file.removeprefix(inside) for file in files if file.startswith(inside)}
         if both := sorted(name for name in ours if name.replace(os.sep, "/") in names):
             raise InvalidInputError(
