@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from amuse_py.data.formats.cells import text_of
 from amuse_py.data.table import Table, normalised_name
 from amuse_py.plugin import Floats, InvalidInputError
 
@@ -22,12 +23,11 @@ def translated(table: Table) -> Table:
     if not units & PER_SECOND.keys():
         return table
     start, end = spans(table).T
-    old = set(map(table.find, TIME_COLUMNS))
-    columns = {name: cells for name, cells in table.columns.items() if name not in old}
-    columns |= {"start": _cells(start), "end": _cells(end), **_categories(table)}
+    columns = {"start": _cells(start), "end": _cells(end), **_categories(table)}
+    table = replace(table, columns={**table.without(*TIME_COLUMNS).columns, **columns})
     note = f"{table.source}: times in samples are read at {RATE:,} Hz, as Java AMUSE assumes"
     counted = "samples" in units and (start.any() or not np.isnan(end).all())
-    return replace(table, columns=columns, notes=(note,) if counted else ())
+    return table.with_notes(note) if counted else table
 
 
 def spans(table: Table) -> Floats:
@@ -44,7 +44,7 @@ def spans(table: Table) -> Floats:
 
 
 def _cells(seconds: Floats) -> list[str]:
-    return ["" if np.isnan(time) else repr(time).removesuffix(".0") for time in seconds.tolist()]
+    return list(map(text_of, seconds.tolist()))
 
 
 def _categories(table: Table) -> dict[str, list[str]]:

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from amuse_py.audio import SUFFIXES as AUDIO_SUFFIXES
 from amuse_py.data.dataset import Dataset, from_files, rerooted
 from amuse_py.data.formats.text import read_text
-from amuse_py.data.layout.options import Tables
+from amuse_py.data.layout.options import Tables, files_of
 from amuse_py.data.table import NoTracksError
 from amuse_py.plugin import InvalidInputError, abridge
 from amuse_py.plugin.paths import locate
@@ -54,14 +54,7 @@ def read_m3u(path: Path, roots: Roots | None = None) -> tuple[list[str], list[st
 
 
 def are_playlists(given: Tables) -> bool:
-    files = (
-        given.values()
-        if isinstance(given, dict)
-        else given
-        if isinstance(given, tuple)
-        else [given]
-    )
-    return all(file.suffix.lower() in SUFFIXES for file in files)
+    return all(file.suffix.lower() in SUFFIXES for file in files_of(given))
 
 
 def named_playlists(given: Tables) -> dict[str, Path]:
@@ -69,7 +62,7 @@ def named_playlists(given: Tables) -> dict[str, Path]:
     if isinstance(given, dict):
         return given
     found: dict[str, Path] = {}
-    for path in given if isinstance(given, tuple) else [given]:
+    for path in files_of(given):
         inside = (f for f in sorted(path.glob("[!.]*")) if f.suffix.lower() in SUFFIXES)
         for file in inside if path.is_dir() else [path]:
             if found.setdefault(normalize("NFC", file.stem), file) != file:

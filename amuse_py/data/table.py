@@ -15,10 +15,9 @@ from unicodedata import normalize
 
 import numpy as np
 
-from amuse_py.audio.files import SUFFIXES
 from amuse_py.data.arff import parse_arff
 from amuse_py.data.formats import columnar, spreadsheets
-from amuse_py.data.formats.cells import Coded, LazyCells, Records, cleaned, coded
+from amuse_py.data.formats.cells import NUMERAL, Coded, LazyCells, Records, cleaned, coded
 from amuse_py.data.formats.cells import cased_name as cased_name
 from amuse_py.data.formats.cells import normalised_name as normalised_name
 from amuse_py.data.formats.delimited import SAMPLE, Delimited
@@ -30,8 +29,6 @@ MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a"})
 THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 GROUPED = re.compile(r"([-+]?\d{1,3}([ ,.'])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)")
 SPACED = re.compile(r"[-+]?\d{1,3}( \d{3})+")
-NUMERAL = re.compile(r"[-+−(]?\d[\d\s.,']*[%)]?")
-"""What is meant as a number, whether or not it can be read."""
 ARFF = re.compile(r"(?:\s|%.*)*+@relation\s", re.IGNORECASE)
 FOOTERS = frozenset({"total", "totals", "grandtotal", "sum", "average", "```"})
 RUN_ON = "\t"
@@ -63,6 +60,8 @@ class Table:
     """What the user should know of how it was put together."""
     sources: Sequence[str] = ()
     """The file of each row, where several are stacked."""
+    header_hint: str = ""
+    """What may explain that a column is not found."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -100,8 +99,8 @@ class Table:
         if (heading := self.find(name)) is None:
             hint = ' Name the column, or give a template, with "path".' * (name == "path")
             raise InvalidInputError(
-                f"{self.source} has no column '{name}'. {suggest(name, self.columns)}{hint}"
-                + _header_hint(list(self.columns))
+                f"{self.source} has no column '{name}'. {suggest(name, self.columns)}"
+                f"{self.header_hint}{hint}"
             )
         return self.columns[heading]
 
@@ -243,6 +242,7 @@ def stacked(tables: Sequence[Table]) -> Table:
         frozenset().union(*(table.textual for table in tables)),
         tuple(dict.fromkeys(note for table in tables for note in table.notes)),
         [table.source for table in tables for _ in table.lines],
+        first.header_hint,
     )
 
 
@@ -292,25 +292,32 @@ def _of_records(
     separator: Callable[[str], str],
     at_once: Callable[[int, int], Sequence[Sequence[str]] | None] = lambda line, width: None,
 ) -> Table:
+    def is_list(heading: str) -> bool:
+        return separator(heading) == RUN_ON
+
     filled = (record for record in records if any(map(str.strip, record[1])))
     if not (first := list(islice(filled, SAMPLE))):
         raise NoTracksError(f"{source} is empty")
-    headings, below = headings_of([row for _, row in first], header)
+    headings, below, hint = headings_of([row for _, row in first], header, is_list)
     if not first[below:]:
-        hint = _header_hint(headings)
-        raise (InvalidInputError if hint else NoTracksError)(
-            f"{source} has no rows below a header.{hint}"
-        )
-    width = max(number for number, heading in enumerate(headings, 1) if heading)
-    runs_on, line = separator(headings[width - 1]) == RUN_ON, first[below][0]
+        error = InvalidInputError if hint else NoTracksError
+        raise error(f"{source} has no rows below a header.{hint}")
+    runs_on, line = is_list(headings[_last_named(headings)]), first[below][0]
     if not runs_on and (columns := at_once(line, len(headings))):
-        return _without_footer(
-            _table(source, headings, columns, range(line, line + len(columns[0])))
-        )
-    lines, rows = [], []
-    for line, row in chain(first[below:], filled):
+        lines: Sequence[int] = range(line, line + len(columns[0]))
+    else:
+        lines, columns = _by_rows(source, chain(first[below:], filled), headings, runs_on)
+    return _without_footer(replace(_table(source, headings, columns, lines), header_hint=hint))
+
+
+def _by_rows(
+    source: str, records: Records, headings: Sequence[str], runs_on: bool
+) -> tuple[list[int], list[list[str]]]:
+    """The line of each record, and the columns."""
+    last, lines, rows = _last_named(headings), [], []
+    for line, row in records:
         if runs_on:
-            row = [*row[: width - 1], RUN_ON.join(filter(None, cleaned(row[width - 1 :])))]
+            row = [*row[:last], RUN_ON.join(filter(None, cleaned(row[last:])))]
         elif len(row) > len(headings) and any(map(str.strip, row[len(headings) :])):
             raise InvalidInputError(
                 f"{source}, row {line}: it has {len(row)} cells, but the header has "
@@ -319,8 +326,11 @@ def _of_records(
             )
         lines.append(line)
         rows.append(row)
-    columns = [cleaned(cells[1:]) for cells in zip_longest(headings, *rows, fillvalue="")]
-    return _without_footer(_table(source, headings, columns, lines))
+    return lines, [cleaned(cells[1:]) for cells in zip_longest(headings, *rows, fillvalue="")]
+
+
+def _last_named(headings: Sequence[str]) -> int:
+    return max(index for index, heading in enumerate(headings) if heading)
 
 
 def _without_footer(table: Table) -> Table:
@@ -355,8 +365,3 @@ def _table(
     # A column without a heading is a row counter or litter, and never a label or a feature.
     named = {name: cells for name, cells in zip(headings, columns, strict=False) if name}
     return Table(source, named, lines)
-
-
-def _header_hint(headings: Sequence[str]) -> str:
-    data = (NUMERAL.fullmatch(h) or os.path.splitext(h)[1].lower() in SUFFIXES for h in headings)
-    return ' If the header is missing, name the columns with "header".' * any(data)

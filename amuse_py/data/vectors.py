@@ -170,12 +170,7 @@ def _labels_beside(path: Path, table: Table, named: Path | None) -> dict[str, li
     if "path" not in labels:
         return {}
     if not any(labels.get("end")):  # Whole tracks, whatever the windows.
-        whole = {
-            name: cells
-            for name, cells in labels.columns.items()
-            if normalised_name(name) not in TIMES
-        }
-        labels = replace(labels, columns=whole)
+        labels = labels.without(*TIMES)
     shared = [name for name in labels.columns if name in table]
     found: dict[tuple[str, ...], int] = {}
     for row, key in enumerate(zip(*(labels[name] for name in shared), strict=True)):

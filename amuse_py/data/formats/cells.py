@@ -19,6 +19,8 @@ Records = Iterable[tuple[int, Sequence[str]]]
 
 GUARDED = re.compile(r"'+[=+\-@]")
 """A cell that we wrote with a leading quote, so that no spreadsheet runs it as a formula."""
+NUMERAL = re.compile(r"[-+−(]?\d[\d\s.,']*[%)]?")
+"""What is meant as a number, whether or not it can be read."""
 INVISIBLE = "\u00ad\u200b\u200c\u200e\u200f\u202a\u202c\u2060\ufeff"
 """What comes along unseen when text is pasted from a web page."""
 

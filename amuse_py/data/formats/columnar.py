@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -94,7 +95,7 @@ def _columns(name: str, values: list[Any], separator: Separators) -> Columns:
 def _are_vectors(values: list[Any]) -> bool:
     """Whether they are lists of one length that hold fractions. Whole numbers may be classes."""
     lists = all(isinstance(value, list) for value in values)
-    return lists and len(set(map(len, values))) == 1 and float in map(type, values[0])
+    return lists and len(set(map(len, values))) == 1 and float in map(type, chain(*values))
 
 
 def _numeric(name: str, array: Any) -> Columns:

@@ -53,7 +53,7 @@ class Delimited:
         """Whether a stray quote has made further rows part of a cell, where they would vanish."""
         for index, cell in enumerate(row):
             marks = [part.count(self.delimiter) for part in cell.splitlines() if part]
-            if "\n" not in cell or sum(marks) < len(row) - 1:
+            if ("\n" not in cell and "\r" not in cell) or sum(marks) < len(row) - 1:
                 continue
             # Long prose has as many commas, but spaces follow them and its quotes are in order.
             as_rows = [len(row) - 1 - index, *[len(row) - 1] * (len(marks) - 2), index]
@@ -86,7 +86,7 @@ class Delimited:
                 pa.py_buffer(self.data),
                 pyarrow.csv.ReadOptions(
                     use_threads=False,
-                    block_size=1 << 24,
+                    block_size=1 << 21,
                     skip_rows=first_line - 1,
                     column_names=names,
                 ),
@@ -95,7 +95,7 @@ class Delimited:
             )
         except pa.ArrowInvalid:
             return None
-        last_line = self.data.count(b"\n") + (not self.data.endswith(b"\n"))
+        last_line = self.data.rstrip(b"\r\n").count(b"\n") + 1
         if table.num_rows != last_line - first_line + 1:
             return None
         columns = [ArrowCells(column.combine_chunks(), self.guarded) for column in table.columns]

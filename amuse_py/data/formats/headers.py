@@ -1,9 +1,11 @@
 """Finds the headings of a table among its first rows."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
 from itertools import accumulate, zip_longest
 
-from amuse_py.data.formats.cells import cleaned, normalised_name
+from amuse_py.audio.files import SUFFIXES
+from amuse_py.data.formats.cells import NUMERAL, cleaned, normalised_name
 
 Header = int | tuple[str, ...] | None
 """The number of header rows, or the names of the columns where there is none; None to find out."""
@@ -11,13 +13,18 @@ Header = int | tuple[str, ...] | None
 MAX_LEVELS = 4
 
 
-def headings_of(rows: Sequence[Sequence[str]], header: Header) -> tuple[list[str], int]:
-    """The headings, and the index of the first row below them."""
+def headings_of(
+    rows: Sequence[Sequence[str]], header: Header, runs_on: Callable[[str], bool]
+) -> tuple[list[str], int, str]:
+    """The headings, the index of the first row below them, and a hint for messages about them.
+
+    `runs_on` says whether the column with some heading may run on over further cells.
+    """
     rows = [cleaned(row) for row in rows]
     if isinstance(header, tuple):
         first = next((n for n, row in enumerate(rows) if not row[0].startswith("#")), 0)
         named = list(map(normalised_name, rows[first])) == list(map(normalised_name, header))
-        return list(header), first + named
+        return list(header), first + named, ""
     filled = [sum(map(bool, row)) for row in rows]
     # A title is less than half as full as a usual row. Rows whose tags run on are not usual.
     usual = min(max(filled), 2 * sorted(filled)[len(filled) // 2] - 1)
@@ -33,15 +40,26 @@ def headings_of(rows: Sequence[Sequence[str]], header: Header) -> tuple[list[str
                 None,
             )
     if header in (None, 1):
-        paths = (n for n, row in enumerate(rows) if "path" in map(normalised_name, row))
-        first = next(paths, first)
-        return list(rows[first]), first + 1
+        first = next((n for n, row in enumerate(rows) if _is_header(row, runs_on)), first)
+        hint = ' If the header is missing, name the columns with "header".'
+        return list(rows[first]), first + 1, hint * _holds_data(rows[first])
     end = first + (header or 1)
     levels = rows[first:end]
-    headings = _joined(levels)
+    headings, hint = _joined(levels), f" Its {header} header rows are joined by '_'."
     if names_index[end : end + 1] == [True] and len({bool(row[0]) for row in levels}) == 1:
-        return [rows[end][0], *headings[1:]], end + 1
-    return headings, end
+        return [rows[end][0], *headings[1:]], end + 1, hint
+    return headings, end, hint
+
+
+def _is_header(row: Sequence[str], runs_on: Callable[[str], bool]) -> bool:
+    """Whether a row names a column that we look for, however short it is."""
+    names = list(filter(None, row))
+    known = "path" in map(normalised_name, names) or (len(names) > 1 and runs_on(names[-1]))
+    return known and not _holds_data(names)
+
+
+def _holds_data(row: Sequence[str]) -> bool:
+    return any(NUMERAL.fullmatch(c) or os.path.splitext(c)[1].lower() in SUFFIXES for c in row)
 
 
 def _joined(levels: Sequence[Sequence[str]]) -> list[str]:

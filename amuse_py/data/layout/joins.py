@@ -27,7 +27,7 @@ def joined(
     if tag:
         right, keys = _wide(right, keys, tag, value, list(on.values()))
         others = [name for name in right.columns if name not in on.values()]
-    rows = _matched(left, right, on, _first_rows(right, keys, others))
+    rows = _matched(left, right, on, _first_rows(right, keys, others, on))
     if not (rows >= 0).any():
         here, there = next(iter(on.items()))
         raise InvalidInputError(
@@ -54,15 +54,16 @@ def _keys(table: Table, columns: Sequence[str]) -> list[Hashable]:
 
 
 def _first_rows(
-    table: Table, keys: Sequence[Hashable], columns: Sequence[str]
+    table: Table, keys: Sequence[Hashable], columns: Sequence[str], on: Mapping[str, str]
 ) -> dict[Hashable, int]:
     found: dict[Hashable, int] = {}
     for row, key in enumerate(keys):
         first = found.setdefault(key, row)
         if first != row and any(table.columns[n][first] != table.columns[n][row] for n in columns):
             raise InvalidInputError(
-                f"{table.place(row)}: it is about the same track as row {table.lines[first]}. If "
-                'it has a row for each track and tag, name those columns with "tag" and "value".'
+                f"{table.place(row)}: it has the same '{abridge(on.values())}' as row "
+                f'{table.lines[first]}. Name the column that tells tracks apart with "on". If '
+                'there is a row for each track and tag, name those columns with "tag" and "value".'
             )
     return found
 

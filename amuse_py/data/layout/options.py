@@ -68,15 +68,21 @@ Pairs = Annotated[
 ]
 
 
+def files_of(tables: Tables) -> list[Path]:
+    if isinstance(tables, Path):
+        return [tables]
+    return list(tables.values() if isinstance(tables, dict) else tables)
+
+
 def read_tables(
     tables: Tables, header: Header = None, lists: Mapping[str, str] | None = None
 ) -> list[Table]:
     """Each file's table. The keys of an object of tables become the column `split`."""
-    if isinstance(tables, dict):
-        read = zip(tables, read_tables(tuple(tables.values()), header, lists), strict=True)
-        return [table.with_columns({"split": [split] * len(table)}) for split, table in read]
-    paths = tables if isinstance(tables, tuple) else [tables]
-    return [amuse.translated(read_table(path, header, lists)) for path in paths]
+    read = [amuse.translated(read_table(path, header, lists)) for path in files_of(tables)]
+    if not isinstance(tables, dict):
+        return read
+    splits = zip(tables, read, strict=True)
+    return [table.with_columns({"split": [split] * len(table)}) for split, table in splits]
 
 
 class Join(Parameters):

@@ -67,10 +67,10 @@ def parsed(table: Table, column: str, template: str) -> Table:
 
 
 def _pattern(template: str, before: str, last: str) -> re.Pattern[str]:
-    """Each field takes as little as it can. Only the `last` one may hold a slash."""
+    """Each field takes as little as it can. Only the `last` may hold a slash or be `..`."""
     pieces = re.split(r"(\{[^{}]+\}|\*)", template.replace("\\", "/"))
     for n in range(1, len(pieces), 2):
-        text = last if n == len(pieces) - 2 else "[^/]+?"
+        text = last if n == len(pieces) - 2 else r"(?!\.\.?/)[^/]+?"
         if field := FIELD.fullmatch(pieces[n]):
             pieces[n] = r"(\d+)" if field[2] and field[2][0] != "." else f"({text})"
         else:

@@ -186,3 +186,23 @@ def test_blank_rows_and_line_breaks_keep_the_row_numbers(tmp_path, files):
     files({"a.csv": 'path,x\na,1\n,\nb,"2\n"\nc,3\n', "b.csv": "Title\npath,x\na,1\nb,2"})
     assert list(read_table(tmp_path / "a.csv").lines) == [2, 4, 6]
     assert list(read_table(tmp_path / "b.csv").lines) == [3, 4]
+
+
+def test_a_json_vector_may_begin_with_whole_numbers(tmp_path):
+    (tmp_path / "t.json").write_text('[{"x": [0, 0]}, {"x": [0.5, 1]}]')
+    assert read_table(tmp_path / "t.json").numbers("x_1").tolist() == [0, 0.5]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_stray_quote_never_swallows_rows(tmp_path, end):
+    lines = ["path,label", 'a.wav,"12 inch', "b.wav,rock", "c.wav,pop", ""]
+    (tmp_path / "t.csv").write_bytes(end.join(lines).encode())
+    with pytest.raises(InvalidInputError, match="row 2: a quote is opened"):
+        read_table(tmp_path / "t.csv")
+
+
+def test_blank_lines_at_the_end_leave_a_table_quick_to_read(tmp_path):
+    (tmp_path / "t.csv").write_bytes(b"path,label\r\na.wav,rock\r\n\r\n\r\n")
+    cells = read_table(tmp_path / "t.csv").columns["label"]
+    assert isinstance(cells, ArrowCells)
+    assert list(cells) == ["rock"]

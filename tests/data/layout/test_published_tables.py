@@ -215,3 +215,33 @@ def test_a_pattern_stacks_tables_and_takes_the_nearest_of_one_name(tmp_path, fil
         ("1.wav", ""),
         ("deep/down/2.wav", "y"),
     ]
+
+
+def test_a_missing_column_names_the_header_rows(files, listed):
+    files({"t.csv": LEVELS})
+    with pytest.raises(InvalidInputError, match="Its 2 header rows are joined by '_'"):
+        listed(table="t.csv")
+
+
+def test_a_song_called_path_is_no_header(files, listed):
+    files({"t.csv": "id,title\n1,Hope\n2,Path\n3,Coma\n"}, "1.wav", "2.wav", "3.wav")
+    assert listed(table="t.csv", path="{id}.wav").metadata["title"] == ["Hope", "Path", "Coma"]
+
+
+@pytest.mark.parametrize("above", ["./", "../", "./../"])
+def test_dots_before_a_path_are_no_field(files, listed, above):
+    files({"m/t.csv": f"path\n{above}rock/Queen/a.wav\n"}, "m/rock/Queen/a.wav", "rock/Queen/a.wav")
+    table = listed(table="m/t.csv", parse={"path": "{label}/{artist}/{title}"}).metadata
+    assert (table["label"], table["artist"], table["title"]) == (["rock"], ["Queen"], ["a.wav"])
+
+
+def test_a_join_on_a_column_that_repeats_names_it(files, listed):
+    files({"t.csv": "file,label\na.wav,rock\nb.wav,rock\n"}, "m/rock/a.wav", "m/rock/b.wav")
+    with pytest.raises(InvalidInputError, match="the same 'label' as row 2"):
+        listed(folder="m", join="t.csv")
+
+
+def test_a_short_header_above_many_tags_that_run_on_is_no_title(files, listed):
+    files({"t.tsv": "id\ttags\nx\ta\tb\tc\td\ny\tb\tc\td\te\n"}, "x.wav", "y.wav")
+    dataset = listed(table="t.tsv", path="{id}.wav", list_separator="\t")
+    assert dataset.metadata["tags"] == ["a\tb\tc\td", "b\tc\td\te"]
