@@ -40,7 +40,12 @@ class Loaded(NamedTuple):
     start: float
     """Where the audio begins in its file, in seconds."""
     hash: Callable[[], str]
-    """Equal for equal samples, whatever the container and its tags."""
+    """Equal for equal samples, whatever the container and its tags. Empty for pure silence."""
+
+
+def has_sound(audio: Audio) -> bool:
+    """Whether any sample is not 0. A few of them usually settle that."""
+    return bool(audio.samples[:, ::4096].any() or audio.samples.any())
 
 
 def from_memory(decoded: Decoded, excerpt: Excerpt | None = None, start: float = 0) -> Loaded:
@@ -104,14 +109,17 @@ class _SampleHasher:
 
     def __init__(self, like: Audio) -> None:
         self._channels = [xxhash.xxh3_128(seed=like.rate) for _ in range(like.channels)]
+        self._has_sound = False
 
     def passing(self, blocks: Iterable[Audio]) -> Iterator[Audio]:
         for block in blocks:
             for hasher, samples in zip(self._channels, block.samples, strict=True):
                 hasher.update(samples.data)
+            self._has_sound = self._has_sound or has_sound(block)
             yield block
 
     def hexdigest(self, rest: Iterable[Audio] = ()) -> str:
         for _ in self.passing(rest):
             pass
-        return xxhash.xxh3_128_hexdigest(b"".join(hasher.digest() for hasher in self._channels))
+        digests = b"".join(hasher.digest() for hasher in self._channels)
+        return xxhash.xxh3_128_hexdigest(digests) if self._has_sound else ""

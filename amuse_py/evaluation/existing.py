@@ -70,10 +70,10 @@ class ExistingScores:
             dataset, copies, groups.of(dataset), folds, levels, share, searches, flags
         )
         if isinstance(model, GivenPredictions) and len(missing := np.flatnonzero(~result.scored())):
-            names = abridge([dataset.tracks[row].name for row in missing], 3)
+            unscored = abridge([dataset.tracks[row].name for row in missing.tolist()], 3)
             self.work.log.warn(
                 f"{model.source} has no prediction for {len(missing):,} of {len(dataset):,} "
-                f"tracks, which are not scored: {names}"
+                f"tracks, which are not scored: {unscored}"
             )
         return result
 

@@ -100,7 +100,9 @@ class ValidationResult:
         """The same in each resample of these groups of the tracks."""
         found: list[dict[str, Floats]] = [{} for _ in measures]
         overall: list[list[Floats]] = [[] for _ in measures]
-        values = self.scores(measures)
+        values, count = self.scores(measures), len(resampling.weights)
+        if not count:  # A single group has no resamples.
+            return [dict.fromkeys(own, np.zeros(0)) for own in values]
         with np.errstate(divide="ignore", invalid="ignore"):
             for level, every in self.levels.items():
                 asked = [n for n, measure in enumerate(measures) if measure.scored_at == level]
@@ -119,7 +121,6 @@ class ValidationResult:
                         if target.classes:
                             each = measures[n].per_class(part).T
                             found[n] |= zip(target.classes, each, strict=True)
-        count = len(resampling.weights)
         return [
             {OVERALL: defined_mean(np.reshape(means, (len(means), count)), 0), **own}
             for means, own in zip(overall, found, strict=True)

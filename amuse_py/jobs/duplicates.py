@@ -22,7 +22,7 @@ def find_duplicates(tracks: Sequence[Track], caches: Iterable[TrackCache]) -> di
         done, rows = cache.tracks[cache.has(cache.tracks, [FingerprintOutput.group])], []
         for number in done.tolist():
             hashed = cache.info[cache.slot[number]]["audio_hash"]
-            if hashed in first_with:
+            if hashed and hashed in first_with:  # Silence is no recording.
                 pairs.append((first_with[hashed], number))
             else:
                 first_with[hashed] = number

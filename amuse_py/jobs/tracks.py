@@ -143,7 +143,7 @@ class TrackScheduler:
                 reason = reasons.get(self.keys[number], "its result vanished from the cache")
                 self.failures.setdefault(number, reason)
         self.audio_hashes = {
-            number: info["audio_hash"] for number, info in self.info() if "audio_hash" in info
+            number: info["audio_hash"] for number, info in self.info() if info.get("audio_hash")
         }
         self.duplicates = find_duplicates(self.tracks, self.caches.values())
 

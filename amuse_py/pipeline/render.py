@@ -9,7 +9,7 @@ import numpy as np
 
 from amuse_py.audio.decoding import AudioFile, Decoded
 from amuse_py.audio.lazy import LazyAudio
-from amuse_py.audio.loading import Excerpt, Loaded, from_memory, load
+from amuse_py.audio.loading import Excerpt, Loaded, from_memory, has_sound, load
 from amuse_py.cache.digests import seeded_rng
 from amuse_py.cache.file_hashes import stat_signature
 from amuse_py.data.dataset import Track
@@ -158,7 +158,7 @@ class TrackRenderer:
         if mixed_early and loaded.audio.cancels:
             flags.add(CANCELLED_FLAG)
         blocks = (audio.mono() if isinstance(audio, LazyAudio) else audio).blocks()
-        if not any(block.samples[:, -1:].any() or block.samples.any() for block in blocks):
+        if not any(map(has_sound, blocks)):
             flags.add(
                 SILENT if audio_spec.stem == ORIGINAL else f"the {audio_spec.stem} stem is silent"
             )

@@ -219,3 +219,12 @@ def test_the_rounding_of_an_earlier_runs_numbers_is_no_difference(run, tmp_path)
     earlier = run(*steps, output=tmp_path / "earlier").output
     results = run(*steps, {"type": "comparison", "baseline": str(earlier)})
     assert results["comparison/comparison"]["p_value"].to_pylist() == [1]
+
+
+def test_the_numbers_of_a_single_group_have_no_interval(run, tmp_path):
+    paths = ["song.mp3"] * 20
+    spans = {"path": paths, "start": np.arange(20), "end": np.arange(20) + 1}
+    truth = np.arange(20) + 0.5
+    results = scoring(run, tmp_path, spans | {"label": truth}, spans | {"predicted": 2 * truth})
+    (row,) = overall(results, "spearman")
+    assert (row["value"], row["low"]) == (pytest.approx(1), None)

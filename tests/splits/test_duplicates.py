@@ -1,5 +1,6 @@
 """Copies of a recording are listed, and stay on one side of every split."""
 
+import numpy as np
 import pytest
 
 from amuse_py.plugin import AmuseError, Audio
@@ -101,3 +102,15 @@ def test_a_task_that_learns_nothing_searches_nothing(run, music, monkeypatch):
     results = run(music, MODEL[0], {"type": "processing"})
     assert results.ok
     assert not (results.output / "music/duplicates.csv").exists()
+
+
+def test_silent_segments_do_not_make_their_songs_one_recording(run, tmp_path):
+    rows = ["path,start,end,genre"]
+    for n in range(4):
+        song = Audio(np.r_[tune(1, n).samples[0], np.zeros(RATE)], RATE)
+        (tmp_path / f"{n}.wav").write_bytes(encoded(song, "WAV"))
+        rows += [f"{n}.wav,0,1,music", f"{n}.wav,1,2,nothing"]
+    (tmp_path / "songs.csv").write_text("\n".join(rows))
+    results = run({"type": "dataset", "table": tmp_path / "songs.csv"}, *MODEL, VALIDATION)
+    assert len(set(results["validation/predictions"]["fold"].to_pylist())) == 3
+    assert not len(results["dataset/duplicates"])
