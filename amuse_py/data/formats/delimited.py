@@ -16,6 +16,7 @@ from amuse_py.plugin import InvalidInputError
 SAMPLE = 50
 """How many rows decide the delimiter and the header."""
 MAX_CELL = 1 << 26
+LINE_BREAK = re.compile(r"[\r\n]")
 
 
 class Delimited:
@@ -52,9 +53,9 @@ class Delimited:
     def _swallows_rows(self, row: list[str], first: int, last: int) -> bool:
         """Whether a stray quote has made further rows part of a cell, where they would vanish."""
         for index, cell in enumerate(row):
-            marks = [part.count(self.delimiter) for part in cell.splitlines() if part]
-            if ("\n" not in cell and "\r" not in cell) or sum(marks) < len(row) - 1:
+            if cell.count(self.delimiter) < len(row) - 1 or not LINE_BREAK.search(cell):
                 continue
+            marks = [part.count(self.delimiter) for part in cell.splitlines() if part]
             # Long prose has as many commas, but spaces follow them and its quotes are in order.
             as_rows = [len(row) - 1 - index, *[len(row) - 1] * (len(marks) - 2), index]
             if marks == as_rows and 2 * cell.count(f"{self.delimiter} ") < sum(marks):

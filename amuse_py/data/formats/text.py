@@ -18,7 +18,14 @@ def read_text(path: Path) -> str:
         return data.decode()
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf, enable_fallback=False)
+    # A `charset=` in the text is part of some cell, and says nothing about the file.
+    matches = from_bytes(
+        data,
+        cp_isolation=ENCODINGS,
+        threshold=math.inf,
+        preemptive_behaviour=False,
+        enable_fallback=False,
+    )
     if not matches:
         raise InvalidInputError(
             f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
