@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from amuse_py.data.table import Table, read_table
+from amuse_py.data.table import Table
+from amuse_py.data.table_files import read_table
 from amuse_py.java_import import methods
 from amuse_py.java_import.processing import Settings, features, processing
 from amuse_py.java_import.rows import CATEGORY_TABLE, NoCounterpartError, Remarks, Row, Workspace

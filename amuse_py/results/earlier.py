@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
-from amuse_py.data.table import Table, read_table
+from amuse_py.data.table import Table
+from amuse_py.data.table_files import read_table
 from amuse_py.plugin import AmuseError, AxisValues, abridge
 from amuse_py.results.reader import open_results
 

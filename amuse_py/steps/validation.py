@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from amuse_py.data.dataset import Dataset
-from amuse_py.data.table import read_table
+from amuse_py.data.table_files import read_table
 from amuse_py.evaluation.given_predictions import GivenPredictions, read_predictions
 from amuse_py.evaluation.measures import check_measures, default_measures
 from amuse_py.evaluation.outer_folds import outer_folds

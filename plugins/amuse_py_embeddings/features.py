@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 LIBRARIES = ("torch", "transformers")
 
 
-class Pretrained(Feature):
+class EncoderFeature(Feature):
     """A feature that a pretrained encoder computes.
 
     Validation resolves `revision`, `layers` and `sample_rate`, so that cache keys and recipes
@@ -104,7 +104,7 @@ class Pretrained(Feature):
         return self._encoder().frames(signal.samples, self.layers, self.seconds, self.batch)
 
 
-class Embedding(Pretrained, TrackFeature):
+class Embedding(EncoderFeature, TrackFeature):
     """The layers of a pretrained audio encoder, pooled over the track.
 
     It needs the extra `embeddings`. For windows and other statistics, use `embedding_frames`.
@@ -132,7 +132,7 @@ class Embedding(Pretrained, TrackFeature):
         return np.concatenate([pooled[pooling] for pooling in self.pooling])
 
 
-class EmbeddingFrames(Pretrained, FrameFeature):
+class EmbeddingFrames(EncoderFeature, FrameFeature):
     """The layers of a pretrained audio encoder, at the encoder's own frames.
 
     It needs the extra `embeddings`. The processing step's window and statistics pool the frames.

@@ -119,7 +119,7 @@ def _triangular_product(triangle: Floats, other: Floats, lower: bool) -> Floats:
     return product
 
 
-def by_size(groups: Ints) -> list[Ints]:
+def _rows_by_group_size(groups: Ints) -> list[Ints]:
     """For each size of group, the rows of all such groups, shape (groups, size)."""
     _, inverse, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     order = np.argsort(inverse, kind="stable")
@@ -130,7 +130,7 @@ def _fit_exact(gram: Floats, groups: Ints, y: Floats) -> tuple[Floats, Floats]:
     """Without a group, its errors are its coefficients divided by its block of the inverse."""
     root = inverse_cholesky(gram)
     coefficients, held_out = root.T @ (root @ y), y.copy()
-    for members in by_size(groups):
+    for members in _rows_by_group_size(groups):
         columns = root.T[members]
         held_out[members] -= np.linalg.solve(columns @ columns.mT, coefficients[members])
     return coefficients, held_out

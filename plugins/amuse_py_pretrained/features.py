@@ -22,10 +22,7 @@ from amuse_py.plugin import (
     shared,
 )
 from amuse_py_pretrained import download
-from amuse_py_pretrained.network import (
-    Layers,
-    network,
-)
+from amuse_py_pretrained.network import Layers, network
 from amuse_py_pretrained.patches import ConsecutivePatches, mono_of, normalised_patches
 from amuse_py_pretrained.tags import TAGS
 

@@ -9,7 +9,7 @@ import pytest
 from amuse_py.data.dataset import from_folder, from_table
 from amuse_py.data.export import WRITERS, table_of
 from amuse_py.data.layout.conditions import Condition
-from amuse_py.data.table import read_table
+from amuse_py.data.table_files import read_table
 from amuse_py.data.vectors import from_vectors
 from amuse_py.plugin import InvalidInputError
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from amuse_py.data.export import table_of, write_arff
-from amuse_py.data.table import read_table
+from amuse_py.data.table_files import read_table
 from amuse_py.data.vectors import from_vectors
 from amuse_py.plugin import InvalidInputError
 

@@ -10,7 +10,7 @@ import soundfile
 
 import amuse_py
 from amuse_py.audio.decoding import decode
-from amuse_py.data.table import read_table
+from amuse_py.data.table_files import read_table
 from amuse_py.parallel.executor import InProcess
 from tests.report.pages import answers, clusters, figure, saved, texts
 from tests.support import ROOT, read_rows, reference

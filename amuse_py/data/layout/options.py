@@ -14,7 +14,8 @@ from amuse_py.data.formats.headers import Header
 from amuse_py.data.layout.conditions import Cell, rows_with
 from amuse_py.data.layout.joins import joined
 from amuse_py.data.layout.templates import fields_of, filled, located, nearest_files, parsed
-from amuse_py.data.table import Table, read_table, stacked
+from amuse_py.data.table import Table, stacked
+from amuse_py.data.table_files import read_table
 from amuse_py.plugin import InputPath, InvalidInputError, Many, Parameters, abridge, error_at
 from amuse_py.plugin.base import Scope, input_path
 from amuse_py.plugin.paths import CommandLineText

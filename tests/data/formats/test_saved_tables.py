@@ -13,7 +13,7 @@ import pytest
 
 from amuse_py.data.dataset import from_table
 from amuse_py.data.formats.cells import ArrowCells
-from amuse_py.data.table import read_table
+from amuse_py.data.table_files import read_table
 from amuse_py.data.vectors import from_vectors
 from amuse_py.plugin import InvalidInputError
 from tests.support import ROOT
@@ -206,3 +206,10 @@ def test_blank_lines_at_the_end_leave_a_table_quick_to_read(tmp_path):
     cells = read_table(tmp_path / "t.csv").columns["label"]
     assert isinstance(cells, ArrowCells)
     assert list(cells) == ["rock"]
+
+
+def test_an_encoding_that_a_cell_names_is_only_text(tmp_path):
+    rows = "".join(f"{n}.wav,Some Artist,a biography in plain words\n" for n in range(400))
+    text = f"path,artist,bio\na.wav,A,<meta charset=windows-1252>\n{rows}b.wav,Björk,\n{rows}"
+    (tmp_path / "t.csv").write_bytes(text.encode())
+    assert "Björk" in read_table(tmp_path / "t.csv")["artist"]
