@@ -1,6 +1,6 @@
 """Runs the combinations of a validation: their folds, searches and fits, pooled into results."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from functools import cache, cached_property
 from itertools import groupby
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from amuse_py.evaluation.outer_folds import outer_folds
 from amuse_py.evaluation.result import ValidationResult
 from amuse_py.evaluation.specs import ValidationSpec, scoring_groups
 from amuse_py.jobs.fit_job import FitJob, RowSubset
+from amuse_py.jobs.screening import Flags
 from amuse_py.models.novelty import NoveltyDetector
 from amuse_py.models.predictions import pool_folds
 from amuse_py.plugin import AmuseError, Measure
@@ -94,14 +95,13 @@ class CrossValidation:
             levels=levels,
             test_share=float(share),
             searches=[model.results for model in tuned],
-            flags=dict(self._flags(spec, requested)),
+            flags=self._flags(spec, requested),
         )
 
-    def _flags(
-        self, spec: ValidationSpec, requested: _Requested
-    ) -> Iterator[tuple[tuple[int, int, int], str]]:
+    def _flags(self, spec: ValidationSpec, requested: _Requested) -> Flags:
         """The flags that each fold's model would give its test tracks."""
         screening = cache(lambda model, plan: model.screening(self.work, plan))
+        flags: Flags = {}
         for fold, same in groupby(requested.jobs, key=lambda job: job.truths[0].fold):
             jobs, model = list(same), requested.tuned[fold].spec
             test = screening(model, spec.test)
@@ -109,8 +109,5 @@ class CrossValidation:
             key = tuple((job.train.key, *job.targets) for job in jobs)
             if key not in self._detectors:
                 self._detectors[key] = screening(model, None).fit(jobs)
-            tracks, copies = test.vectors.track[items].tolist(), test.vectors.copy[items].tolist()
-            flags = test.flags(self._detectors[key], items)
-            for track, copy, text in zip(tracks, copies, flags, strict=True):
-                if text:
-                    yield (fold, track, copy), text
+            flags |= test.flags(self._detectors[key], items, fold)
+        return flags

@@ -10,7 +10,7 @@ from amuse_py.evaluation.given_predictions import GivenPredictions
 from amuse_py.evaluation.result import ValidationResult
 from amuse_py.evaluation.specs import ScoringSpec, scoring_groups
 from amuse_py.jobs.schedulers import Schedulers
-from amuse_py.jobs.screening import request_screening
+from amuse_py.jobs.screening import Flags, request_screening
 from amuse_py.models.model import Model
 from amuse_py.models.predictions import Predictions
 from amuse_py.plugin import AmuseError, InvalidInputError, Mask, Measure, abridge
@@ -53,13 +53,14 @@ class ExistingScores:
         model, dataset, none = spec.model, spec.test.dataset, np.zeros(len(groups.group), bool)
         levels: Mapping[str, Sequence[Predictions]] = {}
         names: Sequence[tuple[int, str]] = [(1, "test")]
-        flags: dict[tuple[int, int, int], str] = {}
+        flags: Flags = {}
         if isinstance(model, GivenPredictions):
             levels, names = model.levels, model.folds
         elif isinstance(model, Model):
             new = self._unseen(groups, model, dataset)
             levels = {t.level: _predictions(model, t, new) for t in self._tests(spec, model)}
-            flags = self._flags(spec, model)
+            screening = request_screening(self.work, spec.test, model.recipe, model.columns)
+            flags = screening.flags(model.novelty, np.arange(len(screening.vectors.track)), 0)
         if len(levels["track"]) < len(spec.targets):
             raise AmuseError("no track is left to score one of the targets on")
         folds = [Fold(name or "test", repeat, none, ~none) for repeat, name in names]
@@ -92,14 +93,6 @@ class ExistingScores:
                 f"{seen.sum():,} of {len(seen):,} tracks trained the model, and are not scored"
             )
         return ~seen
-
-    def _flags(self, spec: ScoringSpec, model: Model) -> dict[tuple[int, int, int], str]:
-        screening = request_screening(self.work, spec.test, model.recipe, model.columns)
-        tracks, copies = screening.vectors.track.tolist(), screening.vectors.copy.tolist()
-        flags = zip(
-            tracks, copies, screening.flags(model.novelty, np.arange(len(tracks))), strict=True
-        )
-        return {(0, track, copy): text for track, copy, text in flags if text}
 
 
 def _predictions(model: Model, test: TestTracks, tracks: Mask) -> list[Predictions]:

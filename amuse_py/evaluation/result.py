@@ -8,6 +8,7 @@ import numpy as np
 
 from amuse_py.data.dataset import Dataset
 from amuse_py.evaluation.bootstrap import Resampling
+from amuse_py.jobs.screening import Flags
 from amuse_py.models.predictions import OVERALL, Predictions, by_class, of_category
 from amuse_py.plugin import Floats, Ints, Mask, Measure, defined_mean
 from amuse_py.search.nested import SearchResult
@@ -35,8 +36,8 @@ class ValidationResult:
     """Test tracks over training tracks in a fold, on average."""
     searches: Sequence[Sequence[SearchResult]]
     """For each fold, what the model's searches found."""
-    flags: Mapping[tuple[int, int, int], str] = field(default_factory=dict)
-    """By fold, track and copy, where there are any. They withhold no prediction here."""
+    flags: Flags = field(default_factory=dict)
+    """They withhold no prediction here."""
 
     @property
     def predictions(self) -> Sequence[Predictions]:

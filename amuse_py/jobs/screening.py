@@ -14,6 +14,9 @@ from amuse_py.pipeline.ragged import offsets, ragged_indices
 from amuse_py.pipeline.recipe import Recipe
 from amuse_py.plugin import Column, Floats, Ints
 
+Flags = dict[tuple[int, int, int], str]
+"""By fold, track and copy."""
+
 
 class Screening:
     """Vectors beside those of `Recipe.profiling` for the same tracks. Ready vectors have none."""
@@ -40,10 +43,13 @@ class Screening:
         rows = self._matrix, vectors.spans(), vectors.counts, reasons
         return Screened(*rows, self.faults, vectors.recorded("silence"), estimated)
 
-    def flags(self, detector: NoveltyDetector, items: Ints) -> list[str]:
-        """The flags of these items."""
-        reasons = pooled_reasons(self.reasons(detector, items), self.vectors.counts[items])
-        return joined_flags(reasons, map(self.faults.__getitem__, items.tolist()))
+    def flags(self, detector: NoveltyDetector, items: Ints, fold: int) -> Flags:
+        """Those of these items that have any."""
+        vectors = self.vectors
+        reasons = pooled_reasons(self.reasons(detector, items), vectors.counts[items])
+        texts = joined_flags(reasons, map(self.faults.__getitem__, items.tolist()))
+        flags = zip(vectors.track[items].tolist(), vectors.copy[items].tolist(), texts, strict=True)
+        return {(fold, track, copy): text for track, copy, text in flags if text}
 
     @cached_property
     def faults(self) -> list[str]:

@@ -148,11 +148,10 @@ class Estimator(Parameters):
         if counts is None:
             counts = np.diff(np.flatnonzero(np.diff(rows.tracks, prepend=-1, append=-1)))
         balanced = self.decision == "balanced" or bool(self.class_weights)
-        common = rows.tracks, rows.groups, counts, balanced, 1 if self.class_weights else EVEN
         if targets[0].positive_only:
-            state, outputs = self._refit_without_likely_members(
-                rows, rng, HeldOut(outputs, rows.y, *common[:3], balanced=True)
-            )
+            first = HeldOut(outputs, rows.y, rows.tracks, rows.groups, counts, balanced=True)
+            state, outputs = self._refit_without_likely_members(rows, rng, first)
+        common = rows.tracks, rows.groups, counts, balanced, 1 if self.class_weights else EVEN
         are_degrees = not self.classifier or self.classifier.takes_joint
         parts = by_target(outputs, targets)
         if self.decision == "uncalibrated":

@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from amuse_py.data.export import Row
 from amuse_py.evaluation.feature_ratings import rate_features
 from amuse_py.jobs.schedulers import Schedulers
-from amuse_py.jobs.vectors import Vectors
-from amuse_py.models.targets import Target
 from amuse_py.plugin import AxisValues
-from amuse_py.results.writer import ResultWriter
+from amuse_py.results.writer import ResultWriter, shared_axes
 from amuse_py.training.model_spec import ModelSpec
 
 
@@ -20,11 +18,7 @@ def write_feature_ratings(
 ) -> list[dict[str, int]]:
     """For each model, which rows of the table are its own, and what they were computed from."""
     keys = [(spec.vectors(work), tuple(spec.targets)) for _, spec in models]
-    shared: dict[tuple[Vectors, tuple[Target, ...]], AxisValues] = {}
-    for key, (axes, _) in zip(keys, models, strict=True):
-        shared[key] = {
-            a: label for a, label in shared.get(key, axes).items() if axes.get(a) == label
-        }
+    shared = shared_axes(zip(keys, (axes for axes, _ in models), strict=True))
     rows: list[Row] = []
     found = {}
     for key, axes in shared.items():

@@ -1,13 +1,15 @@
 """Writes a run's tables, and collects what `run.json` says of them and of each step."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from amuse_py.data.export import WRITERS, ArrowTable, Row, from_rows
 from amuse_py.jobs.output_folder import OutputFolder, file_name, unique_names
-from amuse_py.plugin import PlannedStep
+from amuse_py.plugin import AxisValues, PlannedStep
+
+K = TypeVar("K")
 
 
 @dataclass
@@ -32,6 +34,16 @@ class ResultWriter:
 
     def write_rows(self, file: str, rows: Sequence[Row]) -> None:
         self.write_table(file, from_rows(rows))
+
+
+def shared_axes(variants: Iterable[tuple[K, AxisValues]]) -> dict[K, AxisValues]:
+    """For each key, the axes on which all its variants agree."""
+    shared: dict[K, AxisValues] = {}
+    for key, axes in variants:
+        shared[key] = {
+            a: label for a, label in shared.get(key, axes).items() if axes.get(a) == label
+        }
+    return shared
 
 
 def variant_folders(step: PlannedStep[Any, Any]) -> list[str]:

@@ -14,7 +14,6 @@ from amuse_py.plugin import (
     ORIGINAL,
     TRACKS,
     AmuseError,
-    AxisValues,
     DataType,
     Input,
     Phase,
@@ -24,6 +23,7 @@ from amuse_py.plugin import (
     error_at,
 )
 from amuse_py.results.previews import PreviewSet
+from amuse_py.results.writer import shared_axes
 from amuse_py.steps.base import AudioFormat, BuiltinStep, audio_headings, audio_input, request_audio
 from amuse_py.steps.context import RunContext
 
@@ -95,10 +95,7 @@ def _clips(step: PlannedStep[Any, AudioPlan]) -> Iterator[tuple[str, AudioSpec]]
     copy_spec = step.values[0].copy_specs[0]
     yield ORIGINAL, AudioSpec(copy_spec)
     separations = [(v.axes, v.value.separation) for v in step.variants if v.value.separation]
-    axes_of: dict[str, AxisValues] = {}
-    for axes, separation in separations:
-        shared = axes_of.get(separation.key, axes)
-        axes_of[separation.key] = {a: shared[a] for a in shared if axes.get(a) == shared[a]}
+    axes_of = shared_axes((separation.key, axes) for axes, separation in separations)
     for _, separation in separations:
         method = ", ".join(axes_of[separation.key].values()) if len(axes_of) > 1 else ""
         for stem in separation.sources:

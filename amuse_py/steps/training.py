@@ -124,7 +124,11 @@ class TrainingStep(TrainingOptions, BuiltinStep):
         if columns[1:] or first.targets[0].type != "class":
             yield f"predicts {abridge(columns)}"
         else:
-            counts = Counter(filter(None, first.plan.dataset.metadata[columns[0]]))
+            dataset = first.plan.dataset
+            counts = Counter(filter(None, dataset.metadata[columns[0]]))
+            if first.targets[0].separator:
+                tags = {t.name: int(memberships_of(dataset, t)[:, 1].sum()) for t in first.targets}
+                counts = Counter(tags)
             classes = (f"{name} ({size:,})" for name, size in sorted(counts.items()))
             yield f"{columns[0]}: {abridge(classes, 12)}"
 
