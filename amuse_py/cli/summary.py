@@ -54,7 +54,7 @@ def _stems(step: Row, results: Results) -> Iterator[str]:
 
 
 def _changes(view: ComparisonView) -> list[str]:
-    changes = sorted(view.changes(), key=lambda change: -view.harm * change.difference)
+    changes = sorted(view.changes(), key=lambda change: -abs(change.difference))
     rows = [[change.label, change.verdict] for change in changes]
     heading = f"{view.name}: {view.measure} against {view.against}"
     return [heading, *_table(rows, "comparison.csv"), *(f"  {t}" for t in [view.powerless] if t)]

@@ -51,6 +51,8 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     marked: int | None = None
     """The row to emphasise."""
+    labels: int = 1
+    """How many of the first columns name a row. On a phone they stay in sight as one."""
 
 
 @dataclass(frozen=True)

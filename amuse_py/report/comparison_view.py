@@ -65,7 +65,8 @@ class ComparisonView:
         among = f" in {{:,}} of {len(rows):,} configurations" * bool(rows[1:])
         found = " and ".join(word + among.format(n) for word, n in counts.items() if n)
         detail = " on average" if rows[1:] else f", p {p_equals(rows[0]['p_holm'])}"
-        return f"{found or 'no clear difference'} ({decimal(difference, signed=True)}{detail})"
+        otherwise = "too few results to tell" if self.powerless else "no clear difference"
+        return f"{found or otherwise} ({decimal(difference, signed=True)}{detail})"
 
     @property
     def test(self) -> str:

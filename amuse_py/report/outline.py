@@ -74,7 +74,7 @@ def _of_step(step: Row, results: Results) -> ReportContent:
         case {"type": "extraction" | "processing"}:
             pass  # Their tables are data for other programs.
         case {"type": kind} if kind != "training":
-            tables = (table_head(step["id"], *table, results) for table in step["tables"].items())
+            tables = (table_head(step["id"], n, step["tables"][n], results) for n in step["tables"])
             content.add(sentence(spoken(kind)), *tables)
     return content
 

@@ -149,6 +149,11 @@ def test_robustness_study(tmp_path, opened, clips):
         assert page.locator("figure.table").first.locator("tbody tr:visible").count() == 4
         page.locator("figure.table input").first.fill("")
         assert page.locator("td", has_text=HOSTILE).count()
+        page.set_viewport_size({"width": 390, "height": 800})
+        name = page.locator("tr.marked td").first
+        labels = name.evaluate("cell => getComputedStyle(cell, '::after').content")
+        assert labels == '"{}, {}"'.format(*page.locator("tr.marked .label").all_text_contents())
+        page.set_viewport_size({"width": 1200, "height": 800})
         check_page(page, players=15)
     panels = texts(figure(results, "validation-by-category-degradation-all"))
     assert {HOSTILE, "rock", "old_dusty", "c45", "linear_svm"} <= set(panels)

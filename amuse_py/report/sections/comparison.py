@@ -43,7 +43,8 @@ def _headline(comparison: ComparisonView) -> Headline | None:
     change = max(comparison.changes(), key=lambda change: abs(change.difference), default=None)
     if change is None:
         return None
-    remarks = [f"Against {comparison.against}: {change.verdict}.", comparison.powerless]
+    remarks = [f"{sentence(change.verdict)}.", f"The baseline is {comparison.against}."]
+    remarks.append(comparison.powerless)
     if comparison.powerless and comparison.summary["over"] == "categories":
         places = set(map(comparison.place, change.rows))
         tests = sum(comparison.place(row) in places for row in comparison.parts)
@@ -137,6 +138,7 @@ def _table(comparison: ComparisonView) -> Table:
             ]
             for row in comparison.rows
         ],
+        labels=1 + len(comparison.others),
     )
 
 
@@ -156,4 +158,5 @@ def _rankings(comparison: ComparisonView) -> Table | None:
         + given(comparison.own),
         list(columns.values()),
         [[row[name] for name in columns] for row in comparison.rankings],
+        labels=2,
     )

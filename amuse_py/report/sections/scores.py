@@ -100,6 +100,7 @@ def overall_table(view: ValidationView) -> Table:
         [*view.axes, *map(spoken, view.measures), "tracks"],
         [[*e.on(view.axes), *map(e.score, view.measures), e.tracks] for e in combinations],
         combinations.index(view.best) if view.axes else None,
+        len(view.axes),
     )
 
 

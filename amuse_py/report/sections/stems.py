@@ -44,6 +44,7 @@ def add_stems(content: ReportContent, step: Row, results: Results) -> None:
             [*(r[name] for name in names), Estimate.of(r), r["mean"], r["n"], r["unscored"]]
             for r in rows
         ],
+        labels=len(names),
     )
     content.lead(Views(figures))
     content.add("Stem scores", table)
