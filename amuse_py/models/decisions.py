@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from amuse_py.models.calibration import EVEN, Calibration, log_prior
 from amuse_py.models.targets import Target, hard_labels
@@ -51,7 +52,16 @@ class HeldOut:
         if not has_two_groups_of_two_classes(y[known], self.groups[rows][known]):
             return Calibration.unfitted(prior, self.balanced)
         weight = np.count_nonzero(np.bincount(tracks)) / len(tracks)
-        return Calibration.fit(scores[known], y[known], weight, prior, self.balanced)
+        fitted = Calibration.fit(scores[known], y[known], weight, prior, self.balanced)
+        sizes, testable = y.sum(axis=0), _spans_groups(y[known], self.groups[rows][known])
+        if not self.balanced or testable[sizes > 0].all():
+            return fitted
+        # A class of one group is unknown to the fit that scores it, so no offset can find it, and
+        # trying to would spoil the other classes. It is favoured no more than the rarest of them.
+        known &= ~y[:, ~testable].any(axis=1)
+        prior = log_prior(np.where(sizes > 0, sizes.clip(sizes[testable].min()), 0), self.even)
+        deciding = Calibration.fit(scores[known], y[known], weight, prior, self.balanced)
+        return fitted.model_copy(update={"offsets": deciding.offsets})
 
 
 class Decision(Parameters):
@@ -123,7 +133,12 @@ class Decision(Parameters):
 
 def has_two_groups_of_two_classes(y: Floats, groups: Ints) -> bool:
     """Without that, holding a group out leaves too little to learn its class from."""
-    return sum(len(own) > 0 and np.ptp(own) > 0 for own in map(groups.compress, y.T > 0)) > 1
+    return int(_spans_groups(y, groups).sum()) > 1
+
+
+def _spans_groups(y: Floats, groups: Ints) -> NDArray[np.bool_]:
+    """For each class, whether it has rows in two groups or more."""
+    return np.array([len(own) > 0 and np.ptp(own) > 0 for own in map(groups.compress, y.T > 0)])
 
 
 def _deciding_scores(target: Target, calibration: Calibration, scores: Floats) -> Floats:

@@ -67,6 +67,17 @@ def test_a_rare_class_is_found_and_its_confidence_stays_honest(classifier):
     assert confidence[predicted == 1].mean() == pytest.approx(truth[predicted == 1].mean(), abs=0.1)
 
 
+@pytest.mark.parametrize("classifier", ["recommended", "logistic_regression"])
+def test_a_class_with_one_track_does_not_take_the_tracks_of_the_others(classifier):
+    x, labels = clouds([40, 25, 15, 1], 2.5, width=60)
+    new, truth = clouds([500] * 3, 2.5, width=60, seed=1)
+    plain, stray = (
+        fit(x[:end], labels[:end], classifier=classifier).predict(new).predicted for end in (80, 81)
+    )
+    assert np.mean(stray == 3) < 0.01
+    assert np.mean(stray == truth) > np.mean(plain == truth) - 0.03
+
+
 def test_the_decisions_cut_where_theory_puts_them():
     """Unit normals at 0 and 2 with the odds 9 to 1 are equally likely at 1 + ln(9) / 2."""
     labels = np.repeat([0, 1], [4500, 500])
