@@ -1,10 +1,11 @@
-"""Prints every table of docs/performance.md, or those of the benchmarks named."""
+"""Runs the benchmarks named, or else most of those behind docs/evidence/speed.md."""
 
 import subprocess
 import sys
 
-PAGE = ["whole", "songs", "common", "features", "timbre", "processing", "degradations", "study"]
-PAGE += ["learning", "targets", "everything", "growth"]
+PAGE = ["whole", "songs", "features", "recommended", "common", "timbre", "processing", "musicnn"]
+PAGE += ["degradations", "study", "separation_speed", "learning", "targets", "duplicates", "tables"]
+PAGE += ["python_api", "report", "everything", "growth"]
 
 for name in sys.argv[1:] or PAGE:
     print(f"\n## {name}\n", flush=True)

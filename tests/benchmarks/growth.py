@@ -82,6 +82,7 @@ def oversized(folder):
     write_task(
         folder / "endless.json",
         notes | {"source": None, "folder": "endless"},
+        {"type": "degradation", "apply": "white_noise"},
         {"type": "extraction"},
     )
     return {
@@ -90,7 +91,7 @@ def oversized(folder):
         "XML nested 100,000 deep": ("exec", folder / "deep.xml"),
         "A billion combinations": ("exec", folder / "wide.json"),
         "A model that unpacks to 4.1 GiB": ("classify", folder / "bomb.amuse", folder / "endless"),
-        "Three hours of CD audio": ("exec", folder / "endless.json"),
+        "Degrading three hours of CD audio": ("exec", folder / "endless.json"),
     }
 
 

@@ -1,26 +1,19 @@
-"""musicnn: its `speed` beside ONNX Runtime on the plain graph, or its `accuracy`."""
+"""The speed of musicnn beside ONNX Runtime on the plain graph."""
 
 import resource
-import sys
-import tempfile
 from functools import partial
 from itertools import count
-from pathlib import Path
 
 import numpy as np
-from sklearn.metrics import r2_score
 from threadpoolctl import threadpool_limits
 
 import amuse_py
-from amuse_py.parallel.executor import InProcess
 from amuse_py.plugin import Audio
 from amuse_py_pretrained.checkpoint import read_layers
 from amuse_py_pretrained.features import MusicnnTags, Pretrained
 from amuse_py_pretrained.network import HOP, PATCH_FRAMES, PATCH_SAMPLES, RATE, log_mel
 from tests.benchmarks.timing import print_table, race
-from tests.support import DATA, read_rows
-
-DRAWS = 20
+from tests.support import DATA
 
 
 def plain_graph(model):
@@ -112,59 +105,6 @@ def speed():
     print_table(["Model", "30 s at 16,000 Hz", "CPU ms", "Times as fast"], rows)
 
 
-def validate(table, features, training, validation, test=None):
-    """The predictions of the default learner. Vectors are kept in the usual cache."""
-    steps = [
-        {"type": "dataset", "id": "test", "table": test or table},
-        {"type": "dataset", "table": table, "group": "artist_id"},
-        {"type": "extraction", "features": features},
-        {"type": "training", **training},
-        {"type": "validation", **validation},
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        task = {"steps": steps if test else steps[1:]}
-        results = amuse_py.run(task, output=folder, executor=InProcess(), quiet=True)
-        return results["validation/predictions"].to_pylist()
-
-
-def percent_right(rows):
-    return 100 * np.mean([row["predicted"] == row["truth"] for row in rows])
-
-
-def few_examples(labels, draw):
-    """Five tracks a genre from four folds, tested on the fifth."""
-    rows, rng, fold = read_rows(labels), np.random.default_rng(draw), str(1 + draw % 5)
-    parts = {"train": [], "test": [row for row in rows if row["fold"] == fold]}
-    for genre in sorted({row["genre"] for row in rows}):
-        others = [row for row in rows if row["genre"] == genre and row["fold"] != fold]
-        parts["train"] += list(rng.choice(others, 5, replace=False))
-    with tempfile.TemporaryDirectory() as folder:
-        train, test = files = [Path(folder, f"{name}.csv") for name in parts]
-        for file, part in zip(files, parts.values(), strict=True):
-            lines = (f"{labels.parent / r['path']},{r['genre']},{r['artist_id']}" for r in part)
-            file.write_text("\n".join(["path,genre,artist_id", *lines]))
-        holdout = {"method": "holdout", "test": "test"}
-        return validate(train, "pretrained", {"target": "genre"}, holdout, test)
-
-
-def accuracy():
-    labels, emotions = (DATA / "genres" / f"{name}.csv" for name in ("labels", "emotions"))
-    folds = {"method": {"folds": "fold"}}
-    every = percent_right(validate(labels, "pretrained", {"target": "genre"}, folds))
-    few = np.mean([percent_right(few_examples(labels, draw)) for draw in range(DRAWS)])
-    results = [("Genres, %", f"{every:.2f}"), ("From five tracks a genre, %", f"{few:.2f}")]
-    names = list(read_rows(emotions)[0])[3:]
-    for features in (["pretrained"], ["pretrained", "recommended"]):
-        rows = validate(emotions, features, {"target": names, "target_type": "number"}, folds)
-        truth, predicted = (
-            np.array([[row[key] for row in rows if row["class"] == name] for name in names]).T
-            for key in ("truth", "predicted")
-        )
-        title = f"Emotions from {' and '.join(features)}, mean R²"
-        results.append((title, f"{r2_score(truth, predicted):.3f}"))
-    print_table(["By the `fold` column", "Score"], results)
-
-
 if __name__ == "__main__":
     with threadpool_limits(1):
-        accuracy() if sys.argv[1:] == ["accuracy"] else speed()
+        speed()

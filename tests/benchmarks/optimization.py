@@ -109,8 +109,8 @@ def robustness(folder):
 
 def labels(folder):
     task, more = ROOT / "tasks" / "multilabel.json", ["chords.source.count=1200"]
-    alone = ["model.classifier=recommended", "model.joint=false", "comparison.axis=class_weights"]
-    alone.append('model.class_weights={"each": [null, "balanced"]}')
+    alone = ["model.classifier=recommended", "model.joint=false", "comparison.axis=decision"]
+    alone.append('model.decision={"each": ["balanced", "uncalibrated"]}')
     for options in (more, more + alone):
         results, _ = run(folder, task, set=options)
         show(results, "validation", "balanced_error", "f1", "roc_auc", "average_precision")

@@ -1,4 +1,4 @@
-"""The tables of docs/studies.md, from the studies' results and the papers' printed numbers.
+"""The two studies' results beside the papers' printed numbers.
 
 Run the four task files first, then `python -m tests.benchmarks.papers [RESULTS]`.
 """

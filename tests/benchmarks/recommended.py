@@ -1,7 +1,5 @@
-"""The recommended recipe: `speed` beside essentia's MusicExtractor, or its `accuracy`."""
+"""The set `recommended` beside essentia's MusicExtractor, with and without decoding."""
 
-import csv
-import sys
 import tempfile
 from collections import Counter
 from functools import partial
@@ -9,18 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from sklearn.model_selection import PredefinedSplit, StratifiedGroupKFold
 
 from amuse_py.audio.decoding import decode
-from amuse_py.plugin import Rows, Signal, TrackFeature
+from amuse_py.plugin import Signal, TrackFeature
 from amuse_py_features.recommended import Recommended as Features
-from amuse_py_learning.recommended import Recommended
-from amuse_py_learning.scaling import ZScore
 from tests.benchmarks.timing import print_table, race
 from tests.support import DATA, RATE
 
 PEER = "essentia's MusicExtractor"
-REPEATS = 10
 
 
 def vector(audio):
@@ -58,31 +52,5 @@ def speed():
     print_table(["Features", "ms per clip", "Times as fast as MusicExtractor"], rows)
 
 
-def percent_right(rows, splitter):
-    right, rng = 0, np.random.default_rng(0)
-    scaler, classifier = ZScore(), Recommended()
-    for train, test in splitter:
-        x = scaler.apply(scaler.fit(rows[train], rng), rows.x)
-        state = classifier.fit(Rows.of(x, rows.labels, groups=rows.groups)[train], rng)
-        right += np.sum(classifier.predict(state, x[test]).argmax(axis=1) == rows.labels[test])
-    return 100 * right / len(rows.x)
-
-
-def accuracy():
-    with (DATA / "genres" / "labels.csv").open(encoding="utf-8") as file:
-        table = list(csv.DictReader(file))
-    x = [vector(decode(DATA / "genres" / row["path"]).audio) for row in table]
-    _, artists = np.unique([row["artist_id"] for row in table], return_inverse=True)
-    rows = Rows.of(x, [row["genre"] for row in table], groups=artists)
-    fixed = percent_right(rows, PredefinedSplit([int(row["fold"]) for row in table]).split())
-    splitters = (StratifiedGroupKFold(shuffle=True, random_state=seed) for seed in range(REPEATS))
-    drawn = [percent_right(rows, each.split(rows.x, rows.labels, artists)) for each in splitters]
-    results = [
-        ("The `fold` column", f"{fixed:.2f}"),
-        (f"{REPEATS} draws, grouped by artist", f"{np.mean(drawn):.1f} ± {np.std(drawn):.1f}"),
-    ]
-    print_table(["Five folds", "Accuracy, %"], results)
-
-
 if __name__ == "__main__":
-    accuracy() if sys.argv[1:] == ["accuracy"] else speed()
+    speed()

@@ -1,4 +1,9 @@
-"""Whole processes by the clock on the wall, as a user meets them. It needs a quiet machine."""
+"""Whole processes, as a user meets them, with start-up.
+
+python -m tests.benchmarks.whole [files] [commands] [workers]
+
+`workers` goes by the clock on the wall and needs an idle machine. The others count CPU time.
+"""
 
 import os
 import subprocess
@@ -14,7 +19,7 @@ import psutil
 import soundfile
 
 from tests.benchmarks.common import clips
-from tests.benchmarks.timing import print_table, race
+from tests.benchmarks.timing import children_time, print_table, race
 from tests.support import DATA, ROOT, write_task
 
 AMUSE = str(Path(sys.executable).with_name("amuse-py"))
@@ -53,9 +58,9 @@ def worker_memory(task):
 def compiling(run):
     """The seconds that `run` takes on a machine where nothing is compiled yet."""
     with tempfile.TemporaryDirectory() as empty, patch.dict(os.environ, AMUSE_COMPILED=empty):
-        start = time.perf_counter()
+        start = children_time()
         run()
-        return time.perf_counter() - start
+        return children_time() - start
 
 
 def write_song(path):
@@ -67,24 +72,29 @@ def write_song(path):
     return path
 
 
-def seconds(repeats, **rivals):
-    return {name: ms / 1000 for name, ms in race(repeats, time.perf_counter, **rivals).items()}
+def seconds(repeats, clock=children_time, **rivals):
+    return {name: ms / 1000 for name, ms in race(repeats, clock, **rivals).items()}
 
 
-def throughput(folder):
+def extraction(folder):
     steps = {"type": "dataset", "table": TABLE}, {"type": "extraction", "features": "common"}
-    task = write_task(folder / "extract.json", *steps)
-    one, two = (partial(afresh, task, "--jobs", jobs) for jobs in (1, 2))
+    return write_task(folder / "extract.json", *steps)
+
+
+def files(folder):
+    ours = partial(afresh, extraction(folder), "--jobs", 1)
     peer = partial(call, sys.executable, "-c", LIBROSA, TABLE, folder / "peer.csv")
-    common = seconds(1, peer=peer, one=one, two=two)
-    larger = "--set=extraction.features=all"
-    every = seconds(1, one=partial(one, larger), two=partial(two, larger))
-    for name, rival, times, slow, fast in (
-        ("400 Ogg clips to `common` vectors, one worker", "librosa", common, "peer", "one"),
-        ("The same, two workers", "one worker", common, "one", "two"),
-        ("The same for `all`, two workers", "one worker", every, "one", "two"),
-    ):
-        yield name, f"{times[fast]:.1f} s, {times[slow] / times[fast]:.2f} times as fast as {rival}"
+    ours, peer = seconds(1, ours=ours, peer=peer).values()
+    yield "400 Ogg clips to `common` vectors", f"{ours:.1f} s"
+    yield "The same with librosa", f"{peer:.1f} s, {peer / ours:.2f} times as long"
+
+
+def workers(folder):
+    task = extraction(folder)
+    for name in ("common", "all"):
+        run = partial(afresh, task, f"--set=extraction.features={name}", "--jobs")
+        one, two = seconds(1, time.perf_counter, one=partial(run, 1), two=partial(run, 2)).values()
+        yield f"`{name}`, two workers", f"{two:.1f} s, {one / two:.2f} times as fast as one"
     yield "The peak memory of a worker", f"{worker_memory(task):.0f} MB"
 
 
@@ -94,7 +104,7 @@ def commands(folder):
     classify = partial(call, AMUSE, "classify", folder / "model/model/model.amuse")
     clip, song = min((DATA / "genres" / "audio").rglob("*.ogg")), write_song(folder / "song.mp3")
     rerun = partial(call, AMUSE, "exec", "tasks/genre.json", "-o", folder / "genre", *cache)
-    demo = partial(afresh, "tasks/demo.json")
+    demo = partial(afresh, "tasks/demo.json", "--jobs", 1)
     runs = {
         "`amuse-py --help`": partial(call, AMUSE, "--help"),
         "`tasks/genre.json` again, all cached": rerun,
@@ -109,12 +119,8 @@ def commands(folder):
     return [(name, f"{value:.{2 if value < 3 else 0}f} s") for name, value in times.items()]
 
 
-def main():
-    with tempfile.TemporaryDirectory() as folder:
-        print_table(
-            ["Whole process", "Result"], [*throughput(Path(folder)), *commands(Path(folder))]
-        )
-
-
 if __name__ == "__main__":
-    main()
+    parts = {part.__name__: part for part in (files, commands, workers)}
+    with tempfile.TemporaryDirectory() as scratch:
+        rows = [row for name in sys.argv[1:] or parts for row in parts[name](Path(scratch))]
+    print_table(["Whole process", "Result"], rows)
