@@ -14,7 +14,8 @@ from unicodedata import normalize
 
 import numpy as np
 
-from amuse_py.data.formats.cells import NUMERAL, Coded, LazyCells, coded
+from amuse_py.data.formats.cells import NUMERAL as NUMERAL
+from amuse_py.data.formats.cells import Coded, LazyCells, coded
 from amuse_py.data.formats.cells import cased_name as cased_name
 from amuse_py.data.formats.cells import normalised_name as normalised_name
 from amuse_py.plugin import Floats, InvalidInputError, suggest

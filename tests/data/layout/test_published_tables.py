@@ -4,6 +4,7 @@ import pytest
 
 from amuse_py.data.vectors import from_vectors
 from amuse_py.plugin import InvalidInputError
+from tests.support import reference
 
 LEVELS = """,album,artist,artist,track
 ,id,id,name,genre_top
@@ -245,3 +246,11 @@ def test_a_short_header_above_many_tags_that_run_on_is_no_title(files, listed):
     files({"t.tsv": "id\ttags\nx\ta\tb\tc\td\ny\tb\tc\td\te\n"}, "x.wav", "y.wav")
     dataset = listed(table="t.tsv", path="{id}.wav", list_separator="\t")
     assert dataset.metadata["tags"] == ["a\tb\tc\td", "b\tc\td\te"]
+
+
+def test_the_reference_table_with_two_header_rows(listed):
+    table = str(reference("cases", "fma-headers/tracks.csv"))
+    with pytest.raises(InvalidInputError, match="2 header rows"):
+        listed(table=table)
+    genres = listed(table=table, path="{track_id:06}.mp3").metadata["track_genre_top"]
+    assert genres == ["Folk", "Rock"] * 3
