@@ -10,7 +10,8 @@ import numpy as np
 from pydantic import model_validator
 
 from amuse_py.data.dataset import Dataset
-from amuse_py.data.table import MISSING, NUMERAL, cased_name, normalised_name, number
+from amuse_py.data.formats.cells import NUMERAL
+from amuse_py.data.table import MISSING, cased_name, normalised_name, number
 from amuse_py.plugin import Floats, Ints, InvalidInputError, Mask, Parameters, abridge, suggest
 
 NO_YES = ("0", "1")

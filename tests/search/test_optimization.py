@@ -58,7 +58,8 @@ def test_selection_finds_the_planted_columns_and_its_model_uses_them(run, vector
     both = run(
         data, saved, fixed | {"input": "dataset"}, {"type": "classification", "input": "dataset"}
     )
-    assert both["classification/predictions"] == both["classification_2/predictions"]
+    first, second = (both[f"classification{n}/predictions"] for n in ("", "_2"))
+    assert first.drop_columns("model_hash") == second.drop_columns("model_hash")
 
 
 def test_on_noise_the_front_flatters_but_nested_scores_stay_at_chance(run, vectors):
@@ -119,7 +120,7 @@ def test_a_search_never_meets_its_folds_test_tracks_and_parts_no_group(run, tmp_
     x = np.column_stack([artists, np.arange(48)])
     table = write_vectors(tmp_path / "x.csv", x, label=artists % 2, artist=artists)
     run(
-        {"type": "dataset", "vectors": table, "group": "artist"},
+        {"type": "dataset", "vectors": table, "group": "artist", "features": "x*"},
         {"type": "training", "classifier": "spy"},
         {"type": "optimization", "method": "peek", "validation": {"folds": 2}},
         {"type": "validation", "method": THREE},

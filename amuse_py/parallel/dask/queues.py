@@ -60,7 +60,14 @@ async def has_ended(queue: str, job_id: str) -> bool:
     command, ended = STATUS[queue]
     line = [*command.split(), job_id]
     with suppress(OSError, subprocess.TimeoutExpired):
-        ask = partial(subprocess.run, line, capture_output=True, timeout=STATUS_TIMEOUT)
+        ask = partial(
+            subprocess.run,
+            line,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=STATUS_TIMEOUT,
+        )
         answer = await asyncio.to_thread(ask)
-        return bool(re.search(ended.encode(), answer.stdout + answer.stderr))
+        return bool(re.search(ended, answer.stdout + answer.stderr))
     return False
