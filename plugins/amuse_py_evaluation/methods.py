@@ -98,7 +98,8 @@ def _expect_groups(pool: Pool, parts: int) -> None:
     if (count := int(pool.groups.max()) + 1) < parts:
         raise AmuseError(
             f"{parts} folds need as many groups, but the tracks form {count}. "
-            "Copies and segments of one recording are one group."
+            "Copies and segments of one recording are one group, and so are an artist's tracks "
+            'unless the dataset has "group": false.'
         )
 
 

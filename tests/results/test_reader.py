@@ -45,7 +45,7 @@ def test_the_report_needs_nothing_but_the_folder(run, table, tmp_path):
         {"type": "training", "classifier": "naive_bayes"},
         {"type": "validation", "method": {"folds": 2}},
     )
-    moved = shutil.move(results.output, tmp_path / "moved")
+    moved = shutil.move(results.output, tmp_path / "moved" / results.output.name)
     shutil.rmtree(table.parent)
     shutil.rmtree(tmp_path / "cache")
     files = report_files(amuse_py.open_results(moved))

@@ -99,7 +99,8 @@ class Spy(Classifier):
         return self.fit(rows, rng), np.full(rows.y.shape, np.nan)
 
     def predict(self, state, x):
-        self.met.append((set(state["artists"]), set(x[:, 0])))
+        if not (x % 1).any():  # The probe of a saved model is made of blends of rows.
+            self.met.append((set(state["artists"]), set(x[:, 0])))
         return np.full((len(x), 2), 0.5)
 
     def check(self, state, width, classes):

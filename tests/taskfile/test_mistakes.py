@@ -80,7 +80,7 @@ MISTAKES = {
     "too many folds": (
         [MUSIC, MODEL, {"type": "validation", "method": {"folds": 13}}],
         "steps[2]",
-        "the tracks form 12",
+        "the tracks form 6",
     ),
     "unknown input": ([MUSIC, {**MODEL, "input": "musik"}], "steps[1].input", "'music'?"),
     "order": (
