@@ -4,14 +4,23 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, Self, TypeAlias, cast, get_args
 
 from pydantic import PrivateAttr
 
 from amuse_py.jobs.dataset_plan import AudioPlan
 from amuse_py.jobs.outputs.files import AudioFileOutput
 from amuse_py.models.model import read_model
-from amuse_py.plugin import AmuseError, LocatedError, PlannedStep, Step, error_at, existing
+from amuse_py.plugin import (
+    AmuseError,
+    LocatedError,
+    PlannedStep,
+    Registry,
+    Scope,
+    Step,
+    error_at,
+    existing,
+)
 from amuse_py.results.track_files import TrackFiles
 from amuse_py.results.writer import variant_folders
 from amuse_py.steps.context import RunContext
@@ -26,19 +35,22 @@ class ModelReader(BuiltinStep):
     """A step whose `model` may be a file."""
 
     model: str | None = None
-    _scope: Any = PrivateAttr(None)
+    _predicted: Sequence[str] = PrivateAttr(())
 
-    def model_post_init(self, context: Any) -> None:
-        self._scope = context
+    @classmethod
+    def read(cls, value: Any, handler: Any, scope: Scope) -> Self:
+        """Only validation knows the task's folder, and datasets need the columns before `plan`."""
+        step = super().read(value, handler, scope)
+        with suppress(AmuseError, ValueError):  # A step's id, or a fault for `plan` to report.
+            if step.model and scope and isinstance(value, Mapping):
+                file = existing(value["model"], scope.folder)
+                model = read_model(file, cast(Registry, scope.registry), probe=False)
+                step._predicted = [target.column for target in model.targets]
+        return step
 
     def columns(self) -> Sequence[str]:
         """Those that a saved model predicts."""
-        with suppress(AmuseError, ValueError):  # A step's id, or a fault for `plan` to report.
-            if self.model and self._scope:
-                file = existing(self.model, self._scope.folder)
-                model = read_model(file, self._scope.registry, probe=False)
-                return [target.column for target in model.targets]
-        return ()
+        return self._predicted
 
 
 def check_unique(key: str, names: Iterable[str]) -> None:

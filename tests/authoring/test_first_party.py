@@ -11,6 +11,7 @@ from tests.support import prefetched
 OURS = first_party()
 PLUGINS = [plugin for kind in OURS.kinds() for plugin in OURS.of_kind(kind)]
 PARAMETERS = {
+    "degradation": {"apply": "none"},
     "sliding": {"seconds": 0.4},
     "gradient_boosting": {"rounds": 5},
     "search": {"parameters": {"classifier.cost": [1, 2]}},

@@ -18,8 +18,8 @@ from amuse_py.pipeline import render
 from tests.parallel.rig import TRACKS, events, python, record, results, until
 
 KEY = "0" * 32
-RESULTS = 3 * TRACKS
-"""A degraded file, its vector and the vector of the original."""
+RESULTS = 5 * TRACKS
+"""A degraded file, its vector, the original's vector, its fingerprint and its sound profile."""
 
 
 def cli(*arguments):
@@ -87,7 +87,7 @@ def test_no_changed_byte_gives_another_value(tmp_path):
 def test_a_cached_rerun_reads_no_audio(run_study, monkeypatch):
     run_study(executor=InProcess())
     monkeypatch.delattr(file_hashes, "hash_file")
-    monkeypatch.delattr(render, "decode")
+    monkeypatch.delattr(render, "read_track")
     again = run_study(executor=InProcess())
     assert again.ok
     assert again.record["work"]["computed"] == 0
