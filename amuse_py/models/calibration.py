@@ -33,11 +33,19 @@ class Calibration(Parameters):
     """The prediction is the class with the highest log(scores + floor) + offsets."""
 
     @classmethod
-    def fit(cls, scores: Floats, y: Floats, weight: float, prior: Floats, balanced: bool) -> Self:
+    def fit(
+        cls,
+        scores: Floats,
+        y: Floats,
+        weight: float,
+        prior: Floats,
+        balanced: bool,
+        rarest: float = 1,
+    ) -> Self:
         """From held-out scores and true memberships, each row of which counts as `weight` tracks.
 
         `prior` comes from `log_prior`. If `balanced`, predictions aim at the least balanced error,
-        and otherwise at the least error.
+        and otherwise at the least error. A class counts as having at least `rarest` rows.
         """
         seen = np.isfinite(prior)
         scores, y = scores.T[seen], y.T[seen]
@@ -48,7 +56,7 @@ class Calibration(Parameters):
         slope, shift = _logistic(logits, prior[seen], y, weights)
         offset = shift / slope
         if balanced and prior[seen].any():
-            even = (1 / np.maximum(y.sum(axis=1), 1)) @ y
+            even = (1 / np.maximum(y.sum(axis=1), max(rarest, 1))) @ y
             own_slope, own_shift = _logistic(logits, prior[seen], y, even * weight / even.mean())
             offset = own_shift / own_slope
         bias, offsets = _times(shift, prior), _times(offset, prior)

@@ -48,20 +48,16 @@ class HeldOut:
     def calibration(self, scores: Floats, y: Floats, rows: Ints | slice) -> Calibration:
         """For scores of these rows, or of the items that begin with them."""
         known = ~np.isnan(scores[:, 0])
-        prior, tracks = log_prior(y.sum(axis=0), self.even), self.tracks[rows][known]
-        if not has_two_groups_of_two_classes(y[known], self.groups[rows][known]):
-            return Calibration.unfitted(prior, self.balanced)
-        weight = np.count_nonzero(np.bincount(tracks)) / len(tracks)
-        fitted = Calibration.fit(scores[known], y[known], weight, prior, self.balanced)
-        sizes, testable = y.sum(axis=0), _spans_groups(y[known], self.groups[rows][known])
-        if not self.balanced or testable[sizes > 0].all():
-            return fitted
+        sizes, tracks = y.sum(axis=0), self.tracks[rows][known]
+        testable = _spans_groups(y[known], self.groups[rows][known])
+        if testable.sum() < 2:
+            return Calibration.unfitted(log_prior(sizes, self.even), self.balanced)
         # A class of one group is unknown to the fit that scores it, so no offset can find it, and
         # trying to would spoil the other classes. It is favoured no more than the rarest of them.
-        known &= ~y[:, ~testable].any(axis=1)
         prior = log_prior(np.where(sizes > 0, sizes.clip(sizes[testable].min()), 0), self.even)
-        deciding = Calibration.fit(scores[known], y[known], weight, prior, self.balanced)
-        return fitted.model_copy(update={"offsets": deciding.offsets})
+        rarest = y[known].sum(axis=0)[testable].min()
+        weight = np.count_nonzero(np.bincount(tracks)) / len(tracks)
+        return Calibration.fit(scores[known], y[known], weight, prior, self.balanced, rarest)
 
 
 class Decision(Parameters):
