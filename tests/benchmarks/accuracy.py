@@ -1,6 +1,6 @@
 """The default learners on real music, through tasks. Vectors are kept in the usual cache.
 
-python -m tests.benchmarks.accuracy [genres] [emotions] [rare] [elsewhere]
+python -m tests.benchmarks.accuracy [genres] [emotions] [rare] [elsewhere] [notes]
 """
 
 import sys
@@ -109,8 +109,18 @@ def elsewhere():
     print_table(["Free Music Archive", "Drawn folds"], rows)
 
 
+def notes():
+    """Instruments, in folds that are drawn freely and in folds that share no recording source."""
+    table, rows = DATA / "instruments" / "labels.csv", []
+    scoring = {"measures": ["accuracy", "calibration_error"], "seed": {"each": [0, 1, 2]}}
+    for group in (False, "source"):
+        results = validate(table, "recommended", {"target": "instrument"}, scoring, group=group)
+        rows.append([group or "none", *(values(results, m).round(3) for m in scoring["measures"])])
+    print_table(["Groups", "Accuracy in three draws", "Calibration error"], rows)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (genres, emotions, rare, elsewhere)}
+    parts = {part.__name__: part for part in (genres, emotions, rare, elsewhere, notes)}
     with threadpool_limits(1):
         for name in sys.argv[1:] or parts:
             parts[name]()

@@ -14,13 +14,12 @@ from pydantic import ValidationError
 
 import amuse_py
 from amuse_py.data.export import WRITERS, table_of
-from amuse_py.models.estimator import Estimator
 from amuse_py.plugin import Audio, FeatureSet, Outcome, Registry, Rows
 from tests.benchmarks.timing import print_table, race
 from tests.support import DATA
 
 REGISTRY = Registry.installed()
-FOREIGN = ("amuse_py_essentia", "amuse_py_embeddings")
+FOREIGN = ("amuse_py_essentia", "amuse_py_embeddings", "amuse_py_librosa")
 """Their cost is that of the library that they call."""
 
 
@@ -55,8 +54,8 @@ def outcome(count):
 
 
 def learn(classifier, data):
-    learner = Estimator(prepare=(), classifier=classifier).completed(REGISTRY)
-    learner.scores(learner.fit(data, np.random.default_rng(0)), data.x, [len(data.classes)])
+    keys = {"target_type": "class", "classifier": classifier, "decision": "uncalibrated"}
+    amuse_py.fit(data.x, data.labels, **keys).predict(data.x)
 
 
 def kinds():

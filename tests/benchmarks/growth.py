@@ -48,7 +48,7 @@ def table(folder, rows=1000, classes=5, combinations=1):
     write_vectors(folder / "vectors.csv", x.round(4), label=labels)
     return (
         {"type": "dataset", "vectors": "vectors.csv"},
-        {"type": "training", "classifier": "naive_bayes"},
+        {"type": "training", "target_type": "class", "classifier": "naive_bayes"},
         {"type": "validation", "seed": {"each": list(range(combinations))}},
     )
 

@@ -24,7 +24,7 @@ import psutil
 
 from amuse_py.audio.decoding import decode
 from amuse_py.cache.store import Store
-from amuse_py.parallel.dispatch import dispatch
+from amuse_py.parallel import dispatch
 from amuse_py.plugin import Feature, Registry
 from tests.benchmarks.timing import children_time, print_table
 from tests.parallel.rig import ended, family, python, results, scheduler, started, until, worker
@@ -214,7 +214,7 @@ def feed(jobs, count=2000):
         while backlog:
             taken = backlog.take(workers)
             if (batches := batches + 1) >= workers:
-                backlog.learn(taken, seconds * (taken.stop - taken.first), workers)
+                backlog.resize(taken, seconds * (taken.stop - taken.first), workers)
         return (batches * batch + total * track) / (total * seconds / workers)
 
     print_table(
