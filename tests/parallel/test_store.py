@@ -150,7 +150,8 @@ def test_check_shows_what_is_cached_and_what_the_rest_costs(study, run_study, tm
     assert f"{RESULTS // 2} cached, {RESULTS // 2} to compute on {TRACKS // 2} tracks" in shown
     assert results(tmp_path / "out") == before
     kilobytes = float(re.search(r"([\d.]+) KB of disk", shown)[1])
-    assert 1000 * kilobytes == pytest.approx(sum(map(len, before.values())), rel=0.2)
+    cached = sum(entry.size for entry in Store(tmp_path / "cache").entries())
+    assert 1000 * kilobytes == pytest.approx(cached + sum(map(len, before.values())), rel=0.2)
 
 
 def test_the_log_follows_the_run(run_study, tmp_path):
