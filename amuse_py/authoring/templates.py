@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import amuse_py
@@ -57,13 +57,27 @@ def write_template(name: str, target: Path | None) -> tuple[Path, list[str]]:
     if target.suffix.lower() != template.suffix:
         text = as_text(read_document(template).value, target.suffix.lower())
     if template.parent.name == PUBLISHED:
-        needs.append(f"the data set's files as downloaded: {describe_template(template)}")
+        needs.append("the data set's files as downloaded, where **/ stands for any folders:")
+        needs += (f"  {files}" for files in dict.fromkeys(_files_read(template)))
     for ours, (theirs, meaning) in IN_PLACE_OF.items():
         if REFERENCE_DATA + ours in text:
             text = REFERENCE_COLUMNS.sub("", text.replace(REFERENCE_DATA + ours, theirs))
             needs.append(f"{theirs}: {meaning}")
     create({target: text})
     return target, needs
+
+
+def _files_read(template: Path) -> Iterator[str]:
+    for step in read_document(template).value["steps"]:
+        for given in filter(None, (step.get("table"), step.get("join", {}).get("table"))):
+            tables = given.values() if isinstance(given, dict) else [given]
+            yield from (f"table: {table}" for table in tables)
+        if "path" in step:
+            yield f"audio: {step['path']}"
+        if "folder" in step:
+            yield "audio: every file in this folder and below"
+        if "annotations" in step:
+            yield f"labels: {step['annotations']} beside the audio"
 
 
 def convert(source: Path, target: Path) -> None:

@@ -35,7 +35,10 @@ def _scores(step: Row, results: Results) -> Iterator[str]:
         shown, which = view.ranking, ", best first"
     axes = view.settings if which else view.axes
     yield f"{view.id}: {direction(*view.measure)} on {best.tracks:,} tracks{which}"
-    yield from _table([[*own.on(axes), _value(*view.score(own))] for own in shown], "scores.csv")
+    rows = [[*own.on(axes), _value(*view.score(own))] for own in shown]
+    if any(own.states_extent(view.measure.label) for own in shown):
+        rows = [[*row, view.covered(own)] for row, own in zip(rows, shown, strict=True)]
+    yield from _table(rows, "scores.csv")
     if remarks := view.guess(best) + given(view.reference if which else {}):
         yield f"  {remarks.strip()}"
 

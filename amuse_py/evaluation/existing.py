@@ -31,8 +31,7 @@ class ExistingScores:
         self.measures += measures
         for spec in self.specs:
             if isinstance(spec.model, Model):
-                columns = [target.column for target in spec.model.targets]
-                self.work.tracks.request_duplicates(spec.test.dataset, columns)
+                self.work.tracks.request_duplicates(spec.test.dataset, spec.model.targets)
                 self._tests(spec, spec.model)
                 request_screening(self.work, spec.test, spec.model.recipe, spec.model.columns)
 

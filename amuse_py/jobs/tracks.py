@@ -16,6 +16,7 @@ from amuse_py.jobs.outputs.files import FileOutput
 from amuse_py.jobs.outputs.fingerprints import FingerprintOutput
 from amuse_py.jobs.track_cache import TrackCache
 from amuse_py.jobs.track_worker import MissingOutputs, TrackJob, TrackWorker
+from amuse_py.models.targets import Target
 from amuse_py.parallel.dispatch import WorkerCrash, dispatch
 from amuse_py.parallel.events import EventLog
 from amuse_py.parallel.executor import Executor
@@ -42,7 +43,7 @@ class TrackScheduler:
         self.failures: dict[int, str] = {}
         self.audio_hashes: dict[int, str] = {}
         """The hash of each track's decoded samples; empty until `run` has ended."""
-        self.searched: dict[Dataset, set[str]] = {}
+        self.searched: dict[Dataset, set[Target]] = {}
         """The datasets that are searched for duplicates, and the columns that are their labels."""
         self.duplicates: dict[int, int] = {}
         """For each further copy of a recording, the first; empty until `run` has ended."""
@@ -71,12 +72,12 @@ class TrackScheduler:
         cache.arguments.update(zip(self.numbers(dataset).tolist(), arguments, strict=False))
         return cache
 
-    def request_duplicates(self, dataset: Dataset, labels: Iterable[str] = ()) -> None:
+    def request_duplicates(self, dataset: Dataset, targets: Iterable[Target] = ()) -> None:
         """Have `run` find the copies among these tracks, and among all others so requested."""
         # What generated tracks share is known from their recipes.
         recorded = any(track.files and not track.generated for track in dataset.tracks)
         if recorded and dataset.features is None and dataset.duplicates is not False:
-            self.searched.setdefault(dataset, set()).update(labels)
+            self.searched.setdefault(dataset, set()).update(targets)
             self.request(dataset, FingerprintOutput(dataset.loading), [FingerprintOutput.group])
 
     def look_up(self, shard: tuple[int, int] = (1, 1)) -> None:

@@ -64,7 +64,8 @@ class ComparisonView:
         counts = {"worse": sum(d > 0 for d in clear), "better": sum(d < 0 for d in clear)}
         among = f" in {{:,}} of {len(rows):,} configurations" * bool(rows[1:])
         found = " and ".join(word + among.format(n) for word, n in counts.items() if n)
-        detail = " on average" if rows[1:] else f", p {p_equals(rows[0]['p_holm'])}"
+        p = "Holm's p" if self.rows[1:] else "p"
+        detail = " on average" if rows[1:] else f", {p} {p_equals(rows[0]['p_holm'])}"
         otherwise = "too few results to tell" if self.powerless else "no clear difference"
         return f"{found or otherwise} ({decimal(difference, signed=True)}{detail})"
 

@@ -13,8 +13,8 @@ from amuse_py.data.export import write_csv
 from amuse_py.report.blocks import Cell, Estimate, Link, Playable, Probability, Table
 from amuse_py.report.words import decimal, legible, probability
 
-PAGE_WIDTH, PAGE_LINES, TEXT_WIDTH = 72, 50, 26
-"""In characters and lines of `\\footnotesize`, within the margins of an A4 article."""
+PAGE_WIDTH, PAGE_LINES, TEXT_WIDTH = 78, 50, 26
+"""In digits and lines of `\\footnotesize`, within the margins of an A4 article."""
 TEX = str.maketrans(
     {
         **{character: "\\" + character for character in "#$%&_{}"},
@@ -80,15 +80,22 @@ def _columns(table: Table) -> Iterator[tuple[str, list[Any]]]:
 
 
 def as_latex(table: Table) -> bytes:
-    """`tabular`s in the style of booktabs, as many as it takes for each to fit a page."""
-    numeric = numeric_columns(table)
-    body = [list(map(_lines, row)) for row in table.rows]
-    head, widths = [], []
-    for index, heading in enumerate(table.headings):
-        widest = max((len(line) for row in body for line in row[index]), default=0)
-        head.append(textwrap.wrap(heading, max(12, widest)))
-        widths.append(2 + max([widest, *map(len, head[-1])]))
+    """`tabular`s in the style of booktabs, as few as it takes for each to fit a page."""
     lines = [f"% {_escaped(f'{table.title}. {table.caption}')}", r"% Needs \usepackage{booktabs}."]
+    layouts = (_tabulars(table, narrow) for narrow in (False, True))
+    lines += min(layouts, key=lambda layout: layout.count(r"\toprule"))
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+def _tabulars(table: Table, narrow: bool) -> list[str]:
+    numeric = numeric_columns(table)
+    body = [[_lines(cell, narrow) for cell in row] for row in table.rows]
+    head, widths, lines = [], [], []
+    for index, heading in enumerate(table.headings):
+        cells = [line for row in body for line in row[index]]
+        words = (min(len(word), TEXT_WIDTH) for word in heading.split())
+        head.append(textwrap.wrap(heading, max([1 if narrow else 12, *words, *map(len, cells)])))
+        widths.append(2 + max(map(_width, [*cells, *head[-1]]), default=0))
     heights = [max(map(len, row)) for row in body]
     # The leading columns of text name the rows, so each part repeats them.
     names = [*takewhile(lambda i: not numeric[i], _runs(widths, PAGE_WIDTH * 2 // 3)[0])]
@@ -107,14 +114,21 @@ def as_latex(table: Table) -> bytes:
                 r"\bottomrule",
                 r"\end{tabular}}\par\medskip",
             ]
-    return "".join(f"{line}\n" for line in lines).encode()
+    return lines
 
 
-def _lines(cell: Cell) -> list[str]:
+def _width(text: str) -> int:
+    """Roughly, in digits."""
+    thin, wide = (len(re.findall(kind, text)) for kind in ("[ .,()fijlt]", "[^ -$'-?a-ln-vx-z_]"))
+    return round(len(text) - 0.3 * thin + 0.8 * wide)
+
+
+def _lines(cell: Cell, narrow: bool) -> list[str]:
     """An interval stands below its value, and long text is wrapped."""
     text = shown(cell)
     if span := interval(cell):
-        return [text, f"({span.replace(' to ', ', ')})"]
+        span = f"({span.replace(' to ', ', ')})"
+        return [text, *(span.split() if narrow else [span])]
     if len(text) <= TEXT_WIDTH:
         return [text]
     return textwrap.wrap(text, TEXT_WIDTH, max_lines=PAGE_LINES // 2)

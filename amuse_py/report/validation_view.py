@@ -59,6 +59,17 @@ class Combination:
         """Its classes or categories."""
         return list(dict.fromkeys(name for _, name in self.rows if name != OVERALL))
 
+    def extent(self, measure: str) -> str:
+        """How many classes or categories an overall score covers, such as `4 of 13`."""
+        total = len(names := self.classes)
+        defined = sum(self.score(measure, name).value is not None for name in names)
+        return f"{defined:,} of {total:,}" if 0 < defined < total else f"{total:,}"
+
+    def states_extent(self, measure: str) -> bool:
+        """Whether its score would mislead without that."""
+        several = self.has_categories and len(self.classes) > 1
+        return several or self.extent(measure) != f"{len(self.classes):,}"
+
     def agrees(self, labels: AxisValues) -> bool:
         return all(self.labels.get(axis, label) == label for axis, label in labels.items())
 
@@ -97,6 +108,7 @@ class ValidationView:
 
         self.unit = "category" if self.best.has_categories else "class"
         self.unit = "target" if self.best.targets[0].is_number else self.unit
+        self.units = {"class": "classes", "category": "categories", "target": "targets"}[self.unit]
         # A class's accuracy counts all that is rightly called something else, and says little.
         vague = self.unit == "class" and self.measure.label == "accuracy" and "recall" in offered
         self.class_measure = offered["recall"] if vague else self.measure
@@ -108,6 +120,11 @@ class ValidationView:
         """Lower is better, and an undefined score is the worst."""
         value = self.score(combination).value
         return math.inf if value is None else value if self.measure.lower_is_better else -value
+
+    def covered(self, combination: Combination) -> str:
+        """What the leading score is taken over."""
+        extent = f"{combination.extent(self.measure.label)} {self.units}"
+        return f"mean of {extent}" if combination.has_categories else extent
 
     def guess(self, combination: Combination) -> str:
         """A sentence on the score that needs no model."""

@@ -27,8 +27,9 @@ def write_duplicates(
     searched = [dataset for dataset in scheduler.searched if not own.isdisjoint(dataset.tracks)]
     if not searched:
         return
-    targets = {name for dataset in searched for name in scheduler.searched[dataset]} or {"label"}
-    labels = list(dict.fromkeys(c for d in searched for c in d.metadata.columns if c in targets))
+    targets = {target for dataset in searched for target in scheduler.searched[dataset]}
+    shown = {target.column for target in targets} or {"label"}
+    labels = list(dict.fromkeys(c for d in searched for c in d.metadata.columns if c in shown))
     pairs = [(a, b) for a, b in _pairs(scheduler) if a.track in own or b.track in own]
     columns: Row = {
         "path": texts(copy.track.name for copy, _ in pairs),
@@ -43,11 +44,14 @@ def write_duplicates(
     writer.write_table(file, table_of(columns))
     if pairs:
         found = f"{len(pairs):,} copies of other tracks" if pairs[1:] else "a copy of another track"
-        scheduler.log.note(f"{file} lists {found}. No track is scored after training on its copy")
+        apart = ". No track is scored after training on its copy" * bool(targets)
+        scheduler.log.note(f"{file} lists {found}{apart}")
+    # Two ratings of one recording are expected to differ.
+    classes = {target.column for target in targets if target.type == "class"}
     if disputed := [
         f"{copy.track.name} and {first.track.name}"
         for copy, first in pairs
-        if any(len({copy.cell(name), first.cell(name)} - {""}) > 1 for name in labels)
+        if any(len({copy.cell(name), first.cell(name)} - {""}) > 1 for name in classes)
     ]:
         scheduler.log.warn(f"the same recording has two labels: {abridge(disputed, 3)}")
 

@@ -207,7 +207,7 @@ class ValidationStep(ModelReader):
         for column in {spec.method.published() for spec in step.values if not trained} - {None}:
             run.log.note(f"{step.id}: only the test part of the column '{column}' is scored")
         for spec in trained:
-            run.tracks.request_duplicates(spec.test.dataset, spec.model.target_columns)
+            run.tracks.request_duplicates(spec.test.dataset, spec.model.targets)
             for note in _notes(spec):
                 run.log.note(f"{step.id}: {note}")
             if _ignores_split(spec):

@@ -14,7 +14,7 @@ from amuse_py.models.model import HASH_DIGITS, Model
 from amuse_py.models.probe import foreign, probe_outputs, probe_recipe
 from amuse_py.models.targets import memberships_of
 from amuse_py.pipeline.recipe import Recipe
-from amuse_py.plugin import Ints, State
+from amuse_py.plugin import Ints, State, abridge
 from amuse_py.splits.groups import Groups
 from amuse_py.splits.leaks import content_marks
 from amuse_py.training.model_spec import ModelSpec
@@ -58,8 +58,10 @@ def _training(work: Schedulers, spec: ModelSpec, groups: Groups, rows: Ints) -> 
     labels = [memberships_of(dataset, target)[rows] for target in spec.targets]
     keys = [work.tracks.keys[number] for number in work.tracks.numbers(dataset)[rows].tolist()]
     chains = ([d for c in copy.chains for d in c.degradations] for copy in spec.plan.copy_specs)
+    table = dataset.metadata.sources
+    sources = dict.fromkeys(table[row] for row in rows) if table else [dataset.metadata.source]
     return {
-        "dataset": Path(dataset.metadata.source).name,
+        "dataset": abridge(dict.fromkeys(Path(source).name for source in sources)),
         "tracks": len(rows),
         "group": dataset.group,
         "groups": len(np.unique(groups.of(dataset)[rows])),

@@ -139,7 +139,7 @@ class ModelSpec:
     def request_tracks(self, work: Schedulers) -> None:
         """Request whatever it learns from."""
         for dataset in self.datasets:
-            work.tracks.request_duplicates(dataset, self.target_columns)
+            work.tracks.request_duplicates(dataset, self.targets)
         for plan in filter(None, (self.plan, self.unlabelled)):
             self.request_test(work, plan)
         for search in self.searches:

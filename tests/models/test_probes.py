@@ -163,3 +163,14 @@ def test_describe_shows_stored_models(model, cli):
 def test_describe_refuses_what_is_no_model(table, cli):
     result = cli("describe", table)
     assert (result.exit_code, "is not a usable model" in result.stderr) == (2, True)
+
+
+def test_describe_names_every_table_that_was_learnt_from(run, table, cli):
+    head, *rows = table.read_text().splitlines()
+    tables = [table.with_name(name) for name in ("first.csv", "second.csv")]
+    for start, file in enumerate(tables):
+        file.write_text("\n".join([head, *rows[start::2]]))
+    steps = {"type": "extraction", "features": "rms"}, {"type": "training"}
+    results = run({"type": "dataset", "table": tables}, *steps)
+    text = " ".join(cli("describe", results.output / "training/model.amuse").stdout.split())
+    assert "of first.csv, second.csv" in text

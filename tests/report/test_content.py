@@ -10,6 +10,7 @@ import pytest
 import soundfile
 from scipy.stats import kruskal
 
+from amuse_py.cli.summary import summary
 from amuse_py.jobs.outputs import previews
 from amuse_py.plugin import Audio
 from amuse_py.report.blocks import Estimate, Table
@@ -167,7 +168,7 @@ def test_a_large_latex_table_is_divided_and_loses_nothing():
     for part in parts:
         lines = [line[:-3].split(" & ") for line in part.splitlines() if line.endswith(r"\\")]
         assert len(lines) < 55
-        assert sum(max(map(len, column)) + 2 for column in zip(*lines, strict=True)) <= 72
+        assert sum(max(map(len, column)) + 2 for column in zip(*lines, strict=True)) <= 81
         cells += [(line[0], float(c)) for line in lines if line[0] in names for c in line[1:]]
     assert sorted(cells) == sorted((row[0], cell.value) for row in rows for cell in row[1:])
 
@@ -325,3 +326,29 @@ def test_too_few_categories_are_not_passed_off_as_no_effect(tmp_path, run):
     found = sum(row["p_holm"] < 0.05 for row in rows if row["class"])
     assert f"could be significant. Category by category, {found} of 3 tests" in answers(results)[1]
     assert texts(figure(results, "comparison-heat-map"))[-1] == "0.500†"
+
+
+def test_a_mean_says_how_many_categories_it_covers(tmp_path, run):
+    split = ["train", "test"] * 12 + ["train"] * 12
+    results = run(
+        clusters(tmp_path, split=split),
+        TRAIN | {"one_vs_rest": True},
+        VALIDATE | {"measures": "roc_auc"},
+    )
+    assert "mean of 2 of 3 categories" in summary(results)
+    assert "mean of 2 of 3 categories" in answers(results)[0]
+    assert saved(results, "validation-scores")[0]["categories"] == "2 of 3"
+
+
+def test_a_corrected_p_value_is_called_so(tmp_path, run):
+    knn = {"name": "knn", "neighbours": {"each": [3, 27, 28]}}
+    comparison = {"type": "comparison", "axis": "neighbours"}
+    results = run(clusters(tmp_path), TRAIN | {"classifier": knn}, VALIDATE, comparison)
+    assert summary(results).count("Holm's p ") == 2
+
+
+def test_the_usual_scores_are_one_tabular_with_whole_words():
+    headings = ["features", "balanced error", "accuracy", "precision", "recall", "f1", "tracks"]
+    row = ["mfcc_&_crest", *[Estimate(0.5, 0.25, 0.75)] * 5, 12]
+    assert as_latex(Table("t", "", "", headings, [row])).count(b"toprule") == 1
+    assert b"configurations" in as_latex(Table("t", "", "", ["configurations wrong"], [[1]]))

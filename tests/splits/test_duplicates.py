@@ -114,3 +114,15 @@ def test_silent_segments_do_not_make_their_songs_one_recording(run, tmp_path):
     results = run({"type": "dataset", "table": tmp_path / "songs.csv"}, *MODEL, VALIDATION)
     assert len(set(results["validation/predictions"]["fold"].to_pylist())) == 3
     assert not len(results["dataset/duplicates"])
+
+
+@pytest.mark.parametrize("target", [None, "rating"])
+def test_only_classes_that_are_learnt_can_be_disputed(run, music, tmp_path, target):
+    rows = [f"{n}.wav,a,{n}.5\n{n}.mp3,b,{n}.7" for n in range(4)]
+    (tmp_path / "music.csv").write_text("\n".join(["path,label,rating", *rows]))
+    steps = [MODEL[0], {"type": "training", "target": target}] if target else []
+    results = run(music | {"duplicates": True}, *steps)
+    log = (results.output / "log.jsonl").read_text()
+    assert "lists 4 copies" in log
+    assert "two labels" not in log
+    assert ("after training" in log) == bool(target)

@@ -25,6 +25,12 @@ def execute(cli, tmp_path):
     return execute
 
 
+def test_init_names_the_files_that_a_template_reads(cli):
+    said = cli("init", "openmic").stderr
+    for name in ("split01_train.csv", "split01_test.csv", "aggregated-labels.csv", "}.ogg"):
+        assert name in said
+
+
 @pytest.mark.parametrize("name", sorted(p.stem for p in (ROOT / "tasks" / "datasets").iterdir()))
 def test_template(execute, tmp_path, name):
     scored = getattr(look_alikes, name)(tmp_path)

@@ -154,7 +154,8 @@ def _rankings(comparison: ComparisonView) -> Table | None:
     return Table(
         f"{comparison.name}-rankings",
         "The labels of each axis, most harmed first",
-        f"Change of {comparison.measure} over all the comparisons that have the label."
+        f"Change of {comparison.measure} over all the comparisons that have the label. Rank 1 "
+        "is the worst against the baseline, not the winner, and the baseline has no rank."
         + given(comparison.own),
         list(columns.values()),
         [[row[name] for name in columns] for row in comparison.rankings],

@@ -41,11 +41,8 @@ def _headline(view: ValidationView, combination: Combination) -> Headline:
 
 
 def _coverage(view: ValidationView, combination: Combination) -> str:
-    summary, classes = combination.summary, len(combination.classes)
-    categories = combination.has_categories
-    over = f"mean of {classes:,} categories" if categories else f"{classes:,} classes"
-    if combination.targets[0].is_number:
-        over = f"mean of {classes:,} targets" if categories else "one target"
+    summary = combination.summary
+    over = view.covered(combination) if combination.classes else "one target"
     repeats = summary["repeats"]
     folds = count(summary["folds"] // repeats, "fold") + f" × {repeats} repeats" * (repeats > 1)
     method = spoken(summary["method"]) + f" with {folds}" * (summary["folds"] > 1)

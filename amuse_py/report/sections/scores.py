@@ -93,12 +93,24 @@ def overall_table(view: ValidationView) -> Table:
         *view.ranking,
         *(combination for combination in view.combinations if combination not in ranked),
     ]
+    # Measures that cover the same classes or categories share the column that says so.
+    extents: dict[tuple[str, ...], list[str]] = {}
+    for measure in view.measures:
+        if any(e.states_extent(measure) for e in combinations):
+            extents.setdefault(tuple(e.extent(measure) for e in combinations), []).append(measure)
+    headings = [
+        view.units + f" in {spoken(', '.join(own))}" * (own != view.measures)
+        for own in extents.values()
+    ]
     return Table(
         f"{view.id}-scores",
         "Scores of every combination" if view.axes else "Overall scores",
         f"Over all test tracks, with {INTERVALS}.",
-        [*view.axes, *map(spoken, view.measures), "tracks"],
-        [[*e.on(view.axes), *map(e.score, view.measures), e.tracks] for e in combinations],
+        [*view.axes, *map(spoken, view.measures), "tracks", *headings],
+        [
+            [*e.on(view.axes), *map(e.score, view.measures), e.tracks, *own]
+            for e, *own in zip(combinations, *extents, strict=True)
+        ],
         combinations.index(view.best) if view.axes else None,
         len(view.axes),
     )
