@@ -15,7 +15,7 @@ from amuse_py.cache.file_hashes import stat_signature
 from amuse_py.data.dataset import Track
 from amuse_py.data.host import Files
 from amuse_py.pipeline.audio_spec import AudioSpec, CopySpec, Separation
-from amuse_py.pipeline.silence import SILENT
+from amuse_py.pipeline.silence import SILENT, find_silence, may_be_silence
 from amuse_py.plugin import ORIGINAL, AmuseError, Audio, Degradation, Drawn, Signal
 from amuse_py.plugin.audio import CANCELLED_FLAG
 
@@ -39,12 +39,34 @@ def read_track(track: Track, excerpt: Excerpt | None = None, lazy: bool = False)
     if track.generated:
         parts = [HOST.read_audio(Path(file)) for file in track.files]
         source, recipe = track.generated
-        return from_memory(Decoded(_checked(source.render(recipe, parts), source.name)), excerpt)
+        return _from_samples(Decoded(_checked(source.render(recipe, parts), source.name)), excerpt)
     path = track.files[0]
     file = AudioFile(path)
     if track.is_segment and not file.seeks:
         file = _sequential(path, stat_signature(path))
-    return load(file, track.start, track.end, excerpt, lazy)
+    middle = load(file, track.start, track.end, excerpt, lazy)
+    if excerpt and middle.start > track.start and may_be_silence(middle.audio):
+        return _middle_of_sound(load(file, track.start, track.end), excerpt, lazy) or middle
+    return middle
+
+
+def _from_samples(decoded: Decoded, excerpt: Excerpt | None) -> Loaded:
+    middle = from_memory(decoded, excerpt)
+    if excerpt and middle.start and may_be_silence(middle.audio):
+        return _middle_of_sound(from_memory(decoded), excerpt) or middle
+    return middle
+
+
+def _middle_of_sound(whole: Loaded, excerpt: Excerpt, lazy: bool = False) -> Loaded | None:
+    """The excerpt that the track would have without its silence, if it has any."""
+    silence = find_silence(whole.audio)
+    if not len(silence.gaps):
+        return None
+    seconds = whole.audio.seconds - np.diff(silence.gaps).sum() / silence.rate
+    start, end = silence.restored(np.array(excerpt.span(0, seconds) or (0, seconds))).tolist()
+    part = whole.audio.cut(start, end)
+    audio = part if lazy else Audio(part.samples, part.rate)
+    return from_memory(Decoded(audio, whole.flags), start=whole.start + start)
 
 
 @lru_cache(maxsize=1)
@@ -120,7 +142,7 @@ class TrackRenderer:
         """The audio as it was read, with its place in the file and its hash."""
         if (excerpt := copy_spec.loading.excerpt) not in self._loaded:
             self._loaded[excerpt] = (
-                from_memory(self._given, excerpt)
+                _from_samples(self._given, excerpt)
                 if self._given
                 else read_track(self.track, excerpt, self._lazy)
             )

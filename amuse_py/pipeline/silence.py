@@ -68,6 +68,15 @@ def find_silence(track: Audio) -> Silence:
     return Silence(np.maximum.accumulate(np.ravel(gaps).astype(np.intp)).reshape(-1, 2), audio.rate)
 
 
+def may_be_silence(part: Audio) -> bool:
+    """Whether over a tenth of this part is silent, or could be beside the rest of its track."""
+    powers = _block_power(part.mono(), round(BLOCK_SECONDS * part.rate))
+    if np.count_nonzero(powers < _power(HISS_CEILING)) <= len(powers) / 10:
+        return False
+    gaps = find_silence(part).gaps
+    return bool(powers.mean() < _power(HISS_CEILING) or np.diff(gaps).sum() > part.length / 10)
+
+
 def _block_power(mono: Audio, size: int) -> Floats:
     """The variance of each whole block of `size` samples."""
     powers, rest = [], np.empty(0, np.float32)

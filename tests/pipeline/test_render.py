@@ -6,8 +6,13 @@ import soundfile
 
 import amuse_py
 from amuse_py.audio import loading
+from amuse_py.audio.decoding import Decoded
 from amuse_py.audio.lazy import LazyAudio
+from amuse_py.data.dataset import LoadOptions, Track
 from amuse_py.pipeline import vectorize
+from amuse_py.pipeline.audio_spec import CopySpec
+from amuse_py.pipeline.render import TrackRenderer, read_track
+from amuse_py.plugin import Audio
 from tests.audio.encoding import music, sample_file, written
 from tests.support import RATE, tone
 
@@ -45,6 +50,36 @@ def test_an_excerpt_is_the_middle_and_keeps_the_times_of_the_file(run, tmp_path)
     )["processing/vectors"]
     assert vectors["start"].to_pylist() == pytest.approx([2, 2.25])
     assert vectors["spectral_centroid_mean"].to_pylist() == pytest.approx([2000, 2000], rel=0.1)
+
+
+@pytest.mark.parametrize("short", [1 << 22, 0])
+@pytest.mark.parametrize(
+    ("before", "inside", "after", "hiss"),
+    [(0, 0, 20, 0), (20, 0, 0, 0), (0, 20, 0, 0), (0, 0, 5, 0), (0, 0, 20, 1e-3)],
+)
+def test_an_excerpt_whose_middle_is_silent_is_that_of_the_sound(
+    tmp_path, monkeypatch, short, before, inside, after, hiss
+):
+    monkeypatch.setattr(loading, "SHORT", short)
+    sound = np.random.default_rng(0).uniform(0.2, 0.5, 6 * RATE).astype(np.float32)
+    sound[::2] *= -1
+    quiet = np.random.default_rng(1).normal(0, hiss, 20 * RATE).astype(np.float32)
+    lead, gap, tail = (quiet[: seconds * RATE] for seconds in (before, inside, after))
+    samples = np.r_[lead, sound[: 3 * RATE], gap, sound[3 * RATE :], tail]
+    soundfile.write(path := tmp_path / "song.wav", np.c_[samples, samples], RATE, "FLOAT")
+    spec = CopySpec(LoadOptions(excerpt=loading.Excerpt(seconds=2)))
+    for given in None, Decoded(Audio(samples, RATE)):
+        loaded = TrackRenderer(Track("song", (str(path),)), "", [], given).loaded(spec)
+        assert loaded.start == pytest.approx(before + 2)
+        heard = loaded.audio.samples[0]
+        assert np.array_equal(heard[heard != 0], sound[2 * RATE : 4 * RATE])
+
+
+def test_a_song_with_a_short_pause_is_read_only_in_its_middle(tmp_path):
+    samples = tone(440, 30).samples[0].copy()
+    samples[15 * RATE : 15 * RATE + RATE // 2], samples[RATE] = 0, np.nan
+    soundfile.write(path := tmp_path / "song.wav", samples, RATE, "FLOAT")
+    assert read_track(Track("song", (str(path),)), loading.Excerpt(seconds=10)).start == 10
 
 
 def test_a_model_takes_the_excerpt_that_it_learnt_from(run, table, tmp_path):

@@ -39,7 +39,7 @@ class StemScoreOutput(TrackOutput):
         self, renderer: TrackRenderer, groups: Sequence[ColumnGroup], argument: References
     ) -> TrackResult:
         mixture = renderer.audio(self.audio_spec)
-        truth = {source: self._reference(track, mixture) for source, track in argument.items()}
+        truth = {name: self._reference(track, renderer) for name, track in argument.items()}
         for rest, other in self.remainders.items():
             if rest not in truth and other in truth:
                 clean = self._aligned(renderer.loaded(self.audio_spec.copy_spec).audio, mixture)
@@ -63,10 +63,16 @@ class StemScoreOutput(TrackOutput):
             result.blocks[key] = np.array([scores])
         return result
 
-    def _reference(self, track: Track, mixture: Audio) -> Audio:
+    def _reference(self, track: Track, renderer: TrackRenderer) -> Audio:
+        """Its excerpt lies where the mixture's does, even if it is silent there."""
+        copy_spec = self.audio_spec.copy_spec
         try:
-            excerpt = self.audio_spec.copy_spec.loading.excerpt
-            return self._aligned(read_track(track, excerpt).audio, mixture)
+            audio = read_track(track, lazy=bool(copy_spec.loading.excerpt)).audio
+            if copy_spec.loading.excerpt:
+                loaded = renderer.loaded(copy_spec)
+                start = loaded.start - renderer.track.start
+                audio = audio.cut(start, start + loaded.audio.seconds)
+            return self._aligned(audio, renderer.audio(self.audio_spec))
         except AmuseError as error:
             raise AmuseError(f"its reference {track.name}: {error}") from error
 
