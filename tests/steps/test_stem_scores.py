@@ -65,3 +65,16 @@ def test_each_segment_meets_its_own_rows_of_references(run, songs, tmp_path):
     music = {"type": "dataset", "table": tmp_path / "rows.csv", "where": {"stem": "mixture"}}
     scores = run(music, DRUMS, SCORES)["validation/stems"].to_pylist()
     assert min(row["value"] for row in scores if row["estimate"] == "mixture") > 30
+
+
+def test_a_reference_has_the_excerpt_of_its_mixture(run, songs, tmp_path):
+    clicks, _ = soundfile.read(tmp_path / "drums.wav")
+    drums = np.r_[clicks, np.zeros(2 * RATE), clicks, np.zeros(12 * RATE)]
+    other = np.r_[np.zeros(RATE), tone(440, 5, 0.01).samples[0], np.zeros(10 * RATE)]
+    soundfile.write(tmp_path / "drums.wav", drums, RATE, "FLOAT")
+    soundfile.write(tmp_path / "mixture.wav", drums + other, RATE, "FLOAT")
+    part = run(songs("mixture.wav,drums.wav") | {"excerpt": {"seconds": 2}}, DRUMS, SCORES)
+    rows = part["validation/stems"].to_pylist()
+    (value,) = (row["value"] for row in rows if row["estimate"] == "mixture")
+    ratio = np.sum(clicks**2) / np.sum(other[2 * RATE : 4 * RATE] ** 2)
+    assert value == pytest.approx(10 * np.log10(ratio), abs=0.1)
