@@ -93,6 +93,7 @@ def from_playlists(playlists: Mapping[str, Path], roots: Roots, column: str) -> 
     inside = os.path.join(source.parent, "")
     dataset = from_files([file.removeprefix(inside) for file in owners], source.parent)
     table = dataset.metadata.with_columns({column: list(owners.values())})
+    source = source.parent if len(playlists) > 1 else source
     return dataset.with_metadata(replace(table, source=str(source)).with_notes(*notes))
 
 

@@ -29,9 +29,12 @@ def default_measures(
     return [registry.make(Measure, spec) for spec in specs]
 
 
-def default_comparison(targets: Sequence[Target], registry: Registry) -> Measure:
-    has_classes = any(target.type == "class" for target in targets)
-    return registry.make(Measure, "balanced_error" if has_classes else "r2")
+def default_comparison(specs: Sequence[ScoringSpec], registry: Registry) -> Measure:
+    """The usual measure, unless the validations all report others in its place."""
+    has_classes = any(target.type == "class" for spec in specs for target in spec.targets)
+    usual = registry.make(Measure, "balanced_error" if has_classes else "r2")
+    shared = [m for m in specs[0].measures if not m.is_cost and all(m in s.measures for s in specs)]
+    return shared[0] if shared and usual not in shared else usual
 
 
 def check_suits(measure: Measure, targets: Sequence[Target]) -> None:

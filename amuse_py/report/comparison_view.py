@@ -1,6 +1,6 @@
 """One comparison as the report reads it from the results."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
@@ -38,6 +38,7 @@ class ComparisonView:
         self.rankings = self._own(results[f"{step['id']}/rankings"])
         free = (axis for axis in step["axes"] if axis not in (self.axis, *self.own))
         self.others = [axis for axis in free if any(row.get(axis) for row in self.rows)]
+        self._defined = Counter(self.place(r) for r in self.parts if r["difference"] is not None)
 
     def _own(self, table: ArrowTable) -> list[Row]:
         return [row for row in table.to_pylist() if all(row[a] == self.own[a] for a in self.own)]
@@ -47,6 +48,11 @@ class ComparisonView:
 
     def place(self, row: Row) -> tuple[str, ...]:
         return row[self.axis], *self.configuration(row)
+
+    def extent(self, row: Row) -> str:
+        """Such as `4 of 13`, if some of an overall row's classes or categories have no score."""
+        defined = self._defined[self.place(row)]
+        return f"{defined:,} of {row['categories']:,}" if 0 < defined < row["categories"] else ""
 
     def changes(self) -> Iterator[Change]:
         """Models that saw the test tracks count only where there are no others."""
@@ -66,6 +72,8 @@ class ComparisonView:
         found = " and ".join(word + among.format(n) for word, n in counts.items() if n)
         p = "Holm's p" if self.rows[1:] else "p"
         detail = " on average" if rows[1:] else f", {p} {p_equals(rows[0]['p_holm'])}"
+        if extents := " or ".join(dict.fromkeys(filter(None, map(self.extent, rows)))):
+            detail += f", over {extents} classes"
         otherwise = "too few results to tell" if self.powerless else "no clear difference"
         return f"{found or otherwise} ({decimal(difference, signed=True)}{detail})"
 

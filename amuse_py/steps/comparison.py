@@ -81,7 +81,8 @@ class ComparisonStep(BuiltinStep):
     """The label to compare with, by default the first. Without an axis: the id of another
     validation, the output folder of an earlier run, or a table of predictions."""
     measure: Measure | None = None
-    """What to compare. Default: `balanced_error`, and `r2` for numbers and memberships."""
+    """What to compare. Default: `balanced_error`, and `r2` for numbers and memberships; or the
+    validation's first measure, if it does not report that one."""
     test: SignificanceTest | None = None
     """Default: `permutation`. A test over categories serves only the overall rows."""
     write: TableFormat | None = None
@@ -148,7 +149,7 @@ class ComparisonStep(BuiltinStep):
     def _tests(self, pairs: Sequence[Pair], planning: Planning) -> Tests:
         specs = dict.fromkeys(spec for pair in pairs for spec in (pair.system, pair.baseline))
         targets = [target for spec in specs for target in spec.targets]
-        measure = self.measure or default_comparison(targets, planning.registry)
+        measure = self.measure or default_comparison([p.system for p in pairs], planning.registry)
         with error_at("measure"):
             for spec in specs:
                 check_measures([measure], spec)

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from amuse_py.cache.store import Store
-from amuse_py.data.dataset import Dataset
+from amuse_py.data.dataset import Dataset, Track
 from amuse_py.data.export import concat, table_of
 from amuse_py.evaluation.cross_validation import CrossValidation
 from amuse_py.evaluation.existing import ExistingScores
@@ -43,6 +43,8 @@ class RunContext(Schedulers):
         self.searches = SearchScheduler(self)
         self.datasets: set[Dataset] = set()
         """Those that the task names, before any `where`."""
+        self.indexed: set[Track] = set()
+        """Those in a dataset's written table or playlist, which needs no work on their audio."""
         self.previews: list[PreviewSet] = []
         self.mistakes: dict[str, Dataset] = {}
         """For each validation, the tracks that the report should play."""

@@ -253,6 +253,8 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
                 run.tracks.request_duplicates(plan.dataset)
             for note in plan.dataset.notes:
                 run.log.note(note)
+            if format and format not in get_args(AudioFormat):
+                run.indexed.update(plan.dataset.tracks)
             if format == "m3u":
                 files_by_name(plan.dataset)
             elif format and plan.columns:

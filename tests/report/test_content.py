@@ -352,3 +352,21 @@ def test_the_usual_scores_are_one_tabular_with_whole_words():
     row = ["mfcc_&_crest", *[Estimate(0.5, 0.25, 0.75)] * 5, 12]
     assert as_latex(Table("t", "", "", headings, [row])).count(b"toprule") == 1
     assert b"configurations" in as_latex(Table("t", "", "", ["configurations wrong"], [[1]]))
+
+
+def test_a_comparison_tests_a_reported_measure_and_says_what_it_covers(tmp_path, run):
+    results = run(
+        clusters(tmp_path, split=["train", "test"] * 12 + ["train"] * 12),
+        TRAIN | {"one_vs_rest": True, "classifier": {"each": ["naive_bayes", "knn"]}},
+        VALIDATE | {"measures": "roc_auc"},
+        {"type": "comparison", "axis": "classifier"},
+    )
+    assert "comparison: roc auc against" in summary(results)
+    assert "over 2 of 3 classes" in summary(results)
+    assert saved(results, "comparison")[0]["classes"] == "2 of 3"
+
+
+@pytest.mark.parametrize("format", ["m3u", "csv"])
+def test_tracks_that_are_only_listed_count_as_done(run, table, format):
+    results = run({"type": "dataset", "table": table, "where": {"label": "low"}, "write": format})
+    assert "6 tracks done (6 left out by the task)" in summary(results)

@@ -120,13 +120,15 @@ def _notes(notes: Sequence[str]) -> list[Drawing]:
 
 def _table(comparison: ComparisonView) -> Table:
     flags = ["flags"] * any(row["flags"] for row in comparison.rows)
+    extent = ["classes"] * any(map(comparison.extent, comparison.rows))
+    counts = ["tracks", *extent]
     numbers = ["baseline", "value", "difference", "ratio"]
     return Table(
         comparison.name,
         f"Compared with {comparison.against}",
         f"{sentence(comparison.measure)} on the tracks that both sides have."
         + given(comparison.own),
-        [comparison.axis, *comparison.others, *numbers, "p", "p (Holm)", "tracks", *flags],
+        [comparison.axis, *comparison.others, *numbers, "p", "p (Holm)", *counts, *flags],
         [
             [
                 row[comparison.axis],
@@ -134,7 +136,9 @@ def _table(comparison: ComparisonView) -> Table:
                 *(row[name] for name in numbers),
                 Probability(row["p_value"]),
                 Probability(row["p_holm"]),
-                *(row[name] for name in ("n", *flags)),
+                row["n"],
+                *(comparison.extent(row) or f"{row['categories']:,}" for _ in extent),
+                *(row[name] for name in flags),
             ]
             for row in comparison.rows
         ],
