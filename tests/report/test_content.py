@@ -188,7 +188,7 @@ def test_heat_map_has_the_clean_error_and_the_marks(run, table):
     assert texts(figure(results, "comparison-heat-map"))[-3:] == ["0.000", "0.500**", "0.000"]
     best, _, change = answers(results)
     assert "apply none" in best
-    assert "+0.500 balanced error apply noise Worse (+0.500, p" in change
+    assert "+0.500 balanced error apply noise Worse (+0.500, Holm's p" in change
 
     sounds = re.findall(r"data:audio/mpeg;base64,([^\"]*)", page_of(results))
     original, _, quiet = (soundfile.read(io.BytesIO(base64.b64decode(s)))[0] for s in sounds)
