@@ -11,7 +11,7 @@ each("th", "click", (heading) => {
   const numeric = heading.classList.contains("n");
   const keyed = [...body.rows].map((row) => {
     const cell = row.cells[heading.cellIndex];
-    return [numeric ? Number(cell.dataset.value) : cell.textContent, row];
+    return [numeric ? parseFloat(cell.dataset.value ?? cell.textContent) : cell.textContent, row];
   });
   // Undefined numbers come last in either direction.
   keyed.sort(([a], [b]) =>
