@@ -16,7 +16,8 @@ from amuse_py.jobs.tracks import TrackScheduler
 from amuse_py.pipeline.audio_spec import AudioSpec, CopySpec
 from amuse_py.pipeline.ragged import offsets, ragged_indices
 from amuse_py.pipeline.recipe import Recipe
-from amuse_py.plugin import Column, Floats, Ints
+from amuse_py.pipeline.silence import SILENT
+from amuse_py.plugin import Column, Floats, Ints, Mask
 
 Order = Literal["C", "F"]
 BLOCK = 1 << 20
@@ -53,6 +54,11 @@ class Vectors(ABC):
     def recorded(self, key: str) -> list[list[Any]]:
         """Each item's `flags` or spans of `silence`, as recorded beside its vectors."""
         return [[] for _ in self.counts]
+
+    @property
+    def audible(self) -> Mask:
+        """Which items are not silent."""
+        return np.array([SILENT not in flags for flags in self.recorded("flags")], bool)
 
     @cached_property
     def _items(self) -> tuple[Ints, Ints, Ints]:

@@ -18,6 +18,7 @@ from amuse_py.jobs.vectors import Vectors
 from amuse_py.parallel.events import EventLog
 from amuse_py.parallel.executor import Executor
 from amuse_py.plugin import AmuseError, Columns, Registry, TrackVectors
+from amuse_py.plugin.errors import abridge
 from amuse_py.results.playlist_files import write_playlists
 from amuse_py.results.previews import PreviewSet
 from amuse_py.results.writer import ResultWriter
@@ -74,11 +75,14 @@ class RunContext(Schedulers):
     def _track_vectors(self, vectors: Vectors, queries: Vectors | None = None) -> TrackVectors:
         dataset = vectors.dataset
         rows, starts = np.unique(vectors.track, return_index=True)
-        if not len(rows):
-            raise AmuseError("every track of its input failed")
+        # The vectors of silence are all alike, and say nothing of any sound.
+        heard = np.isin(rows, vectors.track[vectors.audible])
+        if not heard.any():
+            names = abridge((track.name for track in dataset.tracks), 3)
+            raise AmuseError(f"every track of its input failed or is silent: {names}")
+        rows, x = rows[heard], vectors.means(np.arange(len(vectors.counts)), starts)[heard]
         groups = Groups(self.tracks, [dataset]).of(dataset)[rows]
         tracks = [dataset.tracks[row] for row in rows.tolist()]
-        x = vectors.means(np.arange(len(vectors.counts)), starts)
         return TrackVectors(
             paths=[track.name for track in tracks],
             x=x,

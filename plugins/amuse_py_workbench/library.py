@@ -64,6 +64,7 @@ class Library:
         self.row_of = dict(zip(self.ids, range(count), strict=True))
         self.x = np.empty((count, len(self.recipe.columns)), np.float32)
         self.ready = np.zeros(count, bool)
+        """Which rows have a vector. Those that failed or are silent have none."""
         self.space = Space(np.flatnonzero(self.ready), self.x[:0], self.x[:0])
         self.failures: dict[int, str] = {}
         self.signatures: dict[int, str] = {}
@@ -113,7 +114,7 @@ class Library:
         hashes = scheduler.hashes
         vectors = _computed(scheduler, tracks, self.recipe, Options.time_limit)
         done = np.array(rows, np.intp)[vectors.track]
-        self.x[done], self.ready[done] = vectors.matrix(), True
+        self.x[done], self.ready[done] = vectors.matrix(), vectors.audible
         self.failures = self.failures | {rows[n]: why for n, why in scheduler.failures.items()}
         for number, (row, track) in enumerate(zip(rows, tracks, strict=True)):
             self.signatures[row] = hashes.signatures.get(track.files[0], "")
@@ -148,7 +149,9 @@ class Library:
         if (row := self.row_of.get(id := id_of(track))) is not None and self.ready[row]:
             return self.x[row]
         if id not in self._vectors:
-            self._vectors[id] = _computed_now(track, self.recipe).matrix()[0]
+            if not (vectors := _computed_now(track, self.recipe)).audible[0]:
+                raise InvalidInputError("it is silent")
+            self._vectors[id] = vectors.matrix()[0]
         return self._vectors[id]
 
     def windows_of(self, track: Track, seconds: float) -> tuple[Floats, Floats]:

@@ -162,7 +162,7 @@ class FittedModel(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class TrackVectors:
-    """One vector for each track that did not fail: the mean over its windows and copies."""
+    """One vector for each track, unless it failed or is silent: the mean of windows and copies."""
 
     paths: Sequence[str]
     x: Floats

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
+import soundfile
 from scipy.spatial.distance import cdist
 from scipy.stats import zscore
 
 from amuse_py import InvalidInputError
 from amuse_py.plugin import AmuseError
-from tests.support import write_vectors
+from tests.support import RATE, write_vectors
 
 FEATURES = {"type": "extraction", "features": "mfcc"}
 
@@ -117,3 +118,15 @@ def test_planted_wrong_labels_and_numbers_are_the_most_suspect(rows_of):
     step = {"type": "label_issues", "target_type": "number"}
     first = rows_of(step, "label_issues", x, label=ratings)[0]
     assert (first["path"], first["predicted"]) == ("t7", pytest.approx(1, abs=0.5))
+
+
+def test_silent_tracks_are_neither_neighbours_nor_suggested(run, table):
+    music = {"type": "dataset", "folder": table.parent}, FEATURES | {"id": "mfcc"}
+    steps = {"type": "similarity"}, {"type": "suggestion", "input": "mfcc", "count": 20}
+    steps[1]["target"] = None
+    names = "similarity/neighbours", "suggestion/suggestions"
+    before = list(map(run(*music, *steps).__getitem__, names))
+    soundfile.write(silent := table.parent / "high/0 silent.wav", np.zeros(RATE), RATE)
+    assert list(map(run(*music, *steps).__getitem__, names)) == before
+    with pytest.raises(AmuseError, match=r"is silent: .*0 silent\.wav"):
+        run(*music, {"type": "similarity", "query": silent})

@@ -56,3 +56,12 @@ def test_help_lists_the_commands_without_loading_any_library():
     result = subprocess.run(line, capture_output=True, text=True, check=True)
     assert "Open the workbench" in result.stdout
     assert not [name for name in ("numpy", "pydantic", "starlette") if name in result.stderr]
+
+
+def test_silence_is_like_nothing(cli, music):
+    before = cli("similar", music / "low/2.wav", music, "-n", 20, *QUICK).stdout
+    soundfile.write(music / "silent.wav", [0.0] * RATE, RATE)
+    after = cli("similar", music / "low/2.wav", music, "-n", 20, *QUICK)
+    assert (after.exit_code, after.stdout) == (0, before)
+    refused = cli("similar", music / "silent.wav", music, *QUICK)
+    assert (refused.exit_code, "silent.wav: it is silent" in refused.stderr) == (2, True)
