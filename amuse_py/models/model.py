@@ -163,7 +163,7 @@ def read_model(path: Path, registry: Registry, *, probe: bool = True) -> Model:
     With `probe`, its plugins must also give the values that they gave in training.
     """
     with reading(path):
-        model = _checked(read_content(path), Scope(registry, path.parent))
+        model = _checked(read_content(path), Scope(registry, path.parent, typed=False))
         model = replace(model, stored_hash=file_hash(path))
         if probe:
             _check_probes(model)

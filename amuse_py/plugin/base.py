@@ -28,7 +28,7 @@ P = TypeVar("P", bound="Plugin")
 class Finder(Protocol):
     """What validation needs of the registry."""
 
-    def find(self, base: type[P], name: str) -> type[P]: ...
+    def find(self, base: type[P], name: str, typed: bool = True) -> type[P]: ...
 
     def make(self, base: type[P], spec: Any, folder: Path = ...) -> P: ...
 
@@ -39,6 +39,8 @@ class Scope:
 
     registry: Finder
     folder: Path = Path()
+    typed: bool = True
+    """Whether a person wrote the values, and so could correct them."""
 
 
 class Parameters(BaseModel):
@@ -138,7 +140,7 @@ class Plugin(Parameters):
         if not isinstance(name, str):
             raise ValueError(f'a {cls.kind} is given as "name" or {{"name": "name", ...}}')
         try:
-            plugin = scope.registry.find(cls, name)
+            plugin = scope.registry.find(cls, name, scope.typed)
         except AmuseError as error:
             raise ValueError(str(error)) from None
         parameters = {key: item for key, item in parameters.items() if key != "name"}

@@ -76,7 +76,7 @@ def error_at(*location: str | int) -> Iterator[None]:
 
 def suggest(word: str, valid: Iterable[str]) -> str:
     """A sentence that offers the nearest valid name, or else lists some of them."""
-    names = {name.casefold(): name for name in valid}
+    names = {name.casefold(): name for name in valid if name}
     if nearest := get_close_matches(word.casefold(), names, n=1):
         return f"Did you mean '{names[nearest[0]]}'?"
     return f"Choose from: {abridge(sorted(names.values()), 20)}."

@@ -119,18 +119,16 @@ class Registry:
         self._load()
         return [plugin for _, same in sorted(self._plugins[kind].items()) for plugin in same]
 
-    def find(self, base: type[P], name: str) -> type[P]:
-        """The one usable plugin of `base`'s kind that is called `name`."""
+    def find(self, base: type[P], name: str, typed: bool = True) -> type[P]:
+        """The one usable plugin of `base`'s kind with this name. A `typed` one may be misspelt."""
         self._load(base.kind, name)
         plugins = self._plugins[base.kind]
         match plugins.get(name, []):
             case []:
                 kinds = [kind for kind, others in self._plugins.items() if name in others]
                 hint = f"'{name}' is a {kinds[0]}. " if kinds else ""
-                raise AmuseError(
-                    f"no {base.kind} is called '{name}'. {hint}{suggest(name, plugins)}"
-                    + self.unloaded()
-                )
+                hint = f"{hint}{suggest(name, plugins)} " if typed else ""
+                raise AmuseError(f"no {base.kind} is called '{name}'. {hint}{self.advice()}")
             case [plugin]:
                 if reason := plugin.unavailable():
                     raise AmuseError(f"'{name}' cannot run here: {reason}")
@@ -141,9 +139,9 @@ class Registry:
                 both = " and ".join(_origin(plugin) for plugin in namesakes)
                 raise AmuseError(f"{both} are both called '{name}'. Uninstall or rename one.")
 
-    def unloaded(self) -> str:
-        """A sentence for each broken package, which may be why a name is unknown."""
-        return "".join(
+    def advice(self) -> str:
+        """What to do about an unknown name, and each broken package that may be the cause."""
+        return "If it is a plugin's, install that, or give its file with --plugin." + "".join(
             f" The plugin package {package} could not be loaded ({reason})."
             for package, reason in self.broken.items()
         )

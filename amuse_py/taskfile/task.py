@@ -166,7 +166,7 @@ def _step(task: Task, step: dict[str, Any], location: Location) -> ParsedStep:
     if not (isinstance(name, str) and step_types(task.registry, name)):
         cause = 'a step needs a "type".' if name is None else f"no type of step is called '{name}'."
         hint = suggest(str(name), (known.name for known in step_types(task.registry)))
-        task.problems.append(((*location, "type"), f"{cause} {hint}{task.registry.unloaded()}"))
+        task.problems.append(((*location, "type"), f"{cause} {hint} {task.registry.advice()}"))
         return ParsedStep(step["id"], "", location, None, ())
     try:
         expanded = task.axes.expand(step, location)

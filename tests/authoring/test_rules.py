@@ -139,7 +139,9 @@ def test_a_model_names_the_plugin_that_it_lacks(run, table, tmp_path):
         plugins=[file],
     )
     path = results.output / "training" / "model.amuse"
-    with pytest.raises(InvalidInputError, match="no feature is called 'answer'"):
+    with pytest.raises(InvalidInputError, match=r"called 'answer'\. If it is .* --plugin\.$"):
         amuse_py.load_model(path)
     predicted = amuse_py.load_model(path, plugins=[file]).predict(table.parent / "low" / "0.wav")
     assert predicted["predicted"].to_pylist() == ["low"]
+    with pytest.raises(InvalidInputError, match=r"called 'answer'\. .* --plugin\."):
+        run({"type": "dataset", "table": table}, {"type": "extraction", "features": "answer"})
