@@ -98,9 +98,8 @@ class NoveltyDetector:
         if odd_length:
             is_long = int(seconds > self.seconds[0])
             word, usual = ("short", "long")[is_long], round(self.seconds[is_long], 2)
-            return (
-                f"too {word}: {round(float(seconds), 2):g} s, but the model learnt from {usual:g} s"
-            )
+            heard = f"{round(float(seconds), 2):g} s of sound"
+            return f"too {word}: {heard}, but the model learnt from {usual:g} s"
         bands = np.flatnonzero(over[len(KINDS) :].reshape(2, -1).any(axis=0))
         if over[: len(KINDS)].any():
             what = KINDS[over.argmax()]

@@ -32,8 +32,8 @@ ODD = {
     "sweep": (0.3 * scipy.signal.chirp(TIMES, 50, 4, 8000, "logarithmic"), "a sweep"),
     "low-pass": (without(4000, RATE), "a band is missing from about 5000 to"),
     "band-stop": (without(1000, 3200), "a band is missing from about 1300 to 3200 Hz"),
-    "excerpt": (MUSIC[:RATE], "too short: 1 s, but the model learnt from 4 s"),
-    "song": (np.tile(MUSIC, 6), "too long: 24 s, but the model learnt from 4 s"),
+    "excerpt": (MUSIC[:RATE], "too short: 1 s of sound, but the model learnt from 4 s"),
+    "song": (np.tile(MUSIC, 6), "too long: 24 s of sound, but the model learnt from 4 s"),
 }
 
 
