@@ -29,6 +29,10 @@ SPACED = re.compile(r"[-+]?\d{1,3}( \d{3})+")
 class NoTracksError(InvalidInputError):
     """A table or dataset is empty, which a task may allow."""
 
+    def __init__(self, problem: str, headings: Sequence[str] = ()) -> None:
+        super().__init__(problem)
+        self.headings = headings
+
 
 @dataclass(frozen=True, eq=False)
 class Table:

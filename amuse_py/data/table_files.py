@@ -86,8 +86,8 @@ def _of_records(
         raise NoTracksError(f"{source} is empty")
     headings, below, hint = headings_of([row for _, row in first], header, is_list)
     if not first[below:]:
-        error = InvalidInputError if hint else NoTracksError
-        raise error(f"{source} has no rows below a header.{hint}")
+        problem = f"{source} has no rows below a header.{hint}"
+        raise InvalidInputError(problem) if hint else NoTracksError(problem, headings)
     runs_on, line = is_list(headings[_last_named(headings)]), first[below][0]
     if not runs_on and (columns := at_once(line, len(headings))):
         lines: Sequence[int] = range(line, line + len(columns[0]))

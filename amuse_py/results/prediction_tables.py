@@ -20,7 +20,7 @@ from amuse_py.models.targets import Target
 from amuse_py.pipeline.ragged import offsets
 from amuse_py.pipeline.recipe import Recipe
 from amuse_py.plugin import AxisValues, Columns, Floats, Ints, InvalidInputError, Tagger
-from amuse_py.results.columns import item_columns, prediction_columns, track_columns, truth_column
+from amuse_py.results.columns import prediction_columns, track_columns, truth_column
 from amuse_py.results.tag_tables import TagPredictor
 from amuse_py.results.timelines import Stretches, stretches, timelines, window_flags
 
@@ -137,7 +137,11 @@ class PredictionTables:
         failed_rows: bool = False,
     ) -> None:
         """With `failed_rows`, every track is one item, and one that failed is flagged so."""
-        self.vectors, self.axes, self.failed_rows = screening.vectors, axes, failed_rows
+        self.vectors, self.axes = screening.vectors, axes
+        self.track, self.copy = self.vectors.track, self.vectors.copy
+        if failed_rows:
+            self.track = np.arange(len(self.vectors.dataset))
+            self.copy = np.zeros_like(self.track)
         screen = partial(_with_failures, screening) if failed_rows else screening.screened
         self.predictor = predictor_of(model, screen, min_confidence)
         self.timelines = self.predictor.timelines
@@ -151,12 +155,11 @@ class PredictionTables:
         return self.predictor.of_windows(self._names)
 
     def _names(self, items: Ints) -> Columns:
-        if self.failed_rows:
-            return {**self.axes, **track_columns(self.vectors.dataset, items, None)}
-        return {**self.axes, **item_columns(self.vectors, items)}
+        copies = self.copy[items] if self.vectors.copies > 1 else None
+        return {**self.axes, **track_columns(self.vectors.dataset, self.track[items], copies)}
 
     def _truth(self, target: Target) -> Categorical | Floats | None:
-        dataset, rows = self.vectors.dataset, self.vectors.track
+        dataset, rows = self.vectors.dataset, self.track
         if target.column not in dataset.metadata:
             return None
         if target.is_yes_or_no or target.is_number:

@@ -55,6 +55,8 @@ class ClassificationStep(ModelReader):
     """Also predict each window, and write an Audacity label file for each track."""
     min_confidence: float = Field(0, ge=0, le=1)
     """Leave `predicted` empty where the chance that it is right is below this."""
+    on_error: Literal["skip", "flag"] = "skip"
+    """Whether a track that fails gets no row, or a flagged one."""
     write: Literal[TableFormat, "m3u"] | None = None
     """The format of the predictions. `m3u` adds a playlist for each class, the surest first."""
 
@@ -86,6 +88,8 @@ class ClassificationStep(ModelReader):
             check_min_confidence(
                 self.min_confidence, isinstance(model, Tagger) or model.is_calibrated
             )
+        if self.on_error == "flag" and len(plan.copy_specs) > 1:
+            raise LocatedError(("on_error",), '"flag" needs an input with one copy of each track.')
         if self.write == "m3u":
             with error_at("write"):
                 files_by_name(plan.dataset)
@@ -126,15 +130,15 @@ class ClassificationStep(ModelReader):
         ):
             fitted = fit if isinstance(fit, Model | Tagger) else fit()
             screening = _screening(run, plan, fitted)
-            vectors = screening.vectors
-            tables = PredictionTables(fitted, screening, axes, params.min_confidence)
+            failed_rows = params.on_error == "flag"
+            tables = PredictionTables(fitted, screening, axes, params.min_confidence, failed_rows)
             tracks.append(tables.of_tracks())
             if params.write == "m3u":
                 write_playlists(run.writer, f"{step.id}/predictions", tracks[-1], plan.dataset)
             if params.windows:
                 windows.append(tables.of_windows())
                 for item, text in tables.timelines():
-                    name = files[vectors.track[item]][vectors.copy[item]]
+                    name = files[tables.track[item]][tables.copy[item]]
                     with run.writer.folder.open(name) as file:
                         file.write(text.encode())
         run.writer.write_table(table_file(step, "predictions"), concat(tracks))

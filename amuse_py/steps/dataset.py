@@ -27,7 +27,7 @@ from amuse_py.data.layout.conditions import Cell, Wanted
 from amuse_py.data.layout.options import GivenTables, Layout
 from amuse_py.data.playlists import are_playlists, from_playlists, named_playlists, with_playlists
 from amuse_py.data.table import NoTracksError
-from amuse_py.data.tags import with_tags
+from amuse_py.data.tags import SPELLINGS, with_tags
 from amuse_py.data.vectors import from_vectors
 from amuse_py.jobs.dataset_plan import DatasetPlan, plan_of
 from amuse_py.pipeline.render import HOST
@@ -197,7 +197,10 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
                     )
                     raise InvalidInputError(cause) from None
                 nothing = from_files([])
-                return nothing.with_metadata(nothing.metadata.with_notes(str(error)))
+                # Its usual columns stay, so that the tables of an empty week look like any other.
+                usual = error.headings or ("label", *SPELLINGS)
+                table = nothing.metadata.with_columns(dict.fromkeys(usual, ()))
+                return nothing.with_metadata(table.with_notes(str(error)))
         if self.playlists:
             with error_at("playlists"):
                 dataset = with_playlists(dataset, named_playlists(self.playlists), self.reroot)

@@ -1,5 +1,6 @@
 """Tasks on collections as their owners have them."""
 
+import csv
 import json
 import shutil
 
@@ -64,6 +65,44 @@ def test_an_empty_inbox_is_allowed_on_request(run, table, tmp_path):
         assert run(*task).ok
         lines = (tmp_path / "out/classification/predictions.csv").read_text().splitlines()
         assert [line.split(",")[:2] for line in lines] == [["path", "predicted"]]
+
+
+@pytest.mark.parametrize("header", [None, "path", "path,label"])
+def test_an_empty_week_has_the_columns_of_any_other(run, table, tmp_path, header):
+    (inbox := tmp_path / "inbox").mkdir()
+    new = {"table": inbox / "new.csv"} if header else {"folder": inbox}
+    steps = {"type": "dataset", "table": table}, CENTROID, KNN
+    steps += {"type": "dataset", "allow_empty": True, **new}, {"type": "classification"}
+    (inbox / "new.csv").write_text(f"{header}\n")
+    empty = read_header(run(*steps))
+    shutil.copy(table.parent / "low/0.wav", inbox)
+    (inbox / "new.csv").write_text(f"{header}\n0.wav\n")
+    assert read_header(run(*steps)) == empty
+
+
+def read_header(results):
+    return next(csv.reader((results.output / "classification/predictions.csv").read_text().split()))
+
+
+def test_a_file_that_fails_gets_a_flagged_row_on_request(run, table, tmp_path):
+    inbox = shutil.copytree(table.parent / "low", tmp_path / "inbox/low").parent
+    (inbox / "high").mkdir()
+    (inbox / "high/broken.wav").write_text("no audio")
+    windows = {"type": "processing", "window": {"seconds": 0.5}}
+    steps = {"type": "dataset", "table": table}, CENTROID, windows, KNN
+    steps += ({"type": "dataset", "folder": inbox},)
+    step = {"type": "classification", "windows": True}
+    plain = run(*steps, step)["classification/predictions"].to_pylist()
+    timelines = tmp_path / "out/classification/timelines"
+    texts = {file: file.read_text() for file in timelines.rglob("*.txt")}
+    results = run(*steps, step | {"on_error": "flag"})
+    first, *rest = results["classification/predictions"].to_pylist()
+    assert (first["path"], first["truth"]) == ("high/broken.wav", "high")
+    assert not first["predicted"]
+    assert first["flags"].startswith("failed: ")
+    assert rest == plain
+    assert len(texts) == len(plain) == 6
+    assert texts == {file: file.read_text() for file in texts}
 
 
 def test_classify_counts_what_it_skips(run, cli, table):
