@@ -101,13 +101,15 @@ def _vectors(
     jobs: int | None,
     cache: Path | None,
     log: EventLog | None,
+    time_limit: float | None = None,
 ) -> list[AudioVectors]:
+    """Only a worker can be stopped, so a `time_limit` sends even a little work to one."""
     started = time.time()
     with ExitStack() as stack:
         pool = stack.enter_context(closing(LocalPool(jobs)))
         if cache:
             store = Store(cache.absolute())
-        elif len(dataset) <= FEW_FILES:
+        elif len(dataset) <= FEW_FILES and not time_limit:
             store = MemoryStore(Path(os.devnull))
         else:
             store = Store(
@@ -117,10 +119,11 @@ def _vectors(
         vectors = [AudioVectors(scheduler, dataset, [CopySpec(r.loading)], r) for r in recipes]
         scheduler.look_up()
         pending = [job.track.files[0] for job in scheduler.jobs()]
-        if len(pending) <= FEW_FILES or sum(map(os.path.getsize, pending)) <= FEW_BYTES:
+        little = len(pending) <= FEW_FILES or sum(map(os.path.getsize, pending)) <= FEW_BYTES
+        if little and not time_limit:
             scheduler.run(None, InProcess())
         else:
-            scheduler.run(Options.time_limit)
+            scheduler.run(Options.time_limit if time_limit is None else time_limit)
         if cache:
             tidy(store, scheduler.caches, Options.cache_limit, started)
     return vectors
@@ -144,10 +147,12 @@ def classify_files(
     min_confidence: float = 0,
     windows: bool = False,
     failed_rows: bool = False,
+    time_limit: float | None = None,
 ) -> PredictionTables:
     check_request(model, min_confidence, windows)
     recipe = audio_recipe(recipe_of_model(model))
-    screening = Screening(*_vectors([recipe, recipe.profiling], dataset, jobs, cache, log))
+    recipes = [recipe, recipe.profiling]
+    screening = Screening(*_vectors(recipes, dataset, jobs, cache, log, time_limit))
     return PredictionTables(model, screening, {}, min_confidence, failed_rows)
 
 

@@ -192,6 +192,10 @@ def classify(
         Path | None,
         typer.Option(metavar="DIR", help="Keep vectors here, so that known files cost nothing."),
     ] = None,
+    time_limit: Annotated[
+        float | None,
+        typer.Option(min=0, max=1e7, metavar="SECONDS", help="For each file; 0 for none."),
+    ] = None,
 ) -> None:
     """Predict the classes of audio files, as a table on standard output."""
     with exit_on_error():
@@ -220,6 +224,7 @@ def classify(
             min_confidence=min_confidence,
             windows=windows or audacity,
             failed_rows=on_error is OnError.flag,
+            time_limit=time_limit,
         )
         if audacity:
             sys.stdout.buffer.writelines(text.encode() for _, text in predictions.timelines())

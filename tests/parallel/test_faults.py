@@ -207,3 +207,15 @@ def test_a_run_ends_on_a_machine_without_pgrep(table, tmp_path):
     done = command("exec", task, cwd=tmp_path, env=os.environ | {"PATH": ""}, timeout=300)
     assert done.returncode == 0, done.stderr
     assert any(need.startswith("psutil") for need in metadata.requires("amuse-py"))
+
+
+def test_classify_gives_up_on_a_file_that_hangs(run, study, tmp_path):
+    hanging = {"type": "extraction", "features": {"name": "troubled", "hang": [0]}}
+    others = study.dataset | {"where": {"path": ["1.wav", "2.wav", "3.wav", "4.wav"]}}
+    training = {"type": "training", "classifier": "naive_bayes"}
+    model = run(others, hanging, training, plugins=[PLUGIN]).output / "training" / "model.amuse"
+    files = study.folder / "0.wav", study.folder / "1.wav"
+    done = command("classify", model, *files, "--plugin", PLUGIN, "--time-limit", 2, timeout=300)
+    assert done.returncode == 3
+    assert "0.wav: it passed the time limit of 2 s" in done.stderr
+    assert "1.wav" in done.stdout
