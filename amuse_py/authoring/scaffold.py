@@ -151,6 +151,8 @@ def _example_steps(name: str, kind: str) -> list[dict[str, Any]]:
         "validation": {},
         "comparison": None,
     }
+    if kind == "regressor":
+        usual["training"] = {}
     return [
         {"type": type, **(keys or {}), **uses[kind].get(type, {})}
         for type, keys in usual.items()
