@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -141,8 +142,16 @@ class LabelFile:
         if (now := self._signatures()) != self._known[0]:
             with self._locked():
                 if (now := self._signatures()) != self._known[0]:
-                    self._known = now, self._parsed()
+                    self._keep_if_lost(self._known[1], saved := self._parsed())
+                    self._known = now, saved
         return self._known[1]
+
+    def _keep_if_lost(self, known: Labels, saved: Labels) -> None:
+        """A spreadsheet saves its own old copy, which lacks the labels given since it opened."""
+        if any(known.of(name).keys() - saved.of(name).keys() for name in known.categories):
+            copy = self.path.with_suffix(f".before-{datetime.now():%Y%m%d-%H%M%S-%f}.csv")
+            with replacing(copy, copy.parent, durable=True) as file:
+                write_csv(file, table_of(_columns(known)))
 
     @contextmanager
     def edit(self) -> Iterator[Labels]:
