@@ -15,7 +15,7 @@ from unicodedata import normalize
 import numpy as np
 
 from amuse_py.data.formats.cells import NUMERAL as NUMERAL
-from amuse_py.data.formats.cells import Coded, LazyCells, coded
+from amuse_py.data.formats.cells import EncodedColumn, LazyCells, coded
 from amuse_py.data.formats.cells import cased_name as cased_name
 from amuse_py.data.formats.cells import normalised_name as normalised_name
 from amuse_py.plugin import Floats, InvalidInputError, suggest
@@ -90,7 +90,7 @@ class Table:
             )
         return self.columns[heading]
 
-    def coded(self, name: str) -> Coded:
+    def coded(self, name: str) -> EncodedColumn:
         """A column's distinct cells and each row's index, which is quick for a wide table."""
         cells = self._column(name)
         return cells.coded if isinstance(cells, LazyCells) else coded(cells)

@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 from amuse_py.audio import AudioError, open_container
 from amuse_py.data.dataset import Dataset
-from amuse_py.data.formats.cells import Coded, LazyCells, coded
+from amuse_py.data.formats.cells import EncodedColumn, LazyCells, coded
 from amuse_py.data.table import escaped
 from amuse_py.plugin import Ints
 
@@ -50,7 +50,7 @@ class TagCells(LazyCells):
     column: str
     read: TagReader
 
-    def make_coded(self) -> Coded:
+    def make_coded(self) -> EncodedColumn:
         return coded([tags.get(self.column, "") for tags in self.read(self.files)])
 
     def take(self, rows: Ints) -> "TagCells":

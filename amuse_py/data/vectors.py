@@ -12,7 +12,7 @@ import numpy as np
 from amuse_py.data import amuse
 from amuse_py.data.amuse_files import from_amuse_files, holds_one_track
 from amuse_py.data.dataset import Dataset, Track
-from amuse_py.data.formats.cells import Coded, coded
+from amuse_py.data.formats.cells import EncodedColumn, coded
 from amuse_py.data.layout.options import PLAIN, Layout, read_tables
 from amuse_py.data.table import Table, is_numeric, normalised_name
 from amuse_py.plugin import Floats, InvalidInputError, abridge
@@ -123,7 +123,7 @@ def from_vectors(
     return Dataset(tracks, cells_of.with_notes(*notes), features=tuple(features))
 
 
-def _ids(columns: Mapping[str, Floats], classes: Sequence[Coded]) -> list[str]:
+def _ids(columns: Mapping[str, Floats], classes: Sequence[EncodedColumn]) -> list[str]:
     """Whole numbers that are named like ids, count up, or only number the classes."""
     whole = {
         name: x

@@ -25,7 +25,7 @@ T = TypeVar("T")
 P = TypeVar("P", bound="Plugin")
 
 
-class Finder(Protocol):
+class PluginLookup(Protocol):
     """What validation needs of the registry."""
 
     def find(self, base: type[P], name: str, typed: bool = True) -> type[P]: ...
@@ -37,7 +37,7 @@ class Finder(Protocol):
 class Scope:
     """What names and paths in parameters refer to; pydantic's validation context."""
 
-    registry: Finder
+    registry: PluginLookup
     folder: Path = Path()
     typed: bool = True
     """Whether a person wrote the values, and so could correct them."""

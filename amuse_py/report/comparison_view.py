@@ -12,7 +12,7 @@ from amuse_py.report.words import decimal, listed, p_equals, spoken
 from amuse_py.results.reader import Results
 
 
-class Change(NamedTuple):
+class BaselineDifference(NamedTuple):
     """How one label differs from the baseline, over all the configurations that have it."""
 
     label: str
@@ -54,7 +54,7 @@ class ComparisonView:
         defined = self._defined[self.place(row)]
         return f"{defined:,} of {row['categories']:,}" if 0 < defined < row["categories"] else ""
 
-    def changes(self) -> Iterator[Change]:
+    def changes(self) -> Iterator[BaselineDifference]:
         """Models that saw the test tracks count only where there are no others."""
         rows = [row for row in self.rows if row["difference"] is not None]
         by_label: dict[str, list[Row]] = defaultdict(list)
@@ -62,7 +62,7 @@ class ComparisonView:
             by_label[row[self.axis]].append(row)
         for label, own in by_label.items():
             difference = fmean(row["difference"] for row in own)
-            yield Change(label, difference, self._verdict(own, difference), own)
+            yield BaselineDifference(label, difference, self._verdict(own, difference), own)
 
     def _verdict(self, rows: Sequence[Row], difference: float) -> str:
         """Only what is significant after Holm's correction is called better or worse."""

@@ -11,7 +11,7 @@ from amuse_py.models.targets import Target, memberships_of
 from amuse_py.plugin import Ints, InvalidInputError, Mask, Pool, ValidationMethod, abridge
 from amuse_py.splits.groups import Groups
 from amuse_py.splits.leaks import check_groups_apart
-from amuse_py.splits.published import Part, assigned
+from amuse_py.splits.published import SplitPart, assigned
 
 Labelled = Sequence[tuple[Dataset, Target]]
 
@@ -44,9 +44,9 @@ def make_folds(
     if column := method.published():
         parts = assigned(groups, {dataset for dataset, _ in labelled}, column)
         test, tuning = (
-            groups.mask(np.flatnonzero(parts == p)) for p in (Part.TEST, Part.VALIDATION)
+            groups.mask(np.flatnonzero(parts == p)) for p in (SplitPart.TEST, SplitPart.VALIDATION)
         )
-        train = ~groups.mask(np.flatnonzero(parts > Part.TRAIN))
+        train = ~groups.mask(np.flatnonzero(parts > SplitPart.TRAIN))
         return [Fold("test", 1, train & within, test & within, tuning & within & ~test)]
     members, pool = _pool(groups, labelled, within)
     folds = []

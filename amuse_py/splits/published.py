@@ -19,7 +19,7 @@ from amuse_py.splits.groups import Groups
 COLUMN = "split"
 
 
-class Part(IntEnum):
+class SplitPart(IntEnum):
     UNKNOWN = 0
     TRAIN = 1
     VALIDATION = 2
@@ -28,26 +28,26 @@ class Part(IntEnum):
 
 
 SPELLINGS = {
-    **dict.fromkeys(("train", "training", "trn"), Part.TRAIN),
-    **dict.fromkeys(("validation", "validate", "valid", "val", "dev"), Part.VALIDATION),
-    **dict.fromkeys(("test", "testing", "tst", "eval", "evaluation"), Part.TEST),
+    **dict.fromkeys(("train", "training", "trn"), SplitPart.TRAIN),
+    **dict.fromkeys(("validation", "validate", "valid", "val", "dev"), SplitPart.VALIDATION),
+    **dict.fromkeys(("test", "testing", "tst", "eval", "evaluation"), SplitPart.TEST),
 }
 
 
 @lru_cache(maxsize=64)
 def parts_of(dataset: Dataset, column: str) -> Ints:
-    """Each track's `Part`. Without the column all are unknown."""
+    """Each track's `SplitPart`. Without the column all are unknown."""
     cells = dataset.metadata.get(column)
-    known = {cell: SPELLINGS.get(normalised_name(cell), Part.UNKNOWN) for cell in set(cells)}
+    known = {cell: SPELLINGS.get(normalised_name(cell), SplitPart.UNKNOWN) for cell in set(cells)}
     return np.array([known[cell] for cell in cells], np.intp)
 
 
-def has_parts(dataset: Dataset, column: str, held_out: Part) -> bool:
-    return {Part.TRAIN, held_out} <= set(parts_of(dataset, column).tolist())
+def has_parts(dataset: Dataset, column: str, held_out: SplitPart) -> bool:
+    return {SplitPart.TRAIN, held_out} <= set(parts_of(dataset, column).tolist())
 
 
 def default_method(
-    dataset: Dataset, held_out: Part, registry: Registry, column: str | None = COLUMN
+    dataset: Dataset, held_out: SplitPart, registry: Registry, column: str | None = COLUMN
 ) -> ValidationMethod:
     """The dataset's own split if it has such a part, and otherwise cross-validation."""
     if column and has_parts(dataset, column, held_out):
@@ -55,13 +55,13 @@ def default_method(
     return registry.make(ValidationMethod, "cross_validation")
 
 
-def check_method(method: ValidationMethod, dataset: Dataset, held_out: Part) -> None:
+def check_method(method: ValidationMethod, dataset: Dataset, held_out: SplitPart) -> None:
     """Refuse a dataset that lacks the method's columns, or the parts of its split."""
     dataset.metadata.require(*method.columns())
     if not (column := method.published()):
         return
     cells, parts = dataset.metadata[column], parts_of(dataset, column)
-    for row in np.flatnonzero(parts == Part.UNKNOWN)[:1].tolist():
+    for row in np.flatnonzero(parts == SplitPart.UNKNOWN)[:1].tolist():
         raise InvalidInputError(
             f"{dataset.metadata.place(row)}: '{cells[row]}' in the column '{column}' is not "
             'train, validation or test. To leave such tracks out, use "where"; for numbered '
@@ -77,7 +77,7 @@ def check_method(method: ValidationMethod, dataset: Dataset, held_out: Part) -> 
 @lru_cache(maxsize=64)
 def scored_part(dataset: Dataset, column: str) -> Dataset:
     """The tracks that are not known to train or validate."""
-    keep = np.flatnonzero(np.isin(parts_of(dataset, column), (Part.TEST, Part.UNKNOWN)))
+    keep = np.flatnonzero(np.isin(parts_of(dataset, column), (SplitPart.TEST, SplitPart.UNKNOWN)))
     return dataset.take(keep.tolist()) if 0 < len(keep) < len(dataset) else dataset
 
 
@@ -90,16 +90,16 @@ def assigned(groups: Groups, datasets: Iterable[Dataset], column: str) -> Ints:
     np.maximum.at(of_recording, groups.recording, given)
     np.maximum.at(of_group, groups.group, given)
     parts = of_recording[groups.recording]
-    parts[(given > 0) & (given < parts)] = Part.LEFT_OUT
+    parts[(given > 0) & (given < parts)] = SplitPart.LEFT_OUT
     return np.where(parts > 0, parts, of_group[groups.group])
 
 
 def divide_groups(groups: Groups, datasets: Iterable[Dataset], column: str) -> list[str]:
     """Make each part of a group a group of its own, and say what the split has on two sides."""
     parts, warnings = assigned(groups, datasets, column), []
-    tracks, tested = groups.scheduler.tracks, np.flatnonzero(parts == Part.TEST)
-    trained = np.flatnonzero(parts == Part.TRAIN)
-    left_out = [tracks[number].name for number in np.flatnonzero(parts == Part.LEFT_OUT)]
+    tracks, tested = groups.scheduler.tracks, np.flatnonzero(parts == SplitPart.TEST)
+    trained = np.flatnonzero(parts == SplitPart.TRAIN)
+    left_out = [tracks[number].name for number in np.flatnonzero(parts == SplitPart.LEFT_OUT)]
     if not len(trained):
         raise InvalidInputError(
             "every training track of the split comes from a recording that is also held out, "
@@ -116,6 +116,6 @@ def divide_groups(groups: Groups, datasets: Iterable[Dataset], column: str) -> l
             f"{tracks[shared[0]].name}, share a group with training. The scores are those of the "
             'published split; for unseen groups, use "method": "cross_validation"'
         )
-    _, first, which = np.unique(groups.group * len(Part) + parts, True, True)
+    _, first, which = np.unique(groups.group * len(SplitPart) + parts, True, True)
     groups.group = first[which]
     return warnings

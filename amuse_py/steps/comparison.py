@@ -47,7 +47,7 @@ WHOLE = "validation"
 """The axis of a comparison without one: it names the validation that is compared."""
 
 
-class Pair(NamedTuple):
+class ComparedPair(NamedTuple):
     labels: AxisValues
     step: str
     system: ScoringSpec
@@ -55,7 +55,7 @@ class Pair(NamedTuple):
 
 
 class ComparisonSpec(NamedTuple):
-    pairs: Sequence[Pair]
+    pairs: Sequence[ComparedPair]
     scored: Sequence[Sequence[ScoringSpec]]
     """The combinations of each validation that the pairs come from."""
     baseline: str
@@ -114,7 +114,7 @@ class ComparisonStep(BuiltinStep):
 
     def _against(
         self, step: Validation, inputs: Mapping[str, Any], planning: Planning
-    ) -> Iterator[Pair]:
+    ) -> Iterator[ComparedPair]:
         """Each combination beside those of the baseline that agree with it on the shared axes."""
         others: Sequence[tuple[AxisValues, Any]]
         if "baseline" in inputs:
@@ -129,7 +129,7 @@ class ComparisonStep(BuiltinStep):
                     other = ScoringSpec(given, spec.test, spec.method, (), spec.seed)
                 further = ", ".join(label for axis, label in theirs.items() if axis not in axes)
                 label = f"{step.id} against {further}" if further else step.id
-                yield Pair({**axes, WHOLE: label}, step.id, spec, other)
+                yield ComparedPair({**axes, WHOLE: label}, step.id, spec, other)
 
     def _label(self, axis: str, steps: Sequence[Validation], planning: Planning) -> str:
         for step in steps:
@@ -146,7 +146,7 @@ class ComparisonStep(BuiltinStep):
             raise LocatedError(("axis",), cause)
         return baseline
 
-    def _tests(self, pairs: Sequence[Pair], planning: Planning) -> Tests:
+    def _tests(self, pairs: Sequence[ComparedPair], planning: Planning) -> Tests:
         specs = dict.fromkeys(spec for pair in pairs for spec in (pair.system, pair.baseline))
         targets = [target for spec in specs for target in spec.targets]
         measure = self.measure or default_comparison([p.system for p in pairs], planning.registry)
@@ -191,13 +191,13 @@ class ComparisonStep(BuiltinStep):
         run.writer.write_rows(table_file(step, "rankings"), rankings)
 
 
-def _along(axis: str, baseline: str, steps: Sequence[Validation]) -> Iterator[Pair]:
+def _along(axis: str, baseline: str, steps: Sequence[Validation]) -> Iterator[ComparedPair]:
     for step in steps:
         specs = {_key(axes): spec for axes, _, spec in step.variants}
         for axes, _, spec in step.variants:
             other = specs.get(_key({**axes, axis: baseline}))
             if other and other is not spec:
-                yield Pair(axes, step.id, spec, other)
+                yield ComparedPair(axes, step.id, spec, other)
 
 
 def _agree(ours: AxisValues, theirs: AxisValues) -> bool:

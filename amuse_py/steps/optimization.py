@@ -34,7 +34,7 @@ from amuse_py.results.model_files import saved_models, write_models
 from amuse_py.results.writer import ResultWriter
 from amuse_py.search.nested import SearchResult, groups_of, inner_folds, request_final_fit, tune
 from amuse_py.splits.groups import Groups
-from amuse_py.splits.published import Part, check_method, default_method
+from amuse_py.splits.published import SplitPart, check_method, default_method
 from amuse_py.steps.base import BuiltinStep, check_unique
 from amuse_py.steps.context import RunContext
 from amuse_py.training.checks import check_model, readable_by, scorable
@@ -102,9 +102,9 @@ class OptimizationStep(BuiltinStep):
         with error_at("validation"):
             dataset = given.plan.dataset
             validation = self.validation or default_method(
-                dataset, Part.VALIDATION, planning.registry
+                dataset, SplitPart.VALIDATION, planning.registry
             )
-            check_method(validation, dataset, Part.VALIDATION)
+            check_method(validation, dataset, SplitPart.VALIDATION)
         objectives = list(self._objectives(inputs, planning))
         check_unique("objectives", (objective.label for objective in objectives))
         with error_at("method"):

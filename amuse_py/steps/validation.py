@@ -39,7 +39,7 @@ from amuse_py.results.previews import worst_tracks
 from amuse_py.results.validation_tables import validation_files, write_validation
 from amuse_py.splits.published import (
     COLUMN,
-    Part,
+    SplitPart,
     check_method,
     default_method,
     has_parts,
@@ -143,21 +143,21 @@ class ValidationStep(ModelReader):
             test = scorable(given, model) if given else model.plan.undegraded()
         with error_at("method"):
             method = self._method(dataset, bool(given), registry)
-            check_method(method, dataset, Part.TEST)
+            check_method(method, dataset, SplitPart.TEST)
         if column := method.published():
             test = replace(test, dataset=scored_part(test.dataset, column))
         if model.searches:
-            inner = default_method(dataset, Part.VALIDATION, registry, column)
+            inner = default_method(dataset, SplitPart.VALIDATION, registry, column)
             searches = (s if s.chosen else s._replace(validation=inner) for s in model.searches)
             model = replace(model, searches=tuple(searches))
         return ValidationSpec(model, test, method, (), self.seed, method.divides(bool(given)))
 
     def _existing(self, test: DatasetPlan, planning: Planning) -> ScoringSpec:
         """Of a published split, only the test part is scored."""
-        method = self.method or default_method(test.dataset, Part.TEST, planning.registry)
+        method = self.method or default_method(test.dataset, SplitPart.TEST, planning.registry)
         with error_at("method"):
             if column := method.published():
-                check_method(method, test.dataset, Part.TEST)
+                check_method(method, test.dataset, SplitPart.TEST)
                 test = replace(test, dataset=scored_part(test.dataset, column))
             elif self.method and method.divides(True):
                 raise AmuseError(
@@ -183,7 +183,7 @@ class ValidationStep(ModelReader):
         return ScoringSpec(model, test, method, (), self.seed)
 
     def _method(self, dataset: Dataset, has_test: bool, registry: Registry) -> ValidationMethod:
-        usual = default_method(dataset, Part.TEST, registry)
+        usual = default_method(dataset, SplitPart.TEST, registry)
         holdout = registry.make(ValidationMethod, "holdout")
         if self.model and not self.method:
             return holdout if has_test else usual
@@ -254,20 +254,20 @@ def _has_timeline(spec: ScoringSpec) -> bool:
 
 def _ignores_split(spec: ValidationSpec) -> bool:
     used = spec.method.published() or COLUMN in spec.method.columns()
-    return not used and has_parts(spec.model.plan.dataset, COLUMN, Part.TEST)
+    return not used and has_parts(spec.model.plan.dataset, COLUMN, SplitPart.TEST)
 
 
 def _notes(spec: ValidationSpec) -> Iterator[str]:
     dataset = spec.model.plan.dataset
     if column := spec.method.published():
-        counts = np.bincount(parts_of(dataset, column), minlength=len(Part))
+        counts = np.bincount(parts_of(dataset, column), minlength=len(SplitPart))
         tuning = any(search.validation.published() for search in spec.model.searches)
         use = "tune the search" if tuning else "are not used"
         yield (
-            f"by the column '{column}', {counts[Part.TRAIN]:,} tracks train and "
-            f"{counts[Part.TEST]:,} test"
-            + f"; {counts[Part.VALIDATION]:,} for validation {use}"
-            * bool(counts[Part.VALIDATION])
+            f"by the column '{column}', {counts[SplitPart.TRAIN]:,} tracks train and "
+            f"{counts[SplitPart.TEST]:,} test"
+            + f"; {counts[SplitPart.VALIDATION]:,} for validation {use}"
+            * bool(counts[SplitPart.VALIDATION])
         )
     if spec.divides and not (spec.model.plan.dataset.group or spec.method.columns()):
         yield 'the dataset has no "group", so one artist or source may be in both training and test'

@@ -30,7 +30,7 @@ class Axis(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Expanded:
+class ExpandedValue:
     """A value with one option chosen at every `each`."""
 
     value: Any
@@ -71,15 +71,15 @@ class Axes:
     def __init__(self) -> None:
         self.known: dict[str, Axis] = {}
 
-    def expand(self, value: Any, location: Location) -> list[Expanded]:
+    def expand(self, value: Any, location: Location) -> list[ExpandedValue]:
         """A variant of `value` for every combination of the axes in it."""
         if isinstance(value, dict) and "each" in value:
             return self._options(value, location)
         if not isinstance(value, dict | list):
-            return [Expanded(value)]
+            return [ExpandedValue(value)]
         keys = list(value) if isinstance(value, dict) else list(range(len(value)))
         parts = {key: self.expand(value[key], (*location, key)) for key in keys}
-        picks: list[tuple[AxisValues, dict[Any, Expanded]]] = [({}, {})]
+        picks: list[tuple[AxisValues, dict[Any, ExpandedValue]]] = [({}, {})]
         for key, variants in parts.items():
             if variants[0].axes:
                 pairs = join(picks, [(variant.axes, variant) for variant in variants])
@@ -89,14 +89,14 @@ class Axes:
             items = {key: picked.get(key, parts[key][0]).value for key in keys}
             chosen = {at: option for part in picked.values() for at, option in part.chosen.items()}
             whole = items if isinstance(value, dict) else list(items.values())
-            results.append(Expanded(whole, labels, chosen))
+            results.append(ExpandedValue(whole, labels, chosen))
         return results
 
     def add(self, name: str, labels: tuple[str, ...], location: Location) -> None:
         """Declare an axis that a step makes itself."""
         self._declare(name, Axis(labels, True, location))
 
-    def _options(self, each: dict[str, Any], location: Location) -> list[Expanded]:
+    def _options(self, each: dict[str, Any], location: Location) -> list[ExpandedValue]:
         options = each["each"]
         if unknown := each.keys() - {"each", "as"}:
             raise LocatedError((*location, min(unknown)), 'only "as" may stand beside "each"')
@@ -114,7 +114,9 @@ class Axes:
         for key, label in zip(keys, labels, strict=True):
             nested = [(v.axes, v) for v in self.expand(options[key], (*location, "each", key))]
             for combination, _, inner in join([({name: label}, None)], nested):
-                variants.append(Expanded(inner.value, combination, {location: key, **inner.chosen}))
+                variants.append(
+                    ExpandedValue(inner.value, combination, {location: key, **inner.chosen})
+                )
         return variants
 
     def _declare(self, name: Any, axis: Axis) -> None:

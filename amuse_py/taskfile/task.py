@@ -25,7 +25,7 @@ from amuse_py.plugin import (
 from amuse_py.plugin.errors import Location, explain
 from amuse_py.plugin.kinds.steps import Seed
 from amuse_py.plugin.paths import CommandLineText
-from amuse_py.taskfile.axes import Axes, Expanded
+from amuse_py.taskfile.axes import Axes, ExpandedValue
 from amuse_py.taskfile.document import Document
 from amuse_py.taskfile.overrides import override
 
@@ -55,7 +55,7 @@ class StepVariant:
     """A step with one option chosen at every `each`."""
 
     params: Step[Any]
-    expanded: Expanded
+    expanded: ExpandedValue
 
 
 @dataclass(frozen=True)
@@ -198,7 +198,7 @@ def _step_type(task: Task, name: str, input: Any) -> StepType:
 
 
 def _params(
-    task: Task, plugin: StepType, expanded: Expanded, location: Location
+    task: Task, plugin: StepType, expanded: ExpandedValue, location: Location
 ) -> Step[Any] | None:
     scope, given = Scope(task.registry, task.folder), expanded.value
     try:

@@ -41,7 +41,7 @@ class Encoder:
         """The frames of each chunk, with the layers side by side; none for padding or overlap."""
         devices, shortest = accelerators(), round(SHORTEST * self.rate)
         batch = batch or (GPU_BATCH if devices else 1)
-        job = gpu.Job(_encode_on, (*self.source, tuple(layers)), batch)
+        job = gpu.DeviceCall(_encode_on, (*self.source, tuple(layers)), batch)
         chunks = split(len(samples), round(seconds * self.rate), shortest)
         for first in range(0, len(chunks), batch):
             some = chunks[first : first + batch]

@@ -37,7 +37,7 @@ ATTEMPTS = 20
 _turns = itertools.count(os.getpid())
 
 
-class Job(NamedTuple):
+class DeviceCall(NamedTuple):
     """The call `function(device, inputs, *arguments)`, which gives a result for each chunk."""
 
     function: Callable[..., Floats]
@@ -47,7 +47,7 @@ class Job(NamedTuple):
 
 
 class Request(NamedTuple):
-    job: Job
+    job: DeviceCall
     inputs: Inputs
     result: Future[Floats]
 
@@ -61,7 +61,7 @@ class Request(NamedTuple):
         return self.job, *((name, array.shape[1:]) for name, array in self.inputs.items())
 
 
-def run(devices: Sequence[str], job: Job, inputs: Inputs) -> Floats:
+def run(devices: Sequence[str], job: DeviceCall, inputs: Inputs) -> Floats:
     """The job's result from the next device in turn, whichever process owns that."""
     device = devices[next(_turns) % len(devices)]
     if sys.platform != "linux":  # Only there does a socket's name end with its process.

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 LIBRARIES = ("huggingface_hub", "onnx", "onnxruntime")
 
 
-class Log(Parameters):
+class LogCompression(Parameters):
     """The compression log(offset + gain · x)."""
 
     base: Literal["e", 10]
@@ -60,7 +60,7 @@ class Onnx(FrameFeature):
     """The frame feature that the network takes, such as a mel spectrogram. Default: samples."""
     sample_rate: int = Field(22050, ge=1000, le=384_000)
     """The rate in Hz that the network was trained at. It must be given unless `input` is."""
-    log: Log | None = None
+    log: LogCompression | None = None
     """A compression of the input, with the keys `base` (10 or "e"), `gain` and `offset`."""
     standardise: bool | tuple[float, Annotated[float, Field(gt=0)]] = False
     """After `log`, true brings each chunk to mean 0 and variance 1, and [mean, deviation]

@@ -42,7 +42,7 @@ class SquaredError(Error):
         return self.mean(outcome, np.square(outcome.memberships - outcome.scores))
 
 
-class OfMoments(Measure):
+class MomentMeasure(Measure):
     """A formula in the variances of truth and prediction, their covariance and the mean error."""
 
     @abstractmethod
@@ -63,7 +63,7 @@ class OfMoments(Measure):
         return self.formula(truth, scores, ab - mean_a * mean_b, bias)
 
 
-class R2(OfMoments):
+class R2(MomentMeasure):
     """The share of the truth's variance that is explained: 0 for its mean, below 0 for worse."""
 
     name = "r2"
@@ -72,7 +72,7 @@ class R2(OfMoments):
         return (2 * shared - scores - bias**2) / _positive(truth)
 
 
-class Concordance(OfMoments):
+class Concordance(MomentMeasure):
     """Lin's concordance: Pearson's correlation, lowered by any difference in mean or spread."""
 
     name = "concordance"
@@ -81,7 +81,7 @@ class Concordance(OfMoments):
         return 2 * shared / _positive(truth + scores + bias**2)
 
 
-class Pearson(OfMoments):
+class Pearson(MomentMeasure):
     """Pearson's correlation of truth and prediction; undefined if either is constant."""
 
     name = "pearson"
@@ -126,7 +126,7 @@ class CalibrationError(Measure):
         return (np.abs(sums).reshape(parts, self.bins, -1).sum(axis=1) / sizes).T
 
 
-class OfRanks(Measure):
+class RankMeasure(Measure):
     """Judges the order of one class's scores at a time."""
 
     @abstractmethod
@@ -140,7 +140,7 @@ class OfRanks(Measure):
         return np.column_stack([self.of(outcome, n, _ranks(scores)) for n, scores in columns])
 
 
-class Ranking(OfRanks):
+class Ranking(RankMeasure):
     @abstractmethod
     def formula(self, members: Floats, others: Floats) -> Floats:
         """From the weight at each level of score, the highest first; (levels, weightings)."""
@@ -178,7 +178,7 @@ class AveragePrecision(Ranking):
         return _inner(members, members.cumsum(axis=0) / calls) / members.sum(axis=0)
 
 
-class RankCorrelation(OfRanks):
+class RankCorrelation(RankMeasure):
     @abstractmethod
     def formula(self, outcome: Outcome, truth: Ints, scores: Ints, weights: Floats) -> Floats:
         """For weights of the shape (blocks, weightings)."""

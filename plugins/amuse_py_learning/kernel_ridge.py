@@ -20,7 +20,7 @@ MAX_HELD_OUT = 25_000
 BAND = 256
 
 
-class Metric(NamedTuple):
+class DistanceMetric(NamedTuple):
     """Distances are taken between the points [x − x·DᵀD, x·Eᵀ]."""
 
     directions: Floats
@@ -40,7 +40,7 @@ def draw_centres(chances: Floats, rng: np.random.Generator) -> Ints:
 def fit(
     rows: Rows,
     centres: Ints,
-    metric: Metric,
+    metric: DistanceMetric,
     penalty: float,
     rng: np.random.Generator,
     hold_out: bool,

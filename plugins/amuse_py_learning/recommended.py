@@ -8,7 +8,7 @@ from pydantic import Field
 from amuse_py.plugin import Floats, Ints, Mask, Regressor, Rows, State, StateError
 from amuse_py_learning import kernel_ridge
 from amuse_py_learning.arrays import blocks, moments, reciprocal, softmax
-from amuse_py_learning.kernel_ridge import Metric
+from amuse_py_learning.kernel_ridge import DistanceMetric
 from amuse_py_learning.supervised import SupervisedClassifier, drop_zero_weights
 
 MAX_DIRECTIONS = 256
@@ -94,7 +94,7 @@ class Recommended(SupervisedClassifier):
         rows = rows if targets is None else replace(rows, y=targets)
         return kernel_ridge.fit(rows, centres, metric, self.penalty, rng, hold_out)
 
-    def _metric(self, rows: Rows, whitening: float, within_classes: bool) -> Metric:
+    def _metric(self, rows: Rows, whitening: float, within_classes: bool) -> DistanceMetric:
         """Whitening by the total covariance T, and what restores the part between the classes.
 
         Only the second depends on the labels, so that the first can give honest held-out scores.
@@ -116,7 +116,7 @@ class Recommended(SupervisedClassifier):
         # Woodbury's identity gives (I + strength · S)⁻¹ as (I + strength · T)⁻¹ + EᵀE.
         inner = np.eye(len(means)) - strength * (means * left) @ means.T
         root = kernel_ridge.inverse_cholesky(inner) * np.sqrt(strength)
-        return Metric(directions, root @ (means * left) @ axes)
+        return DistanceMetric(directions, root @ (means * left) @ axes)
 
     def _predict(self, state: State, x: Floats) -> Floats:
         memberships = np.sum([kernel_ridge.predict(part, x) for part in _parts(state)], axis=0)
@@ -148,7 +148,10 @@ class RecommendedRegressor(Regressor):
     def fit_held_out(self, rows: Rows, rng: np.random.Generator) -> tuple[State, Floats]:
         kept, rows = rows.weights > 0, drop_zero_weights(rows)
         rows = replace(rows, weights=_weights(rows, rows.tracks))
-        centres, metric = kernel_ridge.draw_centres(rows.weights, rng), Metric(*[rows.x[:0]] * 2)
+        centres, metric = (
+            kernel_ridge.draw_centres(rows.weights, rng),
+            DistanceMetric(*[rows.x[:0]] * 2),
+        )
         state, own = kernel_ridge.fit(rows, centres, metric, self.penalty, rng, hold_out=True)
         mean, spread = moments(rows.y, rows.weights)
         known, scale = ~np.isnan(own[:, 0]), reciprocal(spread)

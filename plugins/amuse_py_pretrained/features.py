@@ -22,7 +22,7 @@ from amuse_py.plugin import (
     shared,
 )
 from amuse_py_pretrained import download
-from amuse_py_pretrained.network import Layers, network
+from amuse_py_pretrained.network import LayerOutputs, network
 from amuse_py_pretrained.patches import ConsecutivePatches, mono_of, normalised_patches
 from amuse_py_pretrained.tags import TAGS
 
@@ -74,7 +74,7 @@ class MusicnnFeature(Weights, Feature):
 
 
 @shared
-def _layers(signal: Signal, model: str, limit: int | None, /) -> Layers:
+def _layers(signal: Signal, model: str, limit: int | None, /) -> LayerOutputs:
     return network(model)(normalised_patches(mono_of(signal), limit))
 
 

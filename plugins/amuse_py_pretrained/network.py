@@ -30,7 +30,7 @@ NEGLIGIBLE = 1e-3
 """A filter whose scaled weights sum to less than this in magnitude counts as constant."""
 
 
-class Layers(NamedTuple):
+class LayerOutputs(NamedTuple):
     """What the network makes of some patches, with a row for each."""
 
     max: Floats
@@ -171,13 +171,13 @@ class Network:
         (kernel, bias), (scale, shift) = layers[9], norms[10]
         self.output = _weights(kernel * scale[:, None]), _weights(bias + shift @ kernel)
 
-    def __call__(self, patches: Iterable[Floats]) -> Layers:
+    def __call__(self, patches: Iterable[Floats]) -> LayerOutputs:
         """The layers for patches of `PATCH_SAMPLES` samples, which are taken one at a time."""
         pooled = np.array([self._pooled(log_mel(patch)) for patch in patches])
         dense = pooled.reshape(len(pooled), -1) @ self.dense[0] + self.dense[1]
         logits = np.maximum(dense, 0) @ self.output[0] + self.output[1]
         maxima, means = pooled[:, self.varies].transpose(2, 0, 1)
-        return Layers(maxima, means, dense, 0.5 + 0.5 * np.tanh(logits / 2))
+        return LayerOutputs(maxima, means, dense, 0.5 + 0.5 * np.tanh(logits / 2))
 
     def _pooled(self, mel: Floats) -> Floats:
         """The maximum and mean over time of each computed channel, shape (channels, 2)."""

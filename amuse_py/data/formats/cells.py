@@ -61,7 +61,7 @@ def text_of(value: Any, separator: str = ";") -> str:
     return str(value)
 
 
-class Coded(NamedTuple):
+class EncodedColumn(NamedTuple):
     """A column as its distinct cells, in the order in which they occur, and each row's index."""
 
     values: list[str]
@@ -71,16 +71,18 @@ class Coded(NamedTuple):
         return np.array(self.values, object)[self.codes].tolist()
 
 
-def coded(cells: Sequence[str]) -> Coded:
+def coded(cells: Sequence[str]) -> EncodedColumn:
     index = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
-    return Coded(list(index), np.fromiter(map(index.__getitem__, cells), np.int32, len(cells)))
+    return EncodedColumn(
+        list(index), np.fromiter(map(index.__getitem__, cells), np.int32, len(cells))
+    )
 
 
 class LazyCells(Sequence[str]):
     """A column that reads like a list of text. Most of a wide table's columns are never used."""
 
     @abstractmethod
-    def make_coded(self) -> Coded: ...
+    def make_coded(self) -> EncodedColumn: ...
 
     @abstractmethod
     def take(self, rows: Ints) -> "LazyCells": ...
@@ -90,7 +92,7 @@ class LazyCells(Sequence[str]):
         return None
 
     @cached_property
-    def coded(self) -> Coded:
+    def coded(self) -> EncodedColumn:
         return self.make_coded()
 
     @cached_property
@@ -111,11 +113,11 @@ class ArrowCells(LazyCells):
     array: Any
     guarded: bool = False
 
-    def make_coded(self) -> Coded:
+    def make_coded(self) -> EncodedColumn:
         encoded = self.array.dictionary_encode(null_encoding="encode")
         texts = list(map(text_of, encoded.dictionary.to_pylist()))
         values, merged = coded(cleaned(unguarded(texts) if self.guarded else texts))
-        return Coded(values, merged[encoded.indices.to_numpy()])
+        return EncodedColumn(values, merged[encoded.indices.to_numpy()])
 
     def take(self, rows: Ints) -> "ArrowCells":
         return ArrowCells(self.array.take(rows), self.guarded)
