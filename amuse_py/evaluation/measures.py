@@ -8,9 +8,9 @@ import numpy as np
 from amuse_py.evaluation.given_predictions import GivenPredictions
 from amuse_py.evaluation.specs import ScoringSpec
 from amuse_py.models.calibration import are_even
-from amuse_py.models.predictions import Predictions
+from amuse_py.models.predictions import Predictions, reads_scores, sample_value
 from amuse_py.models.targets import Target
-from amuse_py.plugin import AmuseError, Floats, Measure, Outcome, Registry
+from amuse_py.plugin import AmuseError, Measure, Registry
 
 OF_CLASSES = ("accuracy", "balanced_error", "precision", "recall", "f1")
 OF_NUMBERS = ("r2", "concordance", "absolute_error", "squared_error", "pearson", "spearman")
@@ -41,7 +41,7 @@ def check_suits(measure: Measure, targets: Sequence[Target]) -> None:
     """Refuse a measure of classes for numbers."""
     if targets[0].is_number:
         try:
-            _probe(measure, np.arange(4.0)[:, None])
+            sample_value(measure, np.arange(4.0)[:, None])
         except AmuseError:
             raise AmuseError(
                 f"{measure.name} judges classes, but '{targets[0].column}' holds numbers. "
@@ -58,25 +58,13 @@ def check_measures(measures: Iterable[Measure], spec: ScoringSpec) -> None:
             raise AmuseError(
                 f"{measure.label} needs {measure.scored_at}s, which {given.source} lacks"
             )
-        if given and not given.has_scores and _reads_scores(measure):
+        if given and not given.has_scores and reads_scores(measure):
             raise AmuseError(
                 f"{measure.label} needs a column score_CLASS for each class, which {given.source} "
                 "lacks"
             )
         if not given and measure.scored_at == "frame":
             spec.test.audio(f"{measure.label}, which scores whole recordings,")
-
-
-def _reads_scores(measure: Measure) -> bool:
-    scores = np.array([[0.9, 0.1], [0.2, 0.8], [0.7, 0.3], [0.4, 0.6]])
-    first, second = _probe(measure, scores), _probe(measure, scores[::-1])
-    return not np.array_equal(first, second, equal_nan=True)
-
-
-def _probe(measure: Measure, scores: Floats) -> Floats:
-    classes = np.arange(len(scores)) % scores.shape[1]
-    with np.errstate(all="ignore"):
-        return measure.overall(Outcome.of(classes, classes, scores))
 
 
 def leading_measure(

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -171,3 +171,17 @@ def of_category(measure: Measure, target: Target, outcome: Outcome) -> Floats:
     # Saying no to a category that never occurs is no achievement, and would lift the mean.
     occurs = target.is_membership or outcome.truth.any() or outcome.predicted.any()
     return measure.per_class(outcome)[:, 1] * (1 if occurs else np.nan)
+
+
+@cache
+def reads_scores(measure: Measure) -> bool:
+    """Whether it needs more than the predicted classes. Trying it also serves older plugins."""
+    scores = np.array([[0.9, 0.1], [0.2, 0.8], [0.7, 0.3], [0.4, 0.6]])
+    first, second = sample_value(measure, scores), sample_value(measure, scores[::-1])
+    return not np.array_equal(first, second, equal_nan=True)
+
+
+def sample_value(measure: Measure, scores: Floats) -> Floats:
+    classes = np.arange(len(scores)) % scores.shape[1]
+    with np.errstate(all="ignore"):
+        return measure.overall(Outcome.of(classes, classes, scores))

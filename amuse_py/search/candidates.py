@@ -11,14 +11,12 @@ from amuse_py.cache.store import Store
 from amuse_py.jobs.fit_job import FitJob, MemmapRows, training_rows
 from amuse_py.models.calibration import are_even
 from amuse_py.models.decisions import Prediction
-from amuse_py.models.predictions import OVERALL, Predictions, by_class, pool_folds
+from amuse_py.models.predictions import OVERALL, Predictions, by_class, pool_folds, reads_scores
 from amuse_py.models.targets import by_target
 from amuse_py.plugin import AmuseError, Measure, Rows, State
 
 Selected = tuple[int, ...] | None
 """The indices of a candidate's columns; None for all."""
-OF_CLASSES = ("accuracy", "balanced_error", "f1")
-"""The usual objectives that read only the predicted classes, and no score."""
 
 
 class CandidateBatch(NamedTuple):
@@ -83,7 +81,7 @@ class _SharedPrefix:
         self.estimator, self.targets = job.estimator.after(len(states)), job.targets
         classes = zip(job.targets, by_target(job.memberships, job.targets), strict=True)
         even = all(target.type == "class" and are_even(y.sum(axis=0)) for target, y in classes)
-        if even and all(measure.is_cost or measure.name in OF_CLASSES for measure in measures):
+        if even and all(m.is_cost or not (m.needs or reads_scores(m)) for m in measures):
             # Calibration would change no objective, and cost several fits for each candidate.
             plain = {"decision": "uncalibrated", "class_weights": None}
             self.estimator = self.estimator.model_copy(update=plain)
