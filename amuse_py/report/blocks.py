@@ -31,14 +31,14 @@ class Link(NamedTuple):
     value: str
 
 
-class Playable(NamedTuple):
+class TrackClip(NamedTuple):
     """The name of a track, with a clip of it as a data URL."""
 
     value: str
     source: str
 
 
-Cell = str | int | float | Estimate | Probability | Link | Playable | None
+Cell = str | int | float | Estimate | Probability | Link | TrackClip | None
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from amuse_py.data.export import write_csv
-from amuse_py.report.blocks import Cell, Estimate, Link, Playable, Probability, Table
+from amuse_py.report.blocks import Cell, Estimate, Link, Probability, Table, TrackClip
 from amuse_py.report.words import decimal, legible, probability
 
 PAGE_WIDTH, PAGE_LINES, TEXT_WIDTH = 78, 50, 26
@@ -34,7 +34,7 @@ TEX = str.maketrans(
 
 def plain(cell: Cell) -> str | float | None:
     """What a cell is sorted by and saved as."""
-    value = cell.value if isinstance(cell, Estimate | Probability | Link | Playable) else cell
+    value = cell.value if isinstance(cell, Estimate | Probability | Link | TrackClip) else cell
     return legible(value) if isinstance(value, str) else value
 
 
@@ -44,7 +44,7 @@ def shown(cell: Cell) -> str:
             return probability(value)
         case Estimate(value) | (float() as value):
             return decimal(value)
-        case Link(words) | Playable(words) | str(words):
+        case Link(words) | TrackClip(words) | str(words):
             return legible(words)
     return "" if cell is None else f"{cell:,}"
 
@@ -57,7 +57,7 @@ def interval(cell: Cell) -> str:
 
 def numeric_columns(table: Table) -> list[bool]:
     return [
-        not any(isinstance(row[index], str | Link | Playable) for row in table.rows)
+        not any(isinstance(row[index], str | Link | TrackClip) for row in table.rows)
         for index in range(len(table.headings))
     ]
 

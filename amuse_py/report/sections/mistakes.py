@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from amuse_py.data.export import ArrowTable, Row, texts
 from amuse_py.models.targets import Target
 from amuse_py.plugin import Floats, Ints, read_state
-from amuse_py.report.blocks import Cell, Figure, Playable, Table, Views
+from amuse_py.report.blocks import Cell, Figure, Table, TrackClip, Views
 from amuse_py.report.charts.colours import shade
 from amuse_py.report.charts.grid import Square, colour_key, grid
 from amuse_py.report.charts.picture import data_url
@@ -178,7 +178,7 @@ def hardest(view: ValidationView, preview: str | None) -> Table | None:
         f"{view.id}-hardest",
         "The tracks with the largest errors" if numeric else "Misclassified tracks, worst first",
         f"{wrong}The first ones may have a wrong label."
-        + " ▶ plays the middle of the original." * any(type(row[0]) is Playable for row in rows)
+        + " ▶ plays the middle of the original." * any(type(row[0]) is TrackClip for row in rows)
         + given(best.labels)
         + first(len(shown), len(order), "tracks"),
         ["track", "true", "predicted", *columns],
@@ -190,7 +190,7 @@ def _name(row: Row, sounds: Mapping[tuple[str, float], Ints]) -> Cell:
     name, start = row.get("path") or row["row"], row.get("start") or 0
     sound = sounds.get((name, start))
     name += f" from {start:g} s" * bool(start or row.get("end"))
-    return name if sound is None else Playable(name, data_url("audio/mpeg", sound.tobytes()))
+    return name if sound is None else TrackClip(name, data_url("audio/mpeg", sound.tobytes()))
 
 
 def _labels(predictions: Sequence[tuple[Target, Row]], column: str) -> str:
