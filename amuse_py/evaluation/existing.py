@@ -17,6 +17,8 @@ from amuse_py.plugin import AmuseError, InvalidInputError, Mask, Measure, abridg
 from amuse_py.splits.folds import Fold
 from amuse_py.splits.groups import Groups
 from amuse_py.splits.leaks import content_marks
+from amuse_py.splits.published import COLUMN, Part, parts_of
+from amuse_py.training.final_model import group_marks
 from amuse_py.training.test_sets import TestTracks, facts_for, levels_for
 
 
@@ -56,7 +58,7 @@ class ExistingScores:
         if isinstance(model, GivenPredictions):
             levels, names = model.levels, model.folds
         elif isinstance(model, Model):
-            new = self._unseen(groups, model, dataset)
+            new = self._unseen(groups, model, dataset, spec.method.published() or COLUMN)
             levels = {t.level: _predictions(model, t, new) for t in self._tests(spec, model)}
             screening = request_screening(self.work, spec.test, model.recipe, model.columns)
             flags = screening.flags(model.novelty, np.arange(len(screening.vectors.track)), 0)
@@ -77,8 +79,8 @@ class ExistingScores:
             )
         return result
 
-    def _unseen(self, groups: Groups, model: Model, dataset: Dataset) -> Mask:
-        """A table that has grown still lists the tracks that the model was trained on."""
+    def _unseen(self, groups: Groups, model: Model, dataset: Dataset, split: str) -> Mask:
+        """A table that has grown still lists the training tracks, and others of their groups."""
         seen = np.isin(content_marks(self.work.tracks, dataset), model.seen).any(axis=1)
         recordings = groups.recording[self.work.tracks.numbers(dataset)]
         seen = np.isin(recordings, recordings[seen])
@@ -87,9 +89,22 @@ class ExistingScores:
                 "the model was trained on all these tracks, so their scores would say nothing. "
                 "Score other tracks, or validate its training step."
             )
-        if seen.any():
+        marks = group_marks(dataset, model.targets, model.training.get("group"))
+        related = np.isin(marks, model.seen) & ~seen
+        published = (parts_of(dataset, split) == Part.TEST).all()
+        if related.any() and (published or (seen | related).all()):
+            why = "they belong to a published split" if published else "no others are left"
             self.work.log.warn(
-                f"{seen.sum():,} of {len(seen):,} tracks trained the model, and are not scored"
+                f"{related.sum():,} of {len(seen):,} tracks share a group with the model's "
+                f"training, which flatters the scores. They are scored, as {why}"
+            )
+            related[:] = False
+        if (seen := seen | related).any():
+            also = " or share a group with its training" if related.any() else ""
+            advice = '. To score the latter, give the dataset "group": false' if also else ""
+            self.work.log.warn(
+                f"{seen.sum():,} of {len(seen):,} tracks trained the model{also}, "
+                f"and are not scored{advice}"
             )
         return ~seen
 

@@ -68,6 +68,34 @@ def test_a_saved_model_is_not_scored_on_its_training_tracks(run, table, tmp_path
         run(old, {"type": "validation", "model": model})
 
 
+@pytest.mark.parametrize(("column", "keys"), [("artist", {}), ("album", {"group": "album"})])
+def test_a_saved_model_is_not_scored_on_its_training_groups(run, tmp_path, column, keys):
+    def dataset(seed, names, **columns):
+        x = np.random.default_rng(seed).normal(size=(SIZE, 3))
+        columns |= {"label": TRUTH, column: np.resize(names, SIZE)}
+        return {"type": "dataset", "vectors": write_vectors(tmp_path / f"{seed}.csv", x, **columns)}
+
+    def scored(test):
+        results = run(test, {"type": "validation", "model": model})
+        return len(results["validation/predictions"]), str(results.record)
+
+    trained = run(dataset(0, [*"abcdefghi", ""]) | keys, TRAIN)
+    model = shutil.copy(trained.output / "training/model.amuse", tmp_path)
+    mixed = ["A", "b", "new", "other", ""]
+    count, record = scored(dataset(1, mixed))
+    assert count == 54
+    assert "36 of 90 tracks trained the model or share a group" in record
+    count, record = scored(dataset(1, mixed) | {"group": False})
+    assert count == SIZE
+    assert "share a group" not in record
+    count, record = scored(dataset(2, ["a", "b"]))
+    assert count == SIZE
+    assert "no others are left" in record
+    count, record = scored(dataset(3, mixed, split=np.resize(["train", "test"], SIZE)))
+    assert count == SIZE // 2
+    assert "belong to a published split" in record
+
+
 @pytest.mark.parametrize("form", ["audio/{}.mp3", "D:\\data\\audio\\{}.mp3", "{}.mp3", "{}"])
 def test_another_tools_predictions_are_matched_by_path(run, tmp_path, form):
     rng = np.random.default_rng(0)
