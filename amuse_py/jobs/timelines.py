@@ -49,6 +49,26 @@ def _times(dataset: Dataset) -> Floats:
     return np.array([(track.start, track.end) for track in dataset.tracks], float)
 
 
+@lru_cache(maxsize=64)
+def _listed_times(dataset: Dataset) -> Mapping[tuple[str, ...], Floats]:
+    """The times of all segments of each recording, also of those that were left out."""
+    whole = dataset.whole or dataset
+    return {
+        whole.tracks[first].files: _times(whole)[own]
+        for first, own in recordings(whole).items()
+        if whole.tracks[first].is_segment
+    }
+
+
+def _unmarked(dataset: Dataset, row: int, frames: Ints, hop: float) -> Ints:
+    """The frames between these of a row's recording that no listed segment holds."""
+    if not len(frames) or not dataset.tracks[row].is_segment:
+        return frames[:0]
+    bounds = np.ceil(_listed_times(dataset)[dataset.tracks[row].files].T / hop - 0.5)
+    first, last = bounds.clip(0, frames.max()).astype(np.intp)
+    return np.setdiff1d(np.arange(frames.min(), frames.max()), ragged_indices(first, last - first))
+
+
 def is_annotated(dataset: Dataset) -> bool:
     """Whether most tracks are segments that follow another one of their recording."""
     return dataset.features is None and 2 * len(recordings(dataset)) <= len(dataset)
@@ -81,28 +101,38 @@ def frame_test(
     fold: int,
     gaps: bool = False,
 ) -> TestSet:
-    """The labelled frames, each with the nearest stretch; with `gaps`, only one that holds it."""
+    """The labelled frames, each with the nearest stretch; with `gaps`, only one that holds it.
+
+    Without `gaps`, an unmarked frame between segments is a "no" for a tag if a stretch holds it.
+    A table of predictions is not scored there, as its frames also vote for their segments.
+    """
+    has_tags = not gaps and any(target.member is not None for target in targets)
     times, (rows, copies, spans, facts) = _times(dataset), timeline
     hop = float(np.clip(np.diff(times).min(), *FRAME_SECONDS))
     order = np.lexsort((spans[:, 0], copies, rows))
     recording = (fold * (copies.max(initial=0) + 1) + copies) * len(dataset) + rows
     begins, count = spans[:, 0].copy(), 0
-    parts: list[tuple[Ints, ...]] = [(np.zeros(0, np.intp),) * 5]
+    parts: list[tuple[Ints, ...]] = [(np.zeros(0, np.intp),) * 6]
     for units in filter(len, np.split(order, np.flatnonzero(np.diff(recording[order])) + 1)):
         segments = recordings(dataset)[rows[units[0]]]
         bounds = np.where(np.isinf(times[segments]), spans[units, 1].max(), times[segments])
         first, last = np.ceil(bounds.T / hop - 0.5).astype(np.intp)
         sizes = (last - first).clip(0)
-        frames, which = np.unique(ragged_indices(first, sizes), return_inverse=True)
+        marked = ragged_indices(first, sizes)
+        unmarked = _unmarked(dataset, segments[0], marked, hop) if has_tags else marked[:0]
+        frames, which = np.unique(np.r_[marked, unmarked], return_inverse=True)
+        # An unmarked frame is filed under the segment that began before it.
+        own = np.r_[segments.repeat(sizes), segments[np.searchsorted(first, unmarked) - 1]]
         # Overlapping windows meet half-way, as in a written timeline.
         meetings = (spans[units[:-1], 1] + spans[units[1:], 0]) / 2
         begins[units[1:]] = np.maximum(meetings, spans[units[1:], 0])
         edges = np.unique(bounds)
         nearest = edges[np.searchsorted((edges[1:] + edges[:-1]) / 2, frames * hop)]
         unit = units[np.searchsorted(meetings, (frames + 0.5) * hop)]
-        parts.append((frames, unit, nearest, which + count, segments.repeat(sizes)))
+        parts.append((frames, unit, nearest, which + count, own, 1 * np.isin(frames, unmarked)))
         count += len(frames)
-    frames, unit, edges, covered, segments = map(np.concatenate, zip(*parts, strict=True))
+    frames, unit, edges, covered, segments, between = map(np.concatenate, zip(*parts, strict=True))
+    between = between.astype(bool)
 
     def owners(priority: Floats) -> Ints:
         """Each frame's segment. Of equals that overlap, the one that begins last counts."""
@@ -113,9 +143,15 @@ def frame_test(
     for target in targets:
         truth = memberships_of(dataset, target)
         yes = truth[:, 1] if target.is_yes_or_no else 0.0
-        truths.append(truth[owners(target.known(truth) + yes)])
+        truth = truth[owners(target.known(truth) + yes)]
+        truth[between] = np.nan if target.is_number else 0
+        if target.member is not None:
+            labelled = np.isin(recording[unit], recording[unit[target.known(truth)]])
+            truth[between & labelled, 0] = 1
+        truths.append(truth)
     centres = (frames + 0.5) * hop
-    keep = np.flatnonzero((spans[unit, 0] <= centres) & (centres <= spans[unit, 1]) | (not gaps))
+    held = (spans[unit, 0] <= centres) & (centres <= spans[unit, 1])
+    keep = np.flatnonzero(held | ~(between | gaps))
     known = {name: values[unit] for name, values in facts.items()}
     known |= {"recording": 1.0 * recording[unit], "start": frames * hop}
     known |= {"track_end": (frames + 1) * hop, "true_event": edges}

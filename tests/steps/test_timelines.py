@@ -157,3 +157,35 @@ def test_data_reduction_counts_what_is_extracted_kept_and_read(run, table):
     assert {name: overall(results, name)[0]["value"] for name in expected} == pytest.approx(
         expected
     )
+
+
+@pytest.mark.parametrize(
+    ("middle", "tags", "accuracy", "precision"),
+    [
+        # Of the 40 frames, 10 in the gap are taken for high and 5 for low.
+        ([], True, (30 / 40 + 35 / 40) / 2, 1 / 2),
+        (["1.5,3,,yes"], True, 1, 1),
+        (["1.5,3,high,no"], True, 1, 1),
+        ([], False, 1, 1),
+    ],
+    ids=["gap", "blank label", "left out", "choice among classes"],
+)
+def test_a_tag_in_a_gap_is_a_false_alarm(run, table, tmp_path, middle, tags, accuracy, precision):
+    """The model hears two high parts. The first is labelled, and the second lies in the middle."""
+    pitches = LOW, HIGH, LOW, LOW, HIGH, HIGH, LOW, LOW
+    samples = np.concatenate([tone(hz + 37).samples[0, : RATE // 2] for hz in pitches])
+    soundfile.write(tmp_path / "song.wav", samples + noise(4, 0.02).samples[0], RATE)
+    parts = ["0,0.5,low,yes", "0.5,1,high,yes", "1,1.5,low,yes", *middle, "3,4,low,yes"]
+    rows = (f"song.wav,{part}" for part in parts)
+    (tmp_path / "parts.csv").write_text("\n".join(["path,start,end,label,use", *rows]))
+    tested = {"id": "parts", "type": "dataset", "table": tmp_path / "parts.csv"}
+    results = run(
+        tested | {"where": {"use": "yes"}, "duplicates": False},
+        *model(table, one_vs_rest=tags),
+        {"type": "validation", "method": "holdout", "test": "parts"}
+        | {"measures": [FRAMES, "event_precision"]},
+    )
+    scores = results["validation/scores"].to_pylist()
+    assert overall(results, "frame_accuracy")[0]["value"] == pytest.approx(accuracy)
+    (high,) = (r for r in scores if (r["measure"], r["class"]) == ("event_precision", "high"))
+    assert high["value"] == pytest.approx(precision)
