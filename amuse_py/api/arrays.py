@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from amuse_py.api.plugins import installed
-from amuse_py.audio.decoding import Decoded, decode, in_range
+from amuse_py.audio.decoding import DecodedAudio, decode, in_range
 from amuse_py.audio.files import AudioError, AudioSource
 from amuse_py.cache.digests import seeded_rng
 from amuse_py.data.dataset import UNCHANGED, Track
@@ -224,7 +224,7 @@ def screened_audio(recipe: Recipe, audio: Audio, detector: NoveltyDetector) -> S
 
 
 def _renderer(recipe: Recipe, audio: Audio) -> render.TrackRenderer:
-    return render.TrackRenderer(ARRAY, "", recipe.undegraded, Decoded(audio))
+    return render.TrackRenderer(ARRAY, "", recipe.undegraded, DecodedAudio(audio))
 
 
 def _rendered_vectors(recipe: Recipe, renderer: render.TrackRenderer) -> tuple[Vectors, list[str]]:

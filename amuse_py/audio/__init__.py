@@ -1,6 +1,6 @@
 """Reads and writes audio files."""
 
-from amuse_py.audio.decoding import Decoded, decode, in_range
+from amuse_py.audio.decoding import DecodedAudio, decode, in_range
 from amuse_py.audio.files import SUFFIXES, AudioError, AudioSource, open_container
 from amuse_py.audio.writing import write_audio
 
@@ -8,7 +8,7 @@ __all__ = [
     "SUFFIXES",
     "AudioError",
     "AudioSource",
-    "Decoded",
+    "DecodedAudio",
     "decode",
     "in_range",
     "open_container",

@@ -20,7 +20,7 @@ from amuse_py.audio.blocks import (
 )
 from amuse_py.audio.files import AudioError, AudioSource, open_bytes
 from amuse_py.audio.formats import find_streams
-from amuse_py.audio.streams import Stream
+from amuse_py.audio.streams import AudioStream
 from amuse_py.plugin import Audio
 
 LOUDEST = 1e12
@@ -31,17 +31,17 @@ SLACK = 0.1
 """Seconds by which a segment may pass the end of its file without a word."""
 
 
-class Decoded(NamedTuple):
+class DecodedAudio(NamedTuple):
     audio: Audio
     flags: tuple[str, ...] = ()
 
 
-def decode(source: AudioSource, start: float = 0, end: float = math.inf) -> Decoded:
+def decode(source: AudioSource, start: float = 0, end: float = math.inf) -> DecodedAudio:
     """The audio between two times in seconds, at its own rate and channels, and what is odd."""
     file = AudioFile(source)
     try:
         audio = file.read(start, end)
-        return Decoded(audio, file.flags(start + audio.seconds, end))
+        return DecodedAudio(audio, file.flags(start + audio.seconds, end))
     finally:
         file.close()
 
@@ -122,7 +122,7 @@ class AudioFile:
             )
 
 
-def _located(streams: list[Stream], flags: list[str], start: float) -> Blocks:
+def _located(streams: list[AudioStream], flags: list[str], start: float) -> Blocks:
     """The blocks of all streams, in the format of the first."""
     position = rate = channels = 0
     for stream in streams:

@@ -10,7 +10,7 @@ import av
 from amuse_py.audio.blocks import Blocks, between
 from amuse_py.audio.files import AudioError, FileView, demuxer, holds_id3
 from amuse_py.audio.packets import PREROLL, PacketDecoder
-from amuse_py.audio.streams import LOST, SMALLEST_FRAME, Stream
+from amuse_py.audio.streams import LOST, SMALLEST_FRAME, AudioStream
 from amuse_py.plugin import Audio
 
 HEAD = 8192
@@ -34,7 +34,7 @@ class _LostPositionError(Exception):
     """A seek cannot tell which sample it has reached."""
 
 
-class FfmpegStream(Stream):
+class FfmpegStream(AudioStream):
     def __init__(self, view: FileView, flags: list[str]) -> None:
         super().__init__(flags)
         self.view = view

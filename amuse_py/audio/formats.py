@@ -7,7 +7,7 @@ from functools import partial
 from amuse_py.audio.chunks import checked_size
 from amuse_py.audio.files import AudioError, FileView, without_tags
 from amuse_py.audio.ogg import ogg_links
-from amuse_py.audio.streams import Stream
+from amuse_py.audio.streams import AudioStream
 
 FFMPEG_FIRST = (b"\xff", b"Creative Voice", b"\1\4")
 """libsndfile ends some MP3 files early, takes the block headers of VOC files for samples, and
@@ -20,7 +20,7 @@ BITSTREAM = re.compile(
 """Rips of surround discs hold AC-3 or DTS in a WAV file that claims to hold plain samples."""
 
 
-def find_streams(view: FileView, flags: list[str]) -> list[Stream]:
+def find_streams(view: FileView, flags: list[str]) -> list[AudioStream]:
     """The streams of a file, in the order in which they are heard."""
     view = without_tags(view)
     head = view.peek(0, 1 << 15)
@@ -50,7 +50,7 @@ def find_streams(view: FileView, flags: list[str]) -> list[Stream]:
     return [stream]
 
 
-def _ogg_streams(view: FileView, flags: list[str]) -> list[Stream]:
+def _ogg_streams(view: FileView, flags: list[str]) -> list[AudioStream]:
     first, *others = ogg_links(view, flags)
     streams = [_ffmpeg_stream(first, flags)]
     for link in others:
@@ -61,13 +61,13 @@ def _ogg_streams(view: FileView, flags: list[str]) -> list[Stream]:
     return streams
 
 
-def _ffmpeg_stream(view: FileView, flags: list[str]) -> Stream:
+def _ffmpeg_stream(view: FileView, flags: list[str]) -> AudioStream:
     from amuse_py.audio.ffmpeg import FfmpegStream
 
     return FfmpegStream(view, flags)
 
 
-def _sndfile_stream(view: FileView, flags: list[str]) -> Stream | None:
+def _sndfile_stream(view: FileView, flags: list[str]) -> AudioStream | None:
     from soundfile import LibsndfileError
 
     from amuse_py.audio.libsndfile import SndfileStream

@@ -17,7 +17,7 @@ LEAP = 300
 """Seconds beyond which a seek is quicker than reading on."""
 
 
-class Source(NamedTuple):
+class BlockSource(NamedTuple):
     """Where the samples of lazy audio come from."""
 
     blocks: Callable[[int], Blocks]
@@ -32,12 +32,12 @@ class Source(NamedTuple):
 class LazyAudio(Audio):
     """Only `samples` holds the whole in memory. Parts are quickest when they are cut in order."""
 
-    _source: Source
+    _source: BlockSource
     _shape: tuple[int, int]
     _kept: Audio | None
 
     def __init__(
-        self, source: Source, rate: int, shape: tuple[int, int], mono: Audio | None = None
+        self, source: BlockSource, rate: int, shape: tuple[int, int], mono: Audio | None = None
     ) -> None:
         # The base class is frozen.
         vars(self).update(rate=rate, _source=source, _shape=shape, _kept=mono)
@@ -82,12 +82,12 @@ class LazyAudio(Audio):
                 mix = mean_of(block.samples) if loudest is None else block.samples[loudest]
                 yield position, Audio(mix, block.rate)
 
-        return LazyAudio(Source(mixed, source.seeks, False), self.rate, (1, self.length))
+        return LazyAudio(BlockSource(mixed, source.seeks, False), self.rate, (1, self.length))
 
     def resampled(self, rate: int) -> Audio:
         if rate == self.rate:
             return self
-        source = Source(
+        source = BlockSource(
             lambda _: located(resampled(self.blocks(), rate)), False, self._source.may_cancel
         )
         shape = self.channels, -(-self.length * rate // self.rate)

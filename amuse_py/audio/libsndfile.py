@@ -7,7 +7,7 @@ from soundfile import LibsndfileError, SoundFile
 
 from amuse_py.audio.blocks import Blocks, between
 from amuse_py.audio.files import AudioError, FileView
-from amuse_py.audio.streams import BLOCK, Stream, as_audio
+from amuse_py.audio.streams import BLOCK, AudioStream, as_audio
 
 UNKNOWN_LENGTH = 1 << 62
 
@@ -18,10 +18,10 @@ class _SoundFile(SoundFile):  # type: ignore[misc]
         return False
 
 
-class SndfileStream(Stream):
+class SndfileStream(AudioStream):
     """Where libsndfile gives up, as it does at any damage, the stream `other` goes on."""
 
-    def __init__(self, view: FileView, flags: list[str], other: Callable[[], Stream]) -> None:
+    def __init__(self, view: FileView, flags: list[str], other: Callable[[], AudioStream]) -> None:
         super().__init__(flags)
         self.view, self.other = view, other
         with SoundFile(view.part()) as file:

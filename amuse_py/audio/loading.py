@@ -11,8 +11,8 @@ import xxhash
 from pydantic import Field
 
 from amuse_py.audio.blocks import Blocks, joined, located
-from amuse_py.audio.decoding import AudioFile, Decoded
-from amuse_py.audio.lazy import LazyAudio, Source
+from amuse_py.audio.decoding import AudioFile, DecodedAudio
+from amuse_py.audio.lazy import BlockSource, LazyAudio
 from amuse_py.plugin import Audio, Parameters
 from amuse_py.plugin.audio import CANCELLED, cancelling, energies, mean_of
 
@@ -34,7 +34,7 @@ class Excerpt(Parameters):
         return (first, first + self.seconds) if first > start else None
 
 
-class Loaded(NamedTuple):
+class LoadedAudio(NamedTuple):
     audio: Audio
     flags: tuple[str, ...]
     start: float
@@ -48,12 +48,14 @@ def has_sound(audio: Audio) -> bool:
     return bool(audio.samples[:, ::4096].any() or audio.samples.any())
 
 
-def from_memory(decoded: Decoded, excerpt: Excerpt | None = None, start: float = 0) -> Loaded:
+def from_memory(
+    decoded: DecodedAudio, excerpt: Excerpt | None = None, start: float = 0
+) -> LoadedAudio:
     audio, flags = decoded
     if span := excerpt and excerpt.span(0, audio.seconds):
         audio, start = audio.cut(*span), start + span[0]
     hasher = _SampleHasher(audio)
-    return Loaded(audio, flags, start, partial(hasher.hexdigest, audio.blocks()))
+    return LoadedAudio(audio, flags, start, partial(hasher.hexdigest, audio.blocks()))
 
 
 def load(
@@ -62,7 +64,7 @@ def load(
     end: float = math.inf,
     excerpt: Excerpt | None = None,
     lazy: bool = True,
-) -> Loaded:
+) -> LoadedAudio:
     """A part of a file. Unless it is `lazy` and long, all its samples are in memory."""
     first, last = (excerpt and excerpt.span(start, min(end, file.seconds))) or (start, end)
     head = next(rest := file.blocks(first, last, resume=True))
@@ -70,11 +72,11 @@ def load(
     if not lazy or 0 < expected * head.channels <= SHORT:
         audio = joined(blocks, expected, head.channels)
         reached = file.seconds if excerpt else first + audio.seconds
-        return from_memory(Decoded(audio, file.flags(reached, end)), start=first)
+        return from_memory(DecodedAudio(audio, file.flags(reached, end)), start=first)
     hasher = _SampleHasher(head)
     audio = _scanned(file, first, last, hasher.passing(blocks), head, expected)
     reached = file.seconds if excerpt else first + audio.seconds
-    return Loaded(audio, file.flags(reached, end), first, hasher.hexdigest)
+    return LoadedAudio(audio, file.flags(reached, end), first, hasher.hexdigest)
 
 
 def _scanned(
@@ -101,7 +103,9 @@ def _scanned(
     def again(first: int) -> Blocks:
         return located(file.blocks((round(start * rate) + first) / rate, end), first)
 
-    return LazyAudio(Source(again, file.seeks, may_cancel), rate, (head.channels, length), kept)
+    return LazyAudio(
+        BlockSource(again, file.seeks, may_cancel), rate, (head.channels, length), kept
+    )
 
 
 class _SampleHasher:

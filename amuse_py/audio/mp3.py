@@ -10,7 +10,7 @@ import av
 from amuse_py.audio.blocks import Blocks, between
 from amuse_py.audio.files import FileView
 from amuse_py.audio.packets import PREROLL, PacketDecoder
-from amuse_py.audio.streams import BLOCK, LOST, SMALLEST_FRAME, Stream
+from amuse_py.audio.streams import BLOCK, LOST, SMALLEST_FRAME, AudioStream
 
 CHUNK = 1 << 18
 DECODER_DELAY = 529
@@ -29,14 +29,14 @@ KILOBITS = {
 """The bit rates of each MPEG version and layer."""
 
 
-class Format(NamedTuple):
+class MpegFormat(NamedTuple):
     rate: int
     samples: int
     sizes: dict[bytes, int]
     """The bytes of a frame, by its first three."""
 
 
-class Header(NamedTuple):
+class EncoderHeader(NamedTuple):
     """What an encoder writes into a first, silent frame. All but `frames` are in samples."""
 
     frames: int = 0
@@ -44,12 +44,12 @@ class Header(NamedTuple):
     padding: int = 0
 
 
-class Mp3Stream(Stream):
+class Mp3Stream(AudioStream):
     def __init__(
-        self, view: FileView, flags: list[str], format: Format, header: Header | None
+        self, view: FileView, flags: list[str], format: MpegFormat, header: EncoderHeader | None
     ) -> None:
         super().__init__(flags)
-        self.view, self.mpeg, self.header = view, format, header or Header()
+        self.view, self.mpeg, self.header = view, format, header or EncoderHeader()
         self.offsets: list[int] = []
 
     @property
@@ -106,7 +106,7 @@ def _packet(data: bytes) -> Any:
     return av.Packet(memoryview(data + bytes(LARGEST_FRAME))[: len(data)])
 
 
-def mp3_streams(view: FileView, flags: list[str]) -> list[Stream]:
+def mp3_streams(view: FileView, flags: list[str]) -> list[AudioStream]:
     """A stream for each file that was joined, without the tags and damage in between."""
     streams: list[Mp3Stream] = []
     end = 0
@@ -136,7 +136,7 @@ def _walk(view: FileView, start: int, sizes: dict[bytes, int], offsets: list[int
         start += at
 
 
-def _next_frames(view: FileView, start: int) -> tuple[int, Format] | None:
+def _next_frames(view: FileView, start: int) -> tuple[int, MpegFormat] | None:
     """The next place where three frames of one format follow each other, as chance never does."""
     for base in range(start, view.size, LARGEST_FRAME):
         data = view.peek(base, 3 * LARGEST_FRAME + 3)
@@ -150,10 +150,10 @@ def _next_frames(view: FileView, start: int) -> tuple[int, Format] | None:
     return None
 
 
-def _header(frame: bytes) -> Header | None:
+def _header(frame: bytes) -> EncoderHeader | None:
     """The Xing or VBRI header that a frame holds in place of audio."""
     if frame[36:40] == b"VBRI":
-        return Header(int.from_bytes(frame[50:54]))
+        return EncoderHeader(int.from_bytes(frame[50:54]))
     at = ((21, 13), (36, 21))[frame[1] >> 3 & 1][frame[3] >= 0xC0]
     if frame[at : at + 4] not in (b"Xing", b"Info"):
         return None
@@ -161,13 +161,13 @@ def _header(frame: bytes) -> Header | None:
     frames = int.from_bytes(frame[at + 8 : at + 12]) if fields & 1 else 0
     at += 8 + sum(size for bit, size in enumerate((4, 4, 100, 4)) if fields >> bit & 1)
     if frame[at : at + 4] not in (b"LAME", b"Lavf", b"Lavc"):
-        return Header(frames)
+        return EncoderHeader(frames)
     delay, padding = divmod(int.from_bytes(frame[at + 21 : at + 24]), 1 << 12)
-    return Header(frames, delay + DECODER_DELAY, padding - DECODER_DELAY)
+    return EncoderHeader(frames, delay + DECODER_DELAY, padding - DECODER_DELAY)
 
 
 @cache
-def _formats() -> dict[bytes, Format]:
+def _formats() -> dict[bytes, MpegFormat]:
     """The format of a frame, by its first three bytes."""
     formats = {}
     versions = (3, 1, 1), (2, 2, 2), (0, 2, 4)
@@ -175,7 +175,7 @@ def _formats() -> dict[bytes, Format]:
         versions, (1, 2, 3), enumerate((44100, 48000, 32000))
     ):
         samples = 384 if layer == 1 else 576 if (version, layer) == (2, 3) else 1152
-        format, slot = Format(full_rate // divisor, samples, {}), 4 if layer == 1 else 1
+        format, slot = MpegFormat(full_rate // divisor, samples, {}), 4 if layer == 1 else 1
         for code, kilobits in enumerate(KILOBITS[version, layer], 1):
             slots = samples * kilobits * 125 // (format.rate * slot)
             for unprotected, padded, private in product((0, 1), repeat=3):

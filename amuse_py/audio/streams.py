@@ -16,7 +16,7 @@ SMALLEST_FRAME = 24
 LOST = "damaged: some of the audio is lost"
 
 
-class Stream(ABC):
+class AudioStream(ABC):
     """Audio that one decoder reads. Files that were joined end to end hold several."""
 
     format = codec = ""

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from amuse_py.audio.decoding import Decoded
+from amuse_py.audio.decoding import DecodedAudio
 from amuse_py.cache.code_hash import built_in, packages_of
 from amuse_py.data.dataset import Track
 from amuse_py.pipeline.recipe import Recipe
@@ -100,7 +100,7 @@ def _vectors(recipe: Recipe, trial: int, errors: list[str]) -> Floats:
     features = list(zip(recipe.features, map(len, recipe.feature_columns), strict=True))
     rows = np.full((len(_signals()), len(recipe.columns)), np.nan)
     for row, signal in zip(rows, _signals(), strict=True):
-        audio, start = Decoded(Audio(_jittered(signal.samples, trial), signal.rate)), 0
+        audio, start = DecodedAudio(Audio(_jittered(signal.samples, trial), signal.rate)), 0
         with warnings.catch_warnings(action="ignore"):
             try:
                 renderer = TrackRenderer(Track("the probe"), "", recipe.undegraded, audio)

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from amuse_py.audio.decoding import AudioFile, Decoded
+from amuse_py.audio.decoding import AudioFile, DecodedAudio
 from amuse_py.audio.lazy import LazyAudio
-from amuse_py.audio.loading import Excerpt, Loaded, from_memory, has_sound, load
+from amuse_py.audio.loading import Excerpt, LoadedAudio, from_memory, has_sound, load
 from amuse_py.cache.digests import seeded_rng
 from amuse_py.cache.file_hashes import stat_signature
 from amuse_py.data.dataset import Track
@@ -34,12 +34,14 @@ class DegradedAudio(NamedTuple):
     end: float
 
 
-def read_track(track: Track, excerpt: Excerpt | None = None, lazy: bool = False) -> Loaded:
+def read_track(track: Track, excerpt: Excerpt | None = None, lazy: bool = False) -> LoadedAudio:
     """A track's audio at its own rate and channels. If `lazy`, a long one stays in its file."""
     if track.generated:
         parts = [HOST.read_audio(Path(file)) for file in track.files]
         source, recipe = track.generated
-        return _from_samples(Decoded(_checked(source.render(recipe, parts), source.name)), excerpt)
+        return _from_samples(
+            DecodedAudio(_checked(source.render(recipe, parts), source.name)), excerpt
+        )
     path = track.files[0]
     file = AudioFile(path)
     if track.is_segment and not file.seeks:
@@ -50,14 +52,16 @@ def read_track(track: Track, excerpt: Excerpt | None = None, lazy: bool = False)
     return middle
 
 
-def _from_samples(decoded: Decoded, excerpt: Excerpt | None) -> Loaded:
+def _from_samples(decoded: DecodedAudio, excerpt: Excerpt | None) -> LoadedAudio:
     middle = from_memory(decoded, excerpt)
     if excerpt and middle.start and may_be_silence(middle.audio):
         return _middle_of_sound(from_memory(decoded), excerpt) or middle
     return middle
 
 
-def _middle_of_sound(whole: Loaded, excerpt: Excerpt, lazy: bool = False) -> Loaded | None:
+def _middle_of_sound(
+    whole: LoadedAudio, excerpt: Excerpt, lazy: bool = False
+) -> LoadedAudio | None:
     """The excerpt that the track would have without its silence, if it has any."""
     silence = find_silence(whole.audio)
     if not len(silence.gaps):
@@ -66,7 +70,7 @@ def _middle_of_sound(whole: Loaded, excerpt: Excerpt, lazy: bool = False) -> Loa
     start, end = silence.restored(np.array(excerpt.span(0, seconds) or (0, seconds))).tolist()
     part = whole.audio.cut(start, end)
     audio = part if lazy else Audio(part.samples, part.rate)
-    return from_memory(Decoded(audio, whole.flags), start=whole.start + start)
+    return from_memory(DecodedAudio(audio, whole.flags), start=whole.start + start)
 
 
 @lru_cache(maxsize=1)
@@ -126,7 +130,7 @@ class TrackRenderer:
         track: Track,
         seed_key: str,
         audio_specs: Iterable[AudioSpec],
-        decoded: Decoded | None = None,
+        decoded: DecodedAudio | None = None,
     ) -> None:
         self.track, self.seed_key, self._given = track, seed_key, decoded
         specs = list(audio_specs)
@@ -134,11 +138,11 @@ class TrackRenderer:
         self._lazy = not (self.stems or any(spec.copy_spec.chains for spec in specs))
         self._copy_key = ""
         self._memory: dict[Any, Any] = {}
-        self._loaded: dict[Excerpt | None, Loaded] = {}
+        self._loaded: dict[Excerpt | None, LoadedAudio] = {}
         if specs:
             self.loaded(specs[0].copy_spec)
 
-    def loaded(self, copy_spec: CopySpec) -> Loaded:
+    def loaded(self, copy_spec: CopySpec) -> LoadedAudio:
         """The audio as it was read, with its place in the file and its hash."""
         if (excerpt := copy_spec.loading.excerpt) not in self._loaded:
             self._loaded[excerpt] = (

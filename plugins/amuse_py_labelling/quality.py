@@ -12,7 +12,7 @@ SAMPLE = 4000
 DRAWS = 2000
 
 
-class Estimate(NamedTuple):
+class QualityEstimate(NamedTuple):
     """A value with its 90 % interval."""
 
     value: float
@@ -36,7 +36,7 @@ def estimate(
     others: Floats,
     rng: np.random.Generator,
     precision_of: int | None = None,
-) -> Estimate | None:
+) -> QualityEstimate | None:
     """The accuracy, one class's precision or a number's mean error on the unlabelled `others`.
 
     Suggested tracks are no random sample: they lie where the model is unsure. So each held-out
@@ -64,4 +64,4 @@ def estimate(
     distinct, which = np.unique(values.round(2), return_inverse=True)
     counts = np.bincount(which, weights) * weights.sum() / (weights @ weights)
     draws = rng.dirichlet(np.r_[counts, 0.5, 0.5], DRAWS) @ np.r_[distinct, 0, worst]
-    return Estimate(*np.quantile(draws, [0.5, 0.05, 0.95]).tolist())
+    return QualityEstimate(*np.quantile(draws, [0.5, 0.05, 0.95]).tolist())

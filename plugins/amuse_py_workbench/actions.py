@@ -11,8 +11,15 @@ from amuse_py.data.dataset import Track
 from amuse_py.data.table import escaped, normalised_name
 from amuse_py.plugin import AmuseError, InvalidInputError
 from amuse_py_workbench import media
-from amuse_py_workbench.browsing import View
-from amuse_py_workbench.labels import RESERVED, Category, ConflictError, Labels, Row, facts
+from amuse_py_workbench.browsing import CategoryView
+from amuse_py_workbench.labels import (
+    RESERVED,
+    Category,
+    ConflictError,
+    LabelledTrack,
+    Labels,
+    facts,
+)
 from amuse_py_workbench.library import id_of
 from amuse_py_workbench.workbench import Workbench
 
@@ -22,7 +29,7 @@ Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 PAGE = 100
 
 
-class Change(BaseModel):
+class LabelEdit(BaseModel):
     """A new label for a track, or for a `span` of it. An empty one removes the label."""
 
     id: str
@@ -32,7 +39,7 @@ class Change(BaseModel):
     """The label that the page knew of."""
 
 
-class Actions:
+class PageApi:
     def __init__(self, workbench: Workbench) -> None:
         self._workbench = workbench
 
@@ -43,7 +50,7 @@ class Actions:
         except AmuseError as error:
             problem = f"No label can be saved until this is mended: {error}"
         category *= category in workbench.labels().categories
-        view = View(workbench, category)
+        view = CategoryView(workbench, category)
         library, fit, labels = view.library, view.fit, view.labels
         shown = library.space, library.tags, library.duplicates, labels, fit.model
         return {
@@ -73,15 +80,15 @@ class Actions:
         descending: bool = False,
         count: int = PAGE,
     ) -> Json:
-        rows = (view := View(self._workbench, category)).search(query, sort, descending)
+        rows = (view := CategoryView(self._workbench, category)).search(query, sort, descending)
         return {"total": len(rows), "tracks": list(map(view.describe, rows[:count]))}
 
     def track(self, category: str, id: str) -> Json:
-        view = View(self._workbench, category)
+        view = CategoryView(self._workbench, category)
         return view.describe(view.row(id))
 
     def similar(self, category: str, id: str, other_artists: bool = False) -> Json:
-        view = View(self._workbench, category)
+        view = CategoryView(self._workbench, category)
         library, row = view.library, view.row(id)
         track, artist = library.tracks[row], library.tags["artist"][row] * other_artists
         found = library.neighbours(track, library.vector_of(track), PAGE // 2, artist)
@@ -89,22 +96,22 @@ class Actions:
         return {"total": len(tracks), "tracks": tracks}
 
     def map(self, category: str, colour: str) -> Json:
-        latest, view = self._workbench.map, View(self._workbench, category)
+        latest, view = self._workbench.map, CategoryView(self._workbench, category)
         ids, points = latest.recent() or latest.fresh()
         cells, row_of = view.column(colour), view.library.row_of
         values = [cells[row_of[id]] if id in row_of else "" for id in ids]
         return {"ids": ids, "points": points, "values": values, "is_fresh": latest.is_fresh}
 
     def picture(self, id: str, spectrogram: bool = False) -> Json:
-        view = View(self._workbench, "")
+        view = CategoryView(self._workbench, "")
         return media.picture(view.library.tracks[view.row(id)], spectrogram)
 
     def next(self, category: str, wanted: str = "") -> Json | None:
         id = self._workbench.learner(category).next(wanted)
         return self.track(category, id) if id else None
 
-    def label(self, category: str, changes: list[Change]) -> None:
-        view = View(self._workbench, "")
+    def label(self, category: str, changes: list[LabelEdit]) -> None:
+        view = CategoryView(self._workbench, "")
         with self._workbench.file.edit() as labels:
             own = _category(labels, category)
             for change in changes:
@@ -143,7 +150,7 @@ class Actions:
                     if category.type == "choice" and value not in category.classes:
                         raise InvalidInputError(f"tracks are labelled '{old}', so it has to stay.")
                     kept = {key: cell for key, cell in cells.items() if key != was}
-                    labels.rows[id] = Row(track, kept | {name: value})
+                    labels.rows[id] = LabelledTrack(track, kept | {name: value})
             names = (name if own == was else own for own in labels.categories)
             labels.categories = dict(zip(names, labels.categories.values(), strict=True))
             labels.categories[name] = category
@@ -157,7 +164,7 @@ class Actions:
                 labels.set(labels.rows[id].track, {category: ""})
 
     def review(self, category: str) -> Json:
-        view = View(self._workbench, category, wait=True)
+        view = CategoryView(self._workbench, category, wait=True)
         library, regions = view.library, view.regions()
         suspects = [
             self._placed(view, id, regions) | {"instead": instead}
@@ -178,20 +185,20 @@ class Actions:
 
     def keep(self, category: str, id: str, span: tuple[Seconds, Seconds] | None = None) -> None:
         """Note that a suspected label is right, so that it is not listed again."""
-        view = View(self._workbench, "")
+        view = CategoryView(self._workbench, "")
         own = id_of(track := _region(view.library.tracks[view.row(id)], span))
         with self._workbench.file.edit() as labels:
             labels.set(track, {"kept": labels.get(own, "kept") + _claim(labels, own, category)})
 
     def regions(self, category: str, id: str) -> list[Json]:
-        view = View(self._workbench, category)
+        view = CategoryView(self._workbench, category)
         regions, row = view.regions(), view.row(id)
         found = (self._placed(view, own, regions) for own in regions if regions[own][0] == row)
         return sorted(found, key=lambda region: region["span"])
 
     def timeline(self, category: str, id: str, seconds: Seconds) -> list[Json]:
         """The model's prediction for windows of a track that lasts so many `seconds`."""
-        view = View(self._workbench, category, wait=True)
+        view = CategoryView(self._workbench, category, wait=True)
         if (model := view.fit.model) is None:
             return []
         track = view.library.tracks[view.row(id)]
@@ -204,10 +211,10 @@ class Actions:
         return [{"span": s, "value": view.fit.text(v), "confidence": c} for s, v, c in windows]
 
     def playlist(self, category: str, value: str, least: float) -> Json:
-        rows = (view := View(self._workbench, category, wait=True)).members(value, least)
+        rows = (view := CategoryView(self._workbench, category, wait=True)).members(value, least)
         return {"total": len(rows), "last": list(map(view.describe, rows[-3:]))}
 
-    def _placed(self, view: View, id: str, regions: dict[str, tuple[int, Track]]) -> Json:
+    def _placed(self, view: CategoryView, id: str, regions: dict[str, tuple[int, Track]]) -> Json:
         """A labelled track, or a region as its track with a `span`."""
         if id not in regions:
             return view.describe(view.row(id))

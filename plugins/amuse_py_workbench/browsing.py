@@ -12,12 +12,12 @@ import numpy as np
 from amuse_py.data.dataset import Track
 from amuse_py.data.table import escaped, number
 from amuse_py.plugin import Floats, InvalidInputError
-from amuse_py_workbench.learning import Fit
+from amuse_py_workbench.learning import CategoryPredictions
 from amuse_py_workbench.library import TAGS, Library, path_of
 from amuse_py_workbench.workbench import Workbench
 
 
-class View:
+class CategoryView:
     """A consistent picture for one request. With `wait`, the model has seen every label."""
 
     def __init__(self, workbench: Workbench, category: str, wait: bool = False) -> None:
@@ -27,7 +27,7 @@ class View:
             latest = workbench.learner(category).fit
             fit = latest.fresh() if wait else latest.recent()
         if fit is None or fit.library is not self.library:
-            fit = Fit(self.library, *np.full((2, len(self.library)), np.nan))
+            fit = CategoryPredictions(self.library, *np.full((2, len(self.library)), np.nan))
         self.fit = fit
 
     def row(self, id: str) -> int:

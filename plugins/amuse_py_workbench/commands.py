@@ -49,9 +49,9 @@ def similar(
         from amuse_py.parallel.local import LocalPool
         from amuse_py.plugin import InvalidInputError
         from amuse_py_workbench.library import Library
-        from amuse_py_workbench.source import Source
+        from amuse_py_workbench.source import CollectionSource
 
-        source = Source(folder, features or (), cache, plugin or ())
+        source = CollectionSource(folder, features or (), cache, plugin or ())
         library, (query,) = Library(source), from_files([str(song.absolute())]).tracks
         try:
             vector = library.vector_of(query)
@@ -96,10 +96,10 @@ def label(
     """Open the workbench: listen, label, and take away a model."""
     with exit_on_error(), suppress(KeyboardInterrupt):
         from amuse_py_workbench.server import serve
-        from amuse_py_workbench.source import Source
+        from amuse_py_workbench.source import CollectionSource
         from amuse_py_workbench.workbench import Workbench
 
-        source = Source(folder, features or (), cache, plugin or ())
+        source = CollectionSource(folder, features or (), cache, plugin or ())
         with Workbench(source, source.labels_file(labels), jobs) as workbench:
             serve(workbench, port, browser)
     say("Stopped. Every label is saved.")

@@ -11,17 +11,17 @@ from amuse_py.data.export import table_of, write_csv
 from amuse_py.data.playlists import write_m3u
 from amuse_py.plugin import InvalidInputError
 from amuse_py.taskfile.document import as_text
-from amuse_py_workbench.browsing import View
+from amuse_py_workbench.browsing import CategoryView
 from amuse_py_workbench.learning import examples
 
 
-def playlist(view: View, value: str, least: float) -> bytes:
+def playlist(view: CategoryView, value: str, least: float) -> bytes:
     rows, file = view.members(value, least), io.BytesIO()
     write_m3u(file, (view.library.tracks[row].files[0] for row in rows))
     return file.getvalue()
 
 
-def predictions(view: View) -> bytes:
+def predictions(view: CategoryView) -> bytes:
     fit, tracks, file = view.fit, view.library.tracks, io.BytesIO()
     if fit.model is None or fit.scores is None:
         raise InvalidInputError(fit.problem or "there is no model yet. Give two different answers.")
@@ -35,7 +35,7 @@ def predictions(view: View) -> bytes:
     return file.getvalue()
 
 
-def task(view: View, labels: Path) -> dict[str, Any]:
+def task(view: CategoryView, labels: Path) -> dict[str, Any]:
     """Trains on the label table as it is when the task runs, and classifies the collection."""
     library, name = view.library, view.category
     collection, extraction = library.steps
@@ -58,11 +58,11 @@ def task(view: View, labels: Path) -> dict[str, Any]:
     }
 
 
-def task_file(view: View, labels: Path) -> bytes:
+def task_file(view: CategoryView, labels: Path) -> bytes:
     return as_text(task(view, labels), ".json").encode()
 
 
-def model_file(view: View, labels: Path) -> bytes:
+def model_file(view: CategoryView, labels: Path) -> bytes:
     """The model that the task trains."""
     whole, source = task(view, labels), view.library.source
     with TemporaryDirectory(prefix="amuse-py-") as output:

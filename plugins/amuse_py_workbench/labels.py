@@ -69,7 +69,7 @@ def category_for(cells: Sequence[str]) -> Category:
     return Category(type="rating" if names and names <= set(STARS) else "choice").offering(cells)
 
 
-class Row(NamedTuple):
+class LabelledTrack(NamedTuple):
     """A labelled track or region. `track.name` is its path as the table has it."""
 
     track: Track
@@ -81,7 +81,7 @@ class Labels:
     """Nothing changes one that `LabelFile.read` has given out, so threads can share it."""
 
     categories: dict[str, Category]
-    rows: dict[str, Row]
+    rows: dict[str, LabelledTrack]
     """By the id of the track or region."""
 
     def of(self, category: str) -> dict[str, str]:
@@ -91,8 +91,10 @@ class Labels:
         return self.rows[id].cells.get(category, "") if id in self.rows else ""
 
     def set(self, track: Track, cells: dict[str, str]) -> None:
-        old = self.rows.get(id := id_of(track), Row(replace(track, name=track.files[0]), {}))
-        self.rows[id] = Row(old.track, cells := old.cells | cells)
+        old = self.rows.get(
+            id := id_of(track), LabelledTrack(replace(track, name=track.files[0]), {})
+        )
+        self.rows[id] = LabelledTrack(old.track, cells := old.cells | cells)
         if not any(map(cells.get, self.categories)):
             del self.rows[id]
 
@@ -113,11 +115,11 @@ class Labels:
             # While files are still unknown, other audio at its path may mean that it has moved.
             elif here is not None and (here in same or len(library.signatures) == len(library)):
                 known = {name: cell for name, cell in facts(library, here).items() if cell}
-                self.rows[id] = Row(track, cells | known)
+                self.rows[id] = LabelledTrack(track, cells | known)
         rows = {id: row for id, row in self.rows.items() if id not in moves}
         for id, options in moves.items():
             track = next((own for own in options if id_of(own) not in rows), self.rows[id].track)
-            rows[id_of(track)] = Row(track, self.rows[id].cells)
+            rows[id_of(track)] = LabelledTrack(track, self.rows[id].cells)
         if len(rows) == len(self.rows):
             self.rows = rows
 
@@ -204,9 +206,9 @@ class LabelFile:
             categories[name] = own = (described.get(name) or category_for(cells)).offering(cells)
             spellings = {cell: own.spelling(cell) for cell in set(cells)}
             columns[name] = [spellings[cell] for cell in cells]
-        rows: dict[str, Row] = {}
+        rows: dict[str, LabelledTrack] = {}
         for row, track in enumerate(dataset.tracks):
-            known = rows.setdefault(id_of(track), Row(track, {})).cells
+            known = rows.setdefault(id_of(track), LabelledTrack(track, {})).cells
             for name, cell in ((name, cells[row]) for name, cells in columns.items() if cells[row]):
                 if known.setdefault(name, cell) != cell and name in categories:
                     raise InvalidInputError(

@@ -12,7 +12,7 @@ import numpy as np
 from amuse_py.models.decisions import Prediction
 from amuse_py.plugin import AmuseError, Floats, Mask
 from amuse_py.training.array_fit import ArrayModel, fit_arrays
-from amuse_py_labelling.quality import Estimate, estimate, label_issues
+from amuse_py_labelling.quality import QualityEstimate, estimate, label_issues
 from amuse_py_labelling.similarity import codes, unit_vectors
 from amuse_py_labelling.suggestions import SAMPLE, covering, likeliest, priorities
 from amuse_py_workbench.labels import Labels
@@ -27,7 +27,7 @@ SUSPECT_ERROR = 0.35
 """A rating is suspect if the model misses it by this share of the scale."""
 
 
-class Latest(Generic[T]):
+class BackgroundResult(Generic[T]):
     """The result of `compute(*inputs())`, computed anew whenever an input is another object."""
 
     def __init__(self, inputs: Callable[[], tuple[object, ...]], compute: Callable[..., T]) -> None:
@@ -55,7 +55,7 @@ class Latest(Generic[T]):
 
 
 @dataclass(eq=False)
-class Fit:
+class CategoryPredictions:
     """What the labels of one category say of a library. Arrays have an entry for each track."""
 
     library: Library
@@ -65,7 +65,7 @@ class Fit:
     model: ArrayModel | None = None
     problem: str = ""
     scores: Floats | None = None
-    quality: Estimate | None = None
+    quality: QualityEstimate | None = None
     suspects: list[tuple[str, str]] = field(default_factory=list)
     """The id of each track or region whose label looks wrong, and what it seems to be instead."""
 
@@ -89,9 +89,9 @@ def examples(library: Library, labels: Labels, name: str) -> dict[str, Floats]:
     return vectors
 
 
-def fit_category(name: str, library: Library, labels: Labels, *_: object) -> Fit:
+def fit_category(name: str, library: Library, labels: Labels, *_: object) -> CategoryPredictions:
     space, vectors = library.space, examples(library, labels, name)
-    fit = Fit(library, *np.full((2, len(library)), np.nan))
+    fit = CategoryPredictions(library, *np.full((2, len(library)), np.nan))
     ids, cells = list(vectors), [labels.get(id, name) for id in vectors]
     if len(set(cells)) < 2 or not len(space.rows):
         return fit
@@ -123,14 +123,16 @@ def fit_category(name: str, library: Library, labels: Labels, *_: object) -> Fit
     return fit
 
 
-class Learner:
+class ActiveLearner:
     """The model and the suggestions of one category."""
 
     def __init__(self, name: str, current: Callable[[], tuple[Library, Labels, object]]) -> None:
         self.name, self._current = name, current
-        self.fit: Latest[Fit] = Latest(lambda: (name, *current()), fit_category)
+        self.fit: BackgroundResult[CategoryPredictions] = BackgroundResult(
+            lambda: (name, *current()), fit_category
+        )
         self._offered: frozenset[str] = frozenset()
-        self._queues: dict[str, Latest[list[str]]] = {}
+        self._queues: dict[str, BackgroundResult[list[str]]] = {}
 
     def next(self, wanted: str) -> str | None:
         """The id of a track to label. None comes twice until all others have had their turn."""
@@ -140,7 +142,8 @@ class Learner:
         if others < COUNTER_EXAMPLES and len(self._offered) % 4 == 3:
             wanted = ""
         queue = self._queues.setdefault(
-            wanted, Latest(lambda: (*self._current(), self._offered), self._suggester(wanted))
+            wanted,
+            BackgroundResult(lambda: (*self._current(), self._offered), self._suggester(wanted)),
         )
 
         def first_open(ids: list[str] | None) -> str | None:

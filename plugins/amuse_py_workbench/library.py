@@ -27,7 +27,7 @@ from amuse_py.pipeline.recipe import Recipe
 from amuse_py.plugin import Floats, Ints, InvalidInputError, Window
 from amuse_py.runner.options import Options
 from amuse_py_labelling.similarity import codes, nearest, unit_vectors
-from amuse_py_workbench.source import Source
+from amuse_py_workbench.source import CollectionSource
 
 HASHES = ("file_hash", "audio_hash")
 TAGS = ("title", "artist", "album", "genre", "year")
@@ -46,7 +46,7 @@ def id_of(track: Track) -> str:
     )
 
 
-class Space(NamedTuple):
+class UnitVectors(NamedTuple):
     """The analysed tracks. A new one replaces it whole, so that other threads need no lock."""
 
     rows: Ints
@@ -56,7 +56,7 @@ class Space(NamedTuple):
 
 
 class Library:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: CollectionSource) -> None:
         self.source = source
         self.dataset, self.recipe, self.steps = source.list()
         self.tracks, count = self.dataset.tracks, len(self.dataset)
@@ -65,7 +65,7 @@ class Library:
         self.x = np.empty((count, len(self.recipe.columns)), np.float32)
         self.ready = np.zeros(count, bool)
         """Which rows have a vector. Those that failed or are silent have none."""
-        self.space = Space(np.flatnonzero(self.ready), self.x[:0], self.x[:0])
+        self.space = UnitVectors(np.flatnonzero(self.ready), self.x[:0], self.x[:0])
         self.failures: dict[int, str] = {}
         self.signatures: dict[int, str] = {}
         """Of each file that has been looked at, as it was then."""
@@ -142,7 +142,7 @@ class Library:
     def _update_space(self) -> None:
         rows = np.flatnonzero(self.ready)
         sample = self.x[rows[:: 1 + len(rows) // 8192]]
-        self.space = Space(rows, unit_vectors(self.x, sample, rows), sample)
+        self.space = UnitVectors(rows, unit_vectors(self.x, sample, rows), sample)
 
     def vector_of(self, track: Track) -> Floats:
         """Of any track or region, computed now if need be."""

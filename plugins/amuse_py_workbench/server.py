@@ -25,8 +25,8 @@ from amuse_py.cli.common import say
 from amuse_py.jobs.output_folder import file_name
 from amuse_py.plugin import AmuseError, InvalidInputError
 from amuse_py_workbench import exports, media
-from amuse_py_workbench.actions import Actions
-from amuse_py_workbench.browsing import View
+from amuse_py_workbench.actions import PageApi
+from amuse_py_workbench.browsing import CategoryView
 from amuse_py_workbench.labels import ConflictError
 from amuse_py_workbench.workbench import Workbench
 
@@ -63,7 +63,7 @@ def guarded(app: ASGIApp, token: str) -> ASGIApp:
 
 
 def application(workbench: Workbench, token: str, scratch: Path) -> ASGIApp:
-    actions = Actions(workbench)
+    actions = PageApi(workbench)
     methods = {
         name: validate_call(getattr(actions, name)) for name in dir(actions) if name[0] != "_"
     }
@@ -86,7 +86,7 @@ def application(workbench: Workbench, token: str, scratch: Path) -> ASGIApp:
     def export(request: Request) -> Response:
         query, name, labels = request.query_params, request.path_params["name"], workbench.file.path
         workbench.learner(category := query.get("category", ""))
-        view, value = View(workbench, category, wait=True), query.get("value", "")
+        view, value = CategoryView(workbench, category, wait=True), query.get("value", "")
         makers = {
             "playlist.m3u": lambda: exports.playlist(view, value, float(query.get("least", 0.5))),
             "predictions.csv": lambda: exports.predictions(view),

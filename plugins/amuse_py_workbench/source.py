@@ -21,14 +21,14 @@ from amuse_py.taskfile.document import Document, read_document
 from amuse_py.taskfile.task import read_task
 
 
-class Listing(NamedTuple):
+class CollectionListing(NamedTuple):
     dataset: Dataset
     recipe: Recipe
     steps: list[dict[str, Any]]
     """The dataset step and the extraction step, with paths that hold from anywhere."""
 
 
-class Source:
+class CollectionSource:
     def __init__(
         self, path: Path, features: Sequence[str], cache: Path | None, plugins: Sequence[Path]
     ) -> None:
@@ -56,7 +56,7 @@ class Source:
         self.targets = [name for variant in trained for name in variant.params.columns()]
         """The columns that the task trains on."""
 
-    def list(self) -> Listing:
+    def list(self) -> CollectionListing:
         """The tracks as they are now. Of a step with axes, the first variant counts."""
         steps = plan_steps(read_task(self._document, self.registry), self.store.folder)
         plan = steps[1].values[0].vectorized(self.registry)
@@ -67,7 +67,7 @@ class Source:
             keys = params.model_fields_set - {"id", "input", "seed", "write"}
             given = {key: value for key, value in Parameters.spec(params).items() if key in keys}
             written.append({"type": params.name, **given})
-        return Listing(plan.dataset, audio_recipe(plan.recipe), written)
+        return CollectionListing(plan.dataset, audio_recipe(plan.recipe), written)
 
     def labels_file(self, given: Path | None) -> Path:
         """By default it depends on the collection alone, not on where the command is run."""

@@ -13,9 +13,9 @@ from amuse_py.parallel.local import LocalPool
 from amuse_py.plugin import AmuseError, CancelledError, InvalidInputError
 from amuse_py_labelling.similarity import map_positions
 from amuse_py_workbench.labels import RESERVED, LabelFile, Labels, category_for, facts
-from amuse_py_workbench.learning import Latest, Learner
-from amuse_py_workbench.library import Library, Space
-from amuse_py_workbench.source import Source
+from amuse_py_workbench.learning import ActiveLearner, BackgroundResult
+from amuse_py_workbench.library import Library, UnitVectors
+from amuse_py_workbench.source import CollectionSource
 
 FIRST_BATCH = 16
 RESCAN_SECONDS = 15
@@ -23,16 +23,16 @@ MAP_POINTS = 20_000
 
 
 class Workbench:
-    def __init__(self, source: Source, labels: Path, jobs: int | None) -> None:
+    def __init__(self, source: CollectionSource, labels: Path, jobs: int | None) -> None:
         self.source, self.library, self.file = source, Library(source), LabelFile(labels)
         self.problem = ""
         """Why the analysis has stopped, if it has."""
         self.analysed = 0
         """How many tracks are done, including those of the batch that is under way."""
         self.rescan = threading.Event()
-        self.map = Latest(lambda: (self.library, self.library.space), _map)
+        self.map = BackgroundResult(lambda: (self.library, self.library.space), _map)
         self._jobs, self._stop = jobs, threading.Event()
-        self._learners: dict[str, Learner] = {}
+        self._learners: dict[str, ActiveLearner] = {}
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._labels = self.file.read()
         if source.targets and not labels.exists():
@@ -58,10 +58,10 @@ class Workbench:
             self._labels = self.file.read()
         return self._labels
 
-    def learner(self, name: str) -> Learner:
+    def learner(self, name: str) -> ActiveLearner:
         if name not in self.labels().categories:
             raise InvalidInputError(f"there is no category '{name}'. It may have been renamed.")
-        learner = Learner(name, lambda: (self.library, self.labels(), self.library.space))
+        learner = ActiveLearner(name, lambda: (self.library, self.labels(), self.library.space))
         return self._learners.setdefault(name, learner)
 
     def copy_column(self, labels: Labels, column: str, name: str) -> None:
@@ -139,7 +139,7 @@ class Workbench:
                 labels.follow(self.library)
 
 
-def _map(library: Library, space: Space) -> tuple[list[str], list[list[float]]]:
+def _map(library: Library, space: UnitVectors) -> tuple[list[str], list[list[float]]]:
     """The ids of the tracks on the map, and their points."""
     shown = slice(None, None, 1 + len(space.rows) // MAP_POINTS)
     points = map_positions(space.unit[shown], np.random.default_rng(0))

@@ -25,7 +25,7 @@ from amuse_py.parallel.events import EventLog
 from amuse_py.parallel.executor import InProcess
 from amuse_py.pipeline.audio_spec import CopySpec
 from amuse_py_workbench.library import Library
-from amuse_py_workbench.source import Source
+from amuse_py_workbench.source import CollectionSource
 from tests.benchmarks.timing import print_table
 from tests.support import DATA, noise
 
@@ -51,7 +51,7 @@ def write_collection(folder, count):
         place = folder / "music" / str(1 + number % 80 // 20) / str(number // 1000)
         place.mkdir(parents=True, exist_ok=True)
         soundfile.write(place / f"{number}.wav", rng.normal(0, 0.1, 400), 8000)
-    library = Library(Source(folder / "music", (), folder / "cache", ()))
+    library = Library(CollectionSource(folder / "music", (), folder / "cache", ()))
     library.read_tags()
     scheduler = TrackScheduler(library.source.store, InProcess(), EventLog(quiet=True))
     AudioVectors(scheduler, library.dataset, [CopySpec(library.recipe.loading)], library.recipe)

@@ -6,7 +6,7 @@ import soundfile
 
 import amuse_py
 from amuse_py.audio import loading
-from amuse_py.audio.decoding import Decoded
+from amuse_py.audio.decoding import DecodedAudio
 from amuse_py.audio.lazy import LazyAudio
 from amuse_py.data.dataset import LoadOptions, Track
 from amuse_py.pipeline import vectorize
@@ -68,7 +68,7 @@ def test_an_excerpt_whose_middle_is_silent_is_that_of_the_sound(
     samples = np.r_[lead, sound[: 3 * RATE], gap, sound[3 * RATE :], tail]
     soundfile.write(path := tmp_path / "song.wav", np.c_[samples, samples], RATE, "FLOAT")
     spec = CopySpec(LoadOptions(excerpt=loading.Excerpt(seconds=2)))
-    for given in None, Decoded(Audio(samples, RATE)):
+    for given in None, DecodedAudio(Audio(samples, RATE)):
         loaded = TrackRenderer(Track("song", (str(path),)), "", [], given).loaded(spec)
         assert loaded.start == pytest.approx(before + 2)
         heard = loaded.audio.samples[0]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from amuse_py.audio.decoding import Decoded
+from amuse_py.audio.decoding import DecodedAudio
 from amuse_py.cache.keys import key_of
 from amuse_py.jobs.outputs.base import ColumnGroup, TrackOutput, TrackResult
 from amuse_py.pipeline.audio_spec import AudioSpec
@@ -35,7 +35,7 @@ class PreviewOutput(TrackOutput):
     ) -> TrackResult:
         loaded = renderer.loaded(self.audio_spec.copy_spec)
         context, skipped = _middle(loaded.audio, CONTEXT)
-        renderer = TrackRenderer(renderer.track, renderer.seed_key, self.all, Decoded(context))
+        renderer = TrackRenderer(renderer.track, renderer.seed_key, self.all, DecodedAudio(context))
         rate = 22050 if context.rate <= 22050 else 44100
         _, start = _middle(context, self.seconds)
         clips = [
