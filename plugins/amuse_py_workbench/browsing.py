@@ -27,7 +27,7 @@ class CategoryView:
             latest = workbench.learner(category).fit
             fit = latest.fresh() if wait else latest.recent()
         if fit is None or fit.library is not self.library:
-            fit = CategoryPredictions(self.library, *np.full((2, len(self.library)), np.nan))
+            fit = CategoryPredictions.empty(self.library)
         self.fit = fit
 
     def row(self, id: str) -> int:

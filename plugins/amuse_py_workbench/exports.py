@@ -53,8 +53,10 @@ def task(view: CategoryView, labels: Path) -> dict[str, Any]:
     ]
     missing = len(view.labels.of(name)) - len(examples(library, view.labels, name))
     description = f"Learns '{name}' from the labels, and predicts it for the collection."
-    return {"description": description, "max_failures": len(library.failures) + missing} | {
-        "steps": steps
+    return {
+        "description": description,
+        "max_failures": len(library.failures) + missing,
+        "steps": steps,
     }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 
@@ -69,6 +69,10 @@ class CategoryPredictions:
     suspects: list[tuple[str, str]] = field(default_factory=list)
     """The id of each track or region whose label looks wrong, and what it seems to be instead."""
 
+    @classmethod
+    def empty(cls, library: Library) -> Self:
+        return cls(library, np.full(len(library), np.nan), np.full(len(library), np.nan))
+
     def text(self, predicted: float) -> str:
         if self.model is None or np.isnan(predicted):
             return ""
@@ -91,7 +95,7 @@ def examples(library: Library, labels: Labels, name: str) -> dict[str, Floats]:
 
 def fit_category(name: str, library: Library, labels: Labels, *_: object) -> CategoryPredictions:
     space, vectors = library.space, examples(library, labels, name)
-    fit = CategoryPredictions(library, *np.full((2, len(library)), np.nan))
+    fit = CategoryPredictions.empty(library)
     ids, cells = list(vectors), [labels.get(id, name) for id in vectors]
     if len(set(cells)) < 2 or not len(space.rows):
         return fit
