@@ -82,7 +82,7 @@ class Model:
     """One for each fit."""
     novelty: NoveltyDetector = field(default_factory=NoveltyDetector)
     seen: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-    """The `content_marks` of its training tracks. A model of format 1 has none."""
+    """Hashes of its training tracks and of their groups. A model of format 1 has none."""
     training: State = field(default_factory=dict)
     """What it was trained on, for people to read."""
     probes: State = field(default_factory=dict)
