@@ -17,7 +17,7 @@ from amuse_py.plugin import AmuseError, InvalidInputError, Mask, Measure, abridg
 from amuse_py.splits.folds import Fold
 from amuse_py.splits.groups import Groups
 from amuse_py.splits.leaks import content_marks
-from amuse_py.splits.published import COLUMN, Part, parts_of
+from amuse_py.splits.published import COLUMN, SplitPart, parts_of
 from amuse_py.training.final_model import group_marks
 from amuse_py.training.test_sets import TestTracks, facts_for, levels_for
 
@@ -91,7 +91,7 @@ class ExistingScores:
             )
         marks = group_marks(dataset, model.targets, model.training.get("group"))
         related = np.isin(marks, model.seen) & ~seen
-        published = (parts_of(dataset, split) == Part.TEST).all()
+        published = (parts_of(dataset, split) == SplitPart.TEST).all()
         if related.any() and (published or (seen | related).all()):
             why = "they belong to a published split" if published else "no others are left"
             self.work.log.warn(
