@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-UNFINISHED, INVALID, TRACKS_FAILED = 1, 2, 3
+UNFINISHED, INVALID, TRACKS_FAILED, NOT_MET = 1, 2, 3, 4
 MAX_ERRORS = 40
 UNITS = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
 
