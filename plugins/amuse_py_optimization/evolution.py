@@ -1,21 +1,20 @@
-"""pymoo's SMS-EMOA on masks of columns. Only a running search imports this."""
+"""SMS-EMOA (Beume et al. 2007) on masks of columns. Only a running search imports this."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import islice
 
+import moocore
 import numpy as np
-from pymoo.algorithms.moo.sms import SMSEMOA
-from pymoo.core.duplicate import DuplicateElimination
-from pymoo.core.mutation import Mutation
-from pymoo.core.problem import Problem
-from pymoo.core.termination import NoTermination
-from pymoo.operators.crossover.ux import UniformCrossover
 
-from amuse_py.plugin import Floats, Mask
+from amuse_py.plugin import Floats, Ints, Mask
 
 WORST = 1e6
 """Stands for an undefined score, since a hypervolume needs finite ones."""
+REFERENCE = 11.0
+"""The hypervolume's corner, for losses scaled to 0..1. It lies far out to keep a front's ends."""
+ATTEMPTS = 100
+"""How many children are bred for each place in a generation before the place is left empty."""
 
 
 @dataclass(frozen=True)
@@ -47,29 +46,6 @@ class MaskOperators:
         mask[off[np.argsort(rng.exponential(1 / self.chances[off]))[:count]]] = True
 
 
-class _Asymmetric(Mutation):  # type: ignore[misc]
-    def __init__(self, operators: MaskOperators) -> None:
-        super().__init__()
-        self.operators = operators
-
-    def _do(self, problem: Any, masks: Mask, *, random_state: Any, **others: Any) -> Mask:
-        masks = masks.astype(bool)
-        for mask in masks:
-            self.operators.mutate(mask, random_state)
-        return masks
-
-
-class _Distinct(DuplicateElimination):  # type: ignore[misc]
-    """pymoo's own way computes every distance between masks."""
-
-    def _do(self, members: Any, others: Any, is_duplicate: Mask) -> Mask:
-        seen = set() if others is None else {other.X.tobytes() for other in others}
-        for index, member in enumerate(members):
-            is_duplicate[index] = member.X.tobytes() in seen
-            seen.add(member.X.tobytes())
-        return is_duplicate
-
-
 def evolve(
     operators: MaskOperators,
     population: int,
@@ -78,19 +54,60 @@ def evolve(
     rng: np.random.Generator,
 ) -> Generator[Mask | None, Floats, None]:
     """Yield each generation and take its losses; then None if no new selection can be made."""
-    algorithm = SMSEMOA(
-        population,
-        sampling=operators.sparse(population, rng),
-        crossover=UniformCrossover(prob=crossover),
-        mutation=_Asymmetric(operators),
-        eliminate_duplicates=_Distinct(),
-    )
     # A hypervolume needs two dimensions, so the number of columns is the second if none is given.
-    problem = Problem(n_var=len(operators.chances), n_obj=max(objectives, 2), vtype=bool)
-    algorithm.setup(problem, termination=NoTermination(), seed=int(rng.integers(1 << 32)))
-    while (offspring := algorithm.ask()) is not None:
-        masks = offspring.get("X").astype(bool)
-        losses = np.column_stack([(yield masks), masks.sum(axis=1)])[:, : problem.n_obj]
-        offspring.set("F", np.minimum(losses, WORST))
-        algorithm.tell(infills=offspring)
+    dimensions = max(objectives, 2)
+    masks, losses = np.zeros((0, len(operators.chances)), bool), np.zeros((0, dimensions))
+    children: Iterable[Mask] = operators.sparse(population, rng)
+    while distinct := list(islice(_distinct(children, masks), population)):
+        offspring = np.array(distinct)
+        scored = np.column_stack([(yield offspring), offspring.sum(axis=1)])[:, :dimensions]
+        masks = np.vstack([masks, offspring])
+        losses = np.vstack([losses, np.minimum(scored, WORST)])
+        kept = survivors(losses, population)
+        masks, losses = masks[kept], losses[kept]
+        children = islice(_breed(masks, losses, operators, crossover, rng), ATTEMPTS * population)
     yield None
+
+
+def survivors(losses: Floats, count: int) -> Ints:
+    """The rows of the best fronts. The last front loses the rows that add least hypervolume."""
+    ranks = moocore.pareto_rank(losses)
+    last_rank = np.sort(ranks)[:count].max()
+    better, front = np.flatnonzero(ranks < last_rank), np.flatnonzero(ranks == last_rank)
+    spread = np.ptp(losses, axis=0)
+    scaled = (losses - losses.min(axis=0)) / np.where(spread > 0, spread, 1)
+    while len(better) + len(front) > count:
+        contributions = moocore.hv_contributions(scaled[front], ref=REFERENCE)
+        front = np.delete(front, contributions.argmin())
+    return np.concatenate([better, front])
+
+
+def _breed(
+    masks: Mask,
+    losses: Floats,
+    operators: MaskOperators,
+    crossover: float,
+    rng: np.random.Generator,
+) -> Iterator[Mask]:
+    """Mutated children without end, a share `crossover` of them from two parents."""
+    while True:
+        child = masks[_tournament(losses, rng)].copy()
+        if rng.random() < crossover:
+            child = np.where(rng.random(len(child)) < 0.5, child, masks[_tournament(losses, rng)])
+        operators.mutate(child, rng)
+        yield child
+
+
+def _tournament(losses: Floats, rng: np.random.Generator) -> int:
+    """One of two random rows: the second if it is nowhere worse than the first."""
+    first, second = rng.integers(len(losses), size=2)
+    return second if (losses[second] <= losses[first]).all() else first
+
+
+def _distinct(children: Iterable[Mask], parents: Mask) -> Iterator[Mask]:
+    """The children that equal no parent and no earlier child."""
+    seen = {parent.tobytes() for parent in parents}
+    for child in children:
+        if child.tobytes() not in seen:
+            seen.add(child.tobytes())
+            yield child
