@@ -1,5 +1,6 @@
 """The public plugin API. A plugin imports this and nothing else of the framework."""
 
+from amuse_py.plugin.artists import split_artists
 from amuse_py.plugin.audio import Audio, Floats, Ints, Mask, Signal, fast_length, rfft, shared
 from amuse_py.plugin.base import InputPath, Many, Parameters, Plugin, Scope, named
 from amuse_py.plugin.compiled import kernel
@@ -162,6 +163,7 @@ __all__ = [
     "read_state",
     "rfft",
     "shared",
+    "split_artists",
     "suggest",
     "write_state",
 ]
