@@ -5,12 +5,15 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from amuse_py.api.plugins import PathLike, PluginSource, load_registry
+from amuse_py.data.dataframes import is_dataframe, store_dataframe
+from amuse_py.data.dataset import OUTPUT_MARK
 from amuse_py.parallel.dask.config import read_cluster_file
 from amuse_py.parallel.events import EventLog, Progress
 from amuse_py.parallel.executor import Executor
@@ -89,7 +92,8 @@ def planned(
 ) -> Iterator[Execution]:
     """The checked and planned task. Its workers end with the block."""
     if isinstance(task, Mapping):
-        document = Document(json.loads(json.dumps(task, default=_as_json)))
+        as_json = partial(_as_json, tables=options.output / OUTPUT_MARK / "tables")
+        document = Document(json.loads(json.dumps(task, default=as_json)))
     else:
         document = read_document(Path(task))
     # A plugin may import librosa, which fails unless numba has a folder that it can write.
@@ -99,11 +103,14 @@ def planned(
         yield Execution(validated, options, executor, log)
 
 
-def _as_json(value: Any) -> Any:
+def _as_json(value: Any, tables: Path) -> Any:
+    if is_dataframe(value):
+        return os.fspath(store_dataframe(value, tables))
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     raise InvalidInputError(
-        f"a task cannot hold a {type(value).__name__}. Give text, numbers, paths, lists and dicts."
+        f"a task cannot hold a {type(value).__name__}. Give text, numbers, paths, lists, dicts "
+        "and tables."
     )

@@ -48,6 +48,8 @@ class Table:
     """The file of each row, where several are stacked."""
     header_hint: str = ""
     """What may explain that a column is not found."""
+    base: str = ""
+    """What its paths are relative to, if that is not the folder of its file."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -66,7 +68,7 @@ class Table:
     def folder(self) -> str:
         """What its paths are relative to."""
         source = Path(self.sources[0] if self.sources else self.source).absolute()
-        return str(source if os.path.isdir(source) else source.parent)
+        return self.base or str(source if os.path.isdir(source) else source.parent)
 
     def matching(self, pattern: str) -> list[str]:
         """The heading that `pattern` means, or else all that it matches with `*` and `?`."""
@@ -229,4 +231,5 @@ def stacked(tables: Sequence[Table]) -> Table:
         tuple(dict.fromkeys(note for table in tables for note in table.notes)),
         [table.source for table in tables for _ in table.lines],
         first.header_hint,
+        first.base,
     )

@@ -47,7 +47,9 @@ def read_table(path: Path, header: Header = None, lists: Mapping[str, str] | Non
         raise InvalidInputError(f'{path} is a folder and no table. For audio in it, use "folder".')
     try:
         if suffix in TYPED:
-            return _of_columns(source, list(TYPED[suffix](path, separator)))
+            table = _of_columns(source, list(TYPED[suffix](path, separator)))
+            base = columnar.parquet_folder(path) if suffix == ".parquet" else ""
+            return replace(table, base=base)
         if suffix in SHEETS:
             return _of_records(
                 source, spreadsheets.first_table(SHEETS[suffix](path)), header, separator

@@ -1,6 +1,7 @@
 """Tables whose values have types: Parquet, NPZ and JSON records."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
@@ -15,6 +16,8 @@ from amuse_py.plugin import InvalidInputError
 
 DECODER = json.JSONDecoder()
 VISIBLE = re.compile(r"\S")
+FOLDER_KEY = b"amuse_py.folder"
+"""In a Parquet file's metadata: what its paths are relative to, if not to the file."""
 
 Columns = Iterator[tuple[str, Sequence[str]]]
 Separators = Callable[[str], str]
@@ -33,6 +36,12 @@ def read_parquet(path: Path, separator: Separators) -> Columns:
             yield name, ArrowCells(column.combine_chunks())
         else:
             yield from _columns(name, column.to_pylist(), separator)
+
+
+def parquet_folder(path: Path) -> str:
+    import pyarrow.parquet
+
+    return os.fsdecode((pyarrow.parquet.read_schema(path).metadata or {}).get(FOLDER_KEY, b""))
 
 
 def read_npz(path: Path, separator: Separators) -> Columns:
