@@ -4,7 +4,7 @@ from pydantic import ValidationError
 
 from amuse_py.plugin import Optimizer, Rows, Space
 from amuse_py.search.search import pareto_front, select_best
-from amuse_py_optimization.evolution import MaskOperators
+from amuse_py_optimization.evolution import MaskOperators, survivors
 from amuse_py_optimization.selection import EvolutionarySelection, relevance
 
 
@@ -25,10 +25,11 @@ def evolve(method, width, loss, generations, seed=0):
     return tried
 
 
-def test_evolution_finds_a_known_front():
+@pytest.mark.parametrize("seed", range(5))
+def test_evolution_finds_a_known_front(seed):
     wanted = {3, 17, 31}
     method = EvolutionarySelection(guided=False, population=16)
-    tried = evolve(method, 40, lambda kept: (len(wanted - kept), len(kept)), 25)
+    tried = evolve(method, 40, lambda kept: (len(wanted - kept), len(kept)), 50, seed)
     losses = np.array(list(tried.values()))
     assert losses[pareto_front(losses)].tolist() == [[0, 3], [1, 2], [2, 1]]
 
@@ -119,3 +120,9 @@ def test_draws_are_distinct_and_follow_their_ranges(settings):
 def test_bad_grids_are_refused(settings, parameters, message):
     with pytest.raises(ValidationError, match=message):
         settings(parameters)
+
+
+def test_survivors_are_the_best_fronts_less_the_least_hypervolume():
+    losses = np.array([[0, 10], [4, 5], [5, 4.9], [10, 0], [11, 11], [12, 12]])
+    assert survivors(losses, 5).tolist() == [0, 1, 2, 3, 4]
+    assert survivors(losses, 3).tolist() == [0, 1, 3]
