@@ -9,7 +9,7 @@ import numpy as np
 
 from amuse_py.evaluation.outer_folds import outer_folds
 from amuse_py.evaluation.result import ValidationResult
-from amuse_py.evaluation.specs import ValidationSpec, scoring_groups
+from amuse_py.evaluation.specs import ValidationSpec, by_collection, scoring_groups
 from amuse_py.jobs.fit_job import FitJob, RowSubset
 from amuse_py.jobs.screening import Flags
 from amuse_py.models.novelty import NoveltyDetector
@@ -47,10 +47,16 @@ class CrossValidation:
         _ = self._requested
 
     @cached_property
-    def _requested(self) -> list[_Requested]:
+    def _requested(self) -> dict[ValidationSpec, _Requested]:
+        requested: dict[ValidationSpec, _Requested] = {}
+        for specs in by_collection(self.specs):
+            requested |= zip(specs, self._request(specs), strict=True)
+        return requested
+
+    def _request(self, specs: Sequence[ValidationSpec]) -> list[_Requested]:
         # The folds are made anew, as decoding may have shown that two files hold the same audio.
-        groups, every = outer_folds(self.work.tracks, self.specs)
-        pairs = list(zip(self.specs, every, strict=True))
+        groups, every = outer_folds(self.work.tracks, specs)
+        pairs = list(zip(specs, every, strict=True))
         sides = [(spec.model, fold.searched) for spec, folds in pairs for fold in folds]
         models, requested = iter(tune(self.searches, groups, sides)), []
         for spec, folds in pairs:
@@ -64,8 +70,8 @@ class CrossValidation:
     @cached_property
     def results(self) -> list[ValidationResult]:
         """For each combination, once the fits have run."""
-        groups, requested = scoring_groups(self.work.tracks, self.specs), self._requested
-        return [self._result(groups, *pair) for pair in zip(self.specs, requested, strict=True)]
+        groups = scoring_groups(self.work.tracks, self.specs)
+        return [self._result(groups[spec], spec, self._requested[spec]) for spec in self.specs]
 
     def _result(
         self, groups: Groups, spec: ValidationSpec, requested: _Requested

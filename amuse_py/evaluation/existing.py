@@ -43,7 +43,7 @@ class ExistingScores:
     @cached_property
     def results(self) -> list[ValidationResult]:
         groups = scoring_groups(self.work.tracks, self.specs)
-        return [self._result(groups, spec) for spec in self.specs]
+        return [self._result(groups[spec], spec) for spec in self.specs]
 
     def _tests(self, spec: ScoringSpec, model: Model) -> list[TestTracks]:
         measures = [*spec.measures, *self.measures]

@@ -23,7 +23,7 @@ from amuse_py.splits.published import divide_groups
 def outer_folds(
     tracks: TrackScheduler, specs: Sequence[ValidationSpec]
 ) -> tuple[Groups, list[list[Fold]]]:
-    """The groups of all the tracks, and the folds of each combination."""
+    """The groups of all the tracks, and the folds of each combination of one collection."""
     try:
         return _folds(tracks, specs, copies=True, artists=True)
     except AmuseError as error:
@@ -55,25 +55,20 @@ def _folds(
     tracks: TrackScheduler, specs: Sequence[ValidationSpec], *, copies: bool, artists: bool
 ) -> tuple[Groups, list[list[Fold]]]:
     datasets = [dataset for spec in specs for dataset in (*spec.model.datasets, spec.test.dataset)]
-    columns = {spec.method.published() for spec in specs}
-    if len(columns) > 1:
-        raise InvalidInputError(
-            "all combinations of a validation share their groups, so a published split cannot "
-            "stand beside another method. Give each its own validation."
-        )
+    published = specs[0].method.published()
     # Published tables repeat some rows in several of their own folds, which must still run.
     drawn = _are_drawn(specs)
     groups = Groups(
         tracks,
         datasets,
-        duplicates=drawn or any(columns),
+        duplicates=drawn or bool(published),
         copies=copies,
-        inferred=artists or any(columns),
+        inferred=artists or bool(published),
     )
-    for column in filter(None, columns):
-        for warning in divide_groups(groups, {spec.model.plan.dataset for spec in specs}, column):
+    if published:
+        trained = {spec.model.plan.dataset for spec in specs}
+        for warning in divide_groups(groups, trained, published):
             tracks.log.warn(warning)
-    group_columns: dict[str, str | None] = {}
 
     @cache
     def shared(method: ValidationMethod, seed: int) -> list[Fold]:
@@ -88,12 +83,6 @@ def _folds(
         method: ValidationMethod | None,
         seed: int,
     ) -> list[Fold]:
-        named = None if train.group_is_inferred else train.group
-        if group_columns.setdefault(train.metadata.source, named) != named:
-            raise InvalidInputError(
-                'all combinations of a validation share their folds, so "group" cannot be an '
-                "axis. Give each group its own dataset, training and validation."
-            )
         training, testing = tracks.numbers(train), tracks.numbers(test)
         if method is None:
             check_groups_apart(groups, training, testing, "the training and the test set")

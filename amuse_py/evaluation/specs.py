@@ -1,8 +1,11 @@
 """What one combination of a validation is to score: a model in training, or what already exists."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
+from amuse_py.data.dataset import Dataset
 from amuse_py.evaluation.given_predictions import GivenPredictions
 from amuse_py.jobs.dataset_plan import DatasetPlan
 from amuse_py.jobs.tracks import TrackScheduler
@@ -41,17 +44,44 @@ class ValidationSpec(ScoringSpec):
     """False to train on the whole training set and score the whole of `test`."""
 
 
-def scoring_groups(tracks: TrackScheduler, specs: Sequence[ScoringSpec]) -> Groups:
+Spec = TypeVar("Spec", bound=ScoringSpec)
+
+
+def by_collection(specs: Sequence[Spec]) -> list[list[Spec]]:
+    """The combinations in sets that share their groups and folds.
+
+    Each table, group column and published split has its own, so that a data set scores the same
+    beside others as alone. Tables that label the same recordings alike count as one.
+    """
+    sources: dict[tuple[Dataset, frozenset[str]], str] = {}
+    first_source: dict[Hashable, str] = {}
+    sets: dict[Hashable, list[Spec]] = defaultdict(list)
+    for spec in specs:
+        dataset = (spec.trained.plan if spec.trained else spec.test).dataset
+        columns = frozenset(target.column for target in spec.targets)
+        if (dataset, columns) not in sources:
+            recordings = frozenset(track.origin or track for track in dataset.tracks)
+            source = first_source.setdefault((recordings, columns), dataset.metadata.source)
+            sources[dataset, columns] = source
+        group = None if dataset.group_is_inferred else dataset.group
+        sets[sources[dataset, columns], group, spec.method.published()].append(spec)
+    return list(sets.values())
+
+
+def scoring_groups(tracks: TrackScheduler, specs: Sequence[Spec]) -> dict[Spec, Groups]:
     """The groups that intervals and paired tests take as independent of each other.
 
     An artist's tracks are not, even where given folds or a test set leave no split to draw.
     """
-    datasets = []
-    for spec in specs:
-        test = spec.test.dataset
-        train = spec.trained.plan.dataset if spec.trained else test
-        if train.group is None or train.group_is_inferred:
-            datasets.append(grouped_by_artist(test, tuple(spec.targets)))
-        else:
-            datasets += train, test
-    return Groups(tracks, datasets, duplicates=True)
+    groups: dict[Spec, Groups] = {}
+    for collection in by_collection(specs):
+        datasets = []
+        for spec in collection:
+            test = spec.test.dataset
+            train = spec.trained.plan.dataset if spec.trained else test
+            if train.group is None or train.group_is_inferred:
+                datasets.append(grouped_by_artist(test, tuple(spec.targets)))
+            else:
+                datasets += train, test
+        groups |= dict.fromkeys(collection, Groups(tracks, datasets, duplicates=True))
+    return groups

@@ -12,7 +12,7 @@ from amuse_py.data.table_files import read_table
 from amuse_py.evaluation.given_predictions import GivenPredictions, read_predictions
 from amuse_py.evaluation.measures import check_measures, default_measures
 from amuse_py.evaluation.outer_folds import outer_folds
-from amuse_py.evaluation.specs import ScoringSpec, ValidationSpec
+from amuse_py.evaluation.specs import ScoringSpec, ValidationSpec, by_collection
 from amuse_py.jobs.dataset_plan import DatasetPlan
 from amuse_py.jobs.timelines import is_annotated
 from amuse_py.models.model import Model, read_model
@@ -217,7 +217,8 @@ class ValidationStep(ModelReader):
                 )
         run.reserve(*validation_files(step).values())
         yield Phase.HASHES
-        outer_folds(run.tracks, trained)  # A leak is refused before any work.
+        for collection in by_collection(trained):
+            outer_folds(run.tracks, collection)  # A leak is refused before any work.
         yield Phase.TRACKS
         validation.request_fits()
         yield Phase.FITS

@@ -271,10 +271,32 @@ def test_written_vectors_are_known_to_come_from_their_audio(run, table, tmp_path
         run(ready, music, RMS, KNN, holdout, output=tmp_path / "again")
 
 
-def test_the_group_cannot_be_an_axis(run, table):
-    music = {"type": "dataset", "table": table, "group": {"each": [None, "artist"]}}
-    with pytest.raises(InvalidInputError, match="cannot be an axis"):
-        run(music, RMS, KNN, {"type": "validation"})
+def test_each_data_set_of_an_axis_scores_as_it_does_alone(run, tmp_path):
+    rng, rows = np.random.default_rng(0), np.arange(60)
+    columns = {
+        "artists": {"genre": rows % 3, "artist": rows // 6},
+        "published": {"genre": rows % 2, "split": np.where(rows < 40, "train", "test")},
+        "rated": {"genre": 5 + rng.normal(size=60), "artist": rows % 7},
+    }
+    keys = {
+        "vectors": {
+            name: write_vectors(tmp_path / f"{name}.csv", rng.normal(size=(60, 3)), **cells)
+            for name, cells in columns.items()
+        },
+        "group": {"artists": "artist", "published": None, "rated": False},
+        "target_type": {"artists": "class", "published": "class", "rated": "number"},
+    }
+
+    def scores(choose):
+        dataset = {"type": "dataset"} | {key: choose(keys[key]) for key in ("vectors", "group")}
+        training = {"type": "training", "target": "genre", "classifier": "knn"}
+        training["target_type"] = choose(keys["target_type"])
+        return run(dataset, training, {"type": "validation"})["validation/scores"].to_pylist()
+
+    together = scores(lambda options: {"each": options, "as": "data"})
+    for name in columns:
+        alone = [{"data": name, **row} for row in scores(lambda options, n=name: options[n])]
+        assert [row for row in together if row["data"] == name] == alone
 
 
 def test_a_category_without_tracks_does_not_lift_the_mean(run, table):
