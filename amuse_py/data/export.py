@@ -62,8 +62,18 @@ def _column(cell: Any, size: int) -> Any:
 
 
 def concat(blocks: Iterable[ArrowTable]) -> ArrowTable:
-    """The blocks below each other; what a block lacks stays empty."""
-    return pa.concat_tables(list(blocks) or [pa.table({})], promote_options="permissive")
+    """The blocks below each other. What a block lacks stays empty.
+
+    A column that holds classes in one block and numbers in another becomes text.
+    """
+    tables = list(blocks) or [pa.table({})]
+    text = {f.name: f.type for t in tables for f in t.schema if pa.types.is_dictionary(f.type)}
+    for number, table in enumerate(tables):
+        for index, field in enumerate(table.schema):
+            if field.name in text and pa.types.is_floating(field.type):
+                cells = table[index].cast(pa.string()).fill_null("").dictionary_encode()
+                tables[number] = tables[number].set_column(index, field.name, cells)
+    return pa.concat_tables(tables, promote_options="permissive")
 
 
 def from_rows(rows: Sequence[Mapping[str, Any]]) -> ArrowTable:

@@ -276,7 +276,7 @@ def test_each_data_set_of_an_axis_scores_as_it_does_alone(run, tmp_path):
     columns = {
         "artists": {"genre": rows % 3, "artist": rows // 6},
         "published": {"genre": rows % 2, "split": np.where(rows < 40, "train", "test")},
-        "rated": {"genre": 5 + rng.normal(size=60), "artist": rows % 7},
+        "rated": {"genre": rng.random(60), "artist": [f"a{row % 7}" for row in rows]},
     }
     keys = {
         "vectors": {
@@ -284,7 +284,7 @@ def test_each_data_set_of_an_axis_scores_as_it_does_alone(run, tmp_path):
             for name, cells in columns.items()
         },
         "group": {"artists": "artist", "published": None, "rated": False},
-        "target_type": {"artists": "class", "published": "class", "rated": "number"},
+        "target_type": {"artists": "class", "published": "class", "rated": "membership"},
     }
 
     def scores(choose):
