@@ -102,11 +102,11 @@ def _unseen(
     lowest, highest = given.scores.min(0, initial=np.inf), given.scores.max(0, initial=-np.inf)
     for copy, predicted in enumerate([model.truth, wrong], 1):
         truth, scores = model.memberships, model.scores
-        if with_scores and given.target.type == "class":
+        if with_scores and not given.target.is_graded:
             scores = np.where(np.arange(width) == predicted[:, None], highest, lowest)
         elif with_scores and len(items):
             truth, scores = _numbers(truth, scores, right=copy == 1)
-            if given.target.is_membership:
+            if given.target.classes:
                 truth, scores = truth.clip(0, 1), scores.clip(0, 1)
         facts = dict(model.facts)
         if "recording" in facts:

@@ -40,7 +40,7 @@ def _best(
     for target, truth in truths:
         share, means = explained(ranks, truth, len(target.classes) or 4)
         shares.append(share)
-        for index, name in _sides(target):
+        for index, name in target.stratum_names().items():
             names.append(name)
             highs.append(means[index])
     share, highest = np.mean(shares, axis=0), np.argmax(highs, axis=0)
@@ -62,16 +62,6 @@ def explained(ranks: Floats, truth: Ints, classes: int) -> tuple[Floats, Floats]
     means = members.T @ centred / np.maximum(sizes, 1)
     total = (centred**2).sum(axis=0)
     return (sizes * means**2).sum(axis=0) / np.where(total > 1e-9, total, np.inf), means
-
-
-def _sides(target: Target) -> list[tuple[int, str]]:
-    """The classes in which a column can be called high. For a number they are its quartiles."""
-    if target.is_number:
-        return [(0, f"low {target.name}"), (3, f"high {target.name}")]
-    if target.category and target.is_yes_or_no:
-        return [(1, target.category)]
-    prefix = f"{target.category} = " * bool(target.category)
-    return [(index, prefix + name) for index, name in enumerate(target.classes)]
 
 
 def _ranks(matrix: Floats) -> Floats:

@@ -149,7 +149,7 @@ def _answers(table: Table, target: Target, alone: bool) -> tuple[Target, Predict
             f"'{general[0] if general else target.name}'; it has {abridge(table.columns)}"
         )
     confidence = _numbers(table, "confidence")
-    if target.is_number:
+    if not target.classes:
         values = table.numbers(column or "")
         return target, Prediction(-1 * np.isnan(values), values[:, None], confidence), True
     predicted = np.full(len(table), -1)
@@ -208,7 +208,7 @@ def _classes(table: Table, column: str, target: Target) -> tuple[Target, Ints]:
     known |= others
     index = {plain: position for position, plain in enumerate(known)}
     predicted = np.array([index[cells[cell]] if cell else -1 for cell in table[column]], np.intp)
-    return target.model_copy(update={"classes": tuple(known.values())}), predicted
+    return Target.of(**dict(target) | {"classes": tuple(known.values())}), predicted
 
 
 def _by_segment(frames: Predictions) -> Predictions:

@@ -20,26 +20,29 @@ def default_measures(
     targets: Sequence[Target], timeline: bool, registry: Registry
 ) -> list[Measure]:
     """A membership is both a number and, from a half up, a yes."""
-    types = {target.type for target in targets}
-    names = OF_NUMBERS * ("class" not in types) + OF_CLASSES * ("number" not in types)
+    is_graded = all(target.is_graded for target in targets)
+    names = [*OF_NUMBERS] if is_graded else []
+    if targets[0].classes:
+        names += OF_CLASSES
     specs: list[Any] = list(names)
     if timeline:
         specs += [{"name": name, "level": "frame"} for name in names[:2]]
-        specs += ["event_f1"] * ("class" in types)
+    if timeline and not is_graded:
+        specs.append("event_f1")
     return [registry.make(Measure, spec) for spec in specs]
 
 
 def default_comparison(specs: Sequence[ScoringSpec], registry: Registry) -> Measure:
     """The usual measure, unless the validations all report others in its place."""
-    has_classes = any(target.type == "class" for spec in specs for target in spec.targets)
-    usual = registry.make(Measure, "balanced_error" if has_classes else "r2")
+    is_graded = all(target.is_graded for spec in specs for target in spec.targets)
+    usual = registry.make(Measure, "r2" if is_graded else "balanced_error")
     shared = [m for m in specs[0].measures if not m.is_cost and all(m in s.measures for s in specs)]
     return shared[0] if shared and usual not in shared else usual
 
 
 def check_suits(measure: Measure, targets: Sequence[Target]) -> None:
     """Refuse a measure of classes for numbers."""
-    if targets[0].is_number:
+    if not targets[0].classes:
         try:
             sample_value(measure, np.arange(4.0)[:, None])
         except AmuseError:

@@ -74,7 +74,7 @@ class ValidationResult:
         def guessed(given: Predictions) -> Predictions:
             predicted = np.full_like(given.truth, np.bincount(given.truth).argmax())
             scores = np.eye(given.scores.shape[1])[predicted]
-            if given.target.type != "class":
+            if given.target.is_graded:
                 scores = np.broadcast_to(given.memberships.mean(axis=0), scores.shape)
             facts = {**given.facts, "predicted_event": np.full(len(predicted), np.nan)}
             return replace(given, predicted=predicted, scores=scores, facts=facts)

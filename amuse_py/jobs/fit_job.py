@@ -142,11 +142,11 @@ class FitJob(Generic[R]):
 
 
 def training_rows(job: FitJob[MemmapRows]) -> Rows:
-    counts, targets, numeric = job.train.counts, job.targets, job.targets[0].is_number
+    counts, targets, numeric = job.train.counts, job.targets, not job.targets[0].classes
     return Rows(
         x=job.train.read().astype(np.float64),
         y=job.memberships.repeat(counts, axis=0) / (1 if numeric else len(targets)),
-        classes=tuple(name for target in targets for name in target.classes or [target.name]),
+        classes=tuple(name for target in targets for name in target.outputs),
         columns=job.columns,
         weights=np.ones(counts.sum()),
         tracks=job.tracks.repeat(counts),

@@ -31,7 +31,7 @@ class Screening:
         classes = [
             self.vectors.rows(job.train.items[members])
             for job in jobs
-            for members in (job.memberships.T >= 0.5) | job.targets[0].is_number
+            for members in (job.memberships.T >= 0.5) | (not job.targets[0].classes)
         ]
         return NoveltyDetector.fit(self._profiles, self._matrix, classes)
 

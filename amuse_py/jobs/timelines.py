@@ -144,7 +144,7 @@ def frame_test(
         truth = memberships_of(dataset, target)
         yes = truth[:, 1] if target.is_yes_or_no else 0.0
         truth = truth[owners(target.known(truth) + yes)]
-        truth[between] = np.nan if target.is_number else 0
+        truth[between] = 0 if target.classes else np.nan
         if target.member is not None:
             labelled = np.isin(recording[unit], recording[unit[target.known(truth)]])
             truth[between & labelled, 0] = 1

@@ -75,7 +75,7 @@ class Decision(Parameters):
         """`are_degrees` says whether the outputs already estimate memberships."""
         scores, y, every = held_out.outputs, held_out.y, slice(None)
         degrees = tracks = None
-        if target.is_membership and not are_degrees:
+        if target.is_graded and not are_degrees:
             degrees = held_out.calibration(scores, y, every)
             scores = degrees.probabilities(scores)
         y = np.eye(y.shape[1])[hard_labels(y)]
@@ -109,7 +109,7 @@ class Decision(Parameters):
         With `even`, the scores are the probabilities if all classes were equally common.
         """
         unknown = np.full(len(counts), np.nan)
-        if target.is_number:
+        if not target.classes:
             return Prediction(np.zeros(len(counts), np.intp), _mean(outputs, counts), unknown)
         scores = self.degrees.probabilities(outputs) if self.degrees else outputs
         if not self.windows:
@@ -124,7 +124,7 @@ class Decision(Parameters):
             moved = several & (deciding.max(axis=1) > deciding[np.arange(len(counts)), predicted])
             predicted = np.where(moved, deciding.argmax(axis=1), predicted)
         confidence = chances[np.arange(len(counts)), predicted]
-        return Prediction(predicted, pooled if target.is_membership else shown, confidence)
+        return Prediction(predicted, pooled if target.is_graded else shown, confidence)
 
 
 def has_two_groups_of_two_classes(y: Floats, groups: Ints) -> bool:
@@ -139,7 +139,7 @@ def _spans_groups(y: Floats, groups: Ints) -> NDArray[np.bool_]:
 
 def _deciding_scores(target: Target, calibration: Calibration, scores: Floats) -> Floats:
     """Scores whose highest is the prediction. A membership is a yes above a half in any case."""
-    return scores if target.is_membership else calibration.reweighted(scores)
+    return scores if target.is_graded else calibration.reweighted(scores)
 
 
 def _with_unlisted_members(chances: Floats, listed: Floats) -> Floats:

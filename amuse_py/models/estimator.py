@@ -229,7 +229,7 @@ class Estimator(Parameters):
     def check(self, state: State, columns: tuple[Column, ...], targets: Sequence[Target]) -> None:
         """Raise `StateError` unless state from a file fits these columns and targets."""
         width, predictor = sum(widths(targets)), self.predictor
-        if any(t.is_number if self.regressor is None else t.type == "class" for t in targets):
+        if any(not (t.is_graded if self.regressor else t.classes) for t in targets):
             raise StateError(f"a {predictor.kind} cannot predict its targets")
         for decision, target in zip(_decisions(state, targets), targets, strict=True):
             decision.check(len(target.classes))

@@ -18,6 +18,7 @@ from amuse_py.data.dataset import LoadOptions
 from amuse_py.models.decisions import Prediction
 from amuse_py.models.estimator import Estimator
 from amuse_py.models.input_files import hashes_of, relocated
+from amuse_py.models.migrations import FORMAT, migrated_model
 from amuse_py.models.novelty import NoveltyDetector
 from amuse_py.models.probe import check_outputs, check_recipe, foreign
 from amuse_py.models.targets import Target
@@ -44,7 +45,6 @@ from amuse_py.plugin import (
 from amuse_py.plugin.base import prefetch_all
 from amuse_py.plugin.errors import explain
 
-FORMAT = 2
 HASH_DIGITS = 16
 
 
@@ -195,15 +195,7 @@ def reading(path: Path) -> Iterator[None]:
 
 def read_content(path: Path) -> State:
     """A model file in the current format, as yet unchecked."""
-    content = read_state(path)
-    if content["format"] == 1:
-        content = _from_format_1(content)
-    if content["format"] != FORMAT:
-        raise StateError(
-            f"it has format {content['format']}, but this version reads up to {FORMAT}. "
-            "Upgrade amuse-py."
-        )
-    return content
+    return migrated_model(read_state(path))
 
 
 @one_thread()
@@ -217,7 +209,7 @@ def _check_probes(model: Model) -> None:
 
 
 def _checked(content: State, scope: Scope) -> Model:
-    stored = relocated(content["model"], content.get("files", {}), scope.folder)
+    stored = relocated(content["model"], content["files"], scope.folder)
     spec = _StoredModel.model_validate(stored, context=scope)
     columns = tuple(Column(*column) for column in spec.columns)
     recipe = None
@@ -233,9 +225,9 @@ def _checked(content: State, scope: Scope) -> Model:
     fits = [[spec.targets[index] for index in fit] for fit in spec.fits]
     for targets, state in zip(fits, content["states"], strict=True):
         spec.estimator.check(state, columns, targets)
-    novelty = NoveltyDetector.from_state(content.get("novelty", {}), len(columns))
-    learned = content["states"], novelty, np.asarray(content.get("seen", ()), np.int64)
-    recorded = content.get("training", {}), content.get("probes", {})
+    novelty = NoveltyDetector.from_state(content["novelty"], len(columns))
+    learned = content["states"], novelty, np.asarray(content["seen"], np.int64)
+    recorded = content["training"], content["probes"]
     return Model(recipe, columns, spec.estimator, spec.targets, fits, *learned, *recorded)
 
 
@@ -243,19 +235,6 @@ def _as_stored(feature: Feature) -> Feature:
     """A model file spells out every parameter, so one that it lacks was added since."""
     added = feature.former_defaults.keys() - feature.model_fields_set
     return feature.model_copy(update={key: feature.former_defaults[key] for key in added})
-
-
-def _from_format_1(content: State) -> State:
-    """Format 1 had no calibration and no numbers, and one fit for each target or one for all."""
-    model = dict(content["model"])
-    estimator, targets = model.pop("learner"), model.pop("questions")
-    for target in targets:
-        target["type"] = "membership" if target.pop("fuzzy", False) else "class"
-    indices = list(range(len(targets)))
-    fits = [indices] if estimator.pop("joint", False) else [[index] for index in indices]
-    estimator["decision"] = "uncalibrated"
-    model |= {"estimator": estimator, "targets": targets, "fits": fits}
-    return content | {"format": 2, "model": model}
 
 
 def _separation(spec: _StoredSeparation | None, state: State | None) -> Separation | None:

@@ -115,8 +115,8 @@ class Predictions:
     @property
     def is_constant(self) -> bool:
         """Whether every model gave one answer to all its tracks."""
-        answers = self.predicted if self.target.type == "class" else self.scores[:, 0]
-        pairs = np.unique(self.folds + 1j * answers)
+        answers = self.scores[:, 0] if self.target.is_graded else self.predicted
+        pairs = np.unique(np.column_stack([self.folds, answers]), axis=0)
         return len(pairs) == len(np.unique(self.folds)) < len(self.tracks)
 
     def outcome(self) -> Outcome:
@@ -127,7 +127,7 @@ class Predictions:
             self.scores,
             np.zeros_like(self.tracks),
             np.ones((1, 1)),
-            None if self.target.type == "class" else self.memberships,
+            self.memberships if self.target.is_graded else None,
             self.facts,
         )
 
@@ -169,7 +169,7 @@ def of_category(measure: Measure, target: Target, outcome: Outcome) -> Floats:
     if not target.is_yes_or_no:
         return measure.overall(outcome)
     # Saying no to a category that never occurs is no achievement, and would lift the mean.
-    occurs = target.is_membership or outcome.truth.any() or outcome.predicted.any()
+    occurs = target.is_graded or outcome.truth.any() or outcome.predicted.any()
     return measure.per_class(outcome)[:, 1] * (1 if occurs else np.nan)
 
 

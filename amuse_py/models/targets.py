@@ -1,18 +1,17 @@
-"""Targets: what a model predicts, and how a dataset's cells encode it."""
+"""The kinds of target: what a model predicts, how cells encode it, and how it is shown."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
 
 from amuse_py.data.dataset import Dataset
-from amuse_py.data.formats.cells import NUMERAL
-from amuse_py.data.table import MISSING, cased_name, normalised_name, number
-from amuse_py.plugin import Floats, Ints, InvalidInputError, Mask, Parameters, abridge, suggest
+from amuse_py.data.export import Categorical
+from amuse_py.data.table import cased_name, normalised_name, number
+from amuse_py.plugin import Floats, Ints, InvalidInputError, Mask, Parameters, Scope, suggest
 
 NO_YES = ("0", "1")
 TRUTH_WORDS = {
@@ -22,21 +21,25 @@ TRUTH_WORDS = {
 }
 MEMBER_MARKS = {word for word, value in TRUTH_WORDS.items() if value} | {"x"}
 MAX_CLASSES = 1000
-CODES = re.compile(r"(.*[\W_])?(id|class|code)", re.IGNORECASE)
-"""The names of columns whose whole numbers are plainly no quantities."""
 
 TargetType = Literal["class", "membership", "number"]
 
 
 class Target(Parameters):
-    """A choice among classes, a yes-or-no category, a degree of membership in one, or a number."""
+    """A choice among classes. The subclasses are the other kinds, and `of` picks the right one."""
+
+    is_graded: ClassVar[bool] = False
+    """Whether the truth is a quantity, so that a prediction can be more or less wrong."""
+    is_yes_or_no: ClassVar[bool] = False
+    """Whether the two classes mean no and yes, in that order."""
+    class_counts: ClassVar[Sequence[int]] = range(2, MAX_CLASSES + 1)
 
     category: str = ""
-    """Its name where a model predicts several things."""
+    """The target's name where a model predicts several things."""
     column: str
     type: TargetType = "class"
     classes: tuple[str, ...] = NO_YES
-    """None for a number."""
+    """Empty for a number."""
     member: str | None = None
     """For one class against the rest: the label that means yes."""
     separator: str | None = None
@@ -44,30 +47,32 @@ class Target(Parameters):
     """Whether only members are marked. A blank cell is then a track that may or may not be one."""
     case_sensitive: bool = False
 
+    @staticmethod
+    def of(**fields: Any) -> "Target":
+        return Target.model_validate(fields)
+
+    @classmethod
+    def read(cls, value: Any, handler: Any, scope: Scope) -> Any:
+        target = super().read(value, handler, scope)
+        if cls is Target and isinstance(value, Mapping) and _kind_of(target) is not Target:
+            return _kind_of(target)(**value)
+        return target
+
     @model_validator(mode="after")
-    def _fitting_classes(self) -> Self:
-        if len(self.classes) not in {"number": [0], "membership": [2]}.get(
-            self.type, range(2, MAX_CLASSES + 1)
-        ):
+    def _check_classes(self) -> Self:
+        if len(self.classes) not in _kind_of(self).class_counts:
             raise ValueError(f"a {self.type} cannot have {len(self.classes)} classes")
         return self
 
     @property
-    def is_membership(self) -> bool:
-        return self.type == "membership"
-
-    @property
-    def is_number(self) -> bool:
-        return self.type == "number"
-
-    @property
     def name(self) -> str:
-        """What messages call it."""
+        """What messages call the target."""
         return self.category or self.column
 
     @property
-    def is_yes_or_no(self) -> bool:
-        return [TRUTH_WORDS.get(normalised_name(name)) for name in self.classes] == [0, 1]
+    def outputs(self) -> tuple[str, ...]:
+        """A name for each column of its memberships and scores."""
+        return self.classes
 
     @property
     def label_key(self) -> Callable[[str], str]:
@@ -75,54 +80,188 @@ class Target(Parameters):
         return cased_name if self.case_sensitive else normalised_name
 
     def memberships(self, dataset: Dataset, *, strict: bool = True) -> Floats:
-        """Shape (tracks, classes); all zero for a blank cell, or an unknown class unless strict.
-
-        A number has one column instead, which is NaN in those cases.
-        """
-        key = self.label_key
-        if self.member is not None:
-            labelled, rows = _rows_by_label(dataset, self.column, self.separator, key)
-            yes = np.zeros(len(labelled))
-            yes[rows.get(key(self.member), [])] = 1
-            return np.c_[labelled - yes, yes]
+        """The truth, of shape (tracks, outputs). Unless `strict`, an unreadable cell is a blank."""
         distinct, codes = dataset.metadata.coded(self.column)
-        known = {key(name): index for index, name in enumerate(self.classes)}
-        values = np.full((len(distinct), len(self.classes) or 1), np.nan if self.is_number else 0.0)
+        values = np.empty((len(distinct), len(self.outputs)))
         for index, cell in enumerate(distinct):
-            if (value := self._value(cell, strict)) is not None:
-                values[index] = value if self.is_number else (1 - value, value)
-            elif cell and key(cell) in known:
-                values[index, known[key(cell)]] = 1
-            elif cell and strict:
-                row = int((codes == index).argmax())
+            row = self._encode(cell) if cell else self._encode_blank(strict)
+            if row is None and strict:
+                place = dataset.metadata.place(int((codes == index).argmax()))
                 raise InvalidInputError(
-                    f"{dataset.metadata.place(row)}: {self._unreadable(cell)} "
-                    'To leave such tracks out, use "where".'
+                    f'{place}: {self._unreadable(cell)} To leave such tracks out, use "where".'
                 )
+            values[index] = self._encode_blank(strict) if row is None else row
         return values.take(codes, axis=0)
 
     def known(self, memberships: Floats) -> Mask:
         """Which rows of `memberships` have a label."""
-        return ~np.isnan(memberships[:, 0]) if self.is_number else memberships.max(axis=1) > 0
+        return memberships.max(axis=1) > 0
 
     def strata(self, memberships: Floats) -> Ints:
         """Each row's class, or its number's quartile; -1 if it has no label."""
-        return quartiles(memberships[:, 0]) if self.is_number else hard_labels(memberships)
+        return hard_labels(memberships)
 
-    def _value(self, cell: str, strict: bool) -> float | None:
-        """The number in a cell, or how far it says yes."""
-        if self.type != "class":
-            value = _number(cell)
-            return value if self.is_number or (value is not None and 0 <= value <= 1) else None
-        if self.positive_only and (normalised_name(cell) in MEMBER_MARKS or (strict and not cell)):
-            return bool(cell)
-        return TRUTH_WORDS.get(normalised_name(cell)) if cell and self.is_yes_or_no else None
+    def stratum_names(self) -> dict[int, str]:
+        """The strata that are worth naming to a reader, with their names."""
+        return {index: name for index, name in enumerate(self._class_labels(" = ")) if name}
+
+    def errors(self, memberships: Floats, predicted: Ints, scores: Floats) -> Floats:
+        """How wrong each prediction is, for ranking them; 0 if it is right."""
+        truth = hard_labels(memberships)
+        return (predicted != truth) * (1 - scores[np.arange(len(truth)), truth] / 100)
+
+    def labels(self, predicted: Ints, scores: Floats) -> list[str]:
+        """Each prediction as a timeline shows it; empty for a category's no and the class -1."""
+        names = [*self._class_labels("="), ""]
+        return [names[index] for index in predicted.tolist()]
+
+    def answer_column(self, predicted: Ints, scores: Floats) -> Categorical | Floats:
+        """Each prediction as a table shows it; empty for the class -1."""
+        return Categorical([*self.classes, ""], predicted % (len(self.classes) + 1))
+
+    def truth_column(self, memberships: Floats) -> Categorical | Floats:
+        """Each true class or number; empty where it is unknown."""
+        return self.answer_column(hard_labels(memberships), memberships)
+
+    def written_truth(self, dataset: Dataset, rows: Ints) -> Categorical | Floats:
+        """The truth of tracks that are only classified, whose class the model may not know."""
+        return Categorical(dataset.metadata[self.column], rows)
+
+    def _class_labels(self, sign: str) -> list[str]:
+        prefix = self.category + sign if self.category else ""
+        return [prefix + name for name in self.classes]
+
+    def _encode(self, cell: str) -> Floats | tuple[float, ...] | None:
+        """The memberships that a cell stands for; None if it cannot be read."""
+        index = _class_indices(self.classes, self.label_key).get(self.label_key(cell))
+        return None if index is None else np.eye(1, len(self.classes), index)[0]
+
+    def _encode_blank(self, strict: bool) -> float | tuple[float, ...]:
+        return 0
 
     def _unreadable(self, cell: str) -> str:
-        where = f"'{cell}' in the column '{self.column}'"
-        if self.type == "class":
-            return f"the model does not know {where}. {suggest(cell, self.classes)}"
-        return f"{where} is no {'number' if self.is_number else 'membership from 0 to 1'}."
+        hint = suggest(cell, self.classes)
+        return f"the model does not know '{cell}' in the column '{self.column}'. {hint}"
+
+
+class YesOrNo(Target):
+    """A tag, or one class against the rest."""
+
+    is_yes_or_no = True
+
+    def memberships(self, dataset: Dataset, *, strict: bool = True) -> Floats:
+        if self.member is None:
+            return super().memberships(dataset, strict=strict)
+        labelled, rows = rows_by_label(dataset, self.column, self.separator, self.label_key)
+        yes = np.zeros(len(labelled))
+        yes[rows.get(self.label_key(self.member), [])] = 1
+        return np.c_[labelled - yes, yes]
+
+    def written_truth(self, dataset: Dataset, rows: Ints) -> Categorical | Floats:
+        return self.truth_column(self.memberships(dataset, strict=False)[rows])
+
+    def _class_labels(self, sign: str) -> list[str]:
+        return ["", self.category] if self.category else list(self.classes)
+
+    def _encode(self, cell: str) -> tuple[float, ...] | None:
+        degree = self._degree(cell)
+        return None if degree is None else (1 - degree, degree)
+
+    def _degree(self, cell: str) -> float | None:
+        return TRUTH_WORDS.get(normalised_name(cell))
+
+
+class PositiveOnly(YesOrNo):
+    """A category of which only members are marked. In training, the other tracks stand for no."""
+
+    def _degree(self, cell: str) -> float | None:
+        return 1 if normalised_name(cell) in MEMBER_MARKS else super()._degree(cell)
+
+    def _encode_blank(self, strict: bool) -> float | tuple[float, ...]:
+        return (1, 0) if strict else 0
+
+
+class Membership(YesOrNo):
+    """A degree of membership from 0 to 1, which from a half up is also a yes."""
+
+    is_graded = True
+    class_counts = (2,)
+
+    def _degree(self, cell: str) -> float | None:
+        value = finite_number(cell)
+        return value if value is not None and 0 <= value <= 1 else None
+
+    def _unreadable(self, cell: str) -> str:
+        return f"'{cell}' in the column '{self.column}' is no membership from 0 to 1."
+
+
+class Number(Target):
+    """A quantity, such as a rating. Its memberships have one column, with NaN for a blank."""
+
+    is_graded = True
+    class_counts = (0,)
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return (self.name,)
+
+    def known(self, memberships: Floats) -> Mask:
+        return ~np.isnan(memberships[:, 0])
+
+    def strata(self, memberships: Floats) -> Ints:
+        return quartiles(memberships[:, 0])
+
+    def stratum_names(self) -> dict[int, str]:
+        return {0: f"low {self.name}", 3: f"high {self.name}"}
+
+    def errors(self, memberships: Floats, predicted: Ints, scores: Floats) -> Floats:
+        return np.abs(scores - memberships)[:, 0] / (memberships.std() or 1)
+
+    def labels(self, predicted: Ints, scores: Floats) -> list[str]:
+        prefix = f"{self.category}=" if self.category else ""
+        pairs = zip(predicted.tolist(), scores[:, 0].tolist(), strict=True)
+        return ["" if index < 0 else f"{prefix}{value:.4g}" for index, value in pairs]
+
+    def answer_column(self, predicted: Ints, scores: Floats) -> Floats:
+        """Numbers are rounded to eight digits, whatever their unit."""
+        with np.errstate(divide="ignore"):
+            scale = 10 ** np.clip(7 - np.floor(np.log10(np.abs(scores[:, 0]))), 0, 22)
+        return np.where(predicted < 0, np.nan, (scores[:, 0] * scale).round() / scale)
+
+    def truth_column(self, memberships: Floats) -> Floats:
+        return memberships[:, 0]
+
+    def written_truth(self, dataset: Dataset, rows: Ints) -> Floats:
+        return self.memberships(dataset, strict=False)[rows, 0]
+
+    def _encode(self, cell: str) -> tuple[float, ...] | None:
+        value = finite_number(cell)
+        return None if value is None else (value,)
+
+    def _encode_blank(self, strict: bool) -> float:
+        return np.nan
+
+    def _unreadable(self, cell: str) -> str:
+        return f"'{cell}' in the column '{self.column}' is no number."
+
+
+def _kind_of(target: Target) -> type[Target]:
+    if target.type == "number":
+        return Number
+    if target.type == "membership":
+        return Membership
+    if target.positive_only:
+        return PositiveOnly
+    return YesOrNo if are_no_and_yes(target.classes) else Target
+
+
+def are_no_and_yes(classes: Sequence[str]) -> bool:
+    return [TRUTH_WORDS.get(normalised_name(name)) for name in classes] == [0, 1]
+
+
+@lru_cache(maxsize=64)
+def _class_indices(classes: Sequence[str], key: Callable[[str], str]) -> dict[str, int]:
+    return {key(name): index for index, name in enumerate(classes)}
 
 
 @lru_cache(maxsize=1024)
@@ -137,13 +276,13 @@ def known_in(dataset: Dataset, targets: Iterable[Target]) -> Mask:
 
 
 def widths(targets: Sequence[Target]) -> list[int]:
-    return [len(target.classes) or 1 for target in targets]
+    return [len(target.outputs) for target in targets]
 
 
 def by_target(values: Floats, targets: Sequence[Target]) -> list[Floats]:
     """Divide the columns of several targets. The classes of each then sum to 1 in every row."""
     parts = np.split(values, np.cumsum(widths(targets)[:-1]), axis=1)
-    if len(parts) == 1 or targets[0].is_number:
+    if len(parts) == 1 or not targets[0].classes:
         return parts
     totals = (part.sum(axis=1, keepdims=True) for part in parts)
     return [
@@ -160,7 +299,7 @@ def quartiles(values: Floats) -> Ints:
 
 
 def hard_labels(memberships: Floats) -> Ints:
-    """Each track's class, or -1 if it has none. A fuzzy membership of a half counts as yes."""
+    """Each track's class, or -1 if it has none. A membership of a half counts as yes."""
     if memberships.shape[1] == 2:  # numpy reduces short rows slowly, and tags come by the hundred.
         no, yes = memberships.T
         return np.where((no != 0) | (yes != 0), yes >= no, -1)
@@ -168,187 +307,24 @@ def hard_labels(memberships: Floats) -> Ints:
     return np.where(memberships.any(axis=1), last, -1)
 
 
-def matching_columns(dataset: Dataset, patterns: Sequence[str]) -> list[str]:
-    """The columns that the names and patterns of a `target` stand for."""
-    table = dataset.metadata
-    if unknown := [name for name in patterns if not table.matching(name)]:
-        causes = (
-            f"{table.source} has no column '{n}'. {suggest(n, table.columns)}" for n in unknown
-        )
-        raise InvalidInputError(*causes)
-    return list(dict.fromkeys(column for name in patterns for column in table.matching(name)))
-
-
-def infer_targets(
-    dataset: Dataset,
-    columns: Sequence[str],
-    one_vs_rest: bool,
-    separator: str | None,
-    stated: TargetType | None = None,
-    whole_numbers: TargetType | None = None,
-    commonest: int | None = None,
-) -> list[Target]:
-    """What a model of these target columns has to predict.
-
-    Unless their type is `stated`, the cells decide it; whole numbers may leave it open.
-    Of the labels in lists, only the `commonest` become categories.
-    """
-    cells = {column: set(dataset.distinct_labels(column, separator)) - {""} for column in columns}
-    for column in columns:
-        _refuse_marks_of_missing(dataset, column, cells[column])
-    types = (
-        dict.fromkeys(columns, stated) if stated else _infer_types(dataset, cells, whole_numbers)
-    )
-    targets = []
-    for column in columns:
-        category = column if len(columns) > 1 or one_vs_rest else ""
-        whole = Target(
-            category=category, column=column, case_sensitive=bool(dataset.case_sensitive)
-        )
-        if types[column] != "class":
-            classes: tuple[str, ...] = NO_YES if types[column] == "membership" else ()
-            targets.append(whole.model_copy(update={"type": types[column], "classes": classes}))
-        elif marks_only_members(dataset, column):
-            targets.append(whole.model_copy(update={"positive_only": True}))
-        else:
-            classes = _classes(dataset, column, cells[column], separator, commonest)
-            whole = whole.model_copy(update={"classes": classes})
-            if whole.is_yes_or_no or not (one_vs_rest or separator):
-                targets.append(whole)
-                continue
-            listed = {"classes": NO_YES, "separator": separator}
-            prefix = f"{column}=" if len(columns) > 1 else ""
-            targets += [
-                whole.model_copy(update={"category": prefix + name, "member": name, **listed})
-                for name in classes
-            ]
-    return targets
-
-
-def marks_only_members(dataset: Dataset, column: str) -> bool:
-    """Whether a column says yes for some tracks and nothing for the rest, as a playlist does."""
-    cells = dataset.metadata.coded(column).values
-    return (
-        "" in cells
-        and len(cells) > 1
-        and all(normalised_name(cell) in MEMBER_MARKS for cell in cells if cell)
-    )
-
-
-def commonest_columns(dataset: Dataset, columns: Sequence[str], count: int) -> list[str]:
-    """The columns that say yes most often. Those that are no tags, such as ids, are left out."""
-    members = {}
-    for column in columns:
-        cells, codes = dataset.metadata.coded(column)
-        if all(_degree(cell) is not None for cell in cells):
-            members[column] = np.bincount(codes) @ [(_degree(cell) or 0) >= 0.5 for cell in cells]
-    kept = sorted((name for name in members if members[name]), key=lambda name: -members[name])
-    if not kept:
-        raise InvalidInputError(
-            f"none of the columns {abridge(columns)} holds yes or no. For lists of labels, give "
-            '"list_separator"; to choose among classes, use "where".'
-        )
-    return [column for column in columns if column in kept[:count]]
-
-
-def _degree(cell: str) -> float | None:
-    word = normalised_name(cell)
-    value = 1 if word in MEMBER_MARKS else TRUTH_WORDS.get(word, _number(cell) if cell else 0)
-    return value if value is not None and 0 <= value <= 1 else None
-
-
-def _classes(
-    dataset: Dataset, column: str, cells: Collection[str], separator: str | None, most: int | None
-) -> tuple[str, ...]:
-    spellings = sorted({label for cell in cells for label in _labels(cell, separator)})
-    classes = tuple(sorted({dataset.label_key(label): label for label in spellings}.values()))
-    if most and separator:
-        rows = _rows_by_label(dataset, column, separator, dataset.label_key)[1]
-        ranked = sorted(classes, key=lambda name: -len(rows[dataset.label_key(name)]))
-        classes = tuple(sorted(ranked[:most]))
-    if not 2 <= len(classes) <= MAX_CLASSES:
-        raise InvalidInputError(
-            f"a target needs from 2 to {MAX_CLASSES:,} classes, but the column '{column}' of "
-            f"{dataset.metadata.source} has {len(classes):,}: {abridge(classes)}"
-        )
-    return classes
-
-
-def _infer_types(
-    dataset: Dataset, cells: dict[str, set[str]], whole_numbers: TargetType | None
-) -> dict[str, TargetType | None]:
-    """Each column's type. Where its own cells leave that open, the other columns decide."""
-    # A file that declares a column nominal, as ARFF can, has answered the question.
-    declared: dict[str, TargetType] = dict.fromkeys(dataset.metadata.textual, "class")
-    types = {
-        column: _infer_type(column, own) or whole_numbers or declared.get(column)
-        for column, own in cells.items()
-    }
-    numeric = [name for name, own in cells.items() if None not in map(_number, own)]
-    if numbers := [column for column in cells if types[column] == "number"]:
-        if words := [name for name in cells if name not in numeric and name not in numbers]:
-            raise InvalidInputError(
-                f"'{numbers[0]}' holds numbers and '{words[0]}' holds classes. "
-                "Give each a training step of its own."
-            )
-        return dict.fromkeys(cells, "number")
-    for column in (column for column in cells if types[column] is None):
-        values = sorted(value for value in map(_number, cells[column]) if value is not None)
-        raise InvalidInputError(
-            f"the column '{column}' of {dataset.metadata.source} holds {len(values):,} whole "
-            f"numbers from {values[0]:.0f} to {values[-1]:.0f}, which could be classes or "
-            'quantities. Add "target_type": "number" for ratings and the like, or '
-            '"target_type": "class".'
-        )
-    if "membership" in types.values():
-        types |= {name: "membership" for name in numeric if set(map(number, cells[name])) <= {0, 1}}
-    return types
-
-
-def _infer_type(column: str, cells: Collection[str]) -> TargetType | None:
-    """None for whole numbers that could be classes or quantities."""
-    values = [value for value in map(_number, cells) if value is not None]
-    # A few words among many numbers are slips, which `Target.memberships` will point at.
-    if len(values) <= 2 * (len(cells) - len(values)):
-        return "class"
-    if not all(value.is_integer() for value in values):
-        return "membership" if min(values) >= 0 and max(values) <= 1 else "number"
-    if len(values) <= 2 or CODES.fullmatch(column):
-        return "class"
-    return "number" if len(values) > MAX_CLASSES else None
-
-
 @lru_cache(maxsize=64)
-def _rows_by_label(
+def rows_by_label(
     dataset: Dataset, column: str, separator: str | None, key: Callable[[str], str]
 ) -> tuple[Mask, dict[str, list[int]]]:
     """Which rows have any label, and the rows of each label. All its categories share this."""
     cells, rows = dataset.metadata[column], defaultdict(list)
     normalised = lru_cache(maxsize=None)(key)
     for row, cell in enumerate(cells):
-        for label in _labels(cell, separator):
+        for label in listed_labels(cell, separator):
             rows[normalised(label)].append(row)
     return np.array(list(map(bool, cells)), bool), rows
 
 
-def _refuse_marks_of_missing(dataset: Dataset, column: str, cells: set[str]) -> None:
-    """Among words `NA` may be a class. Among numbers or truth values it would become one."""
-    marks = {cell for cell in cells if cell.casefold() in MISSING}
-    others = cells - marks
-    plain = all(NUMERAL.fullmatch(cell) or normalised_name(cell) in TRUTH_WORDS for cell in others)
-    if marks and len(others) > 1 and plain:
-        row, mark = next(pair for pair in enumerate(dataset.metadata[column]) if pair[1] in marks)
-        raise InvalidInputError(
-            f"{dataset.metadata.place(row)}: '{mark}' in the column '{column}' would be a class of "
-            "its own. Leave the cell empty where the label is unknown."
-        )
-
-
-def _labels(cell: str, separator: str | None) -> list[str]:
+def listed_labels(cell: str, separator: str | None) -> list[str]:
     return list(filter(None, map(str.strip, cell.split(separator)))) if separator else [cell]
 
 
-def _number(cell: str) -> float | None:
+def finite_number(cell: str) -> float | None:
     try:
         value = number(cell)
     except ValueError:

@@ -107,7 +107,7 @@ class ValidationView:
         self.best = min(self.ranking, key=lambda combination: combination.transductive)
 
         self.unit = "category" if self.best.has_categories else "class"
-        self.unit = "target" if self.best.targets[0].is_number else self.unit
+        self.unit = self.unit if self.best.targets[0].classes else "target"
         self.units = {"class": "classes", "category": "categories", "target": "targets"}[self.unit]
         # A class's accuracy counts all that is rightly called something else, and says little.
         vague = self.unit == "class" and self.measure.label == "accuracy" and "recall" in offered
@@ -129,7 +129,7 @@ class ValidationView:
     def guess(self, combination: Combination) -> str:
         """A sentence on the score that needs no model."""
         value, target = combination.summary["commonest"][self.measure.label], combination.targets[0]
-        answer = "mean" if target.is_number or target.is_membership else "commonest answer"
+        answer = "mean" if target.is_graded else "commonest answer"
         return "" if value is None else f"Always giving the {answer} scores {decimal(value)}."
 
     def reference_for(self, axis: str) -> dict[str, str]:
@@ -156,7 +156,7 @@ def _combinations(step: Row, results: Results) -> Iterator[Combination]:
     rows: dict[tuple[str | None, ...], dict[tuple[str, str], Row]] = defaultdict(dict)
     for row in results[f"{step['id']}/scores"].to_pylist():
         rows[tuple(map(row.get, step["axes"]))][row["measure"], row["class"]] = row
-    sets = [[Target(**target) for target in targets] for targets in step["targets"]]
+    sets = [[Target.of(**target) for target in targets] for targets in step["targets"]]
     counts, counted, predicted = np.zeros(0, np.intp), 0, 0
     if any(target.classes for targets in sets for target in targets):
         counts = results[f"{step['id']}/confusion"]["count"].to_numpy()

@@ -11,7 +11,7 @@ from amuse_py.data.export import Categorical, texts
 from amuse_py.data.table import normalised_name
 from amuse_py.jobs.vectors import Vectors
 from amuse_py.models.decisions import Prediction
-from amuse_py.models.targets import Target, hard_labels
+from amuse_py.models.targets import Target
 from amuse_py.plugin import Floats, Ints
 
 PLACE_COLUMNS = frozenset({"path", "source_path", "start", "end"})
@@ -51,23 +51,6 @@ def metadata_columns(dataset: Dataset, rows: Ints, taken: Collection[str]) -> di
     }
 
 
-def class_names(target: Target, indices: Ints) -> Categorical:
-    """The names of classes; empty for the index -1."""
-    return Categorical([*target.classes, ""], indices % (len(target.classes) + 1))
-
-
-def truth_column(target: Target, memberships: Floats) -> Categorical | Floats:
-    """Each row's true class or number; empty where it is unknown."""
-    return memberships[:, 0] if target.is_number else class_names(target, hard_labels(memberships))
-
-
-def _significant(values: Floats) -> Floats:
-    """Rounded to eight digits, whatever their unit."""
-    with np.errstate(divide="ignore"):
-        scale = 10 ** np.clip(7 - np.floor(np.log10(np.abs(values))), 0, 22)
-    return (values * scale).round() / scale
-
-
 def prediction_columns(
     target: Target, prediction: Prediction, truth: Categorical | Floats | None, flags: Categorical
 ) -> dict[str, Any]:
@@ -77,13 +60,10 @@ def prediction_columns(
     """
     predicted, scores = prediction.predicted, prediction.scores
     cells: dict[str, Any] = {"class": target.category} if target.category else {}
-    if target.is_number:
-        cells["predicted"] = np.where(predicted < 0, np.nan, _significant(scores[:, 0]))
-    else:
-        cells["predicted"] = class_names(target, predicted)
+    cells["predicted"] = target.answer_column(predicted, scores)
     if truth is not None:
         cells["truth"] = truth
-    if target.is_number:
+    if not target.classes:
         return cells | {"flags": flags}
     cells |= {"confidence": prediction.confidence.round(6), "flags": flags}
     by_class = zip(target.classes, scores.round(6).T, strict=True)

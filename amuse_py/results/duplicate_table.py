@@ -47,7 +47,7 @@ def write_duplicates(
         apart = ". No track is scored after training on its copy" * bool(targets)
         scheduler.log.note(f"{file} lists {found}{apart}")
     # Two ratings of one recording are expected to differ.
-    classes = {target.column for target in targets if target.type == "class"}
+    classes = {target.column for target in targets if not target.is_graded}
     if disputed := [
         f"{copy.track.name} and {first.track.name}"
         for copy, first in pairs

@@ -20,7 +20,7 @@ from amuse_py.models.targets import Target
 from amuse_py.pipeline.ragged import offsets
 from amuse_py.pipeline.recipe import Recipe
 from amuse_py.plugin import AxisValues, Columns, Floats, Ints, InvalidInputError, Tagger
-from amuse_py.results.columns import prediction_columns, track_columns, truth_column
+from amuse_py.results.columns import prediction_columns, track_columns
 from amuse_py.results.tag_tables import TagPredictor
 from amuse_py.results.timelines import Stretches, stretches, timelines, window_flags
 
@@ -75,7 +75,13 @@ class ModelPredictor:
     def timelines(self) -> Iterator[tuple[int, str]]:
         """Each item with its Audacity labels: a region for each run of equal predictions."""
         placed, predictions = self._windows
-        return timelines(placed, list(map(_window_labels, self.model.targets, predictions)))
+        return timelines(
+            placed,
+            [
+                t.labels(p.predicted, p.scores)
+                for t, p in zip(self.model.targets, predictions, strict=True)
+            ],
+        )
 
     @cached_property
     def _windows(self) -> tuple[Stretches, list[Prediction]]:
@@ -162,10 +168,7 @@ class PredictionTables:
         dataset, rows = self.vectors.dataset, self.track
         if target.column not in dataset.metadata:
             return None
-        if target.is_yes_or_no or target.is_number:
-            return truth_column(target, target.memberships(dataset, strict=False)[rows])
-        # It may be a class that the model has never met.
-        return Categorical(dataset.metadata[target.column], rows)
+        return target.written_truth(dataset, rows)
 
 
 def _with_failures(screening: Screening, detector: NoveltyDetector) -> Screened:
@@ -193,15 +196,3 @@ def predictor_of(
     if isinstance(model, Tagger):
         return TagPredictor(model, screen(NoveltyDetector()), min_confidence)
     return ModelPredictor(model, screen(model.novelty), min_confidence)
-
-
-def _window_labels(target: Target, prediction: Prediction) -> list[str]:
-    """What a timeline says in each window; empty for a "no" or where there is no prediction."""
-    prefix = f"{target.category}=" if target.category else ""
-    if target.is_number:
-        values = zip(prediction.predicted.tolist(), prediction.scores[:, 0].tolist(), strict=True)
-        return ["" if answer < 0 else f"{prefix}{value:.4g}" for answer, value in values]
-    names = [prefix + name for name in target.classes]
-    if target.category and target.is_yes_or_no:
-        names = ["", target.category]
-    return ["" if answer < 0 else names[answer] for answer in prediction.predicted.tolist()]

@@ -49,11 +49,7 @@ def worst_tracks(
             copy.key for copy in other.test.copy_specs
         ]:
             for p in result.predictions:
-                if p.target.is_number:
-                    error = np.abs(p.scores - p.memberships)[:, 0] / (p.memberships.std() or 1)
-                else:
-                    belief = p.scores[np.arange(len(p.truth)), p.truth]
-                    error = (p.predicted != p.truth) * (1 - belief / 100)
+                error = p.target.errors(p.memberships, p.predicted, p.scores)
                 errors += np.bincount(p.tracks, error, len(dataset))
     rows = np.argsort(-errors, kind="stable")[: min(MAX_MISTAKES, np.count_nonzero(errors))]
     return dataset.take(rows.tolist()) if len(rows) else None

@@ -17,7 +17,7 @@ from amuse_py.jobs.schedulers import Schedulers
 from amuse_py.models.decisions import Prediction
 from amuse_py.models.predictions import OVERALL, Predictions
 from amuse_py.plugin import AxisValues, Floats, Mask, Measure, PlannedStep, abridge
-from amuse_py.results.columns import prediction_columns, track_columns, truth_column
+from amuse_py.results.columns import prediction_columns, track_columns
 from amuse_py.results.feature_table import write_feature_ratings
 from amuse_py.results.playlist_files import write_playlists
 from amuse_py.results.writer import ResultWriter, table_file
@@ -142,7 +142,7 @@ def score_rows(
 
 
 def confusion_rows(axes: AxisValues, result: ValidationResult) -> Iterator[Row]:
-    for predictions in (each for each in result.predictions if not each.target.is_number):
+    for predictions in (each for each in result.predictions if each.target.classes):
         pairs = product(predictions.target.classes, repeat=2)
         category = {"class": predictions.target.category} if result.has_categories else {}
         counts = predictions.confusion.ravel().tolist()
@@ -212,9 +212,9 @@ def prediction_rows(
         cells["repeat"] = np.array([fold.repeat for fold in result.folds])[predictions.folds]
     cells["fold"] = Categorical([fold.name for fold in result.folds], predictions.folds)
     given = Prediction(predictions.predicted, predictions.scores, predictions.confidence)
-    truth = truth_column(predictions.target, predictions.memberships)
+    truth = predictions.target.truth_column(predictions.memberships)
     cells |= prediction_columns(predictions.target, given, truth, _flags(result, predictions))
-    if predictions.target.is_membership:
+    if predictions.target.type == "membership":
         cells["membership"] = predictions.memberships[:, 1]
     return table_of(cells)
 

@@ -80,7 +80,7 @@ class _SharedPrefix:
         self.tests = [(job.estimator.applied(states, t.read()), t.counts) for t in job.tests]
         self.estimator, self.targets = job.estimator.after(len(states)), job.targets
         classes = zip(job.targets, by_target(job.memberships, job.targets), strict=True)
-        even = all(target.type == "class" and are_even(y.sum(axis=0)) for target, y in classes)
+        even = all(not target.is_graded and are_even(y.sum(axis=0)) for target, y in classes)
         if even and all(m.is_cost or not (m.needs or reads_scores(m)) for m in measures):
             # Calibration would change no objective, and cost several fits for each candidate.
             plain = {"decision": "uncalibrated", "class_weights": None}

@@ -153,7 +153,7 @@ class ComparisonStep(BuiltinStep):
         with error_at("measure"):
             for spec in specs:
                 check_measures([measure], spec)
-        if self.test and self.test.over == "tracks" and any(t.is_number for t in targets):
+        if self.test and self.test.over == "tracks" and not all(t.classes for t in targets):
             cause = f"{self.test.name} counts wrong tracks, but the targets are numbers"
             raise LocatedError(("test",), cause)
         usual = planning.registry.make(SignificanceTest, "permutation")

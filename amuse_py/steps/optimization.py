@@ -121,7 +121,7 @@ class OptimizationStep(BuiltinStep):
     def _objectives(self, inputs: Mapping[str, Any], planning: Planning) -> Iterator[Objective]:
         spec: ModelSpec = inputs["input"]
         undegraded = spec.plan.undegraded()
-        instead = {"balanced_error": "squared_error"} if spec.targets[0].type != "class" else {}
+        instead = {"balanced_error": "squared_error"} if spec.targets[0].is_graded else {}
         usual = [planning.registry.make(Measure, instead.get(n, n)) for n in self.method.objectives]
         for index, objective in enumerate(self.objectives or usual):
             if isinstance(objective, Robustness):

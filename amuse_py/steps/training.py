@@ -7,13 +7,8 @@ from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
 from amuse_py.jobs.dataset_plan import DatasetPlan
-from amuse_py.models.targets import (
-    TargetType,
-    commonest_columns,
-    infer_targets,
-    matching_columns,
-    memberships_of,
-)
+from amuse_py.models.target_inference import commonest_columns, infer_targets, matching_columns
+from amuse_py.models.targets import TargetType, memberships_of
 from amuse_py.plugin import (
     TRACKS,
     VECTORIZABLE,
@@ -75,7 +70,8 @@ class TrainingStep(TrainingOptions, BuiltinStep):
         plan = planning.once(("vectorized", given), partial(given.vectorized, planning.registry))
         if {"classifier", "regressor"} <= self.model_fields_set:
             raise LocatedError(("classifier",), 'give either this or "regressor"')
-        stated, whole = self._stated_type(), self._type_of_whole_numbers()
+        stated = self.target_type or ("class" if self.list_separator else None)
+        whole = self._type_of_whole_numbers()
         with error_at("target"):
             if self.commonest and not self.list_separator:
                 columns = commonest_columns(plan.dataset, columns, self.commonest)
@@ -98,14 +94,6 @@ class TrainingStep(TrainingOptions, BuiltinStep):
         transductive = replace(spec, transductive=True)
         return Branches(LEARNING_AXIS, {"plain": plain, "transductive": transductive})
 
-    def _stated_type(self) -> TargetType | None:
-        """What the keys say of the targets' type."""
-        if self.fuzzy is None:
-            return self.target_type or ("class" if self.list_separator else None)
-        if self.target_type and self.fuzzy != (self.target_type == "membership"):
-            raise LocatedError(("fuzzy",), 'it contradicts "target_type". Leave it out.')
-        return self.target_type or ("membership" if self.fuzzy else "class")
-
     def _type_of_whole_numbers(self) -> TargetType | None:
         if "regressor" in self.model_fields_set:
             return "number"
@@ -121,7 +109,7 @@ class TrainingStep(TrainingOptions, BuiltinStep):
             yield first.estimator.predictor.name
         yield f"{abridge(sorted({len(spec.columns) for spec in step.values}))} columns"
         columns = list(dict.fromkeys(name for spec in step.values for name in spec.target_columns))
-        if columns[1:] or first.targets[0].type != "class":
+        if columns[1:] or first.targets[0].is_graded:
             yield f"predicts {abridge(columns)}"
         else:
             dataset = first.plan.dataset
@@ -142,13 +130,13 @@ class TrainingStep(TrainingOptions, BuiltinStep):
                 "no classifier here learns from unlabelled tracks. Use one such as self_training."
             )
             raise LocatedError(("unlabelled",), cause)
-        if len({spec.targets[0].is_number for spec in step.values}) > 1:
+        if len({bool(spec.targets[0].classes) for spec in step.values}) > 1:
             cause = "classes and numbers share no table or measure. Give each a step of its own."
             raise LocatedError(("target",), cause)
         for _, params, spec in step.variants:
             for note in _notes(step.id, params, spec):
                 run.log.note(note)
-            if spec.targets[0].is_number and not params.target_type:
+            if not (spec.targets[0].classes or params.target_type):
                 named = "classifier" in params.model_fields_set
                 (run.log.warn if named else run.log.note)(
                     f"'{spec.targets[0].column}' holds quantities, not classes, so the regressor "
@@ -174,8 +162,8 @@ def _notes(step: str, options: TrainingOptions, spec: ModelSpec) -> Iterator[str
     yield from spec.plan.dataset.notes
     if spec.transductive:
         yield f"{step}: a transductive model exists only for its test tracks and has no file"
-    degrees = [f"'{target.column}'" for target in spec.targets if target.is_membership]
-    if degrees and not (options.fuzzy or options.target_type):
+    degrees = [f"'{target.column}'" for target in spec.targets if target.type == "membership"]
+    if degrees and not options.target_type:
         yield (
             f"the values of {abridge(degrees)} are read as memberships from 0 to 1; "
             '"target_type" can make them numbers or classes'

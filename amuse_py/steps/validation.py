@@ -16,7 +16,8 @@ from amuse_py.evaluation.specs import ScoringSpec, ValidationSpec, by_collection
 from amuse_py.jobs.dataset_plan import DatasetPlan
 from amuse_py.jobs.timelines import is_annotated
 from amuse_py.models.model import Model, read_model
-from amuse_py.models.targets import Target, TargetType, infer_targets, matching_columns
+from amuse_py.models.target_inference import infer_targets, matching_columns
+from amuse_py.models.targets import Target, TargetType
 from amuse_py.plugin import (
     TRACKS,
     AmuseError,

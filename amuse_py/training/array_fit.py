@@ -11,7 +11,8 @@ from amuse_py.data.dataset import Dataset
 from amuse_py.data.table import Table
 from amuse_py.models.decisions import Prediction
 from amuse_py.models.estimator import Estimator
-from amuse_py.models.targets import Target, TargetType, infer_targets
+from amuse_py.models.target_inference import infer_targets
+from amuse_py.models.targets import Target, TargetType
 from amuse_py.plugin import Column, Floats, Ints, InvalidInputError, Registry, Rows, State
 from amuse_py.training.estimators import estimator_for
 from amuse_py.training.options import TrainingOptions
@@ -71,12 +72,12 @@ def fit_arrays(
     rows = Rows(
         x=x[used].astype(np.float64, copy=False),
         y=y[used],
-        classes=target.classes or (target.name,),
+        classes=target.outputs,
         columns=tuple(Column(f"x{index}") for index in range(x.shape[1])),
         weights=np.ones(len(used)),
         tracks=np.arange(len(used)),
         groups=np.unique(groups[used], return_inverse=True)[1],
-        numeric=target.is_number,
+        numeric=not target.classes,
     )
     if np.isinf(rows.x).any():
         raise InvalidInputError("the matrix holds an infinite value")

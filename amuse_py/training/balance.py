@@ -31,7 +31,7 @@ def balanced(
     fields = "category", "column", "classes", "member", "separator"
     identity = (
         None,
-        {field: getattr(target, field) for field in fields} | {"fuzzy": target.is_membership},
+        {field: getattr(target, field) for field in fields} | {"fuzzy": target.is_graded},
     )
     shuffled = seeded_rng(seed, identity).permutation(len(dataset))
     cells = dataset.metadata[target.column]

@@ -8,7 +8,8 @@ import numpy as np
 
 from amuse_py.data.dataset import Dataset
 from amuse_py.jobs.dataset_plan import DatasetPlan
-from amuse_py.models.targets import Target, marks_only_members, memberships_of
+from amuse_py.models.target_inference import marks_only_members
+from amuse_py.models.targets import Target, memberships_of
 from amuse_py.plugin import Classifier, InvalidInputError, LocatedError, abridge, error_at
 from amuse_py.training.model_spec import ModelSpec
 
@@ -21,9 +22,10 @@ def check_model(spec: ModelSpec) -> None:
     estimator = spec.estimator
     with error_at("prepare"):
         estimator.foresee(spec.columns)
-    if (number := spec.targets[0]).is_number:
-        for key in filter(options.spec().get, CLASS_KEYS):
-            raise LocatedError((key,), f"it is for classes, but '{number.column}' holds numbers")
+    class_keys = [key for key in CLASS_KEYS if getattr(options, key)]
+    if class_keys and not spec.targets[0].classes:
+        cause = f"it is for classes, but '{spec.targets[0].column}' holds numbers"
+        raise LocatedError((class_keys[0],), cause)
     if options.joint and any(target.positive_only for target in spec.targets):
         raise LocatedError(("joint",), "a category of positive examples alone needs its own fit")
     if options.classifier.takes_unlabelled and options.unlabelled is None:
@@ -77,8 +79,8 @@ def _labelled(dataset: Dataset, columns: tuple[str, ...]) -> Dataset:
     if any(marks_only_members(dataset, column) for column in columns):
         return dataset
     coded = map(dataset.metadata.coded, columns)
-    given = [np.array(list(map(bool, cells)), bool)[codes] for cells, codes in coded]
-    rows = np.flatnonzero(np.any(given, axis=0)).tolist()
+    filled = [np.array(list(map(bool, cells)), bool)[codes] for cells, codes in coded]
+    rows = np.flatnonzero(np.any(filled, axis=0)).tolist()
     if not rows:
         source = dataset.metadata.source
         raise InvalidInputError(f"no track of {source} has a label in {abridge(columns)}")

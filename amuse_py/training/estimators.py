@@ -16,7 +16,7 @@ def estimator_for(
         prepare=options.prepare,
         classifier=None if regressor else options.classifier,
         regressor=regressor,
-        combine=options.combine or ("mean" if any(t.is_membership for t in targets) else "vote"),
+        combine=options.combine or ("mean" if any(t.is_graded for t in targets) else "vote"),
         class_weights=options.class_weights,
         decision=options.decision,
     ).with_defaults(registry)
@@ -27,7 +27,7 @@ def _regressor(
 ) -> Regressor | None:
     """The regressor that learns these targets; None if the classifier does."""
     stated = "regressor" in options.model_fields_set
-    if classes := [target.column for target in targets if target.type == "class"]:
+    if classes := [target.column for target in targets if not target.is_graded]:
         if stated:
             cause = f"it predicts numbers, but '{classes[0]}' holds classes. Use \"classifier\"."
             raise LocatedError(("regressor",), cause)
@@ -35,7 +35,7 @@ def _regressor(
     if stated:
         return options.regressor
     regressor = _counterpart(options.classifier, registry)
-    if regressor is None and targets[0].is_number:
+    if regressor is None and not targets[0].classes:
         names = abridge(plugin.name for plugin in registry.of_kind(Regressor.kind))
         cause = (
             f"{options.classifier.name} predicts classes, but '{targets[0].column}' holds numbers. "

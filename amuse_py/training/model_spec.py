@@ -81,7 +81,7 @@ class ModelSpec:
 
     @property
     def is_calibrated(self) -> bool:
-        return self.options.decision != "uncalibrated" and not self.targets[0].is_number
+        return self.options.decision != "uncalibrated" and bool(self.targets[0].classes)
 
     @property
     def target_columns(self) -> list[str]:
@@ -97,7 +97,7 @@ class ModelSpec:
         takes_degrees = not self.estimator.classifier or self.estimator.classifier.takes_joint
         fits = defaultdict(list)
         for target in self.targets:
-            alone = target.positive_only or (target.is_membership and not takes_degrees)
+            alone = target.positive_only or (target.is_graded and not takes_degrees)
             rows = known_in(self.plan.dataset, [target]).tobytes()
             fits[rows if can_share and not alone else target].append(target)
         return list(map(tuple, fits.values()))

@@ -35,8 +35,6 @@ class TrainingOptions(Parameters):
     """What parts several labels in one cell, as `;` does in `calm;sad`. Each is a category."""
     commonest: int | None = Field(None, ge=2)
     """Keep only this many tags: of a list's labels, or of the yes-or-no columns in `target`."""
-    fuzzy: bool | None = None
-    """`true` is short for the `target_type` `membership`, and `false` for `class`."""
     balance: Balance | None = None
     """Such as `{"tracks": 30}`."""
     class_weights: Literal["balanced"] | None = None

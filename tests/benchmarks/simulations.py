@@ -35,11 +35,11 @@ def result(truth, answers, groups, folds=1):
     """`answers` are classes, scores of the second of two classes, or numbers beside numbers."""
     size, zeros = len(truth), np.zeros(len(truth), np.intp)
     if truth.dtype.kind == "f":
-        target = Target(column="y", type="number", classes=())
+        target = Target.of(column="y", type="number", classes=())
         given = truth[:, None], zeros, answers[:, None]
     else:
         identity = np.eye(max(2, truth.max() + 1))
-        target = Target(column="y", classes=tuple("abcdefghij"[: len(identity)]))
+        target = Target.of(column="y", classes=tuple("abcdefghij"[: len(identity)]))
         scores = np.c_[-answers, answers] if answers.dtype.kind == "f" else identity[answers]
         given = identity[truth], scores.argmax(axis=1), scores
     levels = {"track": [Predictions(target, np.arange(size), zeros, zeros, *given, {})]}

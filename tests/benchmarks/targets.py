@@ -38,7 +38,7 @@ def calibration():
     for count, repeats in (320, 9), (1000, 3), (4000, 2), (12_000, 1):
         x, strengths = vectors(count, 824, 10)
         rows = Rows.of(x, strengths.argmax(axis=1), groups=np.arange(count) // 3)
-        targets, fits = [Target(column="label", classes=rows.classes)], {}
+        targets, fits = [Target.of(column="label", classes=rows.classes)], {}
         for decision in ("uncalibrated", "balanced"):
             options = REGISTRY.parameters(TrainingOptions, decision=decision)
             fit = estimator_for(options, targets, REGISTRY).fit

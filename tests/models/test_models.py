@@ -73,7 +73,7 @@ def test_models_of_earlier_versions_predict_as_they_did(tmp_path, model):
 
 
 def test_there_is_a_stored_model_of_the_current_format():
-    from amuse_py.models.model import FORMAT
+    from amuse_py.models.migrations import FORMAT
 
     assert FORMAT in {read_state(path)["format"] for path in FIXTURES.glob("*.amuse")}
 

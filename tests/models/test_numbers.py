@@ -82,7 +82,7 @@ def test_the_scores_of_a_tree_of_classes_become_degrees(run, data):
         (["1.5", "2", "7,25", "-3"], {}, "number"),
         (["0", "0.25", "1", "1"], {}, "membership"),
         (["0", "0.25", "1", "1"], {"target_type": "number"}, "number"),
-        (["0", "0.25", "1", "1"], {"fuzzy": False}, "class"),
+        (["0", "0.25", "1", "1"], {"target_type": "class"}, "class"),
         (["3", "7", "3", "7"], {}, "class"),
         (["1", "2", "3a", "other"], {}, "class"),
         (["1", "2", "3", "4"], {"target_type": "class"}, "class"),
@@ -112,7 +112,6 @@ def test_the_type_follows_from_the_cells_and_the_keys(run, data, cells, keys, ex
         (np.arange(20) / 2, {"target": ["rating", "word"]}, "a training step of its own"),
         (np.arange(20) / 2, {"target": {"each": ["rating", "word"]}}, "a step of its own"),
         (["a", "b"] * 10, {"regressor": "ridge"}, "regressor: it predicts numbers"),
-        ([0, 1] * 10, {"fuzzy": True, "target_type": "class"}, "contradicts"),
     ],
 )
 def test_what_is_unclear_or_wrong_is_refused(run, data, cells, keys, message):

@@ -78,13 +78,13 @@ def against_truth(view: ValidationView) -> Figure | None:
     graded = [
         (target, rows)
         for target, rows in zip(best.targets, best.predictions, strict=True)
-        if target.is_number or target.is_membership
+        if target.is_graded
     ]
     if not graded:
         return None
     panels, drawn, total = [], 0, 0
     for target, rows in graded[:MAX_PANELS]:
-        names = ("truth", "predicted") if target.is_number else ("membership", "score_1")
+        names = ("membership", "score_1") if target.classes else ("truth", "predicted")
         pairs = np.column_stack([table[name][rows].to_numpy() for name in names])
         pairs = pairs[np.isfinite(pairs).all(axis=1)]
         cloud = pairs[:: len(pairs) * len(graded[:MAX_PANELS]) // MAX_POINTS + 1].tolist()
@@ -117,7 +117,7 @@ class _Scored:
     def errors(self, target: Target, rows: slice) -> Floats:
         """1 for a wrong class. For a number, the distance in standard deviations of the truth."""
         truth, predicted = self.table["truth"][rows], self.table["predicted"][rows]
-        if not target.is_number:
+        if target.classes:
             return pc.not_equal(truth, predicted).to_numpy().astype(float)
         truth, predicted = (column.cast("double").to_numpy() for column in (truth, predicted))
         return np.nan_to_num(np.abs(predicted - truth) / (truth.std() or 1))
@@ -150,7 +150,7 @@ class _Scored:
 
 def hardest(view: ValidationView, preview: str | None) -> Table | None:
     best, scored = view.best, _Scored(view.results[f"{view.id}/predictions"])
-    errors, numeric = scored.mean(best, scored.errors), best.targets[0].is_number
+    errors, numeric = scored.mean(best, scored.errors), not best.targets[0].classes
     rivals = [r for r in view.ranking if r.summary["test_tracks"] == best.summary["test_tracks"]]
     columns: dict[str, Any] = {"error in standard deviations": errors}
     keys = [-errors]
@@ -197,7 +197,7 @@ def _labels(predictions: Sequence[tuple[Target, Row]], column: str) -> str:
     labels = []
     for target, row in predictions:
         label = row[column]
-        if target.is_number:
+        if not target.classes:
             label = decimal(float(label) if label not in (None, "") else None)
         if target.category and target.is_yes_or_no:
             labels += [target.category] * (label == target.classes[1])
