@@ -14,6 +14,7 @@ import numpy as np
 from amuse_py.data import amuse
 from amuse_py.data.arff import Arff, read_arff
 from amuse_py.data.dataset import Dataset, Track, from_table
+from amuse_py.data.paths import PathIndex
 from amuse_py.data.table import Table, normalised_name
 from amuse_py.plugin import Floats, InvalidInputError, abridge, suggest
 
@@ -166,17 +167,12 @@ def _by_folder(path: Path, found: Found) -> Dataset:
 
 def _matched(listed: Dataset, found: Found, path: Path) -> list[Key]:
     """For each track, the key that ends its path, or that its relative path ends."""
-    ends: dict[Key, list[Key]] = defaultdict(list)
-    for key in found:
-        for cut in range(len(key)):
-            ends[key[cut:]].append(key)
+    index = PathIndex((name, name) for name in map("/".join, found))
     keys: list[Key] = []
     claimed: dict[Key, str] = {}
     for row, track in enumerate(listed.tracks):
-        parts = re.split(r"[\\/]+", os.path.splitext(track.name)[0])
-        own = tuple(part for part in parts if part not in ("", ".", "..")) or (track.name,)
-        tails = [own[cut:] for cut in range(len(own)) if own[cut:] in found]
-        key, *rivals = tails[:1] or ends.get(own) or [own]
+        stem = os.path.splitext(track.name)[0]
+        key, *rivals = (tuple(re.split(r"[\\/]", name)) for name in index.find(stem) or [stem])
         other = "/".join(rivals[0]) if rivals else claimed.setdefault(key, track.name)
         if key in found and other != track.name:
             raise InvalidInputError(

@@ -13,6 +13,7 @@ from amuse_py.data import amuse
 from amuse_py.data.amuse_files import from_amuse_files, holds_one_track
 from amuse_py.data.dataset import Dataset, Track
 from amuse_py.data.formats.cells import EncodedColumn, coded
+from amuse_py.data.layout.joins import matching_rows
 from amuse_py.data.layout.options import PLAIN, Layout, read_tables
 from amuse_py.data.table import Table, is_numeric, normalised_name
 from amuse_py.plugin import Floats, InvalidInputError, abridge
@@ -21,9 +22,9 @@ LABELS = "labels.csv"
 TIMES = ("start", "end")
 BOOKKEEPING = frozenset({"path", "source_path", "id", "row", "copy", *TIMES})
 FRAME_COUNTERS = ("frameTime", "frameIndex")
-"""With `name`, they say where a row of openSMILE's belongs."""
+"""These columns and `name` say where a row of openSMILE's belongs."""
 ROW_NUMBERS = re.compile(r"Unnamed: \d+|__index_level_\d+__|\.\.\.\d+")
-"""What pandas and R call them. In a table that is sorted by class they give the class away."""
+"""What pandas and R call row numbers, which give the class away in a table sorted by class."""
 ID = re.compile(
     r"(?i:(.*[\W_])?(id|idx|fold|split)|id[\W_].*|index|(track|song|clip|artist|class)id)|.*[a-z](Id|ID)"
 )
@@ -49,14 +50,14 @@ def from_vectors(
     (table,) = read_tables(path, layout.header, lists)
     if path.suffix.lower() == ".arff":
         table = amuse.as_ready_input(table)
-    table, own = _named_frames(table), set(table.columns)
+    table, original = _named_frames(table), set(table.columns)
     table = layout.arranged(
         table, lambda known: known.with_columns({"path": layout.names(known)}), lists
     )
     labels = _labels_beside(path, table, label_table)
     named = [name for pattern in [*used, *FRAME_COUNTERS] for name in table.matching(pattern)]
     counters = filter(ROW_NUMBERS.fullmatch, table.columns)
-    added = table.columns.keys() - own
+    added = table.columns.keys() - original
     excluded = BOOKKEEPING | set(map(normalised_name, [*labels, *named, *counters, *added]))
     chosen = [name for pattern in wanted for name in table.matching(pattern) or [pattern]]
     table.require(*chosen)
@@ -72,10 +73,10 @@ def from_vectors(
     ]
     ids = [] if chosen else _ids(columns, classes)
     if not (features := [name for name in columns if name not in ids]):
-        hint = f' These look like ids: {abridge(ids)}. Name the features with "features".'
-        raise InvalidInputError(
-            f"{path} has no numeric column that could be a feature.{hint * bool(ids)}"
-        )
+        problem = f"{path} has no numeric column that could be a feature."
+        if ids:
+            problem += f' These look like ids: {abridge(ids)}. Name the features with "features".'
+        raise InvalidInputError(problem)
     matrix = np.column_stack([columns.pop(name) for name in features])
     numeric = set(features)
     others = {name: cells for name, cells in table.columns.items() if name not in numeric}
@@ -171,17 +172,9 @@ def _labels_beside(path: Path, table: Table, named: Path | None) -> dict[str, li
         return {}
     if not any(labels.get("end")):  # Whole tracks, whatever the windows.
         labels = labels.without(*TIMES)
-    shared = [name for name in labels.columns if name in table]
-    found: dict[tuple[str, ...], int] = {}
-    for row, key in enumerate(zip(*(labels[name] for name in shared), strict=True)):
-        first = found.setdefault(key, row)
-        if first != row and any(cells[first] != cells[row] for cells in labels.columns.values()):
-            raise InvalidInputError(
-                f"{labels.place(row)}: it contradicts row {labels.lines[first]} about "
-                f"{labels['path'][row]}"
-            )
-    rows = [found.get(key) for key in zip(*(table[name] for name in shared), strict=True)]
+    shared = {name: name for name in labels.columns if name in table}
+    rows = matching_rows(table, labels, shared).tolist()
     return {
-        table.find(name) or name: ["" if row is None else cells[row] for row in rows]
+        table.find(name) or name: [cells[row] if row >= 0 else "" for row in rows]
         for name, cells in labels.columns.items()
     }

@@ -1,19 +1,19 @@
 """Reads a table of predictions, from any tool or an earlier run, and sets it beside the truth."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
-from unicodedata import normalize
 
 import numpy as np
 
 from amuse_py.data.dataset import Dataset
-from amuse_py.data.table import Table, normalised_name, number
+from amuse_py.data.degrees import degree
+from amuse_py.data.paths import PathIndex
+from amuse_py.data.table import Table
 from amuse_py.jobs.timelines import PredictedSpans, frame_test, recordings
 from amuse_py.models.decisions import Prediction
 from amuse_py.models.predictions import Predictions, TestSet
-from amuse_py.models.targets import TRUTH_WORDS, Target, memberships_of
+from amuse_py.models.targets import Target, memberships_of
 from amuse_py.plugin import Floats, Ints, InvalidInputError, abridge
 
 ANSWERS = ("predicted", "prediction")
@@ -72,8 +72,8 @@ def _numbers(table: Table, column: str) -> Floats:
 def _rows(table: Table, dataset: Dataset) -> tuple[Ints, Floats | None]:
     """Each row's track, or -1; for a timeline its recording's first track, and the spans."""
     column = next((c for c in ("path", "row", "filename", "file") if c in table), "path")
-    names, index = table[column], _Names(dataset)
-    found = {name: index.find(name, table.source) for name in dict.fromkeys(names)}
+    names = table[column]
+    found = _rows_by_name(dict.fromkeys(names), dataset, table.source)
     if not any(found.values()):
         raise InvalidInputError(
             f"no track of {table.source} is in {dataset.metadata.source}: the one has "
@@ -98,34 +98,18 @@ def _rows(table: Table, dataset: Dataset) -> tuple[Ints, Floats | None]:
     return np.where(np.isin(firsts, list(recordings(dataset))), firsts, -1), spans
 
 
-class _Names:
-    """Finds tracks by a path that may begin higher or lower than theirs, or lack its extension."""
-
-    def __init__(self, dataset: Dataset) -> None:
-        self.rows: dict[str, list[int]] = defaultdict(list)
-        for row, track in enumerate(dataset.tracks):
-            self.rows[track.name].append(row)
-        self.endings: dict[str, set[str]] = defaultdict(set)
-        self.whole = {_parts(name): name for name in self.rows}
-        for name, (row, *_) in self.rows.items():
-            parts = _parts(next(iter(dataset.tracks[row].files), name))
-            for ending in ("/".join(parts[first:]) for first in range(len(parts))):
-                self.endings[ending].add(name)
-                self.endings[ending.rpartition(".")[0]].add(name)
-
-    def find(self, name: str, source: str) -> list[int]:
-        if name in self.rows or not (parts := _parts(name)):
-            return self.rows.get(name, [])
-        longer = (self.whole[parts[n:]] for n in range(len(parts)) if parts[n:] in self.whole)
-        names = sorted(self.endings.get("/".join(parts), ())) or list(longer)[:1]
-        if names[1:]:
-            raise InvalidInputError(f"{source}: '{name}' could be any of {abridge(names, 3)}")
-        return self.rows[names[0]] if names else []
-
-
-def _parts(path: str) -> tuple[str, ...]:
-    parts = PurePosixPath(normalize("NFC", path).replace("\\", "/")).parts
-    return tuple(part for part in parts if part not in ("/", ".."))
+def _rows_by_name(names: Iterable[str], dataset: Dataset, source: str) -> dict[str, list[int]]:
+    """The rows of the dataset that each name means. The segments of a file share one name."""
+    rows = defaultdict(list)
+    for row, track in enumerate(dataset.tracks):
+        rows[track.name].append(row)
+    index = PathIndex((track.name, next(iter(track.files), track.name)) for track in dataset.tracks)
+    found = {}
+    for name in names:
+        if len(matches := index.find(name)) > 1:
+            raise InvalidInputError(f"{source}: '{name}' could be any of {abridge(matches, 3)}")
+        found[name] = rows[matches[0]] if matches else []
+    return found
 
 
 def _refuse_repeats(table: Table, rows: Ints, keys: Ints) -> None:
@@ -182,10 +166,6 @@ def _listed(table: Table, column: str, target: Target) -> Floats:
 
 
 def _degrees(table: Table, column: str) -> Floats:
-    def degree(cell: str) -> float:
-        word = normalised_name(cell)
-        return TRUTH_WORDS[word] if word in TRUTH_WORDS else number(cell)
-
     values = table.numbers(column, degree)
     for row in np.flatnonzero((values < 0) | (values > 1))[:1].tolist():
         raise InvalidInputError(

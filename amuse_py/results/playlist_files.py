@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from amuse_py.data.dataset import Dataset
+from amuse_py.data.degrees import TRUTH_WORDS
 from amuse_py.data.export import ArrowTable, Row
 from amuse_py.data.playlists import write_m3u
 from amuse_py.data.table import escaped, normalised_name
 from amuse_py.jobs.output_folder import file_name, unique_names
-from amuse_py.models.targets import TRUTH_WORDS
 from amuse_py.plugin import InvalidInputError, suggest
 from amuse_py.results.writer import ResultWriter
 

@@ -1,12 +1,15 @@
 """Adds the columns of further tables to a dataset's, matched on columns that both have."""
 
 import os
+from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 
+from amuse_py.data.degrees import degree
 from amuse_py.data.formats.cells import ArrowCells
-from amuse_py.data.table import Table, cased_name, is_numeric, normalised_name, number
+from amuse_py.data.paths import ABSOLUTE, PathIndex, from_url
+from amuse_py.data.table import Table, cased_name, is_numeric, normalised_name
 from amuse_py.plugin import Ints, InvalidInputError, abridge
 from amuse_py.plugin.paths import locate
 
@@ -25,9 +28,9 @@ def joined(
         if is_numeric(right.columns[numbers]) and not is_numeric(right.columns[words]):
             tag, value = words, numbers
     if tag:
-        right, keys = _wide(right, keys, tag, value, list(on.values()))
+        right = _wide(right, keys, tag, value, list(on.values()))
         others = [name for name in right.columns if name not in on.values()]
-    rows = _matched(left, right, on, _first_rows(right, keys, others, on))
+    rows = matching_rows(left, right, on)
     if not (rows >= 0).any():
         here, there = next(iter(on.items()))
         raise InvalidInputError(
@@ -53,39 +56,44 @@ def _keys(table: Table, columns: Sequence[str]) -> list[Hashable]:
     return list(zip(*(map(key, table[name]) for name in columns), strict=True))
 
 
-def _first_rows(
-    table: Table, keys: Sequence[Hashable], columns: Sequence[str], on: Mapping[str, str]
-) -> dict[Hashable, int]:
+def matching_rows(left: Table, right: Table, on: Mapping[str, str]) -> Ints:
+    """Each left row's right one, or -1. Right rows with one key must agree in all other cells."""
+    others = right.without(*on.values()).columns.values()
     found: dict[Hashable, int] = {}
-    for row, key in enumerate(keys):
+    for row, key in enumerate(_keys(right, list(on.values()))):
         first = found.setdefault(key, row)
-        if first != row and any(table.columns[n][first] != table.columns[n][row] for n in columns):
+        if first != row and any(cells[first] != cells[row] for cells in others):
             raise InvalidInputError(
-                f"{table.place(row)}: it has the same '{abridge(on.values())}' as row "
-                f'{table.lines[first]}. Name the column that tells tracks apart with "on". If '
+                f"{right.place(row)}: it has the same '{abridge(on.values())}' as row "
+                f'{right.lines[first]}. Name the column that tells tracks apart with "on". If '
                 'there is a row for each track and tag, name those columns with "tag" and "value".'
             )
-    return found
-
-
-def _matched(left: Table, right: Table, on: Mapping[str, str], found: dict[Hashable, int]) -> Ints:
-    """Each left row's right one, or -1. Two spellings of a path match if they mean one file."""
     found.pop(("",) * len(on), None)
     rows = np.array([found.get(key, -1) for key in _keys(left, list(on))], np.intp)
     if (rows < 0).any() and list(map(normalised_name, on)) == ["path"]:
-        (there,) = on.values()
-        by_file = {file: row for row, file in enumerate(_files(right, there))}
-        rows = np.where(rows < 0, [by_file.get(file, -1) for file in _files(left, "path")], rows)
+        rows = np.where(rows < 0, _rows_by_file(left, right, *on.values()), rows)
     return rows
 
 
+def _rows_by_file(left: Table, right: Table, column: str) -> list[int]:
+    """Paths match if they mean one file, or if one from another computer ends with the other."""
+    names, files = left["path"], _files(left, "path")
+    index = PathIndex(zip(names, files, strict=True))
+    by_file, by_ending = {}, defaultdict(list)
+    for row, (cell, file) in enumerate(zip(right[column], _files(right, column), strict=True)):
+        by_file[file] = row
+        is_foreign = ABSOLUTE.match(from_url(cell)) and not os.path.exists(file)
+        if is_foreign and len(matches := index.find(cell)) == 1:
+            by_ending[matches[0]].append(row)
+    unique = {name: rows[0] for name, rows in by_ending.items() if len(rows) == 1}
+    return [
+        by_file.get(file, unique.get(name, -1)) for name, file in zip(names, files, strict=True)
+    ]
+
+
 def _files(table: Table, column: str) -> list[str]:
-    folder = table.folder
-    return [os.path.realpath(locate(cell.replace("\0", ""), folder)) for cell in table[column]]
-
-
-def _degree(cell: str) -> float:
-    return number({"true": "1", "yes": "1", "false": "0", "no": "0"}.get(cell.lower(), cell))
+    folder, names = table.folder, (from_url(cell).replace("\0", "") for cell in table[column])
+    return [os.path.realpath(locate(name, folder)) for name in names]
 
 
 def _taken(cells: Sequence[str], rows: Ints) -> Sequence[str]:
@@ -98,13 +106,13 @@ def _taken(cells: Sequence[str], rows: Ints) -> Sequence[str]:
 
 def _wide(
     table: Table, keys: Sequence[Hashable], tag: str, value: str | None, on: Sequence[str]
-) -> tuple[Table, list[Hashable]]:
+) -> Table:
     """A missing pair is unknown. Without values the table lists what holds, so the rest is 0."""
     import pyarrow as pa
 
     index = {key: row for row, key in enumerate(dict.fromkeys(keys))}
     tracks, (names, tags) = np.array([index[key] for key in keys]), table.coded(tag)
-    values = table.numbers(value, _degree) if value else np.ones(len(table))
+    values = table.numbers(value, degree) if value else np.ones(len(table))
     first = table.take(np.unique(tracks, return_index=True)[1].tolist())
     columns: dict[str, Sequence[str]] = {name: first[name] for name in on}
     repeated = 0
@@ -116,4 +124,4 @@ def _wide(
         repeated += int((counts > 1).sum())
     wide = Table(table.source, columns, first.lines, notes=table.notes)
     note = f"{table.source} rates {repeated:,} pairs of track and tag repeatedly; means count"
-    return wide.with_notes(note) if repeated and value else wide, list(index)
+    return wide.with_notes(note) if repeated and value else wide

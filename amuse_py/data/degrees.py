@@ -1,0 +1,19 @@
+"""How a cell says yes, no, or a degree in between."""
+
+from amuse_py.data.table import normalised_name, number
+
+TRUTH_WORDS = {
+    word: value
+    for pair in (("0", "1"), ("false", "true"), ("no", "yes"), ("n", "y"))
+    for value, word in enumerate(pair)
+}
+MEMBER_MARKS = {word for word, value in TRUTH_WORDS.items() if value} | {"x"}
+"""What marks the members in a column that is blank for all other tracks."""
+
+
+def degree(cell: str) -> float:
+    """1 for yes, 0 for no, or the cell's number; NaN if it is missing, or else a `ValueError`."""
+    word = normalised_name(cell)
+    if word in MEMBER_MARKS:
+        return 1.0
+    return float(TRUTH_WORDS[word]) if word in TRUTH_WORDS else number(cell)
