@@ -18,15 +18,14 @@ from amuse_py.audio.blocks import (
     joined,
     resampled,
 )
-from amuse_py.audio.files import AudioError, AudioSource, open_bytes
+from amuse_py.audio.files import AudioError, AudioSource, EmptySegmentError, open_bytes
 from amuse_py.audio.formats import find_streams
+from amuse_py.audio.limits import BUFFERED_SEGMENT_SECONDS
 from amuse_py.audio.streams import AudioStream
 from amuse_py.plugin import Audio
 
 LOUDEST = 1e12
 """Far above 32-bit integers; louder samples overflow the arithmetic of features."""
-MAX_BUFFERED = 120
-"""The seconds of the longest segment that is kept for the next to go on from."""
 SLACK = 0.1
 """Seconds by which a segment may pass the end of its file without a word."""
 
@@ -102,7 +101,7 @@ class AudioFile:
 
         A caller who reads to the end before anyone else reads may `resume` from the last segment.
         """
-        if resume and self._buffer and end - start <= MAX_BUFFERED:
+        if resume and self._buffer and end - start <= BUFFERED_SEGMENT_SECONDS:
             source = self._buffer[0].blocks(round(start * self._buffer[1]))
         else:
             source = self._located(start)
@@ -117,7 +116,7 @@ class AudioFile:
             if position + block.length >= last:
                 break
         if not given:
-            raise AudioError(
+            raise EmptySegmentError(
                 f"the segment from {start:g} s is empty; the audio ends at {self.seconds:.2f} s"
             )
 

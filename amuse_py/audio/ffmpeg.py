@@ -9,6 +9,7 @@ import av
 
 from amuse_py.audio.blocks import Blocks, between
 from amuse_py.audio.files import AudioError, FileView, demuxer, holds_id3
+from amuse_py.audio.limits import INEXACT_SEEK_SECONDS
 from amuse_py.audio.packets import PREROLL, PacketDecoder
 from amuse_py.audio.streams import LOST, SMALLEST_FRAME, AudioStream
 from amuse_py.plugin import Audio
@@ -26,8 +27,6 @@ EVEN_PACKETS = {"aac", "ac3", "alac", "eac3", "flac", "mp2", "mp3", "opus"}
 """Codecs whose packets hold equally many samples, and so can be counted instead of decoded."""
 NOISE_FILLING = {"aac", "ac3", "eac3"}
 """These fill weak bands with random noise, and the draws depend on all the audio before."""
-LONG = 600.0
-"""Seconds from which a file of such a codec is worth a seek, after which it draws other noise."""
 
 
 class _LostPositionError(Exception):
@@ -46,7 +45,7 @@ class FfmpegStream(AudioStream):
         self.seconds = self.seconds or (self._unread.duration or 0) / av.time_base
         self.clocked = self.format in SAMPLE_CLOCKS or (self.format, self.codec) in OGG_CLOCKS
         self.seeks = (self.clocked or self.codec in EVEN_PACKETS) and (
-            self.codec not in NOISE_FILLING or self.seconds >= LONG
+            self.codec not in NOISE_FILLING or self.seconds >= INEXACT_SEEK_SECONDS
         )
 
     def blocks(self, start: float) -> Blocks:

@@ -32,6 +32,10 @@ class AudioError(AmuseError):
     """A file holds no usable audio. The text gives the cause; the caller names the file."""
 
 
+class EmptySegmentError(AudioError):
+    """A segment begins after the end of its file."""
+
+
 class FileView:
     """A range of a file's bytes. It has no name, so a wrong suffix cannot mislead."""
 

@@ -8,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from amuse_py.audio.blocks import BlockBuffer, Blocks, joined, located, resampled, within
+from amuse_py.audio.limits import BUFFERED_PART_SAMPLES
 from amuse_py.plugin import Audio, Floats, Ints
 from amuse_py.plugin.audio import cancelling, energies, mean_of
 
-MAX_BUFFERED = 1 << 25
-"""A part with at most so many samples over all channels is read on from the part before."""
 LEAP = 300
 """Seconds beyond which a seek is quicker than reading on."""
 
@@ -32,15 +31,11 @@ class BlockSource(NamedTuple):
 class LazyAudio(Audio):
     """Only `samples` holds the whole in memory. Parts are quickest when they are cut in order."""
 
-    _source: BlockSource
-    _shape: tuple[int, int]
-    _kept: Audio | None
-
     def __init__(
         self, source: BlockSource, rate: int, shape: tuple[int, int], mono: Audio | None = None
     ) -> None:
-        # The base class is frozen.
-        vars(self).update(rate=rate, _source=source, _shape=shape, _kept=mono)
+        object.__setattr__(self, "rate", rate)  # The fields of `Audio` are frozen.
+        self._source, self._shape, self._kept = source, shape, mono
 
     def __repr__(self) -> str:
         return f"<Audio: {self.channels} channels, {self.seconds:g} s at {self.rate} Hz>"
@@ -110,7 +105,7 @@ class LazyAudio(Audio):
             blocks = within(self._buffer.blocks(int(bounds[0, 0])), bounds)
             return joined(blocks, shape[1], shape[0])
 
-        is_short = (bounds[-1, 1] - bounds[0, 0]) * self.channels <= MAX_BUFFERED
+        is_short = (bounds[-1, 1] - bounds[0, 0]) * self.channels <= BUFFERED_PART_SAMPLES
         if is_short and not self._kept:
             return buffered()
         source = self._source._replace(blocks=taken, whole=buffered if is_short else None)

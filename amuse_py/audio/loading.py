@@ -13,13 +13,9 @@ from pydantic import Field
 from amuse_py.audio.blocks import Blocks, joined, located
 from amuse_py.audio.decoding import AudioFile, DecodedAudio
 from amuse_py.audio.lazy import BlockSource, LazyAudio
+from amuse_py.audio.limits import IN_MEMORY_SAMPLES, KEPT_MIX_SAMPLES
 from amuse_py.plugin import Audio, Parameters
 from amuse_py.plugin.audio import CANCELLED, cancelling, energies, mean_of
-
-SHORT = 1 << 22
-"""Audio with at most so many samples over all channels is simply held in memory."""
-MAX_KEPT = 1 << 25
-"""The longest mono mix that is kept from the first pass: 12 minutes at 44,100 Hz."""
 
 
 class Excerpt(Parameters):
@@ -69,7 +65,7 @@ def load(
     first, last = (excerpt and excerpt.span(start, min(end, file.seconds))) or (start, end)
     head = next(rest := file.blocks(first, last, resume=True))
     blocks, expected = chain([head], rest), file.expected(first, last, head)
-    if not lazy or 0 < expected * head.channels <= SHORT:
+    if not lazy or 0 < expected * head.channels <= IN_MEMORY_SAMPLES:
         audio = joined(blocks, expected, head.channels)
         reached = file.seconds if excerpt else first + audio.seconds
         return from_memory(DecodedAudio(audio, file.flags(reached, end)), start=first)
@@ -84,8 +80,8 @@ def _scanned(
 ) -> Audio:
     """One pass finds the length and any fault, and gives the mix of a track of usual length."""
     # A header may state too little, or nothing.
-    room = min(expected + expected // 8, MAX_KEPT) or MAX_KEPT
-    mix = np.empty(room if expected <= MAX_KEPT else 0, np.float32)
+    room = min(expected + expected // 8, KEPT_MIX_SAMPLES) or KEPT_MIX_SAMPLES
+    mix = np.empty(room if expected <= KEPT_MIX_SAMPLES else 0, np.float32)
     length, may_cancel = 0, False
     for block in blocks:
         mean = mean_of(block.samples) if block.channels > 1 else block.samples[0]

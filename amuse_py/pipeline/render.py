@@ -8,11 +8,12 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from amuse_py.audio.decoding import AudioFile, DecodedAudio
+from amuse_py.audio.files import EmptySegmentError
 from amuse_py.audio.lazy import LazyAudio
 from amuse_py.audio.loading import Excerpt, LoadedAudio, from_memory, has_sound, load
 from amuse_py.cache.digests import seeded_rng
 from amuse_py.cache.file_hashes import stat_signature
-from amuse_py.data.dataset import Track
+from amuse_py.data.dataset import NO_SEGMENTS, Track
 from amuse_py.data.host import Files
 from amuse_py.pipeline.audio_spec import AudioSpec, CopySpec, Separation
 from amuse_py.pipeline.silence import SILENT, find_silence, may_be_silence
@@ -46,7 +47,10 @@ def read_track(track: Track, excerpt: Excerpt | None = None, lazy: bool = False)
     file = AudioFile(path)
     if track.is_segment and not file.seeks:
         file = _sequential(path, stat_signature(path))
-    middle = load(file, track.start, track.end, excerpt, lazy)
+    try:
+        middle = load(file, track.start, track.end, excerpt, lazy)
+    except EmptySegmentError as error:
+        raise EmptySegmentError(f"{error}. {NO_SEGMENTS}") from None
     if excerpt and middle.start > track.start and may_be_silence(middle.audio):
         return _middle_of_sound(load(file, track.start, track.end), excerpt, lazy) or middle
     return middle

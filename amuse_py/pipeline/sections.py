@@ -8,8 +8,6 @@ import numpy as np
 
 from amuse_py.plugin import Feature, Floats, Signal
 
-LONG = 600.0
-"""Seconds from which a track with windows is analysed in sections."""
 SECTION = 60.0
 MARGIN = 5.0
 """Seconds of audio on either side of a section's windows, for the frames at their edges."""

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amuse_py.audio.limits import SECTIONED_SECONDS
 from amuse_py.pipeline.audio_spec import AudioSpec
 from amuse_py.pipeline.processing import Processing
 from amuse_py.pipeline.render import TrackRenderer
-from amuse_py.pipeline.sections import LONG, sections
+from amuse_py.pipeline.sections import sections
 from amuse_py.pipeline.silence import SILENT, Silence, find_silence, no_silence
 from amuse_py.plugin import AmuseError, Feature, Floats, Signal
 from amuse_py.plugin.errors import one_line
@@ -54,7 +55,7 @@ def vectorize(
     anew = [i for i, (f, _) in enumerate(wanted) if not is_whole and processing.per_window(f)]
     shared = [i for i in range(len(wanted)) if i not in anew]
     # Processors may look at all the frames of a track, so they rule out sections.
-    in_sections = not (is_whole or processing.apply) and track.seconds > LONG
+    in_sections = not (is_whole or processing.apply) and track.seconds > SECTIONED_SECONDS
     local = [i for i in shared if in_sections and wanted[i][0].local]
     fill([i for i in shared if i not in local], slice(0, len(spans)), track.signal, spans)
     parts = sections(track.signal, spans, [wanted[i][0] for i in local]) if local else None

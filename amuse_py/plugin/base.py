@@ -86,7 +86,7 @@ class Parameters(BaseModel):
 
     def __hash__(self) -> int:
         """pydantic's own would fail on a parameter that is a list or a dict."""
-        values = (getattr(self, key) for key in type(self).__pydantic_fields__)
+        values = (getattr(self, key) for key in type(self).model_fields)
         return hash((type(self), *(v for v in values if isinstance(v, str | int | float))))
 
     def spec(self) -> dict[str, Any]:

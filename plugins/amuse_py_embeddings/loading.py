@@ -22,9 +22,10 @@ def load(checkpoint: Checkpoint) -> tuple[Any, Any]:
     with _quiet():
         trust = {"trust_remote_code": checkpoint.trusted}
         try:
-            config = transformers.AutoConfig.from_pretrained(checkpoint.folder, **trust)
             # A configuration can name kernels on the Hub, which are remote code too.
-            config._attn_implementation = config._experts_implementation = None
+            config = transformers.AutoConfig.from_pretrained(
+                checkpoint.folder, attn_implementation=None, experts_implementation=None, **trust
+            )
             if getattr(config, "quantization_config", None):
                 raise AmuseError("its weights are quantised. Use the original ones.")
             if config.model_type in CLAP:

@@ -14,9 +14,9 @@ from tests.audio.encoding import music, sample_file, written
 @pytest.fixture(params=[1 << 20, 0], ids=["song", "hours"])
 def long(request, monkeypatch):
     """Makes a few seconds count as a song, whose mix is kept, or as hours."""
-    monkeypatch.setattr(loading, "MAX_KEPT", request.param)
-    monkeypatch.setattr(loading, "SHORT", 50_000)
-    monkeypatch.setattr(lazy, "MAX_BUFFERED", 50_000)
+    monkeypatch.setattr(loading, "KEPT_MIX_SAMPLES", request.param)
+    monkeypatch.setattr(loading, "IN_MEMORY_SAMPLES", 50_000)
+    monkeypatch.setattr(lazy, "BUFFERED_PART_SAMPLES", 50_000)
     monkeypatch.setattr(lazy, "LEAP", 1)
 
 
@@ -50,8 +50,8 @@ def test_lazy_audio_behaves_like_audio_in_memory(long, inverted):
 
 
 def test_windows_of_a_long_file_cost_one_pass_and_little_memory(monkeypatch):
-    monkeypatch.setattr(loading, "MAX_KEPT", 0)
-    monkeypatch.setattr(loading, "SHORT", 0)
+    monkeypatch.setattr(loading, "KEPT_MIX_SAMPLES", 0)
+    monkeypatch.setattr(loading, "IN_MEMORY_SAMPLES", 0)
     song = music(120, 16000)
     file, passes = AudioFile(written(song, "WAV", "FLOAT")), []
     read = file.blocks

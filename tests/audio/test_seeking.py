@@ -45,7 +45,7 @@ def test_segments_of_joined_files_are_found():
 
 
 def test_a_seek_in_long_aac_is_exact_where_the_codec_adds_no_noise(monkeypatch):
-    monkeypatch.setattr(ffmpeg, "LONG", 0)
+    monkeypatch.setattr(ffmpeg, "INEXACT_SEEK_SECONDS", 0)
     data = encoded(music(), "ipod", "aac", aac_pns="0")
     check_segments(data, (4.321, 5), (7.9, 99))
 

@@ -162,6 +162,12 @@ def test_each_queue_s_refusal_is_passed_on(programs, run_study, tmp_path, kind):
         run_study(cluster=cluster_file(tmp_path, type=kind))
 
 
+def test_bsub_reads_the_job_script_from_its_input(programs, run_study, tmp_path):
+    programs(bsub="grep 'BSUB -J' >&2; exit 255", lsid="echo IBM Spectrum LSF 10.1.0")
+    with pytest.raises(AmuseError, match="could be started: #BSUB -J amuse-py"):
+        run_study(cluster=cluster_file(tmp_path, type="lsf"))
+
+
 @pytest.mark.parametrize(
     ("kind", "answer", "ended"),
     [

@@ -60,7 +60,7 @@ def test_an_excerpt_is_the_middle_and_keeps_the_times_of_the_file(run, tmp_path)
 def test_an_excerpt_whose_middle_is_silent_is_that_of_the_sound(
     tmp_path, monkeypatch, short, before, inside, after, hiss
 ):
-    monkeypatch.setattr(loading, "SHORT", short)
+    monkeypatch.setattr(loading, "IN_MEMORY_SAMPLES", short)
     sound = np.random.default_rng(0).uniform(0.2, 0.5, 6 * RATE).astype(np.float32)
     sound[::2] *= -1
     quiet = np.random.default_rng(1).normal(0, hiss, 20 * RATE).astype(np.float32)
@@ -106,8 +106,8 @@ def test_a_model_takes_the_excerpt_that_it_learnt_from(run, table, tmp_path):
 def test_a_track_that_stays_in_its_file_gives_the_vectors_of_its_samples(
     run, tmp_path, monkeypatch, kept, window
 ):
-    monkeypatch.setattr(loading, "SHORT", 0)
-    monkeypatch.setattr(loading, "MAX_KEPT", kept)
+    monkeypatch.setattr(loading, "IN_MEMORY_SAMPLES", 0)
+    monkeypatch.setattr(loading, "KEPT_MIX_SAMPLES", kept)
     (path := tmp_path / "song.flac").write_bytes(written(music(), "FLAC"))
     features = ["mfcc", "rms", "tuning"]
     table = run(
@@ -141,9 +141,9 @@ def test_classifying_a_long_track_never_loads_all_its_samples(
     )
     model = amuse_py.load_model(tmp_path / "out/training/model.amuse")
     (path := tmp_path / "song.flac").write_bytes(written(music(), "FLAC"))
-    monkeypatch.setattr(loading, "SHORT", 0)
-    monkeypatch.setattr(loading, "MAX_KEPT", kept)
-    monkeypatch.setattr(vectorize, "LONG", 1)
+    monkeypatch.setattr(loading, "IN_MEMORY_SAMPLES", 0)
+    monkeypatch.setattr(loading, "KEPT_MIX_SAMPLES", kept)
+    monkeypatch.setattr(vectorize, "SECTIONED_SECONDS", 1)
     monkeypatch.setattr(LazyAudio, "samples", property(lambda _: pytest.fail("all was loaded")))
     with warnings.catch_warnings(action="ignore"):
         assert len(model.predict(path, windows=True)) == 16

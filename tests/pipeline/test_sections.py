@@ -22,7 +22,7 @@ def test_windows_of_a_long_track_are_those_of_the_whole(monkeypatch, rate, windo
             lengths.append(part[1].seconds)
             yield part
 
-    monkeypatch.setattr(vectorize, "LONG", 10)
+    monkeypatch.setattr(vectorize, "SECTIONED_SECONDS", 10)
     monkeypatch.setattr(vectorize, "sections", noted)
     monkeypatch.setattr(sections, "SECTION", 3)
     monkeypatch.setattr(sections, "MARGIN", 1.5)

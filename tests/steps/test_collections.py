@@ -127,7 +127,7 @@ def test_a_validation_writes_its_predictions_as_playlists(run, table, tmp_path):
 def test_a_segment_past_the_end_names_the_key_that_helps(run, table):
     table.write_text("path,start,end\nlow/0.wav,0,0.4\nlow/1.wav,58,60\n")
     results = run({"type": "dataset", "table": table}, CENTROID, max_failures=1)
-    assert '"segments": false' in " ".join(results.record["notes"])
+    assert '"segments": false' in results.record["failures"][0]["reason"]
 
 
 def test_a_folder_may_be_called_by_a_number(cli, table, tmp_path):

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import shlex
 import signal
 import subprocess
 from contextlib import suppress
@@ -26,10 +25,12 @@ STATUS_TIMEOUT = 30
 
 
 def queue_options(file: ClusterFile, cores: int) -> dict[str, Any]:
-    """For dask-jobqueue. Slurm and LSF pass the environment on by themselves."""
+    """The options for dask-jobqueue. Slurm and LSF pass the environment on by themselves."""
     from dask.utils import parse_bytes
 
-    directives = ["-V"] * (file.type in ("pbs", "sge")) + list(file.directives)
+    directives = list(file.directives)
+    if file.type in ("pbs", "sge"):
+        directives.insert(0, "-V")
     options: dict[str, Any] = {
         "account" if file.type in ("slurm", "pbs") else "project": file.account,
         "job_extra_directives": directives or None,
@@ -46,13 +47,15 @@ def job_class(queue: str) -> Any:
     base = getattr(import_module(f"dask_jobqueue.{queue}"), f"{queue.upper()}Job")
     if signal.getsignal(signal.SIGINT) is not interrupt:
         signal.signal(signal.SIGINT, interrupt)
-    return type(base.__name__, (base,), {"_submit_job": _bsub}) if queue == "lsf" else base
+    return partial(_lsf_job, base) if queue == "lsf" else base
 
 
-async def _bsub(job: Any, script: str) -> str:
-    """dask-jobqueue's own version discards what `bsub` says when it refuses a job."""
-    line = f"{job.submit_command} {'< ' * bool(job.use_stdin)}{shlex.quote(script)}"
-    return await job._call([line], shell=True)
+def _lsf_job(base: Any, *arguments: Any, **options: Any) -> Any:
+    """A job that reports why `bsub` refuses it, which dask-jobqueue's `use_stdin` discards."""
+    job = base(*arguments, **options)
+    if job.use_stdin:
+        job.use_stdin, job.submit_command = False, """sh -c 'bsub < "$0"'"""
+    return job
 
 
 async def has_ended(queue: str, job_id: str) -> bool:
