@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 
 from amuse_py.data.dataset import Dataset
+from amuse_py.data.degrees import MEMBER_MARKS, TRUTH_WORDS, degree
 from amuse_py.data.formats.cells import NUMERAL
 from amuse_py.data.table import MISSING, normalised_name, number
 from amuse_py.models.targets import (
     MAX_CLASSES,
-    MEMBER_MARKS,
-    TRUTH_WORDS,
     Target,
     TargetType,
     are_no_and_yes,
@@ -97,8 +97,10 @@ def commonest_columns(dataset: Dataset, columns: Sequence[str], count: int) -> l
     members = {}
     for column in columns:
         cells, codes = dataset.metadata.coded(column)
-        if all(_degree(cell) is not None for cell in cells):
-            members[column] = np.bincount(codes) @ [(_degree(cell) or 0) >= 0.5 for cell in cells]
+        with suppress(ValueError):
+            degrees = np.nan_to_num(list(map(degree, cells)))
+            if ((degrees >= 0) & (degrees <= 1)).all():
+                members[column] = np.bincount(codes) @ (degrees >= 0.5)
     kept = sorted((name for name in members if members[name]), key=lambda name: -members[name])
     if not kept:
         raise InvalidInputError(
@@ -106,12 +108,6 @@ def commonest_columns(dataset: Dataset, columns: Sequence[str], count: int) -> l
             '"list_separator"; to choose among classes, use "where".'
         )
     return [column for column in columns if column in kept[:count]]
-
-
-def _degree(cell: str) -> float | None:
-    word = normalised_name(cell)
-    value = 1 if word in MEMBER_MARKS else TRUTH_WORDS.get(word, finite_number(cell) if cell else 0)
-    return value if value is not None and 0 <= value <= 1 else None
 
 
 def _classes(

@@ -9,17 +9,13 @@ import numpy as np
 from pydantic import model_validator
 
 from amuse_py.data.dataset import Dataset
+from amuse_py.data.degrees import MEMBER_MARKS as MEMBER_MARKS
+from amuse_py.data.degrees import TRUTH_WORDS as TRUTH_WORDS
 from amuse_py.data.export import Categorical
 from amuse_py.data.table import cased_name, normalised_name, number
 from amuse_py.plugin import Floats, Ints, InvalidInputError, Mask, Parameters, Scope, suggest
 
 NO_YES = ("0", "1")
-TRUTH_WORDS = {
-    word: value
-    for pair in (NO_YES, ("false", "true"), ("no", "yes"), ("n", "y"))
-    for value, word in enumerate(pair)
-}
-MEMBER_MARKS = {word for word, value in TRUTH_WORDS.items() if value} | {"x"}
 MAX_CLASSES = 1000
 
 TargetType = Literal["class", "membership", "number"]
