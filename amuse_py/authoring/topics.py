@@ -30,7 +30,7 @@ from amuse_py.plugin import (
     Step,
     TrackFeature,
 )
-from amuse_py.report.words import count
+from amuse_py.results.words import count
 
 NOUNS = {"integer": "a whole number", "number": "a number", "boolean": "`true` or `false`"}
 BOUNDS = {

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from amuse_py.cli.common import INVALID, Plugins, aligned, exit_on_error, say
+from amuse_py.cli.common import INVALID, Plugins, exit_on_error, say
+from amuse_py.results.words import aligned
 
 app = typer.Typer()
 

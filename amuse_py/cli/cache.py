@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from amuse_py.cli.common import DEFAULT_CACHE, Cache, aligned, exit_on_error, parse_size, show_size
+from amuse_py.cli.common import DEFAULT_CACHE, Cache, exit_on_error, parse_size, show_size
+from amuse_py.results.words import aligned
 
 app = typer.Typer(help="Inspect or shrink the cache.", no_args_is_help=True)
 

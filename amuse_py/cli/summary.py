@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from amuse_py.api.estimate import CostEstimate
-from amuse_py.cli.common import aligned, show_size, show_time
+from amuse_py.cli.common import show_size, show_time
 from amuse_py.data.export import Row
-from amuse_py.report.blocks import Estimate
-from amuse_py.report.comparison_view import ComparisonView
-from amuse_py.report.validation_view import ValidationView
-from amuse_py.report.words import direction, given, track_counts
+from amuse_py.plugin import Estimate
+from amuse_py.results.comparison_view import ComparisonView
+from amuse_py.results.findings import answer_lines, answers_of
 from amuse_py.results.reader import REPORT, Results
+from amuse_py.results.validation_view import ValidationView
+from amuse_py.results.words import aligned, direction, given, track_counts, with_interval
 from amuse_py.runner.execution import Execution
 from amuse_py.runner.record import describe_step
 
@@ -24,6 +25,7 @@ def summary(results: Results) -> str:
             parts.append(list((_stems if "oracles" in step else _scores)(step, results)))
         elif step["type"] == "comparison" and "combinations" in step:
             parts += (_changes(ComparisonView(step, own, results)) for own in step["combinations"])
+        parts += (list(answer_lines(step["id"], answer)) for answer in answers_of(step))
     parts.append(list(_outcome(results)))
     return "".join("\n" + "\n".join(lines) + "\n" for lines in parts if any(lines)).rstrip()
 
@@ -35,7 +37,7 @@ def _scores(step: Row, results: Results) -> Iterator[str]:
         shown, which = view.ranking, ", best first"
     axes = view.settings if which else view.axes
     yield f"{view.id}: {direction(*view.measure)} on {best.tracks:,} tracks{which}"
-    rows = [[*own.on(axes), _value(*view.score(own))] for own in shown]
+    rows = [[*own.on(axes), with_interval(view.score(own))] for own in shown]
     if any(own.states_extent(view.measure.label) for own in shown):
         rows = [[*row, view.covered(own)] for row, own in zip(rows, shown, strict=True)]
     yield from _table(rows, "scores.csv")
@@ -49,7 +51,7 @@ def _stems(step: Row, results: Results) -> Iterator[str]:
     yield f"{step['id']}: median {measure} of the stems"
     names = [*step["axes"], "estimate", "class"]
     cells = (
-        (*dict.fromkeys(row.get(name) or "" for name in names), _value(*Estimate.of(row)))
+        (*dict.fromkeys(row.get(name) or "" for name in names), with_interval(Estimate.of(row)))
         for row in rows
         if row["measure"] == measure and row["estimate"] not in step["oracles"]
     )
@@ -67,12 +69,6 @@ def _table(rows: Sequence[Sequence[str]], file: str) -> Iterator[str]:
     yield from (f"  {line}" for line in aligned(rows[:MAX_ROWS]).splitlines())
     if rows[MAX_ROWS:]:
         yield f"  ... and {len(rows) - MAX_ROWS:,} more in {file}"
-
-
-def _value(value: float | None, low: float | None, high: float | None) -> str:
-    if value is None:
-        return "undefined"
-    return f"{value:.3f}" + ("" if low is None else f"  (95 % interval {low:.2f} to {high:.2f})")
 
 
 def _outcome(results: Results) -> Iterator[str]:

@@ -1,24 +1,11 @@
 """The building blocks of a report: headlines, tables, figures and players."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from amuse_py.plugin import Answer, Estimate, Text
 from amuse_py.report.charts.svg import Drawing
-
-
-class Estimate(NamedTuple):
-    """A score and its 95 % interval. None means undefined."""
-
-    value: float | None = None
-    low: float | None = None
-    high: float | None = None
-
-    @classmethod
-    def of(cls, row: Mapping[str, Any]) -> "Estimate":
-        values = map(row.get, cls._fields)
-        return cls(*(v if v is not None and math.isfinite(v) else None for v in values))
 
 
 class Probability(NamedTuple):
@@ -86,7 +73,7 @@ class Players:
     players: Sequence[Player]
 
 
-Block = Table | Figure | Views | Players
+Block = Table | Figure | Views | Players | Text
 
 
 @dataclass(frozen=True)
@@ -109,6 +96,7 @@ class Headline:
 
 @dataclass
 class ReportContent:
+    answers: list[Answer] = field(default_factory=list)
     headlines: list[Headline] = field(default_factory=list)
     overview: list[Figure | Views] = field(default_factory=list)
     """The figures that stand right below the headlines."""
@@ -118,6 +106,9 @@ class ReportContent:
         self.overview += filter(None, figures)
 
     def add(self, title: str, *blocks: Block | None) -> None:
-        """A section, unless it would be empty."""
-        if present := [block for block in blocks if block]:
+        """Add to the section of this title. An empty section is left out."""
+        present = [block for block in blocks if block]
+        if self.sections and self.sections[-1].title == title:
+            present = [*self.sections.pop().blocks, *present]
+        if present:
             self.sections.append(Section(title, present))

@@ -4,17 +4,21 @@ from collections import Counter
 from dataclasses import replace
 
 from amuse_py.data.export import Row
+from amuse_py.plugin import Answer
 from amuse_py.report.blocks import Figure, ReportContent, Section, Views
 from amuse_py.report.sections import confidence, curves, mistakes, provenance, scores, searches
 from amuse_py.report.sections.comparison import add_comparison
 from amuse_py.report.sections.features import useful_features
+from amuse_py.report.sections.findings import finding_blocks
 from amuse_py.report.sections.headlines import headlines, robustness
-from amuse_py.report.sections.predictions import add_predictions, table_head
+from amuse_py.report.sections.predictions import add_predictions
 from amuse_py.report.sections.previews import players
 from amuse_py.report.sections.stems import add_stems
-from amuse_py.report.validation_view import ValidationView, without
-from amuse_py.report.words import sentence, spoken
+from amuse_py.report.sections.tables import table_head
+from amuse_py.results.findings import answers_of
 from amuse_py.results.reader import Results
+from amuse_py.results.validation_view import ValidationView, without
+from amuse_py.results.words import sentence, spoken
 
 DETAILS = ("Categories", "Classes", "Mistakes", "Confidence", "Features", "Duplicates", "Examples")
 """These sections come after the tables of every step."""
@@ -29,12 +33,16 @@ def outline(results: Results) -> ReportContent:
     for step in sorted(steps, key=lambda step: step["type"] == "optimization"):
         own = _of_step(step, results)
         suffix = f": {step['id']}" * (types[step["type"]] > 1)
-        content.headlines += (replace(h, title=h.title + suffix) for h in own.headlines)
+        content.answers += (
+            Answer(h.title + suffix, h.score, h.measure, h.labels, h.remarks) for h in own.headlines
+        )
+        content.answers += answers_of(step)
         overview = heat_maps if step["type"] == "comparison" else content.overview
         overview += (_retitled(figure, suffix) for figure in own.overview)
         for section in own.sections:
             part = details if section.title in DETAILS else content
             part.add(section.title + suffix, *section.blocks)
+    content.answers.sort(key=lambda answer: not answer.warning)
     if overview := [*heat_maps, *content.overview]:
         content.sections.insert(0, Section("Overview", overview))
     content.sections += sorted(details.sections, key=lambda s: DETAILS.index(s.title.split(":")[0]))
@@ -51,6 +59,7 @@ def _retitled(block: Figure | Views, suffix: str) -> Figure | Views:
 
 def _of_step(step: Row, results: Results) -> ReportContent:
     content = ReportContent()
+    content.add(sentence(spoken(step["type"])), *finding_blocks(step, results))
     match step:
         case {"type": "validation", "oracles": _}:
             add_stems(content, step, results)

@@ -13,12 +13,13 @@ import jinja2
 from markupsafe import Markup
 
 from amuse_py.jobs.output_folder import file_name, unique_names
-from amuse_py.report import table_formats, words
+from amuse_py.report import table_formats
 from amuse_py.report.blocks import Block, Figure, Section, Table, Views
 from amuse_py.report.charts.picture import data_url
 from amuse_py.report.charts.svg import flowed
 from amuse_py.report.outline import outline
 from amuse_py.report.sections import provenance
+from amuse_py.results import words
 from amuse_py.results.reader import REPORT, Results
 from amuse_py.taskfile.document import as_text
 
@@ -53,10 +54,10 @@ def report_files(results: Results) -> dict[str, bytes]:
             description=record["task"]["description"],
             record=record,
             cause=record["error"],
-            headlines=content.headlines,
+            answers=content.answers,
             sections=sections,
             folder=results.output.absolute().name,
-            glossary=_glossary([content.headlines, sections, record["warnings"]]),
+            glossary=_glossary([content.answers, sections, record["warnings"]]),
             facts=[macros.show(table) for table in facts],
             task=as_text(record["task_as_given"], ".json"),
         )

@@ -10,8 +10,9 @@ from typing import Any
 import pyarrow as pa
 
 from amuse_py.data.export import write_csv
-from amuse_py.report.blocks import Cell, Estimate, Link, Probability, Table, TrackClip
-from amuse_py.report.words import decimal, legible, probability
+from amuse_py.plugin import Estimate
+from amuse_py.report.blocks import Cell, Link, Probability, Table, TrackClip
+from amuse_py.results.words import decimal, legible, probability
 
 PAGE_WIDTH, PAGE_LINES, TEXT_WIDTH = 78, 50, 26
 """In digits and lines of `\\footnotesize`, within the margins of an A4 article."""

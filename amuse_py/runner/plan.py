@@ -32,7 +32,10 @@ def plan_steps(task: Task, cache: Path) -> list[Planned]:
     for parsed in task.steps:
         planner.add(parsed)
     task.refuse_if_invalid()
-    return [replace(step, is_last=step.id not in planner.read) for _, step in planner.steps]
+    return [
+        replace(step, is_last=step.id not in planner.read, seed_axes=task.axes.of_seeds)
+        for _, step in planner.steps
+    ]
 
 
 class _Planner:

@@ -17,8 +17,9 @@ from amuse_py.jobs.schedulers import Schedulers
 from amuse_py.jobs.vectors import Vectors
 from amuse_py.parallel.events import EventLog
 from amuse_py.parallel.executor import Executor
-from amuse_py.plugin import AmuseError, Columns, Registry, TrackVectors
+from amuse_py.plugin import AmuseError, Columns, Finding, Registry, TrackVectors
 from amuse_py.plugin.errors import abridge
+from amuse_py.results.findings import store_finding
 from amuse_py.results.playlist_files import write_playlists
 from amuse_py.results.previews import PreviewSet
 from amuse_py.results.writer import ResultWriter
@@ -71,6 +72,10 @@ class RunContext(Schedulers):
 
     def write_playlists(self, stem: str, columns: Columns, tracks: DatasetPlan) -> None:
         write_playlists(self.writer, stem, table_of(columns), tracks.dataset)
+
+    def report(self, step: str, *findings: Finding) -> None:
+        for finding in findings:
+            store_finding(self.writer, step, finding)
 
     def _track_vectors(self, vectors: Vectors, queries: Vectors | None = None) -> TrackVectors:
         dataset = vectors.dataset

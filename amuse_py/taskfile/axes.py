@@ -1,7 +1,7 @@
 """`each`: one value in the file stands for several, and makes an axis of the results."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
@@ -70,6 +70,12 @@ class Axes:
 
     def __init__(self) -> None:
         self.known: dict[str, Axis] = {}
+        self._keys: dict[str, set[str]] = defaultdict(set)
+
+    @property
+    def of_seeds(self) -> list[str]:
+        """The axes whose every `each` stands at a key `seed`."""
+        return [name for name, keys in self._keys.items() if keys == {"seed"}]
 
     def expand(self, value: Any, location: Location) -> list[ExpandedValue]:
         """A variant of `value` for every combination of the axes in it."""
@@ -110,6 +116,7 @@ class Axes:
         )
         name = each.get("as", _key_of(location))
         self._declare(name, Axis(tuple(labels), "as" in each, location))
+        self._keys[name].add(_key_of(location))
         variants = []
         for key, label in zip(keys, labels, strict=True):
             nested = [(v.axes, v) for v in self.expand(options[key], (*location, "each", key))]

@@ -12,8 +12,8 @@ from scipy.stats import kruskal
 
 from amuse_py.cli.summary import summary
 from amuse_py.jobs.outputs import previews
-from amuse_py.plugin import Audio
-from amuse_py.report.blocks import Estimate, Table
+from amuse_py.plugin import Audio, Estimate
+from amuse_py.report.blocks import Table
 from amuse_py.report.table_formats import as_latex
 from tests.report.pages import SVG, answers, clusters, figure, header, page_of, saved, texts, words
 from tests.support import RATE, noise, overall, read_rows, tone
@@ -188,7 +188,7 @@ def test_heat_map_has_the_clean_error_and_the_marks(run, table):
     assert texts(figure(results, "comparison-heat-map"))[-3:] == ["0.000", "0.500**", "0.000"]
     best, _, change = answers(results)
     assert "apply none" in best
-    assert "+0.500 balanced error apply noise Worse (+0.500, Holm's p" in change
+    assert "0.500 balanced error apply noise Worse (+0.500, Holm's p" in change
 
     sounds = re.findall(r"data:audio/mpeg;base64,([^\"]*)", page_of(results))
     original, _, quiet = (soundfile.read(io.BytesIO(base64.b64decode(s)))[0] for s in sounds)

@@ -11,7 +11,7 @@ from amuse_py.cache.keys import key_of
 from amuse_py.jobs.outputs.base import ColumnGroup, TrackOutput, TrackResult
 from amuse_py.pipeline.audio_spec import AudioSpec
 from amuse_py.pipeline.render import TrackRenderer
-from amuse_py.plugin import Audio, Floats, Ints
+from amuse_py.plugin import Audio, Floats, Ints, State
 
 PREVIEW = ColumnGroup("excerpts", 0)
 SECONDS = 4
@@ -36,22 +36,25 @@ class PreviewOutput(TrackOutput):
         loaded = renderer.loaded(self.audio_spec.copy_spec)
         context, skipped = _middle(loaded.audio, CONTEXT)
         renderer = TrackRenderer(renderer.track, renderer.seed_key, self.all, DecodedAudio(context))
-        rate = 22050 if context.rate <= 22050 else 44100
         _, start = _middle(context, self.seconds)
-        clips = [
-            _clip(renderer.audio(spec), start, self.seconds).resampled(rate) for spec in self.all
-        ]
-        gain = 0.9 / max(1e-3, *(float(np.abs(clip.samples).max()) for clip in clips))
-        decibels = np.array([spectrogram(clip) for clip in clips])
-        above = decibels - max(decibels.max(), -RANGE_DB / 2) + RANGE_DB
-        info = {
-            "start": loaded.start + skipped + start,
-            "seconds": clips[0].seconds,
-            "rate": rate,
-            "levels": (np.clip(above / RANGE_DB, 0, 1) * (LEVELS - 1)).round().astype(np.uint8),
-            "mp3": [_mp3(clip.samples[0] * gain, rate) for clip in clips],
-        }
+        clips = [_clip(renderer.audio(spec), start, self.seconds) for spec in self.all]
+        info = {"start": loaded.start + skipped + start, **encoded_clips(clips)}
         return TrackResult(np.zeros((0, 2)), info, {PREVIEW.key: np.zeros((0, 0))})
+
+
+def encoded_clips(sounds: Sequence[Audio]) -> State:
+    """An MP3 and a spectrogram of each sound, all with one gain and one scale."""
+    rate = 22050 if all(sound.rate <= 22050 for sound in sounds) else 44100
+    clips = [sound.mono().resampled(rate) for sound in sounds]
+    gain = 0.9 / max(1e-3, *(float(np.abs(clip.samples).max(initial=0)) for clip in clips))
+    decibels = np.array([spectrogram(clip) for clip in clips])
+    above = decibels - max(decibels.max(), -RANGE_DB / 2) + RANGE_DB
+    return {
+        "seconds": clips[0].seconds,
+        "rate": rate,
+        "levels": (np.clip(above / RANGE_DB, 0, 1) * (LEVELS - 1)).round().astype(np.uint8),
+        "mp3": [_mp3(clip.samples[0] * gain, rate) for clip in clips],
+    }
 
 
 def _middle(audio: Audio, seconds: float) -> tuple[Audio, float]:
@@ -62,7 +65,7 @@ def _middle(audio: Audio, seconds: float) -> tuple[Audio, float]:
 def _clip(audio: Audio, start: float, seconds: float) -> Audio:
     """A degradation may have shortened the audio."""
     start = max(0, min(start, audio.seconds - seconds))
-    return audio.cut(start, start + seconds).mono()
+    return audio.cut(start, start + seconds)
 
 
 def spectrogram(audio: Audio) -> Floats:

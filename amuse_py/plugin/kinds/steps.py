@@ -13,6 +13,7 @@ from pydantic import Field
 from amuse_py.plugin.audio import Floats, Ints
 from amuse_py.plugin.base import Plugin
 from amuse_py.plugin.errors import AmuseError, Location, suggest
+from amuse_py.plugin.findings import Finding
 from amuse_py.plugin.kinds.learning import Column
 from amuse_py.plugin.paths import existing
 from amuse_py.plugin.registry import Registry
@@ -96,6 +97,8 @@ class PlannedStep(Generic[S, V]):
     """Those that come from an `each` in this step."""
     is_last: bool = True
     """Whether no later step reads it, so that its result is of use only as files."""
+    seed_axes: Collection[str] = ()
+    """The task's axes that change nothing but seeds, and so are repeats."""
 
     @property
     def values(self) -> list[V]:
@@ -199,6 +202,13 @@ class Run(Protocol):
         `neighbour` one for each `path`. They need no `reserve`.
         """
 
+    def report(self, step: str, *findings: Finding) -> None:
+        """Show these findings of the step with this id, from `Phase.FITS` on.
+
+        An `Answer` appears on the terminal and on the report's first screen, and the others in the
+        step's section of the report. All are stored in `run.json`.
+        """
+
 
 class Step(Plugin, Generic[R]):
     """A type of step. Its `name` is the `type` in a task file, and its fields are the keys.
@@ -276,6 +286,10 @@ class VectorStep(Step[Run]):
     def compute(self, tracks: TrackVectors, rng: np.random.Generator) -> Mapping[str, Columns]:
         """Each of `tables` by name. The framework adds the axes, and writes `<id>/<name>.csv`."""
 
+    def findings(self, tables: Mapping[str, Columns], axes: AxisValues) -> Iterable[Finding]:
+        """What to tell the reader about the tables of one combination, as in `Run.report`."""
+        return ()
+
     def plan(self, inputs: Mapping[str, Any], planning: Planning) -> Any:
         inputs["input"].require_columns(*self.columns())
         return inputs["input"].vectorized(planning.registry)
@@ -293,5 +307,6 @@ class VectorStep(Step[Run]):
         for name, file in files.items():
             run.write_columns(file, ({**axes, **tables[name]} for axes, tables in results))
         for (axes, params, tracks), (_, tables) in zip(step.variants, results, strict=True):
+            run.report(step.id, *params.findings(tables, axes))
             for name in (name for name in files if params.write and "path" in tables[name]):
                 run.write_playlists(f"{step.id}/{name}", {**axes, **tables[name]}, tracks)

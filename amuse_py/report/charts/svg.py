@@ -7,7 +7,7 @@ from unicodedata import east_asian_width
 
 from markupsafe import Markup
 
-from amuse_py.report.words import legible
+from amuse_py.results.words import legible
 
 INK, MUTED, RULE = "#1c2330", "#5d6675", "#e1e4e9"
 FONT = "Inter, 'Helvetica Neue', 'Segoe UI', Roboto, Arial, sans-serif"

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 
 from amuse_py.data.export import Row
 from amuse_py.evaluation.comparison import LEVEL
-from amuse_py.report.blocks import Estimate, Figure, Headline, Probability, ReportContent, Table
+from amuse_py.plugin import Estimate
+from amuse_py.report.blocks import Figure, Headline, Probability, ReportContent, Table
 from amuse_py.report.charts.colours import shade
 from amuse_py.report.charts.grid import Square, colour_key, grid
 from amuse_py.report.charts.svg import MUTED, Drawing, text, width
-from amuse_py.report.comparison_view import ComparisonView, significant
 from amuse_py.report.sections.scores import MAX_COLUMNS, MAX_ROWS
-from amuse_py.report.words import (
+from amuse_py.results.comparison_view import ComparisonView, significant
+from amuse_py.results.reader import Results
+from amuse_py.results.words import (
     count,
     decimal,
     first,
@@ -21,7 +23,6 @@ from amuse_py.report.words import (
     sentence,
     spoken,
 )
-from amuse_py.results.reader import Results
 
 MARKS = (f"* p < {LEVEL}", "** also after Holm's correction")
 BASELINE_FILL = "#e6e8ec"

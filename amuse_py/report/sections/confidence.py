@@ -7,8 +7,8 @@ from amuse_py.models.predictions import OVERALL
 from amuse_py.report.blocks import Figure
 from amuse_py.report.charts.plot import Point, Series, plot
 from amuse_py.report.charts.scales import linear
-from amuse_py.report.validation_view import ValidationView
-from amuse_py.report.words import count, given
+from amuse_py.results.validation_view import ValidationView
+from amuse_py.results.words import count, given
 
 WHOLE = linear([0, 1])
 MARKED = 0.8
@@ -22,12 +22,7 @@ def figures(view: ValidationView) -> Iterator[Figure]:
 
 
 def _rows(view: ValidationView, name: str) -> list[Row]:
-    table, labels = view.results.tables.get(f"{view.id}/{name}"), view.best.labels
-    return [
-        row
-        for row in (table.to_pylist() if table else ())
-        if row["class"] == OVERALL and all(row.get(a) == labels.get(a) for a in view.axes)
-    ]
+    return [row for row in view.rows_of_best(name) if row["class"] == OVERALL]
 
 
 def _right(row: Row) -> str:

@@ -4,8 +4,8 @@ from amuse_py.data.export import Row
 from amuse_py.plugin import AxisValues
 from amuse_py.report.blocks import Figure, Table
 from amuse_py.report.charts.dots import Dot, dots
-from amuse_py.report.words import count, decimal, first, given
 from amuse_py.results.reader import Results
+from amuse_py.results.words import count, decimal, first, given
 
 DRAWN = 15
 

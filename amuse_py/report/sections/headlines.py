@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from statistics import fmean
 
-from amuse_py.report.blocks import Estimate, Headline
-from amuse_py.report.validation_view import Combination, ValidationView, only, without
-from amuse_py.report.words import count, decimal, listed, spoken
+from amuse_py.plugin import Estimate
+from amuse_py.report.blocks import Headline
+from amuse_py.results.validation_view import Combination, ValidationView, only, without
+from amuse_py.results.words import count, decimal, listed, spoken
 
 
 def headlines(view: ValidationView) -> Iterator[Headline]:

@@ -16,8 +16,8 @@ from amuse_py.report.charts.picture import data_url
 from amuse_py.report.charts.plot import plot
 from amuse_py.report.charts.scales import linear
 from amuse_py.report.charts.svg import Drawing
-from amuse_py.report.validation_view import Combination, ValidationView, only
-from amuse_py.report.words import decimal, first, given, listed
+from amuse_py.results.validation_view import Combination, ValidationView, only
+from amuse_py.results.words import decimal, first, given, listed
 
 MAX_CLASSES, MAX_PANELS = 30, 24
 MAX_VIEWS, MAX_SQUARES = 16, 3000

@@ -4,8 +4,8 @@ from amuse_py.report.blocks import Figure, Table
 from amuse_py.report.charts.colours import BLUE, GREY, shade
 from amuse_py.report.charts.dots import Dot, dots
 from amuse_py.report.charts.grid import Square, colour_key, grid
-from amuse_py.report.validation_view import Combination, ValidationView
-from amuse_py.report.words import decimal, direction, first, given, listed, sentence, spoken
+from amuse_py.results.validation_view import Combination, ValidationView
+from amuse_py.results.words import decimal, direction, first, given, listed, sentence, spoken
 
 MAX_DOTS = 16
 MAX_ROWS, MAX_COLUMNS = 48, 30

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 from amuse_py.data.export import Row
-from amuse_py.plugin import AxisValues
-from amuse_py.report.blocks import Estimate, Figure, Headline, ReportContent, Table, Views
+from amuse_py.plugin import AxisValues, Estimate
+from amuse_py.report.blocks import Figure, Headline, ReportContent, Table, Views
 from amuse_py.report.charts.colours import BLUE, GREY
 from amuse_py.report.charts.dots import Dot, dots
 from amuse_py.report.charts.plot import Point, Series, plot
 from amuse_py.report.charts.scales import linear
 from amuse_py.report.charts.svg import Drawing
 from amuse_py.report.sections.scores import MAX_DOTS
-from amuse_py.report.validation_view import Score
-from amuse_py.report.words import count, decimal, direction, first, given, listed, spoken
 from amuse_py.results.reader import Results
+from amuse_py.results.validation_view import Score
+from amuse_py.results.words import count, decimal, direction, first, given, listed, spoken
 
 MAX_VIEWS, MAX_POINTS = 8, 1500
 FLATTERING = "These scores guided the search, so they flatter; a validation of the step is fair."

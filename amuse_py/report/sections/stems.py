@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from amuse_py.data.export import Row
-from amuse_py.report.blocks import Estimate, Figure, Headline, ReportContent, Table, Views
+from amuse_py.plugin import Estimate
+from amuse_py.report.blocks import Figure, Headline, ReportContent, Table, Views
 from amuse_py.report.charts.colours import BLUE, GREY
 from amuse_py.report.charts.dots import Dot, dots
 from amuse_py.report.charts.scales import linear
-from amuse_py.report.words import count, decimal, first
 from amuse_py.results.reader import Results
+from amuse_py.results.words import count, decimal, first
 
 MAX_DOTS = 24
 

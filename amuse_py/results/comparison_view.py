@@ -8,8 +8,8 @@ from typing import NamedTuple
 from amuse_py.data.export import ArrowTable, Row
 from amuse_py.evaluation.comparison import LEVEL
 from amuse_py.models.predictions import OVERALL
-from amuse_py.report.words import decimal, listed, p_equals, spoken
 from amuse_py.results.reader import Results
+from amuse_py.results.words import decimal, listed, p_equals, spoken
 
 
 class BaselineDifference(NamedTuple):

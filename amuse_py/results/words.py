@@ -1,7 +1,7 @@
-"""Numbers and labels as the report spells them."""
+"""Numbers and labels as the terminal and the report spell them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 UNDEFINED = "–"
@@ -17,6 +17,16 @@ def decimal(value: float | None, *, signed: bool = False) -> str:
         return UNDEFINED
     digits = 3 if abs(value) < 10 else 2 if abs(value) < 100 else 1
     return f"{value:{'+' * signed}z,.{digits}f}".replace("-", "−")
+
+
+def with_interval(estimate: Sequence[float | None]) -> str:
+    """A value, its lower and its upper bound, for the terminal."""
+    value, low, high = estimate
+    if value is None:
+        return "undefined"
+    if low is None or high is None:
+        return f"{value:.3f}"
+    return f"{value:.3f}  (95 % interval {low:.2f} to {high:.2f})"
 
 
 def probability(value: float | None) -> str:
@@ -64,3 +74,9 @@ def given(labels: Mapping[str, str]) -> str:
 def first(shown: int, total: int, what: str) -> str:
     """The end of a caption that admits to a limit."""
     return f" Only {shown:,} of the {total:,} {what} are shown." if shown < total else ""
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """Rows of text as columns."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

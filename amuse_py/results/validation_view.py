@@ -11,10 +11,9 @@ import numpy as np
 from amuse_py.data.export import Row
 from amuse_py.models.predictions import OVERALL
 from amuse_py.models.targets import Target
-from amuse_py.plugin import AxisValues, Ints
-from amuse_py.report.blocks import Estimate
-from amuse_py.report.words import decimal
+from amuse_py.plugin import AxisValues, Estimate, Ints
 from amuse_py.results.reader import Results
+from amuse_py.results.words import decimal
 
 
 class Score(NamedTuple):
@@ -138,6 +137,12 @@ class ValidationView:
             combination for combination in self.combinations if axis in combination.labels
         )
         return only(min(combinations, key=self._remoteness).labels, self.conditions)
+
+    def rows_of_best(self, name: str) -> list[Row]:
+        """The rows of the best combination in one of the validation's tables."""
+        table, labels = self.results.tables.get(f"{self.id}/{name}"), self.best.summary["axes"]
+        rows = table.to_pylist() if table else []
+        return [row for row in rows if all(row[axis] == labels[axis] for axis in labels)]
 
     def labels_of(self, axis: str) -> list[str]:
         return list(dict.fromkeys(e.labels[axis] for e in self.combinations if axis in e.labels))
