@@ -1,16 +1,15 @@
-"""Fingerprints, by which a recording is known again in another codec, level or position.
+"""Fingerprints, by which a recording is recognised in another codec, level or position.
 
-A fingerprint holds the levels of twelve bands over the middle of a recording, and keys that
-describe how those levels change at its peaks. Equal keys propose a pair and its offset, in one sort
-of all keys. The pair counts only if its levels then agree throughout, and are varied enough for
-that to mean something. The keys follow Haitsma and Kalker (2002), "A highly robust audio
-fingerprinting system".
+A fingerprint holds the levels of twelve bands over a whole recording, and keys that describe how
+those levels change at its peaks. Equal keys propose a pair and its offset, in one sort of all keys.
+The pair counts only if its levels then agree where the two overlap, and are varied enough for that
+to mean something. The keys follow Haitsma and Kalker (2002), "A highly robust audio fingerprinting
+system".
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import count
-from typing import Any
+from itertools import count, groupby, islice
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -18,26 +17,37 @@ from numpy.typing import NDArray
 
 from amuse_py.plugin import Audio, Floats, Ints, rfft
 
-SECONDS = 20
-LONG = 680
-"""Seconds. Longer audio has to be decoded again, so only its start is used."""
+SECTION = 60
+"""Seconds of audio that are analysed at a time."""
 RATE = 4000
 """Roughly the rate of analysis. Every codec keeps the frequencies that it leaves."""
 FRAME_RATE = 32
 STEP = 4
 """Levels are stored for every fourth frame."""
+BLOCK_STEPS = 32
+"""A fingerprint is stored in blocks of 4 s."""
 BANDS = 12
 TAPS = 4
 """The length of the low-pass filter, in output samples."""
 RANGE = 60
 """Decibels below the loudest band at which levels are clipped. They are stored in half decibels."""
-KEYS = 32
+BLOCK_KEYS = 16
+TRACK_KEYS = 96
+"""The search uses about so many keys of a track, but at least a quarter of each block's."""
+SHARPNESS_TOLERANCE = 6
+"""A key's lowest byte is the sharpness of its peak, which may differ by so much in a copy."""
 NEIGHBOURS = 8
 """A key is paired with at most so many equal ones, which keeps the search linear."""
+OFFSETS = 3
+"""So many offsets are tried for a pair, since music that repeats proposes several."""
+COMPACT_BLOCKS = 8
 
 FLOOR = 15
 """Levels are compared down to so many decibels above the clipping; dither changes the rest."""
 MIN_OVERLAP = 0.4
+"""The share of the shorter recording that must lie within the other."""
+MIN_COMPARED = 20 * FRAME_RATE // STEP
+"""Of an overlap beyond 20 s, up to a sixth at either end is not compared, as a copy may fade."""
 MAX_DIFFERENCE = 3
 """Decibels, for 99 % of the levels. Copies in MP3 at 16 kbit/s reach 2.2."""
 MAX_ERROR = 0.1
@@ -45,51 +55,59 @@ MAX_ERROR = 0.1
 MIN_VARIETY = 0.75
 """Decibels of the fifth principal component of those changes. Music has 1 to 6."""
 
-FINGERPRINT = np.dtype(
+BLOCK = np.dtype(
     [
+        ("number", "<i4"),
         ("length", "<i4"),
-        ("keys", "<i4", KEYS),
-        ("frames", "<i2", KEYS),
-        ("levels", "u1", (SECONDS * FRAME_RATE // STEP, BANDS)),
+        ("keys", "<u4", BLOCK_KEYS),
+        ("frames", "u1", BLOCK_KEYS),
+        ("levels", "u1", (BLOCK_STEPS, BANDS)),
     ]
 )
-"""`length` counts the rows of `levels` in use. Unused keys are 0."""
+"""`number` is the block's position, and `length` the whole recording's in steps. `frames` count
+from the block's start. The keys are sorted by sharpness, and unused ones are 0."""
 
-Fingerprints = NDArray[np.void]
+Fingerprint = NDArray[np.void]
+"""All or some of the blocks of one recording."""
 
 
-def fingerprint(audio: Audio) -> Fingerprints:
-    """Shape (1,). Silence and very short audio give one that matches nothing."""
+def fingerprint(audio: Audio) -> Fingerprint:
+    """The blocks of a recording. Silence and very short audio give one that matches nothing."""
     mix = audio.mono()
-    searched = mix.cut(0, LONG / 4) if mix.seconds > LONG else mix
-    samples = _audible_middle(searched.samples[0], audio.rate)
-    if len(samples) < 2 * audio.rate:
-        return np.zeros(1, FINGERPRINT)
-    return _from_power(_band_power(samples, audio.rate))
+    if mix.seconds < 2:
+        return np.zeros(1, BLOCK)
+    # A section's last frame reaches into the next section.
+    sections = (mix.cut(at, at + SECTION + 0.5) for at in range(0, int(mix.seconds), SECTION))
+    powers = [_band_power(part.samples[0], mix.rate)[: SECTION * FRAME_RATE] for part in sections]
+    return _from_power(np.concatenate(powers))
 
 
-def _from_power(power: Floats) -> Fingerprints:
-    result = np.zeros(1, FINGERPRINT)
+def compact(blocks: Fingerprint) -> Fingerprint:
+    """`COMPACT_BLOCKS` blocks, of which a whole fingerprint of a copy still matches some."""
+    stride = max(2, -(-len(blocks) // COMPACT_BLOCKS))
+    kept = blocks[(stride - 1) // 2 :: stride]
+    return np.concatenate([kept, np.zeros(COMPACT_BLOCKS - len(kept), BLOCK)])
+
+
+def _from_power(power: Floats) -> Fingerprint:
     if not 0 < (top := power.max()) < np.inf:
-        return result
-    levels = 10 * np.log10(_smoothed(power / top, 4) + 10 ** (-RANGE / 10)) + RANGE
-    levels = _smoothed(levels, 8)
+        return np.zeros(1, BLOCK)
+    first, last = np.flatnonzero(power.max(axis=1) > top / 10 ** ((RANGE - FLOOR) / 10))[[0, -1]]
+    if last - first < 1.9 * FRAME_RATE:
+        return np.zeros(1, BLOCK)
+    levels = 10 * np.log10(_smoothed(power[first : last + 1] / top, 4) + 10 ** (-RANGE / 10))
+    levels = _smoothed(levels + RANGE, 8)
+    stored = np.rint(2 * _smoothed(levels, 9)[::STEP])
+    blocks = np.zeros(-(-len(stored) // BLOCK_STEPS), BLOCK)
+    blocks["number"], blocks["length"] = np.arange(len(blocks)), len(stored)
+    blocks["levels"].flat[: stored.size] = stored.ravel()
     frames, keys = _keys(levels)
-    stored = _smoothed(levels, 9)[::STEP]
-    result["length"], result["levels"][0, : len(stored)] = len(stored), np.rint(2 * stored)
-    result["keys"][0, : len(keys)], result["frames"][0, : len(keys)] = keys, frames
-    return result
-
-
-def _audible_middle(samples: Floats, rate: int) -> Floats:
-    """The middle of what lies between the silence at either end."""
-    size = max(rate // FRAME_RATE, 1)
-    blocks = samples[: len(samples) // size * size].reshape(-1, size)[:, :: size // 16 + 1]
-    peaks = np.abs(blocks).max(axis=1)
-    if not len(audible := np.flatnonzero(peaks > peaks.max(initial=0) / 300)):
-        return samples[:0]
-    first, last = audible[0] * size, (audible[-1] + 1) * size
-    return samples[max(first, (first + last - SECONDS * rate) // 2) : last][: SECONDS * rate]
+    numbers, frames = np.divmod(frames, BLOCK_STEPS * STEP)
+    for number in range(len(blocks)):
+        chosen = np.flatnonzero(numbers == number)[:BLOCK_KEYS]
+        blocks["keys"][number, : len(chosen)] = keys[chosen]
+        blocks["frames"][number, : len(chosen)] = frames[chosen]
+    return blocks
 
 
 def _band_power(samples: Floats, rate: int) -> Floats:
@@ -126,60 +144,86 @@ def _smoothed(values: Floats, frames: int) -> Floats:
 
 
 def _keys(levels: Floats) -> tuple[Ints, Ints]:
-    """The frames of the sharpest peaks and dips, and whether each band rises before and after."""
+    """The frames of the peaks and dips, the sharpest first, and a key for each.
+
+    A key says whether each band rises before and after the frame, and how sharp the peak is.
+    """
     reach = 8
     total = levels.sum(axis=1)
     rise = np.abs(2 * total[reach:-reach] - total[: -2 * reach] - total[2 * reach :])
     peaks: Ints = np.flatnonzero((rise[1:-1] > rise[:-2]) & (rise[1:-1] >= rise[2:])) + 1
     peaks = peaks[np.argsort(-rise[peaks])]
-    # A short clip has few, so it also takes the frames beside them.
-    frames = np.r_[peaks, peaks + 1, peaks - 1][:KEYS] + reach
-    changes = np.diff(levels[frames[:, None] + [-reach, 0, reach]], axis=1)
+    changes = np.diff(levels[peaks[:, None] + [0, reach, 2 * reach]], axis=1)
     bits = changes > changes.mean(axis=2, keepdims=True)
-    keys = bits.reshape(-1, 2 * BANDS) @ (1 << np.arange(2 * BANDS))
-    # A key that only repeats its neighbour would turn one chance match into two.
-    repeated = (keys[:, None] == keys) & (np.abs(frames[:, None] - frames) <= 2)
-    return frames, np.where(np.tril(repeated, -1).any(axis=1), 0, keys)
+    pattern = bits.reshape(-1, 2 * BANDS) @ (1 << np.arange(2 * BANDS))
+    sharpness = np.minimum(10 * np.sqrt(rise[peaks]), 255 - SHARPNESS_TOLERANCE).astype(np.intp)
+    return peaks + reach, pattern << 8 | sharpness
 
 
-def matching_pairs(prints: Fingerprints) -> Iterator[tuple[int, int]]:
+def matching_pairs(prints: Sequence[Fingerprint]) -> Iterator[tuple[int, int]]:
     """The positions of fingerprints of one recording, the lower first."""
-    for first, second, offset in _proposed(prints):
-        if _agree(prints[first], prints[second], offset):
+    for pair, proposals in groupby(_proposed(prints), key=lambda proposal: proposal[0]):
+        first, second = divmod(pair, len(prints))
+        offsets = (offset for _, offset in islice(proposals, OFFSETS))
+        if any(_agree(prints[first], prints[second], offset) for offset in offsets):
             yield first, second
 
 
-def _proposed(prints: Fingerprints) -> Iterator[tuple[int, int, float]]:
-    """Pairs that share two keys at one offset, and that offset in frames."""
-    tracks, places = np.nonzero(prints["keys"])
-    keys, frames = prints["keys"][tracks, places], prints["frames"][tracks, places].astype(np.int64)
-    order = np.argsort(keys.astype(np.int64) << 10 | frames, kind="stable")
+def _searched_keys(blocks: Fingerprint) -> tuple[Ints, Ints]:
+    """The keys that the search uses, and their frames from the recording's start."""
+    keys = blocks["keys"][:, : max(TRACK_KEYS // len(blocks), BLOCK_KEYS // 4)]
+    frames = blocks["frames"][:, : keys.shape[1]] + blocks["number"][:, None] * BLOCK_STEPS * STEP
+    return keys[keys > 0], frames[keys > 0]
+
+
+def _proposed(prints: Sequence[Fingerprint]) -> Iterator[tuple[int, float]]:
+    """Each pair and offset in frames at which two keys are equal; a pair's likeliest first.
+
+    A pair is numbered `first * len(prints) + second`.
+    """
+    track_keys, track_frames = zip(*map(_searched_keys, prints), strict=True)
+    keys, frames = np.concatenate(track_keys), np.concatenate(track_frames)
+    tracks = np.arange(len(prints), dtype=np.int32).repeat(list(map(len, track_keys)))
+    order = np.argsort(keys, kind="stable")
     tracks, keys, frames = tracks[order], keys[order], frames[order]
+    longest = int(frames.max(initial=0)) + 2
     found = []
     for gap in range(1, NEIGHBOURS + 1):
-        one = np.flatnonzero((keys[:-gap] == keys[gap:]) & (tracks[:-gap] != tracks[gap:]))
+        equal = keys[gap:] - keys[:-gap] <= SHARPNESS_TOLERANCE
+        one = np.flatnonzero(equal & (tracks[:-gap] != tracks[gap:]))
         a, b = np.where(tracks[one] < tracks[one + gap], [one, one + gap], [one + gap, one])
+        pairs = tracks[a].astype(np.int64) * len(prints) + tracks[b]
         # One number sorts by pair and then by offset.
-        found.append((tracks[a] * len(prints) + tracks[b] << 12) + frames[a] - frames[b] + 2048)
+        found.append((2 * pairs + 1) * longest + frames[a] - frames[b])
     votes = np.sort(np.concatenate(found))
-    firsts = np.flatnonzero(np.diff(votes, prepend=-4096) > 1)
+    firsts = np.flatnonzero(np.diff(votes, prepend=-2) > 1)
     counts = np.diff(firsts, append=len(votes))
     firsts, counts = firsts[counts > 1], counts[counts > 1]
-    best = np.lexsort((-counts, votes[firsts] >> 12))
-    best = best[np.unique(votes[firsts[best]] >> 12, return_index=True)[1]]
-    for start, size in zip(firsts[best].tolist(), counts[best].tolist(), strict=True):
-        first, second = divmod(int(votes[start] >> 12), len(prints))
-        yield first, second, float(np.mean(votes[start : start + size] & 4095)) - 2048
+    for index in np.lexsort((-counts, votes[firsts] // (2 * longest))).tolist():
+        pairs, offsets = np.divmod(votes[firsts[index] :][: counts[index]], 2 * longest)
+        yield int(pairs[0]), float(offsets.mean()) - longest
 
 
-def _agree(first: Any, second: Any, offset: float) -> bool:
+def _levels(blocks: Fingerprint) -> Floats:
+    """Decibels, of shape (steps, bands). They are NaN where the fingerprint lacks a block."""
+    length, blocks = blocks["length"].max(), blocks[blocks["length"] > 0]
+    levels = np.full((-(-length // BLOCK_STEPS), BLOCK_STEPS, BANDS), np.nan, np.float32)
+    levels[blocks["number"]] = blocks["levels"] / 2
+    return levels.reshape(-1, BANDS)[:length]
+
+
+def _agree(first: Fingerprint, second: Fingerprint, offset: float) -> bool:
     """Whether two fingerprints show the same varied levels, but for a gain and a codec's errors."""
-    a, b = (own["levels"][: own["length"]] / 2 for own in (first, second))
-    longest, (whole, part) = max(len(a), len(b)), divmod(offset / STEP, 1)
+    a, b = _levels(first), _levels(second)
+    shortest, (whole, part) = min(len(a), len(b)), divmod(offset / STEP, 1)
     a, b = (a[:-1] + part * np.diff(a, axis=0))[max(int(whole), 0) :], b[max(-int(whole), 0) :]
-    a, b = a[: len(b)], b[: len(a)]
+    overlap = min(len(a), len(b))
+    edge = np.clip((overlap - MIN_COMPARED) // 2, 0, overlap // 6)
+    a, b = a[edge : overlap - edge], b[edge : overlap - edge]
+    stored = ~np.isnan(a[:, 0] + b[:, 0])
+    a, b = a[stored], b[stored]
     heard = np.minimum(a, b) > FLOOR
-    if len(a) < max(longest * MIN_OVERLAP, 8) or not heard.any():
+    if overlap < shortest * MIN_OVERLAP or len(a) < 8 or not heard.any():
         return False
     gain = np.median((a - b)[heard]) / 2
     a, b = np.maximum([a - gain, b + gain], FLOOR + abs(gain))

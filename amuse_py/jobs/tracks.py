@@ -97,7 +97,7 @@ class TrackScheduler:
             self.cached += int((cache.needed & cache.held).sum()) * cache.output.counted
 
     def key(self, number: int) -> str:
-        """That of a track's content, also where no work was requested for it."""
+        """The hash of a track's content, even if no work was requested for the track."""
         return (
             self.keys[number] if number < len(self.keys) else self.hashes.key(self.tracks[number])
         )
@@ -146,7 +146,7 @@ class TrackScheduler:
         self.audio_hashes = {
             number: info["audio_hash"] for number, info in self.info() if info.get("audio_hash")
         }
-        self.duplicates = find_duplicates(self.tracks, self.caches.values())
+        self.duplicates = find_duplicates(self.tracks, self.caches.values(), self.audio_hashes)
 
     def jobs(self) -> list[TrackJob]:
         return self.count_and_jobs()[1]

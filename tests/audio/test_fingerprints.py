@@ -5,14 +5,14 @@ import pytest
 
 from amuse_py.audio import decode
 from amuse_py.audio.decoding import AudioFile
-from amuse_py.audio.fingerprints import fingerprint, matching_pairs
+from amuse_py.audio.fingerprints import compact, fingerprint, matching_pairs
 from amuse_py.audio.loading import load
 from amuse_py.plugin import Audio
 from tests.support import RATE, encoded, noise, plucked, reference, silence, tone, tune
 
 
 def pairs(*sounds):
-    return sorted(matching_pairs(np.concatenate([fingerprint(sound) for sound in sounds])))
+    return sorted(matching_pairs([fingerprint(sound) for sound in sounds]))
 
 
 def joined(*parts):
@@ -37,10 +37,32 @@ def test_a_copy_is_found_among_other_music(kind, seconds):
     assert pairs(tune(8, seed=2), original, tune(8, seed=3), COPIES[kind](original)) == [(1, 3)]
 
 
+@pytest.fixture(scope="module")
+def song():
+    return tune(180, seed=1)
+
+
+@pytest.mark.parametrize("span", [(60.01, 180), (0, 150), (3.3, 33.3), (141.7, 171.7)])
+def test_a_faded_part_of_a_song_is_found(song, span):
+    samples = song.cut(*span).samples[0]
+    seconds = np.arange(len(samples)) / RATE
+    part = fingerprint(Audio(samples * np.minimum(seconds, seconds[::-1]).clip(0, 3) / 3, RATE))
+    whole, other = fingerprint(song), fingerprint(tune(30, seed=2))
+    assert list(matching_pairs([whole, other, part])) == [(0, 2)]
+    assert list(matching_pairs([compact(whole), other, part])) == [(0, 2)]
+
+
+def test_shows_that_share_their_middle_make_no_pair(song):
+    shared = tune(22, seed=2)
+    shows = [joined(song.cut(at, at + 20), shared, song.cut(at + 20, at + 40)) for at in (0, 50)]
+    first, second = map(fingerprint, shows)
+    assert list(matching_pairs([first, second, compact(first)])) == [(0, 2)]
+
+
 def test_long_lazy_audio_matches_its_copy(monkeypatch):
     monkeypatch.setattr("amuse_py.audio.loading.SHORT", 0)
     monkeypatch.setattr("amuse_py.audio.loading.MAX_KEPT", 0)
-    monkeypatch.setattr("amuse_py.audio.fingerprints.LONG", 40)
+    monkeypatch.setattr("amuse_py.audio.fingerprints.SECTION", 20)
     original = tune(45)
     lazy = load(AudioFile(encoded(Audio(original.samples.repeat(2, 0), RATE), "FLAC"))).audio
     assert pairs(lazy, original.cut(1, 45)) == [(0, 1)]
@@ -50,7 +72,7 @@ def test_long_lazy_audio_matches_its_copy(monkeypatch):
 def test_simple_sounds_never_match():
     times = np.arange(6 * RATE) / RATE
     tones = [tone(440 + step, 6) for step in range(6)]
-    beeps = [Audio(own.samples * np.exp(-8 * (times % 0.5)), RATE) for own in tones]
+    beeps = [Audio(one.samples * np.exp(-8 * (times % 0.5)), RATE) for one in tones]
     notes = [plucked(220 * 2 ** (step / 12), 6) for step in range(4)]
     rest = [noise(6, seed=1), noise(6, seed=2), silence(6), silence(7), silence(1 / RATE)]
     assert pairs(*tones, *beeps, *notes, *rest, tone(100, 3, rate=1000)) == []

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from amuse_py.audio.fingerprints import FINGERPRINT, fingerprint
+from amuse_py.audio.fingerprints import BLOCK, fingerprint
 from amuse_py.cache.digests import digest
 from amuse_py.data.dataset import LoadOptions
 from amuse_py.jobs.outputs.base import ColumnGroup, TrackOutput, TrackResult
@@ -14,9 +14,9 @@ from amuse_py.pipeline.render import TrackRenderer
 
 
 class FingerprintOutput(TrackOutput):
-    """One row, whose values only carry the fingerprint's bytes through the cache."""
+    """A row for each block of the fingerprint. Its values only carry bytes through the cache."""
 
-    group = ColumnGroup("fingerprint", FINGERPRINT.itemsize // 4)
+    group = ColumnGroup("fingerprint", BLOCK.itemsize // 4)
     counted = False
 
     def __init__(self, loading: LoadOptions) -> None:
@@ -27,5 +27,7 @@ class FingerprintOutput(TrackOutput):
         self, renderer: TrackRenderer, groups: Sequence[ColumnGroup], argument: Any
     ) -> TrackResult:
         loaded = renderer.loaded(self.audio_spec.copy_spec)
-        row = fingerprint(loaded.audio).view(np.float32)[None]
-        return TrackResult(np.zeros((1, 2)), {"audio_hash": loaded.hash()}, {self.group.key: row})
+        blocks = fingerprint(loaded.audio)
+        rows = blocks.view(np.float32).reshape(len(blocks), -1)
+        info = {"audio_hash": loaded.hash()}
+        return TrackResult(np.zeros((len(rows), 2)), info, {self.group.key: rows})
