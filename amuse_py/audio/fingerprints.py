@@ -40,7 +40,8 @@ NEIGHBOURS = 8
 """A key is paired with at most so many equal ones, which keeps the search linear."""
 OFFSETS = 3
 """So many offsets are tried for a pair, since music that repeats proposes several."""
-COMPACT_BLOCKS = 8
+COMPACT_BLOCKS = 12
+"""A model keeps at most so many blocks of a training track: one in every 20 s of four minutes."""
 
 FLOOR = 15
 """Levels are compared down to so many decibels above the clipping; dither changes the rest."""

@@ -1,7 +1,9 @@
 """Scores what needs no training: a saved model, or a table of predictions."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -16,9 +18,8 @@ from amuse_py.models.predictions import Predictions
 from amuse_py.plugin import AmuseError, InvalidInputError, Mask, Measure, abridge
 from amuse_py.splits.folds import Fold
 from amuse_py.splits.groups import Groups
-from amuse_py.splits.leaks import content_marks
 from amuse_py.splits.published import COLUMN, SplitPart, parts_of
-from amuse_py.training.final_model import group_marks
+from amuse_py.training.seen import shared_groups, trained_on
 from amuse_py.training.test_sets import TestTracks, facts_for, levels_for
 
 
@@ -38,7 +39,7 @@ class ExistingScores:
                 request_screening(self.work, spec.test, spec.model.recipe, spec.model.columns)
 
     def request_fits(self) -> None:
-        """There are none."""
+        """Nothing is fitted here."""
 
     @cached_property
     def results(self) -> list[ValidationResult]:
@@ -80,8 +81,8 @@ class ExistingScores:
         return result
 
     def _unseen(self, groups: Groups, model: Model, dataset: Dataset, split: str) -> Mask:
-        """A table that has grown still lists the training tracks, and others of their groups."""
-        seen = np.isin(content_marks(self.work.tracks, dataset), model.seen).any(axis=1)
+        """The tracks to score: all but the training tracks and others of their groups."""
+        seen = trained_on(self.work.tracks, model, dataset)
         recordings = groups.recording[self.work.tracks.numbers(dataset)]
         seen = np.isin(recordings, recordings[seen])
         if seen.all():
@@ -89,8 +90,14 @@ class ExistingScores:
                 "the model was trained on all these tracks, so their scores would say nothing. "
                 "Score other tracks, or validate its training step."
             )
-        marks = group_marks(dataset, model.targets, model.training.get("group"))
-        related = np.isin(marks, model.seen) & ~seen
+        shared, doubtful = shared_groups(model, dataset, seen)
+        related = (np.array(shared) != "") & ~seen
+        if doubtful.any():
+            self.work.log.warn(
+                f"{doubtful.sum():,} of {len(seen):,} tracks have the id of a group that trained "
+                "the model. They are scored, since two tables may give one id to different groups. "
+                "If these are the same groups, the scores are too good"
+            )
         published = (parts_of(dataset, split) == SplitPart.TEST).all()
         if related.any() and (published or (seen | related).all()):
             why = "they belong to a published split" if published else "no others are left"
@@ -99,14 +106,19 @@ class ExistingScores:
                 f"training, which flatters the scores. They are scored, as {why}"
             )
             related[:] = False
-        if (seen := seen | related).any():
-            also = " or share a group with its training" if related.any() else ""
-            advice = '. To score the latter, give the dataset "group": false' if also else ""
+        if seen.any():
             self.work.log.warn(
-                f"{seen.sum():,} of {len(seen):,} tracks trained the model{also}, "
-                f"and are not scored{advice}"
+                f"{seen.sum():,} of {len(seen):,} tracks trained the model or are copies of such "
+                "tracks, and are not scored"
             )
-        return ~seen
+        if related.any():
+            names = (name for name, _ in Counter(compress(shared, related)).most_common())
+            self.work.log.warn(
+                f"{related.sum():,} of {len(seen):,} tracks share a group with the model's "
+                f"training ({abridge(names, 3)}), and are not scored. To score them, give the "
+                'dataset "group": false'
+            )
+        return ~seen & ~related
 
 
 def _predictions(model: Model, test: TestTracks, tracks: Mask) -> list[Predictions]:

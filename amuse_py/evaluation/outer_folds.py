@@ -1,17 +1,19 @@
 """The folds of a validation: the same for all its combinations, and checked for leaks."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import product
+from typing import NamedTuple
 
 from amuse_py.data.dataset import Dataset
 from amuse_py.evaluation.specs import ValidationSpec
 from amuse_py.jobs.tracks import TrackScheduler
-from amuse_py.plugin import AmuseError, InvalidInputError, ValidationMethod, abridge
+from amuse_py.plugin import InvalidInputError, ValidationMethod, abridge
 from amuse_py.search.nested import inner_folds
 from amuse_py.splits.folds import Fold, make_folds, without_copies
 from amuse_py.splits.groups import Groups
 from amuse_py.splits.leaks import (
+    SharedGroupError,
     check_groups_apart,
     check_repeated_rows,
     check_shared_samples,
@@ -20,31 +22,38 @@ from amuse_py.splits.leaks import (
 from amuse_py.splits.published import divide_groups
 
 
+class _Policy(NamedTuple):
+    """Which of the links that a task does not name join tracks into groups."""
+
+    copies: bool
+    artists: bool
+
+
+POLICIES = (_Policy(True, True), _Policy(True, False), _Policy(False, False))
+"""A link that the task did not name must not forbid its own folds or test set, and published ones
+often hold copies. Such a split takes the first policy under which it parts no group."""
+
+
 def outer_folds(
     tracks: TrackScheduler, specs: Sequence[ValidationSpec]
 ) -> tuple[Groups, list[list[Fold]]]:
     """The groups of all the tracks, and the folds of each combination of one collection."""
-    try:
-        return _folds(tracks, specs, copies=True, artists=True)
-    except AmuseError as error:
-        if _are_drawn(specs):
-            raise
-        refusal = error
-    # A group that the task did not name must not forbid its own folds or test set.
-    try:
-        found = _folds(tracks, specs, copies=True, artists=False)
-    except AmuseError:
-        if not tracks.duplicates:
-            raise
-    else:
-        tracks.log.warn(f"the given split is kept, so tracks are not grouped by artist: {refusal}")
-        return found
-    # Published folds and test sets often hold copies of training tracks, and must still run.
-    groups, every = _folds(tracks, specs, copies=False, artists=False)
-    return groups, [
-        without_copies(groups, spec.model.plan.dataset, folds)
-        for spec, folds in zip(specs, every, strict=True)
-    ]
+    policies = POLICIES[:1] if _are_drawn(specs) else POLICIES
+    leak = None
+    for policy in policies:
+        try:
+            groups, every = _folds(tracks, specs, policy)
+            break
+        except SharedGroupError as error:
+            if policy == policies[-1]:
+                raise
+            leak = error
+    if not policy.copies:
+        datasets = (spec.model.plan.dataset for spec in specs)
+        return groups, list(map(partial(without_copies, groups), datasets, every))
+    if leak:
+        tracks.log.warn(f"the given split is kept, so tracks are not grouped by artist: {leak}")
+    return groups, every
 
 
 def _are_drawn(specs: Sequence[ValidationSpec]) -> bool:
@@ -52,7 +61,7 @@ def _are_drawn(specs: Sequence[ValidationSpec]) -> bool:
 
 
 def _folds(
-    tracks: TrackScheduler, specs: Sequence[ValidationSpec], *, copies: bool, artists: bool
+    tracks: TrackScheduler, specs: Sequence[ValidationSpec], policy: _Policy
 ) -> tuple[Groups, list[list[Fold]]]:
     datasets = [dataset for spec in specs for dataset in (*spec.model.datasets, spec.test.dataset)]
     published = specs[0].method.published()
@@ -62,8 +71,8 @@ def _folds(
         tracks,
         datasets,
         duplicates=drawn or bool(published),
-        copies=copies,
-        inferred=artists or bool(published),
+        copies=policy.copies,
+        inferred=policy.artists or bool(published),
     )
     if published:
         trained = {spec.model.plan.dataset for spec in specs}

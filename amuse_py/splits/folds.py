@@ -17,7 +17,7 @@ Labelled = Sequence[tuple[Dataset, Target]]
 
 
 class Fold(NamedTuple):
-    """The masks are over groups, so whatever derives from a track is on its side."""
+    """One split. Its masks are over groups, so whatever derives from a track is on its side."""
 
     name: str
     repeat: int
@@ -28,7 +28,7 @@ class Fold(NamedTuple):
 
     @property
     def searched(self) -> Mask:
-        """What the searches of this fold's model may see."""
+        """The groups that the searches of this fold's model may see."""
         return self.train if self.validation is None else self.train | self.validation
 
 
@@ -59,7 +59,7 @@ def make_folds(
 
 
 def without_copies(groups: Groups, train: Dataset, folds: Sequence[Fold]) -> list[Fold]:
-    """Given folds, less the training groups that hold a copy of one of their test tracks."""
+    """The user's folds without the training groups that hold a copy of one of their test tracks."""
     scheduler, training = groups.scheduler, groups.scheduler.numbers(train)
     first = np.arange(len(groups.group))
     first[list(scheduler.duplicates)] = list(scheduler.duplicates.values())
@@ -86,7 +86,7 @@ def _pool(groups: Groups, labelled: Labelled, within: Mask) -> tuple[Ints, Pool]
     """The tracks of all the datasets, with the classes of all their targets."""
     numbers = {dataset: groups.scheduler.numbers(dataset) for dataset, _ in labelled}
     members = np.unique(np.concatenate(list(numbers.values())))
-    rows = {dataset: np.searchsorted(members, own) for dataset, own in numbers.items()}
+    rows = {dataset: np.searchsorted(members, numbers[dataset]) for dataset in numbers}
     inside = within[groups.group[members]]
     labels = []
     for dataset, target in dict.fromkeys(labelled):
@@ -98,10 +98,10 @@ def _pool(groups: Groups, labelled: Labelled, within: Mask) -> tuple[Ints, Pool]
 
     def column(name: str) -> list[str]:
         cells = np.full(len(members), "", object)
-        for dataset, own in rows.items():
-            given = cells[own] = dataset.labels(name)
-            if "" in given:
-                place = dataset.metadata.place(given.index(""))
+        for dataset, dataset_rows in rows.items():
+            cells[dataset_rows] = values = dataset.labels(name)
+            if "" in values:
+                place = dataset.metadata.place(values.index(""))
                 raise InvalidInputError(f"{place}: the column '{name}' is empty")
         return cells[inside].tolist()
 

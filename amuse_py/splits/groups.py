@@ -2,21 +2,63 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from amuse_py.data.dataset import Dataset, Track
-from amuse_py.data.table import normalised_name
+from amuse_py.data.table import Table, normalised_name
 from amuse_py.jobs.duplicates import connected
 from amuse_py.jobs.tracks import TrackScheduler
-from amuse_py.plugin import Ints, Mask
+from amuse_py.plugin import Ints, Mask, split_artists
 
 SAMPLE = 64
+ARTIST_ID = "artist_id"
+ARTIST_NAMES = ("artist", "artist_name")
+ARTIST_COLUMNS = (ARTIST_ID, *ARTIST_NAMES)
+INFERRED = "inferred artist"
+"""The group column that `grouped_by_artist` adds. It holds ids and names, joined by `;`."""
 
 Link = tuple[str, Hashable]
 """Something that tracks can share: its kind, and its value."""
+
+
+GroupKeys = list[tuple[str, ...]]
+"""Each track's keys. Two tracks that share any key are in one group."""
+
+
+def group_keys(table: Table, column: str) -> GroupKeys:
+    """The keys in a group column: one for each artist that a cell names, and none for a blank.
+
+    A table without the inferred column has the keys of all its columns of artists instead.
+    """
+    if column == INFERRED and column not in table:
+        columns = [group_keys(table, name) for name in ARTIST_COLUMNS]
+        return [sum(keys, ()) for keys in zip(*columns, strict=True)]
+
+    def split(cell: str) -> tuple[str, ...]:
+        if column == INFERRED:
+            return tuple(cell.split(";"))
+        if normalised_name(column) in ARTIST_NAMES:
+            return split_artists(cell)
+        return (normalised_name(cell),)
+
+    cells = table.get(column)
+    keys = {cell: split(cell) if cell else () for cell in set(cells)}
+    return [keys[cell] for cell in cells]
+
+
+def linked(keys: Sequence[Iterable[Hashable]]) -> Ints:
+    """For each track, the first track that a chain of shared keys links it to."""
+    first: dict[Hashable, int] = {}
+    pairs = (
+        (other, number)
+        for number, track_keys in enumerate(keys)
+        for key in track_keys
+        if (other := first.setdefault(key, number)) != number
+    )
+    return connected(len(keys), pairs)
 
 
 def is_distinctive(track: Track) -> bool:
@@ -46,6 +88,12 @@ class Groups:
         columns = {
             dataset.group for dataset in datasets if inferred or not dataset.group_is_inferred
         }
+        settled = {
+            number
+            for dataset in dict.fromkeys(datasets)
+            if dataset.group_is_inferred
+            for number in scheduler.numbers(dataset).tolist()
+        }
         for dataset in dict.fromkeys(datasets):
             numbers = scheduler.numbers(dataset).tolist()
             for number in numbers:
@@ -55,30 +103,30 @@ class Groups:
                 if duplicates and is_distinctive(scheduler.tracks[number]):
                     self._links[number].add(("content", scheduler.key(number)))
             for column in filter(None, columns):
-                cells = dataset.metadata.get(column)
-                plain = {cell: normalised_name(cell) for cell in set(cells)}
-                for number, cell in zip(numbers, cells, strict=True):
-                    if cell:  # A blank is an unknown artist, not one large group.
-                        self._links[number].add(("group", plain[cell]))
+                keys = group_keys(dataset.metadata, column)
+                for number, track_keys in zip(numbers, keys, strict=True):
+                    # A table's own cells must not bring back an artist that inference dropped.
+                    if column != INFERRED or dataset.group_is_inferred or number not in settled:
+                        self._links[number].update(("group", key) for key in track_keys)
         self.group = self._connected()
-        """By track number: the lowest number in the track's group."""
+        """For each track number, the lowest number in the track's group."""
 
     @cached_property
     def recording(self) -> Ints:
-        """The same by audio alone: segments and copies of one recording, whoever made it."""
+        """The groups by audio alone: segments and copies of one recording, whoever made it."""
         return self._connected(without="group")[: len(self.group)]
 
     def of(self, dataset: Dataset) -> Ints:
         return self.group[self.scheduler.numbers(dataset)]
 
     def mask(self, numbers: Ints) -> Mask:
-        """Over all groups: those of these tracks."""
+        """A mask over all groups that is true for the groups of these tracks."""
         mask = np.zeros(len(self.group), bool)
         mask[self.group[numbers]] = True
         return mask
 
     def unrelated(self, numbers: Ints, known: Ints) -> list[int]:
-        """Those of `numbers` whose audio does not come from any of the `known` tracks."""
+        """The tracks among `numbers` whose audio does not come from any of the `known` tracks."""
         others = np.setdiff1d(numbers, known).tolist()
         if not others:
             return []
@@ -92,7 +140,7 @@ class Groups:
         """What makes two tracks of a group belong together."""
         if first == second:
             return "are the same track"
-        shared = dict(self._links[first] & self._links[second])
+        shared = dict(sorted(self._links[first] & self._links[second], key=str))
         if "group" in shared:
             return f"are both in the group '{shared['group']}'"
         if "origin" in shared:
@@ -117,11 +165,5 @@ class Groups:
             yield "samples", self.scheduler.audio_hashes[number]
 
     def _connected(self, without: str = "") -> Ints:
-        first: dict[Link, int] = {}
-        pairs = (
-            (other, number)
-            for number, links in self._links.items()
-            for link in links
-            if link[0] != without and (other := first.setdefault(link, number)) != number
-        )
-        return connected(len(self.scheduler.tracks), pairs)
+        links = (self._links.get(number, ()) for number in range(len(self.scheduler.tracks)))
+        return linked([[link for link in track if link[0] != without] for track in links])

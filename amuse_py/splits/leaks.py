@@ -7,12 +7,15 @@ import numpy as np
 
 from amuse_py.cache.file_hashes import FileHashes
 from amuse_py.data.dataset import Dataset, Track
-from amuse_py.jobs.tracks import TrackScheduler
 from amuse_py.plugin import Ints, InvalidInputError, Mask
 from amuse_py.splits.groups import Groups, is_distinctive
 
 Sides = Iterable[tuple[Mask, Mask]]
 """For each fold, the groups of its training set and those of its test set."""
+
+
+class SharedGroupError(InvalidInputError):
+    """A group has tracks on both sides of a split."""
 
 
 def check_groups_apart(groups: Groups, train: Ints, test: Ints, sides: str) -> None:
@@ -22,7 +25,7 @@ def check_groups_apart(groups: Groups, train: Ints, test: Ints, sides: str) -> N
         second = int(leaked[0])
         related = train[group[train] == group[second]].tolist()
         first = second if second in related else groups.closest(second, related)
-        raise InvalidInputError(
+        raise SharedGroupError(
             f"{sides} must not share a track or a group, but {tracks[first].name} and "
             f"{tracks[second].name} {groups.why(first, second)}. "
             f"That holds for {len(leaked):,} test tracks; keep each group on one side."
@@ -30,7 +33,7 @@ def check_groups_apart(groups: Groups, train: Ints, test: Ints, sides: str) -> N
 
 
 def check_repeated_rows(groups: Groups, train: Dataset, test: Dataset, sides: Sides) -> None:
-    """Ready vectors have no audio by which a repeated track could be known."""
+    """Refuse test rows that mostly repeat training rows, since ready vectors have no audio."""
     if train.features is None or test.features is None:
         return
     scheduler = groups.scheduler
@@ -50,7 +53,9 @@ def check_repeated_rows(groups: Groups, train: Dataset, test: Dataset, sides: Si
 
 def check_shared_samples(groups: Groups, train: Dataset, test: Dataset, sides: Sides) -> None:
     """Refuse generated mixtures on the two sides that are made of the same recordings."""
-    for training, testing in sides if train.tracks[0].generated or test.tracks[0].generated else ():
+    if not (train.tracks[0].generated or test.tracks[0].generated):
+        return
+    for training, testing in sides:
         learned = compress(train.tracks, training[groups.of(train)])
         scored = compress(test.tracks, testing[groups.of(test)])
         if shared := _shared_files(groups.scheduler.hashes, learned, scored):
@@ -67,22 +72,6 @@ def check_unseen_examples(hashes: FileHashes, examples: Dataset | None, test: Da
             f"the separator learns from {len(shared):,} files that are also scored, such as "
             f"{shared[0]}. Take them out of the examples."
         )
-
-
-def content_marks(scheduler: TrackScheduler, dataset: Dataset) -> Ints:
-    """60 bits of the hashes of each track's file or row, and of its samples; shape (tracks, 2).
-
-    The second outlasts a change of tags. A mark is 0 where its hash says nothing.
-    """
-
-    def hashes(number: int) -> tuple[str, str]:
-        track, samples = scheduler.tracks[number], scheduler.audio_hashes.get(number, "0")
-        if track.files and not track.generated:
-            return scheduler.hashes.of_file.get(track.files[0], "0"), samples
-        return scheduler.keys[number] if track.generated or is_distinctive(track) else "0", samples
-
-    numbers = scheduler.numbers(dataset).tolist()
-    return np.array([[int(text[:15], 16) for text in hashes(n)] for n in numbers], np.int64)
 
 
 def _shared_files(

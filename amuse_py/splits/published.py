@@ -55,13 +55,31 @@ def default_method(
     return registry.make(ValidationMethod, "cross_validation")
 
 
+def unused_split(method: ValidationMethod, dataset: Dataset) -> str | None:
+    """A warning if the dataset has a column `split` that the method does not follow."""
+    values = sorted(set(dataset.metadata.get(COLUMN)) - {""})
+    if len(values) < 2 or method.published() or COLUMN in method.columns():
+        return None
+    if has_parts(dataset, COLUMN, SplitPart.TEST):
+        return (
+            f"its method sets the column '{COLUMN}' aside, so the scores cannot be compared with "
+            "those of that split"
+        )
+    held_out = max(values, key=lambda value: SPELLINGS.get(normalised_name(value), 0))
+    return (
+        f"the column '{COLUMN}' is not used, as it has {abridge(values)} and not both train and "
+        f'test. To score one part, rename it: "recode": {{"{COLUMN}": {{"test": ["{held_out}"]}}}}'
+    )
+
+
 def check_method(method: ValidationMethod, dataset: Dataset, held_out: SplitPart) -> None:
     """Refuse a dataset that lacks the method's columns, or the parts of its split."""
     dataset.metadata.require(*method.columns())
     if not (column := method.published()):
         return
     cells, parts = dataset.metadata[column], parts_of(dataset, column)
-    for row in np.flatnonzero(parts == SplitPart.UNKNOWN)[:1].tolist():
+    if SplitPart.UNKNOWN in parts:
+        row = int(np.argmax(parts == SplitPart.UNKNOWN))
         raise InvalidInputError(
             f"{dataset.metadata.place(row)}: '{cells[row]}' in the column '{column}' is not "
             'train, validation or test. To leave such tracks out, use "where"; for numbered '
@@ -82,15 +100,15 @@ def scored_part(dataset: Dataset, column: str) -> Dataset:
 
 
 def assigned(groups: Groups, datasets: Iterable[Dataset], column: str) -> Ints:
-    """By track number, its part. Other datasets' tracks follow their recording, or their group."""
-    given = np.zeros(len(groups.group), np.intp)
+    """The part of each track number. Other datasets' tracks follow their recording or group."""
+    listed = np.zeros(len(groups.group), np.intp)
     for dataset in datasets:
-        given[groups.scheduler.numbers(dataset)] = parts_of(dataset, column)
-    of_recording, of_group = np.zeros((2, len(given)), np.intp)
-    np.maximum.at(of_recording, groups.recording, given)
-    np.maximum.at(of_group, groups.group, given)
+        listed[groups.scheduler.numbers(dataset)] = parts_of(dataset, column)
+    of_recording, of_group = np.zeros((2, len(listed)), np.intp)
+    np.maximum.at(of_recording, groups.recording, listed)
+    np.maximum.at(of_group, groups.group, listed)
     parts = of_recording[groups.recording]
-    parts[(given > 0) & (given < parts)] = SplitPart.LEFT_OUT
+    parts[(listed > 0) & (listed < parts)] = SplitPart.LEFT_OUT
     return np.where(parts > 0, parts, of_group[groups.group])
 
 

@@ -39,13 +39,12 @@ from amuse_py.results.playlist_files import files_by_name
 from amuse_py.results.previews import worst_tracks
 from amuse_py.results.validation_tables import validation_files, write_validation
 from amuse_py.splits.published import (
-    COLUMN,
     SplitPart,
     check_method,
     default_method,
-    has_parts,
     parts_of,
     scored_part,
+    unused_split,
 )
 from amuse_py.steps.base import ModelReader, TableFormat
 from amuse_py.steps.context import RunContext
@@ -211,11 +210,10 @@ class ValidationStep(ModelReader):
             run.tracks.request_duplicates(spec.test.dataset, spec.model.targets)
             for note in _notes(spec):
                 run.log.note(f"{step.id}: {note}")
-            if _ignores_split(spec):
-                run.log.warn(
-                    f"{step.id}: its method sets the column '{COLUMN}' aside, so the scores cannot "
-                    "be compared with those of that split"
-                )
+        for spec in step.values:
+            dataset = (spec.trained.plan if spec.trained else spec.test).dataset
+            if warning := unused_split(spec.method, dataset):
+                run.log.warn(f"{step.id}: {warning}")
         run.reserve(*validation_files(step).values())
         yield Phase.HASHES
         for collection in by_collection(trained):
@@ -252,11 +250,6 @@ def _has_timeline(spec: ScoringSpec) -> bool:
         return "frame" in spec.model.levels
     recipe = spec.model.plan.recipe if isinstance(spec.model, ModelSpec) else spec.model.recipe
     return bool(recipe and recipe.processing.window) and is_annotated(spec.test.dataset)
-
-
-def _ignores_split(spec: ValidationSpec) -> bool:
-    used = spec.method.published() or COLUMN in spec.method.columns()
-    return not used and has_parts(spec.model.plan.dataset, COLUMN, SplitPart.TEST)
 
 
 def _notes(spec: ValidationSpec) -> Iterator[str]:

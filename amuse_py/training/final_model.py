@@ -8,19 +8,16 @@ import numpy as np
 
 from amuse_py.cache.digests import digest
 from amuse_py.cache.keys import fit_key_of
-from amuse_py.data.dataset import Dataset
-from amuse_py.data.table import normalised_name
 from amuse_py.jobs.fit_job import FitJob, RowSubset
 from amuse_py.jobs.schedulers import Schedulers
 from amuse_py.models.model import HASH_DIGITS, Model
 from amuse_py.models.probe import foreign, probe_outputs, probe_recipe
-from amuse_py.models.targets import Target, memberships_of
+from amuse_py.models.targets import memberships_of
 from amuse_py.pipeline.recipe import Recipe
 from amuse_py.plugin import Ints, State, abridge
 from amuse_py.splits.groups import Groups
-from amuse_py.splits.leaks import content_marks
-from amuse_py.training.artists import COLUMNS, NOBODY, grouped_by_artist
 from amuse_py.training.model_spec import ModelSpec
+from amuse_py.training.seen import training_marks
 
 
 def request_model(
@@ -28,9 +25,7 @@ def request_model(
 ) -> Callable[[], Model]:
     """The function gives the model once the jobs have run."""
     recipe, rows = spec.plan.recipe, np.unique(np.concatenate([job.train.track for job in jobs]))
-    dataset = spec.plan.dataset
-    marks = content_marks(work.tracks, dataset), group_marks(dataset, spec.targets)
-    seen = np.setdiff1d(np.column_stack(marks)[rows], [0])
+    seen = training_marks(work.tracks, spec.plan.dataset, spec.targets, rows)
     probes = {"recipe": _recipe_probe(work, recipe)} if recipe else {}
 
     def model() -> Model:
@@ -43,23 +38,6 @@ def request_model(
         return replace(made, probes=probes | {"estimator": outputs})
 
     return model
-
-
-def group_marks(dataset: Dataset, targets: Sequence[Target], usual: str | None = None) -> Ints:
-    """60 bits of the hash of each track's group or artist, and 0 where it has none.
-
-    A dataset that leaves its group open is read by the column `usual`, if it has that.
-    """
-    column, table = dataset.group, dataset.metadata
-    if column is None:
-        table = grouped_by_artist(dataset, tuple(targets)).metadata
-        column = next(filter(None, map(table.find, [usual, *COLUMNS] if usual else COLUMNS)), "")
-    # A model that is to recognise artists must be scored on those that it knows.
-    if not column or any(target.column == column for target in targets):
-        return np.zeros(len(dataset), np.int64)
-    names = list(map(normalised_name, table.get(column)))
-    marks = {name: int(digest("group", name)[:15], 16) for name in set(names) - NOBODY}
-    return np.array([marks.get(name, 0) for name in names], np.int64)
 
 
 def _recipe_probe(work: Schedulers, recipe: Recipe) -> State:

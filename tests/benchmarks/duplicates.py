@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 import amuse_py
 from amuse_py.audio import decode, fingerprints
-from amuse_py.audio.fingerprints import FRAME_RATE, SECONDS, fingerprint, matching_pairs
+from amuse_py.audio.fingerprints import FRAME_RATE, fingerprint, matching_pairs
 from amuse_py.parallel.executor import InProcess
 from amuse_py.plugin import Audio
 from tests.benchmarks.timing import print_table
@@ -32,7 +32,7 @@ def run(folder, *steps):
 
 
 def pairs_in_the_data(folder):
-    for name in ("genres/audio", "genres/audio_fma", "instruments", "stems"):
+    for name in ("genres/audio", "genres/audio_fma", "gtzan/audio", "instruments", "stems"):
         results = run(folder, {"type": "dataset", "folder": DATA / name, "duplicates": True})
         rows = results["dataset/duplicates"].to_pylist()
         pairs = (f"{Path(row['duplicate_of']).stem} = {Path(row['path']).stem}" for row in rows)
@@ -65,30 +65,47 @@ def accuracy_with_copies(folder):
         yield name, found, overall(results)[0]["value"]
 
 
-def cost():
+def song(number):
+    """Three minutes, joined from six clips, at 44,100 Hz in stereo."""
+    clips = [decode(GENRES / row["path"]).audio for row in ROWS[number::40][:6]]
+    samples = np.hstack([clip.resampled(44_100).samples for clip in clips])
+    return Audio(samples * np.array([[0.9], [0.7]], np.float32), 44_100)
+
+
+def cost(folder):
+    songs = [folder / f"song{number}.mp3" for number in range(4)]
+    for number, path in enumerate(songs):
+        path.write_bytes(encoded(song(number), "MP3"))
+
     def extract(audio):
         return amuse_py.extract(audio.samples, audio.rate)
 
     extract(decode(GENRES / ROWS[0]["path"]).audio)
-    extraction, search, prints = 0, 0, []
-    for row in ROWS[::4]:
-        (audio, _), decoding = timed(decode, GENRES / row["path"])
-        extraction += decoding + timed(extract, audio)[1]
-        made, seconds = timed(fingerprint, audio)
-        search += seconds
-        prints.append(made)
-    search += timed(lambda: list(matching_pairs(np.concatenate(prints))))[1]
-    yield 1000 * extraction / len(prints), 1000 * search / len(prints), 100 * search / extraction
+    for name, paths in (("clips", [GENRES / row["path"] for row in ROWS[::4]]), ("songs", songs)):
+        extraction, search, prints = 0, 0, []
+        for path in paths:
+            (audio, _), decoding = timed(decode, path)
+            extraction += decoding + timed(extract, audio)[1]
+            made, seconds = timed(fingerprint, audio.mono())
+            search += seconds
+            prints.append(made)
+        search += timed(list, matching_pairs(prints))[1]
+        yield (
+            name,
+            1000 * extraction / len(paths),
+            1000 * search / len(paths),
+            100 * search / extraction,
+        )
 
 
-def growth(seconds):
+def growth(seconds, counts):
     """Each track blends the spectra of two real clips at random speeds. One in 100 has a copy."""
     audios = (decode(GENRES / row["path"]).audio for row in ROWS)
     powers = [fingerprints._band_power(audio.samples[0], audio.rate) for audio in audios]
     powers = [power / power.mean() for power in powers]
     frames, prints = np.arange((seconds + 1) * FRAME_RATE), []
     sources = []
-    while len(prints) < 100_000:
+    while len(prints) < max(counts):
         drawn = rng.integers(len(powers), size=(2, 2))
         blend = sum(
             powers[clip].take((frames * rng.uniform(0.7, 1.4) + start).astype(int), 0, mode="wrap")
@@ -99,8 +116,7 @@ def growth(seconds):
             copy = (blend[1:-FRAME_RATE] + blend[: -FRAME_RATE - 1]) / 2
             prints.append(fingerprints._from_power(copy * rng.normal(1, 0.05, copy.shape)))
         sources += [set(drawn[:, 0])] * (len(prints) - len(sources))
-    prints = np.concatenate(prints)
-    for count in (1000, 10_000, 100_000):
+    for count in counts:
         pairs, spent = timed(list, matching_pairs(prints[:count]))
         true = sum(first % 100 == 0 and second == first + 1 for first, second in pairs)
         false = sum(sources[first].isdisjoint(sources[second]) for first, second in pairs)
@@ -111,9 +127,12 @@ def main():
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         print_table(["folder", "tracks", "pairs"], list(pairs_in_the_data(Path(folder))))
         print_table(["tracks", "pairs", "accuracy"], list(accuracy_with_copies(Path(folder))))
-        print_table(["ms to decode and extract", "ms to search", "%"], list(cost()))
         print_table(
-            ["tracks", "s", "copies", "sharing a clip", "false"], [*growth(SECONDS), *growth(4)]
+            ["audio", "ms to decode and extract", "ms to search", "%"], list(cost(Path(folder)))
+        )
+        print_table(
+            ["tracks", "s", "copies", "sharing a clip", "false"],
+            [*growth(30, (1000, 10_000, 100_000)), *growth(210, (1000, 10_000))],
         )
 
 

@@ -77,14 +77,14 @@ def test_a_saved_model_is_not_scored_on_its_training_groups(run, tmp_path, colum
 
     def scored(test):
         results = run(test, {"type": "validation", "model": model})
-        return len(results["validation/predictions"]), str(results.record)
+        return len(results["validation/predictions"]), " ".join(results.record["warnings"])
 
     trained = run(dataset(0, [*"abcdefghi", ""]) | keys, TRAIN)
     model = shutil.copy(trained.output / "training/model.amuse", tmp_path)
     mixed = ["A", "b", "new", "other", ""]
     count, record = scored(dataset(1, mixed))
     assert count == 54
-    assert "36 of 90 tracks trained the model or share a group" in record
+    assert "36 of 90 tracks share a group with the model's training (a, b)" in record
     count, record = scored(dataset(1, mixed) | {"group": False})
     assert count == SIZE
     assert "share a group" not in record
@@ -94,6 +94,59 @@ def test_a_saved_model_is_not_scored_on_its_training_groups(run, tmp_path, colum
     count, record = scored(dataset(3, mixed, split=np.resize(["train", "test"], SIZE)))
     assert count == SIZE // 2
     assert "belong to a published split" in record
+
+
+ARTISTS = [f"Artist {number}" for number in range(10)]
+STRANGERS = [f"Stranger {number}" for number in range(10)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "count"),
+    [
+        ({"artist": ARTISTS}, {"artist": ["Guest feat. artist 3", "Other"]}, 45),
+        ({"artist_id": range(10)}, {"artist_id": range(5, 15)}, SIZE),
+        (
+            {"artist_id": range(10), "artist": ARTISTS},
+            {"artist_id": range(10), "artist": [ARTISTS[7], *STRANGERS[1:]]},
+            81,
+        ),
+        (
+            {"artist": [*np.c_[ARTISTS, STRANGERS, ["?"] * 10].flat] * 2 + ["?"] * 3 + ARTISTS * 3},
+            {"artist": "?x"},
+            SIZE,
+        ),
+        ({"artist": NAMES, "artist_id": range(3)}, {"artist": [*NAMES, *NAMES[:2], "x"]}, SIZE),
+    ],
+    ids=["guest", "reused ids", "names beside ids", "placeholder", "the label is the artist"],
+)
+def test_a_saved_model_leaves_out_only_the_artists_that_it_knows(run, tmp_path, old, new, count):
+    def dataset(seed, columns):
+        x = np.random.default_rng(seed).normal(size=(SIZE, 3))
+        columns = {name: np.resize(list(cells), SIZE) for name, cells in columns.items()}
+        file = write_vectors(tmp_path / f"{seed}.csv", x, label=TRUTH, **columns)
+        return {"type": "dataset", "vectors": file, "ignore": list(columns)}
+
+    model = shutil.copy(run(dataset(0, old), TRAIN).output / "training/model.amuse", tmp_path)
+    results = run(dataset(1, new), {"type": "validation", "model": model})
+    assert len(results["validation/predictions"]) == count
+
+
+def test_an_id_is_a_training_group_if_its_table_lists_a_training_track(run, tmp_path):
+    x = np.random.default_rng(0).normal(size=(SIZE, 3))
+    columns = {
+        "label": TRUTH,
+        "artist_id": np.arange(SIZE) // 10,
+        "age": ["old"] * 55 + ["new"] * 35,
+    }
+    music = {"type": "dataset", "vectors": write_vectors(tmp_path / "all.csv", x, **columns)}
+    trained = run(music | {"where": {"age": "old"}}, TRAIN)
+    step = {
+        "type": "validation",
+        "model": shutil.copy(trained.output / "training/model.amuse", tmp_path),
+    }
+    assert len(run(music, step)["validation/predictions"]) == 30
+    results = run(music | {"where": {"age": "new"}}, step)
+    assert "5 of 35 tracks have the id of a group" in str(results.record["warnings"])
 
 
 @pytest.mark.parametrize("form", ["audio/{}.mp3", "D:\\data\\audio\\{}.mp3", "{}.mp3", "{}"])

@@ -97,6 +97,21 @@ def test_segments_and_excerpts_match_across_files_only(run, music, tmp_path):
     assert len(results["music/duplicates"]) == 8
 
 
+def test_a_clip_is_a_copy_of_its_song_and_a_jingle_joins_no_shows(run, tmp_path):
+    song, jingle = tune(40, 1), tune(6, 2)
+    sounds = {"a_clip": song.cut(31, 39), "b_clip": song.cut(2, 10), "jingle": jingle, "song": song}
+    for seed in (3, 4):
+        sounds[f"show{seed}"] = Audio(np.hstack([jingle.samples, tune(20, seed).samples]), RATE)
+    for name, sound in sounds.items():
+        (tmp_path / f"{name}.wav").write_bytes(encoded(sound, "WAV"))
+    rows = run({"type": "dataset", "folder": tmp_path, "duplicates": True})["dataset/duplicates"]
+    assert [(row["path"], row["duplicate_of"]) for row in rows.to_pylist()] == [
+        ("a_clip.wav", "song.wav"),
+        ("b_clip.wav", "song.wav"),
+        ("jingle.wav", "show3.wav"),
+    ]
+
+
 def test_a_task_that_learns_nothing_searches_nothing(run, music, monkeypatch):
     monkeypatch.setattr("amuse_py.jobs.outputs.fingerprints.fingerprint", None)
     results = run(music, MODEL[0], {"type": "processing"})

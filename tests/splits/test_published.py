@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import numpy as np
@@ -44,6 +45,16 @@ def test_another_method_says_that_it_sets_the_split_aside(run, tmp_path):
     results = run(dataset(tmp_path), TRAIN, {"type": "validation", "method": "cross_validation"})
     assert len(scored(results)) == 120
     assert "sets the column 'split' aside" in str(results.record)
+
+
+def test_a_split_without_a_test_part_is_named_with_a_remedy(run, tmp_path):
+    music = dataset(tmp_path, ("train", "train", "val"))
+    [warning] = [
+        w for w in run(music, TRAIN, {"type": "validation"}).record["warnings"] if "'split'" in w
+    ]
+    assert "is not used, as it has train, val" in warning
+    remedy = json.loads("{" + warning[warning.index('"recode"') :] + "}")
+    assert len(scored(run(music | remedy, TRAIN, {"type": "validation"}))) == 40
 
 
 def test_a_search_tunes_on_the_validation_part_alone(run, tmp_path):
