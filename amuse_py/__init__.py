@@ -4,11 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from amuse_py.api.applications import (
+        check_classes,
+        label_key,
+        read_number,
+        stream_audio,
+        write_playlist,
+        write_table,
+    )
     from amuse_py.api.arrays import degrade, extract, extract_frames, read_audio, separate
     from amuse_py.api.fitting import fit
     from amuse_py.api.models import Model, load_model
     from amuse_py.api.tasks import run
     from amuse_py.api.vectorizer import Vectorizer
+    from amuse_py.cli.common import exit_on_error
     from amuse_py.parallel.events import Progress
     from amuse_py.plugin import AmuseError, CancelledError, InvalidInputError
     from amuse_py.results.reader import Results, open_results
@@ -21,18 +30,34 @@ __all__ = [
     "Progress",
     "Results",
     "Vectorizer",
+    "check_classes",
     "degrade",
+    "exit_on_error",
     "extract",
     "extract_frames",
     "fit",
+    "label_key",
     "load_model",
     "open_results",
     "read_audio",
+    "read_number",
     "run",
     "separate",
+    "stream_audio",
+    "write_playlist",
+    "write_table",
 ]
 
 _HOMES = {
+    "api.applications": (
+        "check_classes",
+        "label_key",
+        "read_number",
+        "stream_audio",
+        "write_playlist",
+        "write_table",
+    ),
+    "cli.common": ("exit_on_error",),
     "api.arrays": ("degrade", "extract", "extract_frames", "read_audio", "separate"),
     "api.fitting": ("fit",),
     "api.models": ("Model", "load_model"),
