@@ -1,6 +1,7 @@
 """Runs a pretrained encoder of the transformers library over audio of any length."""
 
 import copy
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache, partial
@@ -161,7 +162,9 @@ def encoder(model: str, revision: str) -> Encoder:
 
 @cache
 def accelerators() -> list[str]:
-    """The GPUs that PyTorch finds."""
+    """The GPUs that PyTorch finds. One setting turns off every kind, also Apple's."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return []
     if (kind := torch.accelerator.current_accelerator(check_available=True)) is None:
         return []
     return [f"{kind.type}:{index}" for index in range(torch.accelerator.device_count())]

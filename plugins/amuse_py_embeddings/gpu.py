@@ -7,8 +7,9 @@ others send their prepared chunks through a local socket. If the owner ends, ano
 import hashlib
 import itertools
 import os
+import platform
 import queue
-import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -23,8 +24,10 @@ from multiprocessing.connection import (
     deliver_challenge,
 )
 from multiprocessing.context import AuthenticationError
+from pathlib import Path
 from typing import Any, NamedTuple
 
+import filelock
 import numpy as np
 
 from amuse_py.plugin import AmuseError, Floats
@@ -64,14 +67,12 @@ class Request(NamedTuple):
 def run(devices: Sequence[str], job: DeviceCall, inputs: Inputs) -> Floats:
     """The job's result from the next device in turn, whichever process owns that."""
     device = devices[next(_turns) % len(devices)]
-    if sys.platform != "linux":  # Only there does a socket's name end with its process.
-        return job.function(device, inputs, *job.arguments)
     # The workers of a run inherit this secret, so nobody else can find or use the socket.
     secret = bytes(current_process().authkey)
-    address = "\0amuse-py-" + hashlib.sha256(secret + device.encode()).hexdigest()
+    address = _address("amuse-py-" + hashlib.sha256(secret + device.encode()).hexdigest()[:24])
     for _ in range(ATTEMPTS):
         with suppress(OSError):  # The device has an owner.
-            Server(Listener(address, backlog=1024), secret, device)
+            Server(address, secret, device)
         with suppress(OSError, EOFError), Client(address, authkey=secret) as connection:
             connection.send((job, dict(inputs)))
             if isinstance(result := connection.recv(), AmuseError):
@@ -81,10 +82,22 @@ def run(devices: Sequence[str], job: DeviceCall, inputs: Inputs) -> Floats:
     raise AmuseError(f"the process that owns {device} cannot be reached")
 
 
+def _address(name: str) -> str:
+    """The address of a local socket. On Linux and Windows it ends with its process."""
+    prefixes = {"Linux": "\0", "Windows": "\\\\.\\pipe\\"}
+    return prefixes.get(platform.system(), tempfile.gettempdir() + os.sep) + name
+
+
 class Server:
     """Whatever arrives while the device is busy forms the next batch, so no request is held up."""
 
-    def __init__(self, listener: Listener, secret: bytes, device: str) -> None:
+    def __init__(self, address: str, secret: bytes, device: str) -> None:
+        if address.startswith("/"):
+            # A socket's file outlives its process, so a lock tells whether it has an owner.
+            self.lock = filelock.FileLock(f"{address}.lock", thread_local=False)
+            self.lock.acquire(blocking=False)
+            Path(address).unlink(missing_ok=True)
+        listener = Listener(address, backlog=1024)
         self.secret, self.device = secret, device
         self.requests: queue.SimpleQueue[Request] = queue.SimpleQueue()
         threading.Thread(target=self._accept, args=(listener,), daemon=True).start()

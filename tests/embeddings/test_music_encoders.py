@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from amuse_py.plugin import Audio
 from amuse_py.plugin.checks.contract import melody
 from amuse_py.testing import check_plugin
+from amuse_py_embeddings.encoder import accelerators
 from amuse_py_embeddings.features import Embedding, EmbeddingFrames
 from tests.embeddings.models import RATE, WIDTH, hidden_states, save_ast, save_clap
 from tests.support import noise
@@ -78,6 +79,15 @@ def test_the_route_through_a_devices_owner_gives_the_same_values(clap, tiny, mon
     monkeypatch.setattr("amuse_py_embeddings.encoder.accelerators", lambda: ["cpu:0", "cpu:1"])
     for feature, values in zip(features, expected, strict=True):
         assert_allclose(feature.of(audio).values, values, atol=1e-4)
+
+
+def test_hiding_the_cuda_devices_also_turns_off_apples(monkeypatch):
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("mps"))
+    monkeypatch.setattr(torch.accelerator, "device_count", lambda: 1)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    assert accelerators.__wrapped__() == ["mps:0"]
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert accelerators.__wrapped__() == []
 
 
 def test_clap_keeps_the_contract(clap):

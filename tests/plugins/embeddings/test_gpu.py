@@ -9,10 +9,8 @@ import pytest
 
 from amuse_py.plugin import AmuseError
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="devices are shared only on Linux")
-
 WORKER = '''
-import os, time
+import os, platform, time
 import numpy as np
 from amuse_py_embeddings import gpu
 
@@ -25,13 +23,16 @@ def describe(device, inputs):
     return np.array([[row[0], len(x), int(device[-1]), os.getpid()] for row in x])
 
 def ask(devices, value, width=1):
-    return gpu.run(devices, gpu.Job(describe, (), 4), {"x": np.full((2, width), value)})
+    if os.environ["GPU_TEST_SYSTEM"] == "macOS":  # Its kind of socket exists on Linux too.
+        platform.system = lambda: "Darwin"
+    return gpu.run(devices, gpu.DeviceCall(describe, (), 4), {"x": np.full((2, width), value)})
 '''
 
 
-@pytest.fixture
-def start(tmp_path, monkeypatch):
+@pytest.fixture(params=["this system", "macOS"] if sys.platform == "linux" else ["this system"])
+def start(tmp_path, monkeypatch, request):
     """Starts a worker process, and gives the function that asks it."""
+    monkeypatch.setenv("GPU_TEST_SYSTEM", request.param)
     (tmp_path / "gpu_worker.py").write_text(WORKER)
     monkeypatch.syspath_prepend(tmp_path)
     from gpu_worker import ask
