@@ -24,7 +24,6 @@ from amuse_py.report.publish import with_report
 from amuse_py.results.reader import Results
 from amuse_py.runner.execution import Execution
 from amuse_py.runner.options import Options
-from amuse_py.runner.outdated import outdated_on_error
 from amuse_py.taskfile.document import Document, read_document
 from amuse_py.taskfile.task import read_task
 
@@ -57,7 +56,6 @@ def run(
     log = EventLog(quiet=quiet, callback=progress, cancel=cancel)
     set = [set] if isinstance(set, str) else list(set)
     with (
-        nullcontext() if shard else outdated_on_error(options.output, task, set, log),
         planned(task, options, set, plugins, executor, log) as execution,
         nullcontext() if shard else with_report(execution.run.writer.folder),
     ):

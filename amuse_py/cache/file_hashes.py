@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property, lru_cache
@@ -23,7 +24,29 @@ def stat_signature(file: str) -> str:
     status = os.stat(file)
     if not stat.S_ISREG(status.st_mode):
         raise OSError(0, "it is not a file")
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    changed = _change_time_on_windows(file) if sys.platform == "win32" else status.st_ctime_ns
+    return f"{status.st_size} {status.st_mtime_ns} {changed}"
+
+
+if sys.platform == "win32":
+    import ctypes
+    from ctypes.wintypes import HANDLE
+
+    KERNEL = ctypes.WinDLL("kernel32", use_last_error=True)
+    KERNEL.CreateFileW.restype = ctypes.c_ssize_t
+    READ_ATTRIBUTES, SHARE_ALL, OPEN_EXISTING, FILE_BASIC_INFO = 0x80, 7, 3, 0
+
+    def _change_time_on_windows(file: str) -> int:
+        """The file's `ChangeTime`. On Windows, `st_ctime` is the time of its creation."""
+        arguments = READ_ATTRIBUTES, SHARE_ALL, None, OPEN_EXISTING, 0, None
+        if (handle := KERNEL.CreateFileW(os.fspath(file), *arguments)) == -1:
+            raise ctypes.WinError(ctypes.get_last_error())
+        info = (ctypes.c_int64 * 5)()  # Created, read, written, changed, attributes.
+        KERNEL.GetFileInformationByHandleEx(
+            HANDLE(handle), FILE_BASIC_INFO, info, ctypes.sizeof(info)
+        )
+        KERNEL.CloseHandle(HANDLE(handle))
+        return info[3]
 
 
 class FileState(NamedTuple):
@@ -61,7 +84,7 @@ class FileIndex:
         self._touch = cache(touch)
 
     def get(self, file: str, signature: str) -> Any:
-        """None if it is unknown. Packs that are never of use age, and are pruned in their turn."""
+        """The file's value, or None. Packs that are never of use age until they are pruned."""
         value, pack = self._entries.get(f"{signature} {file}", (None, None))
         if pack:
             self._touch(pack)
@@ -96,9 +119,13 @@ class FileHashes:
 
     def update(self, tracks: Iterable[Track]) -> None:
         """Hash the files of these tracks, unless the index knows them."""
-        files = dict.fromkeys(file for track in tracks for file in track.files)
+        self.update_files(file for track in tracks for file in track.files)
+
+    def update_files(self, files: Iterable[str]) -> None:
         unknown = []
-        for file in (f for f in files if f not in self.signatures and f not in self.unreadable):
+        for file in dict.fromkeys(files):
+            if file in self.signatures or file in self.unreadable:
+                continue
             try:
                 self.signatures[file] = stat_signature(file)
             except (OSError, ValueError) as error:

@@ -17,6 +17,16 @@ class DiskError(AmuseError):
     """A write failed, as on a full disk. It stops the run, since no track is to blame."""
 
 
+def disk_error(problem: str, error: OSError) -> DiskError:
+    """The problem with its cause, and with advice where the cause is a common one."""
+    message = f"{problem}: {error.strerror or error}"
+    if error.errno in FULL:
+        message += ". Make room and run it again; finished work is kept."
+    elif isinstance(error, PermissionError) and os.name == "nt":
+        message += ". If it is open in Excel or another program, close it there and try again."
+    return DiskError(message)
+
+
 @contextmanager
 def replacing(path: Path, scratch: Path, durable: bool = False) -> Iterator[IO[bytes]]:
     """A file that becomes `path` once it is complete. `scratch` is a folder on the same disk.
@@ -41,8 +51,7 @@ def replacing(path: Path, scratch: Path, durable: bool = False) -> Iterator[IO[b
                 os.fsync(folder := os.open(path.parent, os.O_RDONLY))
                 os.close(folder)
     except OSError as error:
-        advice = ". Make room and run it again; finished work is kept." * (error.errno in FULL)
-        raise DiskError(f"{path} cannot be written: {error.strerror or error}{advice}") from error
+        raise disk_error(f"{path} cannot be written", error) from error
     finally:
         with suppress(OSError):
             temporary.unlink()

@@ -1,24 +1,32 @@
-"""The output folder. It knows which files it wrote, and touches no others."""
+"""The output folder. It knows the hash of each file that it wrote, and destroys no other content.
+
+Each writer appends the hashes to a listing of its own before the file appears. The listings are
+therefore right after a killed run, and need no lock between workers or shards.
+"""
 
 import json
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterable, Iterator
+import threading
+import uuid
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import IO
 
-from amuse_py.cache.digests import digest
-from amuse_py.data.atomic import DiskError, replacing, revalidate
+from amuse_py.cache.digests import digest, hash_file
+from amuse_py.data.atomic import disk_error, replacing, revalidate
 from amuse_py.data.dataset import OUTPUT_MARK
 from amuse_py.plugin import InvalidInputError, abridge
 
 OUTDATED = ".outdated"
-TRACK_FILES = "tracks-"
-"""Begins the listings of files that depend on one track alone, and so outlast a failed run."""
+PROCESS = uuid.uuid4().hex
+"""Tells this process from one with the same id on another host or at another time."""
 UNSAFE = re.compile(r"[^\w.+=,@() -]")
 
 
@@ -29,7 +37,7 @@ def file_name(text: str) -> str:
 
 
 def unique_names(names: Iterable[str]) -> list[str]:
-    """The names, with `_2`, `_3` after those that even a case-blind disk has seen before."""
+    """The names, with `_2`, `_3` after any that repeats an earlier one in whatever case."""
     taken: set[str] = set()
     last: dict[str, int] = {}
     unique = []
@@ -53,69 +61,72 @@ class OutputFolder:
     def scratch(self) -> Path:
         return self.path / OUTPUT_MARK / "scratch"
 
-    def check(self, names: Iterable[str]) -> list[str]:
-        """Refuse to take the place of a file that we did not write; the names that are new."""
-        new = sorted(set(names) - self._reserved())
+    def check(self, names: Iterable[str]) -> None:
+        """Refuse to take the place of a file that we did not write."""
+        new = set(names).difference(self.hashes())
         present = {name for name in new if os.path.lexists(self.path / name)}
-        # Another shard may have reserved and written some of them in the meantime.
-        if present and (foreign := sorted(present - self._reserved())):
+        # Another shard may have written some of them in the meantime.
+        if present and (foreign := sorted(present.difference(self.hashes()))):
             raise InvalidInputError(
                 f"{self.path} holds files that amuse-py did not write and will not overwrite: "
                 f"{abridge(foreign)}. Move them, or choose another --output."
             )
-        return new
 
-    def check_inputs(self, names: Collection[str], inputs: Iterable[str]) -> None:
-        """Refuse to take the place of a file that the run reads, even one that we wrote."""
-        real, written = cache(os.path.realpath), {name.rpartition("/")[2] for name in names}
+    def names_of(self, paths: Iterable[str]) -> set[str]:
+        """The names within this folder of the paths that lie in it, by whatever link."""
+        real = cache(os.path.realpath)
         inside = os.path.join(real(str(self.path)), "")
-        # Few of a large collection's files end like one of ours, and only those are resolved.
-        alike = (file for file in inputs if file.rpartition(os.sep)[2] in written)
-        files = (os.path.join(real(parent), name) for parent, name in map(os.path.split, alike))
-        ours = {file.removeprefix(inside) for file in files if file.startswith(inside)}
-        if both := sorted(name for name in ours if name.replace(os.sep, "/") in names):
-            raise InvalidInputError(
-                f"the task reads files in {self.path} that it would also write: "
-                f"{abridge(both)}. Choose another --output, or another id for the step."
-            )
+        files = (os.path.join(real(parent), name) for parent, name in map(os.path.split, paths))
+        return {f.removeprefix(inside).replace(os.sep, "/") for f in files if f.startswith(inside)}
 
-    def reserve(self, names: Iterable[str], listing: str = "") -> None:
-        """Record the names as ours before any is written, so that a killed run can resume."""
-        if new := self.check(names):
-            with self.open(f"{OUTPUT_MARK}/{listing}{digest(new)}.json") as file:
-                file.write(json.dumps(new, indent=0).encode())
+    def reserve(self, names: Collection[str]) -> list[str]:
+        """See that writing these files destroys nothing. Returns the new names of edited files."""
+        self.check(names)
+        return [self._keep(name) for name in self.edited(names)]
 
     @contextmanager
     def open(self, name: str) -> Iterator[IO[bytes]]:
         """Write a reserved file."""
         with replacing(self.path / name, self.scratch) as file:
             yield file
+            file.close()
+            self.record({name: [hash_file(file.name)]})
 
-    def left_over(self, names: Collection[str]) -> list[str]:
-        """The files that earlier runs wrote, other than these."""
-        return sorted(n for n in self._reserved().difference(names) if (self.path / n).exists())
+    def edited(self, names: Iterable[str]) -> list[str]:
+        """The files among our own whose content is none that we wrote."""
+        hashes, edited = self.hashes(), []
+        for name in sorted(hashes.keys() & names):
+            try:
+                if hash_file(self.path / name) not in hashes[name]:
+                    edited.append(name)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError as error:
+                raise disk_error(f"{self.path / name} cannot be read", error) from error
+        return edited
 
-    def results(self) -> list[str]:
-        """Our files that speak for a whole run: all but its log and those of single tracks."""
-        names = self._reserved() - self._reserved(TRACK_FILES)
-        other = (OUTDATED, ".jsonl", ".wav", ".flac")
-        return sorted(n for n in names if not n.endswith(other) and (self.path / n).is_file())
+    def files(self) -> list[str]:
+        """The files that we wrote and that are still there, apart from our hidden ones."""
+        visible = (name for name in self.hashes() if not name.startswith(f"{OUTPUT_MARK}/"))
+        return sorted(name for name in visible if os.path.isfile(os.path.join(self.path, name)))
 
-    def mark_outdated(self, names: Collection[str]) -> None:
-        """Rename files, so that nothing takes them for results of the latest run."""
-        self.reserve(name + OUTDATED for name in names)
-        self.rename((name, name + OUTDATED) for name in names)
-
-    def rename(self, pairs: Iterable[tuple[str, str]]) -> None:
-        for old, new in pairs:
+    def rename(self, new_names: Mapping[str, str]) -> None:
+        """Rename all of these files, or none of them."""
+        hashes, done = self.hashes(), []
+        self.record({new: hashes.get(old, ()) for old, new in new_names.items()})
+        for old, new in new_names.items():
             try:
                 with suppress(FileNotFoundError):  # Another run was quicker.
                     os.replace(self.path / old, self.path / new)
+                    done.append(old)
             except OSError as error:
-                raise DiskError(f"{self.path / old} cannot be renamed: {error.strerror}") from error
+                for name in done:
+                    os.replace(self.path / new_names[name], self.path / name)
+                raise disk_error(f"{self.path / old} cannot be replaced", error) from error
 
-    def remove(self, names: Iterable[str]) -> None:
-        for name in names:
+    def remove(self, names: Collection[str]) -> None:
+        """Remove the files among these that we wrote and that nobody has edited."""
+        for name in (self.hashes().keys() & names).difference(self.edited(names)):
             with suppress(OSError):
                 (self.path / name).unlink()
 
@@ -123,10 +134,61 @@ class OutputFolder:
         """Remove what killed runs left half written."""
         shutil.rmtree(self.scratch, ignore_errors=True)
 
-    def _reserved(self, listing: str = "") -> set[str]:
-        ours: set[str] = set()
+    def hashes(self) -> dict[str, set[str]]:
+        """For each file that we wrote, the hashes that it may have if nobody has edited it."""
+        hashes: dict[str, set[str]] = defaultdict(set)
+        for listing in self._listings():
+            with suppress(OSError, ValueError):  # A killed writer leaves half a line.
+                if listing.suffix == ".json":  # Earlier releases listed only the names.
+                    for name in json.loads(listing.read_bytes()):
+                        hashes.setdefault(name, set())
+                    continue
+                for line in listing.read_bytes().splitlines():
+                    for name, written in json.loads(line).items():
+                        hashes[name].update(written)
+        return dict(hashes)
+
+    def record(self, hashes: Mapping[str, Iterable[str]]) -> None:
+        """Note that files with these hashes are about to be written."""
+        listing = self._own_listing()
+        try:
+            listing.parent.mkdir(parents=True, exist_ok=True)
+            with listing.open("ab") as file:
+                file.write(_line(hashes))
+        except OSError as error:
+            raise disk_error(f"{listing} cannot be written", error) from error
+
+    def merge_listings(self) -> None:
+        """Replace the listings by one, without the files that are gone."""
+        others = set(self._listings()) - {self._own_listing()}
+        hashes = self.hashes()
+        present = (name for name in hashes if os.path.exists(os.path.join(self.path, name)))
+        with replacing(self._own_listing(), self.scratch) as file:
+            file.write(_line({name: hashes[name] for name in present}))
+        for listing in others:
+            with suppress(OSError):
+                listing.unlink()
+
+    def _keep(self, name: str) -> str:
+        """Give an edited file a name that is not ours, such as `suggestions.edited.csv`."""
+        stem, extension = os.path.splitext(name.removesuffix(OUTDATED))
+        marks = ("edited" if number == 1 else f"edited_{number}" for number in count(1))
+        names = (f"{stem}.{mark}{extension}" for mark in marks)
+        kept = next(new for new in names if not os.path.lexists(self.path / new))
+        try:
+            os.rename(self.path / name, self.path / kept)
+        except OSError as error:
+            raise disk_error(f"{self.path / name} cannot be replaced", error) from error
+        return kept
+
+    def _listings(self) -> list[Path]:
         revalidate(self.scratch)
-        for file in (self.path / OUTPUT_MARK).glob(f"{listing}*.json"):
-            with suppress(OSError, ValueError):
-                ours.update(json.loads(file.read_bytes()))
-        return ours
+        return list((self.path / OUTPUT_MARK).glob("*.json*"))
+
+    def _own_listing(self) -> Path:
+        writer = digest(PROCESS, os.getpid(), threading.get_ident())
+        return self.path / OUTPUT_MARK / f"hashes-{writer}.jsonl"
+
+
+def _line(hashes: Mapping[str, Iterable[str]]) -> bytes:
+    return json.dumps({name: sorted(written) for name, written in hashes.items()}).encode() + b"\n"

@@ -100,7 +100,7 @@ class LocalPool:
                 return worker
             self._retire(worker)
         # loky restarts a worker whose memory has grown, which needs no word to the user.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
+        warnings.filterwarnings("ignore", "A worker (stopped|was restarted) while", UserWarning)
         pool = loky.ProcessPoolExecutor(
             1, initializer=init_worker, initargs=(os.getpid(),), env=ONE_THREAD
         )

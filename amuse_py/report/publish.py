@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from amuse_py.cache.digests import digest, hash_file
-from amuse_py.data.atomic import DiskError
 from amuse_py.data.dataset import OUTPUT_MARK
 from amuse_py.jobs.output_folder import OutputFolder
 from amuse_py.plugin import AmuseError, InvalidInputError
-from amuse_py.results.reader import REPORT, open_results
+from amuse_py.results.reader import open_results
 
 MANIFEST = f"{OUTPUT_MARK}/report"
-"""What the report was made from, and the hash of each of its files."""
+"""What the report was made from, and the names of its files."""
 VOLATILE = ("started", "timings", "work", "work_by_kind")
 
 
@@ -33,7 +32,7 @@ def with_report(folder: OutputFolder) -> Iterator[None]:
 def publish(folder: OutputFolder) -> None:
     results = open_results(folder.path)
     key, manifest = _key(folder, results.record), _manifest(folder)
-    if manifest["key"] != key or _untouched(folder, manifest) != manifest["files"].keys():
+    if manifest["key"] != key or not all((folder.path / n).exists() for n in manifest["files"]):
         from amuse_py.report.page import report_files
 
         _replace(folder, key, report_files(results))
@@ -54,17 +53,12 @@ def _replace(folder: OutputFolder, key: str, files: Mapping[str, bytes]) -> None
         folder.reserve(files)
     except InvalidInputError as error:  # Too late to say that nothing ran.
         raise AmuseError(f"the results are written, but not their report: {error}") from error
-    for name in _untouched(folder, _manifest(folder)) - files.keys():
-        try:
-            (folder.path / name).unlink(missing_ok=True)
-        except OSError as error:
-            raise DiskError(f"{error.filename} cannot be removed: {error.strerror}") from error
+    folder.remove([name for name in _manifest(folder)["files"] if name not in files])
     for name, content in files.items():
         with folder.open(name) as file:
             file.write(content)
-    hashes = {name: _hash(folder, name) for name in files}
     with folder.open(MANIFEST) as file:
-        file.write(json.dumps({"key": key, "files": hashes}).encode())
+        file.write(json.dumps({"key": key, "files": list(files)}).encode())
     folder.remove_temporary()
 
 
@@ -72,11 +66,7 @@ def _manifest(folder: OutputFolder) -> dict[str, Any]:
     try:
         return json.loads((folder.path / MANIFEST).read_bytes())
     except (OSError, ValueError):
-        return {"key": "", "files": {REPORT: ""}}
-
-
-def _untouched(folder: OutputFolder, manifest: Mapping[str, Any]) -> set[str]:
-    return {name for name, hash in manifest["files"].items() if _hash(folder, name) == hash}
+        return {"key": "", "files": []}
 
 
 def _hash(folder: OutputFolder, name: str) -> str | None:

@@ -11,8 +11,8 @@ from typing import Any
 
 from amuse_py.cache.packs import tidy
 from amuse_py.cache.store import Store
-from amuse_py.data.atomic import DiskError
-from amuse_py.jobs.output_folder import TRACK_FILES, OutputFolder
+from amuse_py.data.atomic import DiskError, disk_error
+from amuse_py.jobs.output_folder import OutputFolder
 from amuse_py.jobs.outputs.files import FileOutput
 from amuse_py.parallel.events import EventLog
 from amuse_py.parallel.executor import Executor
@@ -31,7 +31,13 @@ from amuse_py.results.previews import write_previews
 from amuse_py.results.reader import RECORD, REPORT, Results
 from amuse_py.results.writer import ResultWriter
 from amuse_py.runner.options import Options
-from amuse_py.runner.outdated import replacing_results
+from amuse_py.runner.outdated import (
+    earlier_results,
+    make_room,
+    record_missing_hashes,
+    remove_replaced,
+    set_aside,
+)
 from amuse_py.runner.plan import plan_steps
 from amuse_py.runner.record import describe_run, track_counts, work_counts
 from amuse_py.steps.context import RunContext
@@ -68,7 +74,7 @@ class Execution:
             }
             self.advance(0)
             folder.check(writer.reserved)
-            folder.check_inputs(writer.reserved, self._inputs())
+            self._folders_read = self._check_inputs()
             run.tracks.look_up(options.shard or (1, 1))
             if not options.shard:
                 self.advance(Phase.HASHES)
@@ -85,20 +91,18 @@ class Execution:
     def execute(self) -> Results:
         """Do the work and write the results. A shard stops after its share of the tracks."""
         writer = self.run.writer
-        outputs = (c for c in self.run.tracks.caches.values() if isinstance(c.output, FileOutput))
-        writer.folder.reserve((a.value for c in outputs for a in c.arguments.values()), TRACK_FILES)
-        writer.folder.reserve(writer.reserved)
+        earlier = self._prepare_folder()
         try:
             with self._logging():
-                if self.options.shard:
-                    self._work()
-                else:
-                    with replacing_results(writer, {step.id for step in self.steps}):
-                        self._work()
+                self._work()
+                if not self.options.shard:
                     with self._timed("tidying"):
-                        self._tidy()
+                        self._tidy(earlier)
         except BaseException as error:
             stopped = isinstance(error, KeyboardInterrupt | CancelledError)
+            with suppress(DiskError):
+                if not self.options.shard:
+                    writer.folder.remove(self._results())
             with suppress(DiskError):
                 self._write_record(
                     "interrupted" if stopped else "failed", str(error) or "Interrupted."
@@ -110,6 +114,56 @@ class Execution:
         tables = {file.rpartition(".")[0]: table for file, table in writer.tables.items()}
         return Results(self.options.output, record, tables)
 
+    def _check_inputs(self) -> set[str]:
+        """Refuse to replace a file that the task reads. Returns the sub-folders that it reads."""
+        writer, datasets = self.run.writer, self.run.datasets
+        paths = [str(path) for path in self.task.paths()]
+        paths += (dataset.metadata.source for dataset in datasets)
+        paths += (file for dataset in datasets for track in dataset.tracks for file in track.files)
+        read = writer.folder.names_of(paths)
+        if both := sorted(read & writer.reserved):
+            raise InvalidInputError(
+                f"the task reads files in {writer.folder.path} that it would also write: "
+                f"{abridge(both)}. Choose another --output, or another id for the step."
+            )
+        return {name.partition("/")[0] for name in read}
+
+    def _track_files(self) -> dict[str, bool]:
+        """The files of single tracks in this run or shard, and whether each is current."""
+        caches = (c for c in self.run.tracks.caches.values() if isinstance(c.output, FileOutput))
+        return {
+            cache.arguments[track].value: bool(cache.held[cache.slot[track]].all())
+            for cache in caches
+            for track in cache.tracks.tolist()
+        }
+
+    def _results(self) -> set[str]:
+        """The files that speak for the whole run, and so must not outlast its failure."""
+        return self.run.writer.reserved - self._track_files().keys() - {self.log_file}
+
+    def _prepare_folder(self) -> list[str]:
+        """Set the earlier results aside, before any work in case of a kill. Returns their names.
+
+        Files of single tracks stay until they are replaced, so that they need no room twice.
+        """
+        writer, track_files = self.run.writer, self._track_files()
+        record_missing_hashes(writer.folder)
+        missing = [name for name, is_current in track_files.items() if not is_current]
+        earlier = []
+        if not self.options.shard:
+            earlier = [
+                name
+                for name in earlier_results(writer.folder)
+                if name not in track_files
+                if name in writer.reserved or name.partition("/")[0] not in self._folders_read
+            ]
+            set_aside(writer.folder, earlier, self.run.log)
+            writer.folder.merge_listings()
+        make_room(writer.folder, [*missing, *self.record_files], self.run.log)
+        # These names are ours, although no content is known for them now.
+        writer.folder.record(dict.fromkeys([*earlier, self.log_file], ("",)))
+        return earlier
+
     def _work(self) -> None:
         run, time_limit = self.run, self.options.time_limit
         with self._timed("tracks"):
@@ -118,23 +172,28 @@ class Execution:
         self._warn_of_flags()
         if self.options.shard:
             return
+        failed = [name for name, is_current in self._track_files().items() if not is_current]
+        set_aside(run.writer.folder, failed, run.log)
         with self._timed("fits"):
             self.advance(Phase.TRACKS)
             run.fits.run()
         with self._timed("writing"):
+            # An editor that was left open may have saved a file again since the run began.
+            make_room(run.writer.folder, self._results(), run.log)
             self.advance(Phase.FITS)
         with self._timed("excerpts"):
             write_previews(run, run.writer, run.previews, run.mistakes, time_limit)
         run.executor.close()
 
-    def _tidy(self) -> None:
+    def _tidy(self, earlier: list[str]) -> None:
         run = self.run
+        remove_replaced(run.writer.folder, earlier)
         self._report_left_overs()
         run.writer.folder.remove_temporary()
         tidy(run.store, run.tracks.caches, self.options.cache_limit, self.started)
 
     def _report_left_overs(self) -> None:
-        names = self.run.writer.folder.left_over(self.run.writer.reserved)
+        names = sorted(set(self.run.writer.folder.files()) - self.run.writer.reserved)
         places = (name.split("/")[:2] for name in names if not name.startswith("report/"))
         if left := dict.fromkeys("/".join(place) for place in places if place[1:]):
             self.run.log.note(f"an earlier task left files in the output: {abridge(left)}")
@@ -155,18 +214,18 @@ class Execution:
                 file.write(json.dumps(record, indent=2).encode() + b"\n")
         return record
 
-    def _inputs(self) -> Iterator[str]:
-        for dataset in self.run.datasets:
-            yield dataset.metadata.source
-            yield from (file for track in dataset.tracks for file in track.files)
-
     def _warn_of_flags(self) -> None:
-        by_flag: dict[str, list[str]] = defaultdict(list)
+        """Warn once of each kind of flag. Flags of one kind differ only in their numbers."""
+        by_kind: dict[str, list[tuple[str, str]]] = defaultdict(list)
         for track in self.run.tracks.flags():
-            for flag in track["flags"]:
-                by_flag[re.sub(r"\d[\d,.]*", "N", flag.partition(":")[0])].append(track["path"])
-        for flag, names in by_flag.items():
-            self.run.log.warn(f"{flag}: {abridge(dict.fromkeys(names), 3)}")
+            for flag in (flag.partition(":")[0] for flag in track["flags"]):
+                by_kind[re.sub(r"\d[\d,.]*", "", flag)].append((flag, track["path"]))
+        for flagged in by_kind.values():
+            first_flag = flagged[0][0]
+            same = dict.fromkeys(path for flag, path in flagged if flag == first_flag)
+            others = dict.fromkeys(path for _, path in flagged if path not in same)
+            likewise = f"; likewise {abridge(others, 3)}" if others else ""
+            self.run.log.warn(f"{first_flag}: {abridge(same, 3)}{likewise}")
 
     @contextmanager
     def _errors_at(self, step: Location, reached: int) -> Iterator[None]:
@@ -192,7 +251,7 @@ class Execution:
                 "a", encoding="utf-8"
             )
         except OSError as error:
-            raise DiskError(f"{error.filename} cannot be written: {error.strerror}") from error
+            raise disk_error(f"{error.filename} cannot be written", error) from error
         log.record("start", task=self.task.document.name, notes=log.notes)
         try:
             yield

@@ -1,5 +1,6 @@
 """A task: every variant of every step, validated, and every problem found on the way."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -24,13 +25,10 @@ from amuse_py.plugin import (
 )
 from amuse_py.plugin.errors import Location, explain
 from amuse_py.plugin.kinds.steps import Seed
-from amuse_py.plugin.paths import CommandLineText
+from amuse_py.plugin.paths import CommandLineText, existing, locate
 from amuse_py.taskfile.axes import Axes, ExpandedValue
 from amuse_py.taskfile.document import Document
 from amuse_py.taskfile.overrides import override
-
-# A step whose fault lies elsewhere can still show whether its inputs and columns exist.
-
 
 StepType = type[Step[Any]]
 
@@ -81,6 +79,22 @@ class Task:
     @property
     def folder(self) -> Path:
         return self.document.folder
+
+    def paths(self) -> list[Path]:
+        """The files and folders that the steps name.
+
+        A key such as `model` holds text, since it may also name a step. Text is taken for a path if
+        it names a file, or a folder by more than one word.
+        """
+        variants = (variant for step in self.steps for variant in step.variants)
+        parts = [part for variant in variants for part in variant.params.parts()]
+        paths = [part for part in parts if isinstance(part, Path)]
+        for text in dict.fromkeys(part for part in parts if isinstance(part, str)):
+            folder = Path() if isinstance(text, CommandLineText) else self.folder
+            path = locate(text, str(folder.absolute()))
+            if os.path.isfile(path) or (os.path.dirname(text) and os.path.isdir(path)):
+                paths.append(existing(text, self.folder))
+        return list(dict.fromkeys(paths))
 
     def refuse_if_invalid(self) -> None:
         """Raise every problem, in the order of the steps."""

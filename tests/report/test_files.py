@@ -60,7 +60,7 @@ def test_old_figures_go_unless_they_were_edited(tmp_path, run):
     (figures / "validation-classes.svg").write_text("edited")
     (figures / "mine.svg").write_text("mine")
     run(clusters(tmp_path), TRAIN)
-    names = {"training-features.svg", "validation-classes.svg", "mine.svg"}
+    names = {"training-features.svg", "validation-classes.edited.svg", "mine.svg"}
     assert {file.name for file in figures.iterdir()} == names
 
 

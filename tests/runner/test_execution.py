@@ -6,11 +6,12 @@ from typing import ClassVar
 
 import numpy as np
 import pytest
+import soundfile
 
 import amuse_py
 from amuse_py.parallel.local import LocalPool
-from amuse_py.plugin import AmuseError, VectorStep
-from tests.support import write_task, write_vectors
+from amuse_py.plugin import AmuseError, TrackFeature, VectorStep
+from tests.support import noise, write_task, write_vectors
 
 RMS = {"type": "extraction", "features": "rms"}
 
@@ -32,6 +33,16 @@ class Loudest(VectorStep):
         best = int(tracks.x[:, 0].argmax())
         cells = {"path": tracks.paths[best], "shown": tracks.column(self.shows)[best]}
         return {"winner": cells | {"width": len(tracks.columns)}}
+
+
+class Rated(TrackFeature):
+    """Flags each track with its sample rate."""
+
+    name = "rated"
+
+    def extract(self, signal):
+        signal.flags.add(f"sampled at {signal.audio.rate} Hz")
+        return np.zeros(1)
 
 
 def test_progress_counts_every_stage_to_its_end(run, table):
@@ -88,3 +99,11 @@ def test_its_mistakes_are_placed(run, ready):
         run(ready, {"type": "loudest", "shows": "yaer"}, plugins=Loudest)
     with pytest.raises(AmuseError, match=r"steps\[1\]: it needs three tracks"):
         run(ready | {"where": {"path": "a"}}, {"type": "loudest", "shows": "path"}, plugins=Loudest)
+
+
+def test_a_warning_gives_the_numbers_of_its_flag(run, tmp_path):
+    for name, rate in {"a": 8000, "b": 8000, "c": 11025}.items():
+        soundfile.write(tmp_path / f"{name}.wav", noise(rate=rate).samples[0], rate)
+    steps = {"type": "dataset", "folder": tmp_path}, {"type": "extraction", "features": "rated"}
+    warnings = run(*steps, plugins=Rated).record["warnings"]
+    assert warnings == ["sampled at 8000 Hz: a.wav, b.wav; likewise c.wav"]

@@ -1,11 +1,15 @@
-"""A run that fails or is refused leaves nothing that looks current, and loses nothing."""
+"""No run loses a file, and none leaves an earlier result that looks current."""
 
 import json
+import os
+import shutil
+import time
 
 import pytest
 
 from amuse_py import AmuseError, InvalidInputError
-from tests.support import write_task
+from amuse_py.cache.digests import hash_file
+from tests.support import read_rows, write_task
 
 MODEL = {"type": "extraction", "features": "rms"}, {"type": "training", "classifier": "knn"}
 VALIDATION = {"type": "validation", "method": {"folds": 2}}
@@ -21,7 +25,7 @@ def contents(folder, ending=""):
     return [(folder / (name + ending)).read_bytes() for name in RESULTS]
 
 
-def test_failures_and_refusals_set_the_results_aside_until_a_success(run, steps, table):
+def test_failures_set_the_results_aside_until_a_success(run, steps, table):
     out = run(*steps).output
     before, audio = contents(out), {f: f.read_bytes() for f in table.parent.rglob("*.wav")}
     for file in audio:
@@ -31,8 +35,6 @@ def test_failures_and_refusals_set_the_results_aside_until_a_success(run, steps,
             run(*steps)
         assert json.loads((out / "run.json").read_bytes())["status"] == "failed"
         assert [*out.glob("*/*.csv"), *out.glob("*/*.amuse")] == []
-        with pytest.raises(InvalidInputError):
-            run(*steps, {"type": "nonsense"})
         assert contents(out, ".outdated") == before
     for file, content in audio.items():
         file.write_bytes(content)
@@ -40,28 +42,124 @@ def test_failures_and_refusals_set_the_results_aside_until_a_success(run, steps,
     assert list(out.rglob("*.outdated")) == []
 
 
-@pytest.mark.parametrize("text", ['{"steps": [{"type": "nonsense"}]}', '{"steps": ['])
-def test_a_refused_task_keeps_only_the_files_of_single_tracks(cli, steps, tmp_path, text):
-    frames = MODEL[0] | {"write": "csv"}
-    task = write_task(tmp_path / "task.json", steps[0], frames, *steps[2:])
+def everything(folder):
+    files = (file for file in folder.rglob("*") if file.is_file())
+    return {file: (file.read_bytes(), file.stat().st_mtime_ns) for file in files}
+
+
+def visible(folder, pattern="*"):
+    names = (file.relative_to(folder).as_posix() for file in folder.rglob(pattern))
+    return sorted(name for name in names if (folder / name).is_file() and name[0] != ".")
+
+
+def test_a_refused_task_changes_no_file(cli, steps, tmp_path):
+    task = write_task(tmp_path / "task.json", *steps)
     assert cli("exec", task, "--jobs", 1).exit_code == 0
-    before = contents(out := tmp_path / "results/task")
-    task.write_text(text)
-    assert (cli("check", task).exit_code, contents(out)) == (2, before)
-    assert (cli("exec", "missing/task.json").exit_code, contents(out)) == (2, before)
-    refused = cli("exec", task)
-    assert (refused.exit_code, "now end in .outdated" in refused.stderr) == (2, True)
-    assert contents(out, ".outdated") == before
-    left = {f.relative_to(out).parts for f in out.rglob("*.*") if f.suffix != ".outdated"}
-    left = [parts for parts in left if parts[0] not in (".amuse", "log.jsonl")]
-    assert sorted(parts[0] for parts in left) == ["dataset"] * 12 + ["extraction"] * 12
+    before = everything(out := tmp_path / "results/task")
+    for typo in "trainig.classifier=knn", "training.classifier=kn", "training.target=mood":
+        assert cli("exec", task, "--set", typo).exit_code == 2
+    task.write_text('{"steps": [')
+    assert cli("exec", task).exit_code == 2
+    assert everything(out) == before
 
 
-def test_a_model_that_the_refused_task_reads_stays(run, steps):
+def test_another_task_leaves_no_result_of_the_first_in_place(run, steps, table):
+    out = run(*steps).output
+    scores = (out / "validation/scores.csv").read_bytes()
+    notes = run({"id": "music", "type": "dataset", "table": table}, *MODEL).record["notes"]
+    assert (out / "validation/scores.csv.outdated").read_bytes() == scores
+    assert visible(out, "*.wav") == visible(out / "validation", "*.csv") == []
+    assert "an earlier task left files" in notes[-1]
+    run(*steps)
+    assert visible(out, "*.outdated") == ["music/duplicates.csv.outdated"]
+
+
+def test_the_audio_of_a_track_that_now_fails_is_outdated(run, steps, table):
+    run(steps[0])
+    (table.parent / "low/0.wav").write_text("not audio")
+    out = run(steps[0], max_failures=1).output
+    assert visible(out, "*.outdated") == ["dataset/low/0.wav.outdated"]
+
+
+def test_a_model_that_the_task_reads_stays(run, steps):
     model = run(*steps).output / "training/model.amuse"
-    with pytest.raises(InvalidInputError):
-        run(steps[0], {"type": "classification", "model": model, "nonsense": 1})
     assert run(steps[0], {"type": "classification", "model": model}).ok
+    assert model.exists()
+
+
+@pytest.mark.parametrize("name", ["validation/scores.csv", "dataset/low/0.wav", "report.html"])
+def test_an_edited_result_is_kept_under_another_name(run, steps, name):
+    file = run(*steps).output / name
+    written = file.read_bytes()
+    for mark in "edited", "edited_2":
+        file.write_text(mark)
+        kept = file.with_suffix(f".{mark}{file.suffix}")
+        assert kept.name in run(*steps).record["warnings"][0]
+        assert kept.read_text() == mark
+    assert run(*steps).record["warnings"] == []
+    assert file.with_suffix(f".edited{file.suffix}").read_text() == "edited"
+    assert name == "report.html" or file.read_bytes() == written
+
+
+def test_an_edit_that_is_saved_during_the_run_is_kept(run, steps):
+    scores = run(*steps).output / "validation/scores.csv"
+
+    def save(progress):
+        if progress.stage == "fits":
+            scores.write_text("answers")
+
+    run(*steps, seed=1, progress=save)
+    assert scores.with_suffix(".edited.csv").read_text() == "answers"
+
+
+def test_an_edited_outdated_file_is_not_removed(run, steps, table):
+    out = run(*steps).output
+    run(steps[0], *MODEL)
+    (out / "validation/scores.csv.outdated").write_text("answers")
+    run(*steps)
+    run(*steps)
+    assert (out / "validation/scores.edited.csv").read_text() == "answers"
+
+
+def test_a_result_that_the_task_joins_is_not_replaced(run, steps):
+    predictions = run(*steps).output / "validation/predictions.csv"
+    with pytest.raises(InvalidInputError, match="that it would also write"):
+        run(steps[0] | {"join": predictions}, *steps[1:])
+
+
+def as_earlier_release(out):
+    """Those listed the names of their files, and the hashes of the report alone."""
+    names = visible(out)
+    shutil.rmtree(out / ".amuse")
+    (out / ".amuse").mkdir()
+    (out / ".amuse/0123.json").write_text(json.dumps(names))
+    report = {name: hash_file(out / name) for name in names if name.startswith("report")}
+    (out / ".amuse/report").write_text(json.dumps({"key": "0", "files": report}))
+
+
+@pytest.mark.parametrize("copied", [False, True])
+def test_a_folder_of_an_earlier_release_keeps_its_edits(run, steps, copied):
+    out = run(*steps).output
+    as_earlier_release(out)
+    (out / "validation/folds.csv").write_text("answers")
+    later = time.time() + 60
+    for name in visible(out) if copied else ():
+        os.utime(out / name, (later, later))
+    run(*steps)
+    assert (out / "validation/folds.edited.csv").read_text() == "answers"
+    assert read_rows(out / "validation/folds.csv")
+    assert visible(out, "*.outdated") == []
+    if not copied:
+        assert visible(out, "*.edited.*") == ["validation/folds.edited.csv"]
+
+
+@pytest.mark.skipif(os.name != "nt", reason="only Windows locks a file that is open")
+def test_a_result_that_is_open_in_another_program_stops_the_run_at_once(run, steps):
+    out = run(*steps).output
+    before = contents(out)
+    with (out / "validation/scores.csv").open(), pytest.raises(AmuseError, match="open in Excel"):
+        run(*steps, seed=1)
+    assert contents(out) == before
 
 
 def test_the_results_are_aside_before_any_work_in_case_of_a_kill(run, steps, tmp_path):
