@@ -10,7 +10,7 @@ from typer.core import TyperGroup
 
 from amuse_py.cli import authoring, cache, running
 from amuse_py.cli.common import say
-from amuse_py.environment import ONE_THREAD, tune_memory
+from amuse_py.environment import ONE_THREAD, collect_garbage_rarely
 
 
 class Commands(TyperGroup):
@@ -69,7 +69,7 @@ def _options(
 
 def main() -> None:
     os.environ.update(ONE_THREAD)
-    tune_memory()
+    collect_garbage_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows cannot hold every sign.
         sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="amuse-py")

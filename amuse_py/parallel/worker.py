@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from amuse_py.environment import tune_memory
+from amuse_py.environment import collect_garbage_rarely
 from amuse_py.plugin.compiled import private_numba_cache
 
 PR_SET_PDEATHSIG = 1
@@ -51,7 +51,7 @@ def init_worker(parent: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
-    tune_memory()
+    collect_garbage_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":
         threading.Thread(target=watch, daemon=True).start()

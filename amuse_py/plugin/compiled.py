@@ -45,18 +45,15 @@ class _Kernel:
         self.targetoptions = {"fastmath": REORDER, "error_model": "numpy", **options}
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self._dispatcher(*args, **kwargs)
-
-    @property
-    def _numba_type_(self) -> Any:
-        return self._dispatcher._numba_type_
+        return self.dispatcher(*args, **kwargs)
 
     @cached_property
     @DEADLINE.lifted()
-    def _dispatcher(self) -> Any:
+    def dispatcher(self) -> Any:
         import filelock
         import numba
 
+        _teach_numba_about_kernels()
         foreign = private_numba_cache().lock_file
         numba.config.CACHE_DIR = str(compiled_folder())
         dispatcher = numba.njit(cache=True, nogil=True, **self.targetoptions)(self.py_func)
@@ -71,24 +68,16 @@ class _Kernel:
                 return compile_signature(signature)
 
         dispatcher.compile = compile_alone
-        dispatcher._cache.load_overload = partial(_load_cached, dispatcher._cache.load_overload)
         return dispatcher
 
 
-def _load_cached(load: Callable[..., Any], signature: Any, context: Any) -> Any:
-    """Load compiled code without first setting up numba's compiler, which takes 0.25 s.
+@cache
+def _teach_numba_about_kernels() -> None:
+    """Let compiled code call a kernel as it would the kernel's dispatcher."""
+    import numba.extending
 
-    Such code links only to numba's runtime and its seed for hashes. numba holds its lock here.
-    """
-    import numba.core.runtime
-    import numba.cpython.hashing
-
-    numba.core.runtime.rtsys.initialize(context)
-    context.refresh = lambda: None
-    try:
-        return load(signature, context)
-    finally:
-        del context.refresh
+    register = numba.extending.typeof_impl.register(_Kernel)
+    register(lambda called, _: numba.typeof(called.dispatcher))
 
 
 @cache

@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from amuse_py.plugin.kinds.taggers import Tagger
 
 GROUP = "amuse_py"
-ORDER = {"recommended": -4, "processing": -3, "learning": -2, "features": -1}
-"""Entry points that are tried first, since most saved models need no others."""
 hookimpl = pluggy.HookimplMarker(GROUP)
 P = TypeVar("P", bound=Plugin)
 M = TypeVar("M", bound=Parameters)
@@ -58,10 +56,11 @@ class Registry:
     def installed(cls) -> Self:
         """Every plugin behind an `amuse_py` entry point. A broken package stops no other.
 
-        Our own packages share no name, so while there are no others, each is loaded when needed.
+        Our own packages share no name, so while there are no others, each is loaded when needed,
+        in the order of the entry points' names.
         """
         registry = cls()
-        entries = sorted(entry_points(group=GROUP), key=lambda e: (ORDER.get(e.name, 0), e.value))
+        entries = sorted(entry_points(group=GROUP), key=lambda entry: entry.name)
         registry._waiting = entries
         ours = distribution("amuse-py").entry_points
         if not {entry.value for entry in entries} <= {entry.value for entry in ours}:
