@@ -175,7 +175,9 @@ def of_category(measure: Measure, target: Target, outcome: Outcome) -> Floats:
 
 @cache
 def reads_scores(measure: Measure) -> bool:
-    """Whether it needs more than the predicted classes. Trying it also serves older plugins."""
+    """Whether the measure needs scores. One that does not declare it is tried on a sample."""
+    if measure.needs_scores is not None:
+        return measure.needs_scores
     scores = np.array([[0.9, 0.1], [0.2, 0.8], [0.7, 0.3], [0.4, 0.6]])
     first, second = sample_value(measure, scores), sample_value(measure, scores[::-1])
     return not np.array_equal(first, second, equal_nan=True)

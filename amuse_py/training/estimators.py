@@ -1,6 +1,7 @@
 """Makes the estimator that a training step's keys describe, with a classifier or a regressor."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from amuse_py.models.estimator import Estimator
 from amuse_py.models.targets import Target
@@ -46,11 +47,16 @@ def _regressor(
 
 
 def _counterpart(classifier: Classifier, registry: Registry) -> Regressor | None:
-    """The regressor of the same name and module, if it takes the parameters that were changed."""
+    """The regressor that replaces the classifier, if it takes the parameters that were changed."""
     fields = type(classifier).model_fields
     changed = {key: value for key, value in classifier if value != fields[key].default}
     for plugin in registry.of_kind(Regressor.kind):
-        alike = (plugin.name, plugin.__module__) == (classifier.name, classifier.__module__)
-        if alike and changed.keys() <= plugin.model_fields.keys():
+        if _replaces(plugin, type(classifier)) and changed.keys() <= plugin.model_fields.keys():
             return registry.make(Regressor, {"name": plugin.name, **changed})
     return None
+
+
+def _replaces(regressor: Any, classifier: type[Classifier]) -> bool:
+    if regressor.counterpart:
+        return regressor.counterpart is classifier
+    return (regressor.name, regressor.__module__) == (classifier.name, classifier.__module__)

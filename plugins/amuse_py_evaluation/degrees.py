@@ -18,6 +18,7 @@ MOST_VALUES = 1 << 19
 
 
 class Error(Measure):
+    needs_scores = True
     lower_is_better = True
 
     def mean(self, outcome: Outcome, errors: Floats) -> Floats:
@@ -44,6 +45,8 @@ class SquaredError(Error):
 
 class MomentMeasure(Measure):
     """A formula in the variances of truth and prediction, their covariance and the mean error."""
+
+    needs_scores = True
 
     @abstractmethod
     def formula(self, truth: Floats, scores: Floats, shared: Floats, bias: Floats) -> Floats:
@@ -98,6 +101,7 @@ class CalibrationError(Measure):
     """
 
     name = "calibration_error"
+    needs_scores = True
     lower_is_better = True
     needs = ("confidence",)
 
@@ -128,6 +132,8 @@ class CalibrationError(Measure):
 
 class RankMeasure(Measure):
     """Judges the order of one class's scores at a time."""
+
+    needs_scores = True
 
     @abstractmethod
     def of(self, outcome: Outcome, index: int, scores: Ints) -> Floats:

@@ -15,6 +15,7 @@ from amuse_py.plugin import Floats, Measure, Outcome, Plugin
 
 
 class EventMeasure(Measure):
+    needs_scores = False
     needs = ("recording", "true_event", "predicted_event")
 
     tolerance: float = Field(0.5, ge=0)

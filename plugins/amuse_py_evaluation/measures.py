@@ -24,6 +24,7 @@ class Accuracy(Measure):
     """The share of tracks that are right; for one class, (N − FP − FN) / N."""
 
     name = "accuracy"
+    needs_scores = False
 
     def per_class(self, outcome: Outcome) -> Floats:
         hits, false_alarms, misses, rejections = outcome.counts
@@ -42,6 +43,7 @@ class BalancedError(Measure):
     """
 
     name = "balanced_error"
+    needs_scores = False
     lower_is_better = True
 
     def per_class(self, outcome: Outcome) -> Floats:
@@ -56,6 +58,7 @@ class Precision(Measure):
     """TP / (TP + FP). A class that has tracks but is never predicted scores 0."""
 
     name = "precision"
+    needs_scores = False
 
     def per_class(self, outcome: Outcome) -> Floats:
         hits, false_alarms, misses, _ = outcome.counts
@@ -67,6 +70,7 @@ class Recall(Measure):
     """TP / (TP + FN); undefined for a class without test tracks."""
 
     name = "recall"
+    needs_scores = False
 
     def per_class(self, outcome: Outcome) -> Floats:
         return recall(outcome)
@@ -76,6 +80,7 @@ class F1(Measure):
     """The harmonic mean of precision and recall, 2 TP / (2 TP + FP + FN)."""
 
     name = "f1"
+    needs_scores = False
 
     def per_class(self, outcome: Outcome) -> Floats:
         hits, false_alarms, misses, _ = outcome.counts
@@ -86,6 +91,7 @@ class Specificity(Measure):
     """TN / (TN + FP): the share of the other classes' tracks that are not given this one."""
 
     name = "specificity"
+    needs_scores = False
 
     def per_class(self, outcome: Outcome) -> Floats:
         return specificity(outcome)
@@ -93,6 +99,8 @@ class Specificity(Measure):
 
 class OfRates(Measure):
     """A formula in the recall R and the specificity S. Where it is infinite, it is undefined."""
+
+    needs_scores = False
 
     @abstractmethod
     def formula(self, r: Floats, s: Floats) -> Floats: ...

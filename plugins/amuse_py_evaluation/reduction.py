@@ -10,6 +10,7 @@ from amuse_py.plugin import Floats, Measure, Outcome, Plugin
 class Ratio(Measure):
     """One total over the scored tracks divided by another."""
 
+    needs_scores = False
     lower_is_better = True
     is_cost = True
 

@@ -57,6 +57,7 @@ class RandomForestRegressor(Forest, Regressor):
     """
 
     name = "random_forest"
+    counterpart = RandomForest
     scaling = None
 
     columns_per_split: int | None = Field(None, ge=1, le=1_000_000)

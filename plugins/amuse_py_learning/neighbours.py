@@ -106,6 +106,7 @@ class KnnRegressor(Neighbours, Regressor):
     """
 
     name = "knn"
+    counterpart = Knn
     multi_output = True
 
     votes: Literal["equal", "by_distance"] = "equal"

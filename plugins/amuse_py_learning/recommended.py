@@ -137,6 +137,7 @@ class RecommendedRegressor(Regressor):
     """
 
     name = "recommended"
+    counterpart = Recommended
     multi_output = True
 
     penalty: float = Field(0.05, ge=1e-6, le=1e6)

@@ -137,6 +137,8 @@ class Measure(Plugin):
     """Whether it tells what a model needs, and not how well it predicts."""
     needs: ClassVar[tuple[str, ...]] = ()
     """The names that it asks `Outcome.fact` for."""
+    needs_scores: ClassVar[bool | None] = None
+    """Whether it reads `Outcome.scores`. If this is not declared, a sample outcome decides."""
 
     level: Literal["track", "window", "frame"] = "track"
     """What is scored: each track's prediction; that of each of its windows; or each tenth of a

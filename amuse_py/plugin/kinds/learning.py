@@ -238,6 +238,10 @@ class Regressor(Predictor):
 
     kind = "regressor"
 
+    counterpart: ClassVar[type[Classifier] | None] = None
+    """The classifier that it replaces for a target of numbers or memberships. By default that is
+    the one of its name in its module."""
+
     @abstractmethod
     def predict(self, state: State, x: Floats) -> Floats:
         """Shape (rows, targets). A row's values must not depend on the other rows of `x`."""

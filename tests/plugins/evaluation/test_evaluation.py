@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from amuse_py.evaluation.comparison import holm
+from amuse_py.models.predictions import reads_scores
 from amuse_py.plugin import AmuseError, Outcome, Paired, Pool
 from amuse_py_evaluation.measures import F1, Accuracy, BalancedError, Precision, Recall
 from amuse_py_evaluation.methods import CrossValidation, Holdout
@@ -122,3 +123,9 @@ def test_corrected_t_widens_the_plain_t_test():
 def test_holm():
     corrected = holm(np.array([0.01, 0.04, np.nan, 0.03, 0.005]))
     np.testing.assert_allclose(corrected, [0.03, 0.06, np.nan, 0.06, 0.02])
+
+
+def test_each_measure_declares_whether_it_reads_scores(registry):
+    for kind in registry.of_kind("measure"):
+        undeclared = type("Undeclared", (kind,), {"needs_scores": None})
+        assert kind.needs_scores is reads_scores(undeclared()), kind.name

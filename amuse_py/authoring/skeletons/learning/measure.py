@@ -5,6 +5,7 @@ class Skeleton(Measure):
     """The Jaccard index, TP / (TP + FP + FN)."""
 
     name = "skeleton"
+    needs_scores = False
 
     def per_class(self, outcome: Outcome) -> Floats:
         hits, false_alarms, misses, _ = outcome.counts
