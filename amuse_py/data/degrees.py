@@ -2,11 +2,9 @@
 
 from amuse_py.data.table import normalised_name, number
 
-TRUTH_WORDS = {
-    word: value
-    for pair in (("0", "1"), ("false", "true"), ("no", "yes"), ("n", "y"))
-    for value, word in enumerate(pair)
-}
+NO = "0 -1 false f no n nein non nee nej nei não nie нет falsch faux falso"
+YES = "1 +1 true t yes y ja oui sí sì si sim tak да wahr vrai verdadero vero"
+TRUTH_WORDS = dict.fromkeys(NO.split(), 0) | dict.fromkeys(YES.split(), 1)
 MEMBER_MARKS = {word for word, value in TRUTH_WORDS.items() if value} | {"x"}
 """What marks the members in a column that is blank for all other tracks."""
 

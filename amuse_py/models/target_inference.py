@@ -85,11 +85,27 @@ def infer_targets(
 def marks_only_members(dataset: Dataset, column: str) -> bool:
     """Whether a column says yes for some tracks and nothing for the rest, as a playlist does."""
     cells = dataset.metadata.coded(column).values
-    return (
-        "" in cells
-        and len(cells) > 1
-        and all(normalised_name(cell) in MEMBER_MARKS for cell in cells if cell)
-    )
+    marks = [cell for cell in cells if cell.casefold() not in MISSING]
+    return 0 < len(marks) < len(cells) and MEMBER_MARKS.issuperset(map(normalised_name, marks))
+
+
+def refuse_stray_marks(dataset: Dataset, column: str) -> None:
+    """Refuse a few remarks among marks of members, as they would leave every blank track out."""
+    cells, codes = dataset.metadata.coded(column)
+    counts = dict(zip(cells, np.bincount(codes, minlength=len(cells)).tolist(), strict=True))
+    blanks = counts.pop("", 0)
+    marks = [cell for cell in counts if normalised_name(cell) in MEMBER_MARKS]
+    strays = [cell for cell in counts if cell not in marks and cell.casefold() not in MISSING]
+    members = sum(counts[cell] for cell in marks)
+    if any(NUMERAL.fullmatch(cell) or normalised_name(cell) in TRUTH_WORDS for cell in strays):
+        return
+    if strays and blanks > members > 4 * sum(counts[cell] for cell in strays):
+        place = dataset.metadata.place(dataset.metadata[column].index(strays[0]))
+        raise InvalidInputError(
+            f"{place}: the column '{column}' marks its members with '{marks[0]}', but this cell "
+            f"has '{strays[0]}'. Mark it or leave it empty. If these are classes, leave the blank "
+            'tracks out with "where".'
+        )
 
 
 def commonest_columns(dataset: Dataset, columns: Sequence[str], count: int) -> list[str]:
@@ -124,7 +140,7 @@ def _classes(
             f"a target needs from 2 to {MAX_CLASSES:,} classes, but the column '{column}' of "
             f"{dataset.metadata.source} has {len(classes):,}: {abridge(classes)}"
         )
-    return classes
+    return classes[::-1] if are_no_and_yes(classes[::-1]) else classes
 
 
 def _infer_types(

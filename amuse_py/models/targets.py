@@ -12,7 +12,7 @@ from amuse_py.data.dataset import Dataset
 from amuse_py.data.degrees import MEMBER_MARKS as MEMBER_MARKS
 from amuse_py.data.degrees import TRUTH_WORDS as TRUTH_WORDS
 from amuse_py.data.export import Categorical
-from amuse_py.data.table import cased_name, normalised_name, number
+from amuse_py.data.table import MISSING, cased_name, normalised_name, number
 from amuse_py.plugin import Floats, Ints, InvalidInputError, Mask, Parameters, Scope, suggest
 
 NO_YES = ("0", "1")
@@ -172,6 +172,10 @@ class PositiveOnly(YesOrNo):
 
     def _degree(self, cell: str) -> float | None:
         return 1 if normalised_name(cell) in MEMBER_MARKS else super()._degree(cell)
+
+    def _encode(self, cell: str) -> tuple[float, ...] | None:
+        # A mark such as `?` says what a blank says: the track may or may not be a member.
+        return (1, 0) if cell.casefold() in MISSING else super()._encode(cell)
 
     def _encode_blank(self, strict: bool) -> float | tuple[float, ...]:
         return (1, 0) if strict else 0

@@ -8,7 +8,7 @@ import numpy as np
 
 from amuse_py.data.dataset import Dataset
 from amuse_py.jobs.dataset_plan import DatasetPlan
-from amuse_py.models.target_inference import marks_only_members
+from amuse_py.models.target_inference import marks_only_members, refuse_stray_marks
 from amuse_py.models.targets import Target, memberships_of
 from amuse_py.plugin import Classifier, InvalidInputError, LocatedError, abridge, error_at
 from amuse_py.training.model_spec import ModelSpec
@@ -78,6 +78,8 @@ def labelled(plan: DatasetPlan, columns: Sequence[str]) -> DatasetPlan:
 def _labelled(dataset: Dataset, columns: tuple[str, ...]) -> Dataset:
     if any(marks_only_members(dataset, column) for column in columns):
         return dataset
+    for column in columns:
+        refuse_stray_marks(dataset, column)
     coded = map(dataset.metadata.coded, columns)
     filled = [np.array(list(map(bool, cells)), bool)[codes] for cells, codes in coded]
     rows = np.flatnonzero(np.any(filled, axis=0)).tolist()

@@ -164,3 +164,27 @@ def test_a_saved_multi_label_model_predicts_new_rows(run, data, tmp_path, classi
     results = run(data(x[90:], "new") | NEW, CLASSIFY | {"model": model})
     predicted = np.array(results["classification/predictions"]["predicted"].to_pylist(), int)
     assert np.mean(predicted == truth[90:, :2].T.ravel()) > 0.95
+
+
+@pytest.mark.parametrize("words", [("-1", "1"), ("nein", "ja"), ("no", "Yes"), ("F", "T")])
+def test_tags_score_the_same_in_any_words(run, data, words):
+    truth, x = tags()
+    x += 4 * np.random.default_rng(1).normal(size=x.shape)
+    training = {"type": "training", "target": ["a", "b"], "classifier": "naive_bayes"}
+
+    def precision(words):
+        cells = np.array(words)[truth]
+        music = data(x, a=cells[:, 0], b=cells[:, 1])
+        scores = by_class(run(music, training, {"type": "validation"}), "precision")
+        return {name: row["value"] for name, row in scores.items()}
+
+    assert precision(words) == precision(("no", "yes"))
+
+
+def test_doubts_among_the_marks_of_members_lose_no_track(run, data):
+    marks = ["x"] * 30 + [""] * 86
+    steps = {"type": "training", "classifier": "naive_bayes"}, {"type": "validation"}
+    results = run(data(tags()[1], label=[*marks, "?", "?", "?", "n/a"]), *steps)
+    assert overall(results)[0]["n"] == 120
+    with pytest.raises(InvalidInputError, match=r"row 118: .* but this cell has 'maybe'"):
+        run(data(tags()[1], label=[*marks, "maybe", "?", "", ""]), *steps)
