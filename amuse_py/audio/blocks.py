@@ -12,7 +12,7 @@ from amuse_py.audio.files import AudioError
 from amuse_py.plugin import Audio, Floats, Ints
 
 MAX_SAMPLES = 1 << 29
-"""In memory at once, over all channels: 100 minutes of CD audio, which take 2 GiB."""
+"""The most samples in memory at once, over all channels: 100 minutes of CD audio, or 2 GiB."""
 
 Blocks: TypeAlias = Iterator[tuple[int, Audio]]
 """Pieces of audio in order, each with the number of samples before it."""
@@ -80,7 +80,7 @@ class BlockBuffer:
 def resampled(blocks: Iterable[Audio], rate: int) -> Iterator[Audio]:
     """Block by block, the samples that `Audio.resampled` gives for the whole."""
     filters: list[Any] = []
-    taken = given = source = 0
+    taken = produced = source = 0
     for block in blocks:
         if block.rate == rate:
             yield block
@@ -88,11 +88,11 @@ def resampled(blocks: Iterable[Audio], rate: int) -> Iterator[Audio]:
         source = block.rate
         filters = filters or [soxr.ResampleStream(source, rate, 1) for _ in block.samples]
         rows = [f.resample_chunk(row) for f, row in zip(filters, block.samples, strict=True)]
-        taken, given = taken + block.length, given + len(rows[0])
+        taken, produced = taken + block.length, produced + len(rows[0])
         yield Audio(rows[0] if len(rows) == 1 else np.array(rows), rate)
     if filters:
         rest = np.array([f.resample_chunk(np.zeros(0, np.float32), last=True) for f in filters])
-        missing = -(-taken * rate // source) - given
+        missing = -(-taken * rate // source) - produced
         yield Audio(np.pad(rest, ((0, 0), (0, 1)))[:, :missing], rate)
 
 

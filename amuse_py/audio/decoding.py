@@ -105,17 +105,17 @@ class AudioFile:
             source = self._buffer[0].blocks(round(start * self._buffer[1]))
         else:
             source = self._located(start)
-        given = False
+        has_samples = False
         for position, block in source:
             first = round(start * block.rate)
             last = end if end == math.inf else round(end * block.rate)
             if (part := between(position, block, first, last)).length:
                 _check_range(part, max(position, first))
-                given = True
+                has_samples = True
                 yield part
             if position + block.length >= last:
                 break
-        if not given:
+        if not has_samples:
             raise EmptySegmentError(
                 f"the segment from {start:g} s is empty; the audio ends at {self.seconds:.2f} s"
             )
@@ -131,9 +131,9 @@ def _located(streams: list[AudioStream], flags: list[str], start: float) -> Bloc
         rate, channels = rate or first[1].rate, channels or first[1].channels
         # Resampling depends on all that came before.
         blocks = chain([first], blocks) if first[1].rate == rate else stream.blocks(0)
-        for own_rate, alike in groupby(_with_gaps(blocks), lambda item: item[1].rate):
+        for block_rate, alike in groupby(_with_gaps(blocks), lambda item: item[1].rate):
             pieces = ((gap, _with_channels(block, channels)) for gap, block in alike)
-            if own_rate != rate:
+            if block_rate != rate:
                 pieces = ((0, block) for block in resampled((b for _, b in pieces), rate))
             for gap, block in pieces:
                 yield position + gap, block

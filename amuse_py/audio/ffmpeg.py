@@ -26,7 +26,7 @@ OGG_CLOCKS = {("ogg", "opus"), ("ogg", "vorbis")}
 EVEN_PACKETS = {"aac", "ac3", "alac", "eac3", "flac", "mp2", "mp3", "opus"}
 """Codecs whose packets hold equally many samples, and so can be counted instead of decoded."""
 NOISE_FILLING = {"aac", "ac3", "eac3"}
-"""These fill weak bands with random noise, and the draws depend on all the audio before."""
+"""Codecs that fill weak bands with random noise, whose draws depend on all the audio before."""
 
 
 class _LostPositionError(Exception):

@@ -39,7 +39,7 @@ SHARPNESS_TOLERANCE = 6
 NEIGHBOURS = 8
 """A key is paired with at most so many equal ones, which keeps the search linear."""
 OFFSETS = 3
-"""So many offsets are tried for a pair, since music that repeats proposes several."""
+"""How many offsets are tried for a pair, since music that repeats proposes several."""
 COMPACT_BLOCKS = 12
 """A model keeps at most so many blocks of a training track: one in every 20 s of four minutes."""
 
@@ -48,7 +48,7 @@ FLOOR = 15
 MIN_OVERLAP = 0.4
 """The share of the shorter recording that must lie within the other."""
 MIN_COMPARED = 20 * FRAME_RATE // STEP
-"""Of an overlap beyond 20 s, up to a sixth at either end is not compared, as a copy may fade."""
+"""The least that is compared. Past it, up to a sixth at either end is left out: a copy may fade."""
 MAX_DIFFERENCE = 3
 """Decibels, for 99 % of the levels. Copies in MP3 at 16 kbit/s reach 2.2."""
 MAX_ERROR = 0.1

@@ -13,7 +13,7 @@ FFMPEG_FIRST = (b"\xff", b"Creative Voice", b"\1\4")
 """libsndfile ends some MP3 files early, takes the block headers of VOC files for samples, and
 takes any file with those two bytes for one of an Akai sampler."""
 FREE_BIT_RATE = re.compile(b"\xff[\xe2\xe3\xf2\xf3\xfa\xfb][\0-\x0b]")
-"""Only libsndfile reads such MP3 files. It would also make noise of much that only looks so."""
+"""The header of free-format MP3, which only libsndfile reads. It turns look-alikes into noise."""
 BITSTREAM = re.compile(
     b"\x72\xf8\x1f\x4e|\xff\x1f\x00\xe8|\x1f\xff\xe8\x00|\xfe\x7f\x01\x80|\x7f\xfe\x80\x01"
 )

@@ -29,7 +29,7 @@ class BlockSource(NamedTuple):
 
 
 class LazyAudio(Audio):
-    """Only `samples` holds the whole in memory. Parts are quickest when they are cut in order."""
+    """Audio that only `samples` loads whole. Parts are quickest when they are cut in order."""
 
     def __init__(
         self, source: BlockSource, rate: int, shape: tuple[int, int], mono: Audio | None = None

@@ -14,12 +14,12 @@ UNKNOWN_LENGTH = 1 << 62
 
 class _SoundFile(SoundFile):  # type: ignore[misc]
     def seekable(self) -> bool:
-        """Otherwise every read is followed by a seek, which FLAC pays dearly for."""
+        """False, or soundfile would follow every read with a seek, which is slow in FLAC."""
         return False
 
 
 class SndfileStream(AudioStream):
-    """Where libsndfile gives up, as it does at any damage, the stream `other` goes on."""
+    """A stream read by libsndfile. Where that gives up, as at any damage, `other` goes on."""
 
     def __init__(self, view: FileView, flags: list[str], other: Callable[[], AudioStream]) -> None:
         super().__init__(flags)

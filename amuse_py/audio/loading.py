@@ -22,10 +22,10 @@ class Excerpt(Parameters):
     """The middle of a track."""
 
     seconds: float = Field(gt=0, le=86_400)
-    """Its length. A shorter track is read whole."""
+    """The excerpt's length. A shorter track is read whole."""
 
     def span(self, start: float, end: float) -> tuple[float, float] | None:
-        """Where it lies between two times, unless it takes them all. It begins on a whole ms."""
+        """The excerpt's span between two times, from a whole ms; None if it covers them all."""
         first = round((start + end - self.seconds) / 2, 3)
         return (first, first + self.seconds) if first > start else None
 

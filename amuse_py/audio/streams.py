@@ -12,7 +12,7 @@ from amuse_py.plugin import Audio
 BLOCK = 1 << 15
 """Samples a channel. Converting each of a codec's small frames on its own would be slow."""
 SMALLEST_FRAME = 24
-"""Fewer stray bytes than these cannot have been audio."""
+"""The bytes of the smallest audio frame. Fewer stray bytes cannot have been audio."""
 LOST = "damaged: some of the audio is lost"
 
 

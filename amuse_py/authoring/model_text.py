@@ -14,13 +14,13 @@ SHOWN = 30
 
 
 def describe_model(path: Path, registry: Registry, width: int = 100) -> str:
-    """It also works where the model does not, as when a plugin is missing, and then says why."""
+    """A model file as text. A model that cannot run, as without its plugin, gets the reason."""
     with reading(path):
-        facts = [("hash", file_hash(path)), *_facts(read_content(path))]
+        entries = [("hash", file_hash(path)), *_entries(read_content(path))]
     try:
         read_model(path, registry)
     except InvalidInputError as error:
-        facts.append(("not usable", str(error).partition("usable model: ")[2]))
+        entries.append(("not usable", str(error).partition("usable model: ")[2]))
     lines = (
         textwrap.fill(
             text,
@@ -30,13 +30,13 @@ def describe_model(path: Path, registry: Registry, width: int = 100) -> str:
             break_long_words=False,
             break_on_hyphens=False,
         )
-        for name, text in facts
+        for name, text in entries
         if text
     )
     return "\n".join([f"{path} (model)", "", *lines])
 
 
-def _facts(content: State) -> Iterator[tuple[str, str]]:
+def _entries(content: State) -> Iterator[tuple[str, str]]:
     model, training = content["model"], content.get("training", {})
     counts = training.get("counts", [()] * len(model["targets"]))
     targets = list(map(_target, model["targets"], counts))
@@ -70,7 +70,8 @@ def _target(target: State, counts: list[float]) -> str:
 
 def _some(items: list[str]) -> str:
     separator = "; " if ":" in items[0] else ", "
-    return separator.join(items[:SHOWN]) + f" and {len(items) - SHOWN} more" * (len(items) > SHOWN)
+    shown = separator.join(items[:SHOWN])
+    return f"{shown} and {len(items) - SHOWN} more" if len(items) > SHOWN else shown
 
 
 def _text(value: Any) -> str:
@@ -79,7 +80,7 @@ def _text(value: Any) -> str:
         return ", ".join(map(_text, value))
     if not isinstance(value, dict):
         return "" if value is None or value is False else json.dumps(value).strip('"')
-    given = ((key, _text(item)) for key, item in value.items() if key != "name")
-    inner = ", ".join(f"{key} {text}" for key, text in given if text)
+    parameters = ((key, _text(item)) for key, item in value.items() if key != "name")
+    inner = ", ".join(f"{key} {text}" for key, text in parameters if text)
     name = value.get("name", "")
     return f"{name} ({inner})" if name and inner else name or inner

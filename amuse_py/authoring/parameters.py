@@ -39,7 +39,7 @@ def parameters(model: type[Parameters]) -> list[Parameter]:
             field.alias or name,
             _values(field.annotation, *field.metadata),
             field.is_required(),
-            None if field.is_required() else as_given(_default(field)),
+            None if field.is_required() else as_written(_default(field)),
             " ".join((field.description or _docstring(model, name)).split()),
         )
         for name, field in model.model_fields.items()
@@ -47,19 +47,21 @@ def parameters(model: type[Parameters]) -> list[Parameter]:
     return sorted(found, key=lambda parameter: not parameter.required)
 
 
-def as_given(value: Any) -> Any:
+def as_written(value: Any) -> Any:
     """A value as one would write it in a task file, without the defaults of a plugin."""
     match value:
         case Parameters():
             fields = type(value).model_fields
-            given = {key: as_given(item) for key, item in value if item != _default(fields[key])}
+            changed = {
+                key: as_written(item) for key, item in value if item != _default(fields[key])
+            }
             if not isinstance(value, Plugin):
-                return given
-            return {"name": value.name, **given} if given else value.name
+                return changed
+            return {"name": value.name, **changed} if changed else value.name
         case tuple() | list():
-            return [as_given(item) for item in value]
+            return [as_written(item) for item in value]
         case Mapping():
-            return {key: as_given(item) for key, item in value.items()}
+            return {key: as_written(item) for key, item in value.items()}
     return to_jsonable_python(value, fallback=str)
 
 
@@ -88,8 +90,8 @@ def _values(annotation: Any, *rules: Any) -> Schema:
     if origin is Annotated:
         return _values(*parts, *rules)
     for rule in rules:  # A validator may accept shorter forms than the type that it gives.
-        if get_origin(given := getattr(rule, "json_schema_input_type", None)):
-            return _values(given)
+        if get_origin(input_type := getattr(rule, "json_schema_input_type", None)):
+            return _values(input_type)
     if origin in (Union, UnionType):
         return {"anyOf": [_values(p) if p is NoneType else _values(p, *rules) for p in parts]}
     if origin is dict:

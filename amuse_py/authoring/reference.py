@@ -55,8 +55,8 @@ def _page(title: str, topics: Sequence[Topic], common: Sequence[Parameter], open
     )
     for topic in topics:
         blocks += [f"## `{topic.name}`", *map(_escaped, topic.paragraphs)]
-        if own := [parameter for parameter in topic.parameters if parameter not in common]:
-            blocks.append(_table(own))
+        if specific := [parameter for parameter in topic.parameters if parameter not in common]:
+            blocks.append(_table(specific))
     return "\n\n".join(blocks) + "\n"
 
 

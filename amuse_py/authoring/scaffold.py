@@ -111,12 +111,12 @@ def _files(name: str, kind: str, package: str, title: str) -> dict[str, str]:
 
 def _example_steps(name: str, kind: str) -> list[dict[str, Any]]:
     """Steps that use the plugin; none for the kinds that need the user's own reference stems."""
-    beside = {"each": ["mfcc", ["mfcc", name]]}
+    with_and_without = {"each": ["mfcc", ["mfcc", name]]}
     uses: dict[str, dict[str, dict[str, Any]]] = {
         "source": {"dataset": {"source": name}, "training": {"target": "label"}},
         "degradation": {"degradation": {"apply": {"each": ["none", name], "as": "degradation"}}},
         "separator": {"separation": {"method": name, "sources": ["low", "high"]}},
-        "feature": {"extraction": {"features": beside}},
+        "feature": {"extraction": {"features": with_and_without}},
         "processor": {"processing": {"apply": name}},
         "window": {"processing": {"window": name}},
         "statistic": {"processing": {"statistics": ["mean", name]}},

@@ -26,7 +26,7 @@ EACH: Schema = {
 
 def task_schema(registry: Registry) -> Schema:
     """What a task may hold with these plugins. It knows nothing of files, columns or ids."""
-    builder = _Builder(registry)
+    builder = _SchemaBuilder(registry)
     task = object_of(parameters(Settings))
     keys = task["properties"]
     keys["$schema"] = {"description": "The file that `amuse-py schema` wrote.", "type": "string"}
@@ -36,7 +36,7 @@ def task_schema(registry: Registry) -> Schema:
     return head | task | {"definitions": builder.definitions}
 
 
-class _Builder:
+class _SchemaBuilder:
     """Defines each distinct value once, so that its `each` can refer back to it."""
 
     def __init__(self, registry: Registry) -> None:
@@ -65,12 +65,15 @@ class _Builder:
         """A reference to `schema`, in which `each` may replace the whole and any part."""
         text = json.dumps(schema)
         if text not in self.names:
-            own = self.names[text] = f"{name}-{len(self.names)}"
+            definition_name = self.names[text] = f"{name}-{len(self.names)}"
             notes = {key: schema[key] for key in ("description", "default") if key in schema}
             bare = {key: value for key, value in schema.items() if key not in notes}
-            options = {"items": _reference(own), "additionalProperties": _reference(own)}
+            options = {
+                "items": _reference(definition_name),
+                "additionalProperties": _reference(definition_name),
+            }
             each = {"allOf": [_reference("each")], "properties": {"each": options}}
-            self.definitions[own] = notes | {"anyOf": [*self._forms(bare, name), each]}
+            self.definitions[definition_name] = notes | {"anyOf": [*self._forms(bare, name), each]}
         return _reference(self.names[text])
 
     def _forms(self, schema: Schema, name: str) -> list[Schema]:

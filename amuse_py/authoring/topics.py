@@ -13,7 +13,7 @@ from amuse_py.authoring.parameters import (
     ONE_WILL_DO,
     Parameter,
     Schema,
-    as_given,
+    as_written,
     parameters,
 )
 from amuse_py.pipeline.options import ProcessingOptions
@@ -81,14 +81,14 @@ def plugin_topic(plugin: type[Plugin], registry: Registry) -> Topic:
     return Topic(plugin.name, plugin.kind, texts, task_parameters(plugin))
 
 
-def _of_features(given: FeatureOrSet, registry: Registry) -> list[str]:
+def _of_features(plugin: FeatureOrSet, registry: Registry) -> list[str]:
     statistics = registry.parameters(ProcessingOptions).statistics
     usual = Processing(apply=(), window=None, statistics=statistics, needed={})
-    features = given.expanded()
+    features = plugin.expanded()
     columns = [column for feature in features for column in usual.columns(feature)]
     ends = " … ".join(f"`{name}`" for name in dict.fromkeys(columns[:1] + columns[-1:]))
     vector = f"By default {count(len(columns), 'column')}: {ends}."
-    if not isinstance(given, FeatureSet):
+    if not isinstance(plugin, FeatureSet):
         return [f"{_extent(features[0])}. {vector}"]
     members = ", ".join(_member(feature) for feature in features)
     return [f"A set of {count(len(features), 'feature')}. {vector}", f"Members: {members}."]
@@ -102,8 +102,8 @@ def _extent(feature: Feature) -> str:
 
 
 def _member(feature: Feature) -> str:
-    given = as_given(feature)
-    changed = {} if isinstance(given, str) else given
+    spec = as_written(feature)
+    changed = {} if isinstance(spec, str) else spec
     words = [f"{key} {json.dumps(value)}" for key, value in changed.items() if key != "name"]
     return f"`{feature.name}`" + (f" ({', '.join(words)})" if words else "")
 

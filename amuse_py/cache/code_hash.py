@@ -27,7 +27,7 @@ LIBRARIES = (
     "torch",
     "transformers",
 )
-"""Those whose versions can change a number."""
+"""The libraries whose versions can change a number."""
 
 
 TRACK_CODE = (
@@ -145,7 +145,7 @@ def _places(module: str) -> list[Path]:
 
 @cache
 def _files(module: str) -> list[Path]:
-    """Its code and its data, unless it is an installed library, which has a version instead."""
+    """A module's code and data files. An installed library has a version instead."""
     is_plugin = module.startswith("amuse_py_") or module in _owners()
     files: list[Path] = []
     for place in _places(module):
@@ -168,7 +168,10 @@ def _module_code(module: str) -> str | None:
     ]
     # The list of an installation's files has their hashes, which show an edit without a release.
     sources = re.compile(rf"^{module}\b.*\.py,.*", re.MULTILINE)
-    listed = [(own.version, sources.findall(own.read_text("RECORD") or "")) for own in found[:1]]
+    listed = [
+        (package.version, sources.findall(package.read_text("RECORD") or ""))
+        for package in found[:1]
+    ]
     return digest(listed or _places(module))
 
 

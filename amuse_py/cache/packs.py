@@ -13,7 +13,7 @@ from amuse_py.data.atomic import DiskError
 from amuse_py.plugin import State
 
 FEW = 32
-"""So many small packs are left alone."""
+"""The number of small packs that are left unmerged."""
 SMALL, FULL = 1 << 20, 16 << 20
 
 
@@ -22,7 +22,7 @@ def tidy(store: Store, keys: Iterable[str], limit: float, started: float) -> Non
     with suppress(DiskError):  # A read-only or full cache stays as it is.
         for key in keys:
             merge_packs(store, key)
-    store.prune(limit, math.inf, spare_since=started - 60)
+    store.prune(limit, math.inf, keep_since=started - 60)
 
 
 def merge_packs(store: Store, key: str) -> None:

@@ -93,10 +93,10 @@ class Store:
                         found.append(Entry(status.st_mtime, status.st_size, kind, path))
         return sorted(found)
 
-    def prune(self, size: float, days: float, spare_since: float = float("inf")) -> list[Entry]:
+    def prune(self, size: float, days: float, keep_since: float = float("inf")) -> list[Entry]:
         """Remove what is older than `days`, then the least recently used down to `size` bytes.
 
-        Whatever was used after `spare_since` stays. So do scratch files of the last two days,
+        Whatever was used after `keep_since` stays. So do scratch files of the last two days,
         which a run may still need.
         """
         entries, now = self.entries(), time.time()
@@ -104,8 +104,8 @@ class Store:
         removed = []
         for entry in entries:
             age = (now - entry.used) / DAY
-            spare = age < 2 if entry.kind == "scratch" else age <= days and total <= size
-            if not spare and entry.used < spare_since:
+            keep = age < 2 if entry.kind == "scratch" else age <= days and total <= size
+            if not keep and entry.used < keep_since:
                 with suppress(OSError):  # Gone already, or another user's.
                     entry.path.unlink()
                     removed.append(entry)

@@ -56,8 +56,8 @@ class Method(NamedTuple):
     id: int
     parameters: Sequence[str]
 
-    def given(self, *defaults: str) -> list[str]:
-        """As many parameters as there are defaults."""
+    def arguments(self, *defaults: str) -> list[str]:
+        """The method's first parameters, one for each default, which fills in a missing one."""
         return [*self.parameters[: len(defaults)], *defaults[len(self.parameters) :]]
 
 
@@ -82,27 +82,27 @@ def processors(step: Method) -> list[Any] | None:
         case 1:
             return ["fill_missing"]
         case 0 | 3 | 7:
-            where = _choice(step, *step.given("b"), t="at", b="between")
+            where = _choice(step, *step.arguments("b"), t="at", b="between")
             return [f"{where}_{PRUNERS[step.id]}"]
         case 4:
-            every, factor = step.given("10", "1")
+            every, factor = step.arguments("10", "1")
             scaled = {"factor": float(factor)} if every in EVENTS and float(factor) != 1 else {}
             return [{"name": "subsample", "every": EVENTS.get(every) or int(every), **scaled}]
         case 6:
-            length, place = step.given("30000", "m")
+            length, place = step.arguments("30000", "m")
             position = _choice(step, place, m="middle", b="start")
             return [{"name": "interval", "seconds": float(length) / 1000, "position": position}]
         case 8:
-            *wanted, replace = _flags(step, step.given("true", "false", "false"))
+            *wanted, replace = _flags(step, step.arguments("true", "false", "false"))
             orders = list(compress((1, 2), wanted))
             delta = {"name": "delta", "orders": orders, "keep_original": not replace}
             return [delta] if orders else []
         case 10:
-            return [{"name": "running_mean", "frames": int(*step.given("10"))}]
+            return [{"name": "running_mean", "frames": int(*step.arguments("10"))}]
         case 11:
             if len(step.parameters) == len(NOTE_POINTS):  # Older versions had no mode.
                 step = step._replace(parameters=["more", *step.parameters])
-            mode, *wanted_points = step.given("more", "false", "true", "true", "true", "false")
+            mode, *wanted_points = step.arguments("more", "false", "true", "true", "true", "false")
             points = list(compress(NOTE_POINTS, _flags(step, wanted_points)))
             notes = _choice(step, mode, one="one", more="many")
             return [{"name": "attack_onset_release", "points": points, "notes": notes}]
@@ -115,13 +115,17 @@ def transform(step: Method) -> Any:
         case 2:
             return "zscore"
         case 5:
-            return {"name": "pca", "share": float(*step.given("75")) / 100}
+            return {"name": "pca", "share": float(*step.arguments("75")) / 100}
         case 9:
             return "minmax"
         case 12:
-            return {"name": "discretise", "method": "quantiles", "bins": int(*step.given("4"))}
+            return {"name": "discretise", "method": "quantiles", "bins": int(*step.arguments("4"))}
         case 13:
-            return {"name": "discretise", "method": "equal_width", "bins": int(*step.given("10"))}
+            return {
+                "name": "discretise",
+                "method": "equal_width",
+                "bins": int(*step.arguments("10")),
+            }
     return None
 
 
@@ -129,13 +133,13 @@ def summary(converter: Method, frames: float | None, remarks: Remarks) -> dict[s
     """A converter as keys of a processing step. `frames` is how many a window holds."""
     match converter.id:
         case 0 | 1:
-            wanted = _flags(converter, converter.given("true", "true"))
+            wanted = _flags(converter, converter.arguments("true", "true"))
             if wanted[1]:
                 remarks.notes.append("AMUSE's Std_dev is a variance, so the task asks for that")
             window = {"window": "notes"} if converter.id else {}
             return window | {"statistics": list(compress(("mean", "variance"), wanted))}
         case 2:
-            wanted = _flags(converter, converter.given(*["true"] * 5))
+            wanted = _flags(converter, converter.arguments(*["true"] * 5))
             levels = list(compress((0, 0.25, 0.5, 0.75, 1), wanted))
             return {"statistics": [{"name": "quantiles", "levels": levels}]}
         case 5:
@@ -159,14 +163,14 @@ def classifier(algorithm: Method, remarks: Remarks) -> Any:
                 remarks.notes.append("AMUSE never passed J48 its confidence, so it stays at 0.25")
             return "c45"
         case 1:
-            return {"name": "random_forest", "trees": int(*algorithm.given("100"))}
+            return {"name": "random_forest", "trees": int(*algorithm.arguments("100"))}
         case 3 | 6:
             name = "knn" if algorithm.id == 3 else "fuzzy_knn"
-            return {"name": name, "neighbours": int(*algorithm.given("1"))}
+            return {"name": name, "neighbours": int(*algorithm.arguments("1"))}
         case 4:
             return "naive_bayes"
         case 5:
-            kernel, gamma, *_, price = algorithm.given("dot", "1", "2", "1", "0", "0")
+            kernel, gamma, *_, price = algorithm.arguments("dot", "1", "2", "1", "0", "0")
             cost = {"cost": float(price)} if float(price) > 0 else {}
             if kernel == "dot":
                 return {"name": "linear_svm", **cost}
@@ -179,7 +183,7 @@ def classifier(algorithm: Method, remarks: Remarks) -> Any:
             remarks.gaps.append("the Keras network (7) has no counterpart; mlp stands in")
             return "mlp"
         case 8:
-            return {"name": "gradient_boosting", "rounds": int(*algorithm.given("20"))}
+            return {"name": "gradient_boosting", "rounds": int(*algorithm.arguments("20"))}
     remarks.gaps.append(
         f"the classifier {algorithm.text} has no counterpart; recommended stands in"
     )
@@ -205,17 +209,19 @@ def measures(table: Table, remarks: Remarks) -> list[Any]:
         elif id not in MEASURES:
             unknown.append(f"{id} ({title})")
         for name in (name for name in MEASURES.get(id, ()) if name not in specs):
-            specs += [name] + [{"name": name, "level": "window"}] * (by_window.lower() == "true")
+            specs.append(name)
+            if by_window.lower() == "true":
+                specs.append({"name": name, "level": "window"})
     if unknown:
         remarks.gaps.append(f"these measures have no counterpart: {abridge(unknown, 50)}")
     return specs
 
 
-def _choice(owner: Method, given: str, /, **meanings: Any) -> Any:
-    if given.lower() not in meanings:
-        raise ValueError(f"'{given}' in {owner.text} should be {' or '.join(meanings)}")
-    return meanings[given.lower()]
+def _choice(owner: Method, text: str, /, **meanings: Any) -> Any:
+    if text.lower() not in meanings:
+        raise ValueError(f"'{text}' in {owner.text} should be {' or '.join(meanings)}")
+    return meanings[text.lower()]
 
 
-def _flags(owner: Method, given: Sequence[str]) -> list[bool]:
-    return [_choice(owner, flag, true=True, false=False) for flag in given]
+def _flags(owner: Method, texts: Sequence[str]) -> list[bool]:
+    return [_choice(owner, flag, true=True, false=False) for flag in texts]

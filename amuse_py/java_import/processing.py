@@ -21,7 +21,7 @@ STRING = re.compile(r"(.*?)__(.+?)__(-?\d+)(ms|samples)_(-?\d+)(?:ms|samples)(?:
 
 
 @dataclass(frozen=True)
-class Settings:
+class ProcessingSettings:
     """What a processing string holds."""
 
     steps: str
@@ -35,7 +35,7 @@ class Settings:
 
     @classmethod
     def of_row(cls, row: Row) -> Self:
-        """Of a processing task, or of a later one that reads raw features."""
+        """The settings of a processing task, or of a later one that reads raw features."""
         size, second = (
             row.get(*(f"{window}{name}" for window in _WINDOWS for name in names)) or "-1"
             for names in (["Size"], ["StepSize", "Overlap"])
@@ -86,7 +86,7 @@ def _on_frames(spec: Any, frame: int, hop: int, registry: Registry) -> Any:
 
 
 def processing(
-    settings: Settings, specs: Sequence[Any], remarks: Remarks
+    settings: ProcessingSettings, specs: Sequence[Any], remarks: Remarks
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The keys of the processing step, and the transforms for training by AMUSE's step."""
     apply, prepare = [], {}

@@ -98,7 +98,7 @@ class Workspace:
     categories: Path | None
 
     def find(self, written: str) -> Path | None:
-        """Where the user says; as written; or by the longest end of the path near the task."""
+        """Find a file where the user says, as written, or by its path's end near the task."""
         if moved := rerooted(written, self.roots):
             return Path(moved) if os.path.isfile(moved) else None
         parts = _parts(written)
@@ -127,8 +127,8 @@ class Workspace:
 
     def audio_roots(self, table: Path, names: Sequence[str]) -> dict[str, Path] | None:
         """The `reroot` under which a table's audio is found; None if there is none."""
-        given = self.roots.items()
-        roots = {old: new for old, new in given if any(rerooted(n, {old: new}) for n in names)}
+        stated = self.roots.items()
+        roots = {old: new for old, new in stated if any(rerooted(n, {old: new}) for n in names)}
         if roots:
             return roots
         for name in names[:: len(names) // 20 + 1]:
@@ -138,7 +138,7 @@ class Workspace:
                 old, new = _parts(name), list(found.absolute().parts)
                 while old and old[-1] == new[-1]:
                     del old[-1], new[-1]
-                return {"/".join(old) or "/" * (old == [""]): Path(*new)}
+                return {"/" if old == [""] else "/".join(old): Path(*new)}
         return None
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from amuse_py.data.table import Table
 from amuse_py.data.table_files import read_table
 from amuse_py.java_import import methods
-from amuse_py.java_import.processing import Settings, features, processing
+from amuse_py.java_import.processing import ProcessingSettings, features, processing
 from amuse_py.java_import.rows import CATEGORY_TABLE, NoCounterpartError, Remarks, Row, Workspace
 from amuse_py.plugin import Registry, abridge
 
@@ -59,7 +59,7 @@ class Translator:
         source = row["InputToValidate"], row["GroundTruthSourceType"]
         step = {"type": "validation", **self._measures(row.get("MeasureList", "MetricList"))}
         if method.id == 1:
-            folds, seed = map(int, method.given("10", "0"))
+            folds, seed = map(int, method.arguments("10", "0"))
             step["method"] = {"name": "cross_validation", "folds": folds}
             self.remarks.notes.append("folds are stratified, so they are not AMUSE's")
             return [*self._training(row, *source), step | ({"seed": seed} if seed > 0 else {})]
@@ -161,13 +161,13 @@ class Translator:
         if row.type == "processing":
             if row.get("InputSourceType").upper() == "PROCESSING_CONFIG":
                 raise NoCounterpartError("processing of processed features has no counterpart")
-            settings, table = Settings.of_row(row), row.get("Input", "FeatureList")
+            settings, table = ProcessingSettings.of_row(row), row.get("Input", "FeatureList")
         elif row.get("InputFeatureType").upper() == "RAW_FEATURES":
-            settings, table = Settings.of_row(row), row["InputFeatures"]
+            settings, table = ProcessingSettings.of_row(row), row["InputFeatures"]
         else:
-            settings, table = Settings.of_string(row), ""
+            settings, table = ProcessingSettings.of_string(row), ""
             tasks = (other for other in self.neighbours if other.type == "processing")
-            makers = [other for other in tasks if Settings.of_row(other) == settings]
+            makers = [other for other in tasks if ProcessingSettings.of_row(other) == settings]
             if makers:
                 self.remarks.notes.append(f"the features are those of {makers[-1].place}")
                 return self._vectors(makers[-1])

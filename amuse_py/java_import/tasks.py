@@ -25,7 +25,7 @@ from amuse_py.taskfile.task import read_task
 class Imported(NamedTuple):
     source: Path
     target: Path | None
-    """None if no row could be carried over."""
+    """The written task; None if no row could be carried over."""
     remarks: Remarks
 
 
@@ -62,22 +62,22 @@ def _task(
 
     rows, steps, remarks = read_rows(source), [], Remarks()
     for number, row in enumerate(rows, 1):
-        own, suffix = Remarks(), f"_{number}" if len(rows) > 1 else ""
+        row_remarks, suffix = Remarks(), f"_{number}" if len(rows) > 1 else ""
         try:
-            made = Translator(registry, workspace, neighbours, own, suffix).steps(row)
+            made = Translator(registry, workspace, neighbours, row_remarks, suffix).steps(row)
         except NoCounterpartError as error:
-            made, own = [], Remarks([f"this task is left out: {error}"])
+            made, row_remarks = [], Remarks([f"this task is left out: {error}"])
         except ValueError as error:
             raise InvalidInputError(f"{row.place}: {error}") from None
         if made:
             made = json.loads(json.dumps(made, default=relative))
-            own.gaps += _faults(made, registry, output)
+            row_remarks.gaps += _faults(made, registry, output)
             # The last step holds the results, so its folder carries the row's number.
             if suffix:
                 made[-1] = {"id": made[-1]["type"] + suffix, **made[-1]}
             steps += made
-        remarks.gaps += [f"{row.place}: {gap}" for gap in dict.fromkeys(own.gaps)]
-        remarks.notes += own.notes
+        remarks.gaps += [f"{row.place}: {gap}" for gap in dict.fromkeys(row_remarks.gaps)]
+        remarks.notes += row_remarks.notes
     remarks.notes = list(dict.fromkeys(remarks.notes))
     words = [f"From {source.name} of Java AMUSE.", *(f"{gap}." for gap in remarks.gaps)]
     return {"description": " ".join(words), "steps": steps}, remarks

@@ -28,7 +28,7 @@ MAX_STRIKES, DEATH, LOSS = 4, 2, 1
 
 @dataclass(frozen=True)
 class WorkerCrash:
-    """In place of a result: how the last worker that tried the unit ended."""
+    """Stands in for a result, and says how the last worker that tried the unit ended."""
 
     seconds: float
     signal: str

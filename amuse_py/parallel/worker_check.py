@@ -36,7 +36,7 @@ class CodeFingerprint:
 
     releases: Mapping[str, str]
     fingerprints: Mapping[str, str]
-    """Of the framework and of each plugin package."""
+    """The code hashes of the framework and of each plugin package."""
     plugins: Mapping[str, tuple[str, str]]
     """The module and the name of one class in each plugin package."""
     folders: Sequence[str]

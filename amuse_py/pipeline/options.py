@@ -62,7 +62,7 @@ class ProcessingOptions(Parameters):
     apply: Many[Processor] = ()
     """Processors that select or change frames, in order."""
     window: Window | None = None
-    """Such as `{"seconds": 4, "hop_seconds": 2}`. Default: the whole track."""
+    """The windows, such as `{"seconds": 4, "hop_seconds": 2}`. Default: the whole track."""
     statistics: Many[Statistic] = named(["mean", "std"], min_length=1)
     """How the frames of a window are summarised."""
     track_features: Literal["window", "track"] = "window"

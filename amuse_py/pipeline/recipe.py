@@ -27,16 +27,16 @@ def distinct_columns(
     uses = Counter(name for names in columns for name in names)
     distinct = []
     for feature, names in zip(features, columns, strict=True):
-        own = []
+        differing = []
         if any(uses[name] > 1 for name in names):
             pairs = zip(features, columns, strict=True)
             rivals = [rival.spec() for rival, theirs in pairs if set(theirs) & set(names)]
-            own = [
+            differing = [
                 f"{key}={value}"
                 for key, value in feature.spec().items()
                 if any(rival.get(key) != value for rival in rivals)
             ]
-        distinct.append([f"{name}[{' '.join(own)}]" if own else name for name in names])
+        distinct.append([f"{name}[{' '.join(differing)}]" if differing else name for name in names])
     check_distinct(name for names in distinct for name in names)
     return distinct
 
@@ -61,7 +61,9 @@ class Recipe:
     def parts(self) -> list[Any]:
         """Every plugin and value among its parameters."""
         method = [self.separation.method] if self.separation else []
-        return [part for own in (*method, *self.features, self.processing) for part in own.parts()]
+        return [
+            part for plugin in (*method, *self.features, self.processing) for part in plugin.parts()
+        ]
 
     def audio_specs(self, copy_spec: CopySpec) -> list[AudioSpec]:
         copy_spec = copy_spec.within(self.loading.excerpt)

@@ -195,7 +195,7 @@ class TrackRenderer:
         return sorted(flags)
 
     def info(self, audio_spec: AudioSpec) -> dict[str, Any]:
-        """What is recorded beside any result of this audio."""
+        """What is recorded with any result of this audio."""
         info = {
             "audio_hash": self.loaded(audio_spec.copy_spec).hash(),
             "flags": self.flags(audio_spec),

@@ -13,7 +13,7 @@ BLOCK_SECONDS = 0.01
 DEPTH = 60
 """Anything so many dB below the track's loudest tenth of a second is silence."""
 HISS_DEPTH, HISS_CEILING = 20, -55
-"""So is steady hiss, if it lies so many dB below that, and below this level in dBFS."""
+"""Steady hiss is silent too, if it lies so many dB down and below this level in dBFS."""
 DITHER_CEILING = -70
 """A track with nothing but steady hiss below this level in dBFS is silent."""
 SHORTEST_EDGE, SHORTEST_GAP = 0.1, 0.4
@@ -69,7 +69,7 @@ def find_silence(track: Audio) -> Silence:
 
 
 def may_be_silence(part: Audio) -> bool:
-    """Whether over a tenth of this part is silent, or could be beside the rest of its track."""
+    """Whether over a tenth of this part is silent, or could be next to the rest of its track."""
     powers = _block_power(part.mono(), round(BLOCK_SECONDS * part.rate))
     if np.count_nonzero(powers < _power(HISS_CEILING)) <= len(powers) / 10:
         return False

@@ -19,7 +19,7 @@ class Vectorized(NamedTuple):
     spans: Floats
     """The start and end of each window in the seconds of the file."""
     blocks: list[Floats | None]
-    """For each feature, shape (windows, columns); None where it failed."""
+    """Each feature's values, shape (windows, columns); None where it failed."""
     errors: list[str]
 
 
@@ -38,12 +38,12 @@ def vectorize(
     blocks = [np.empty((len(spans), width), np.float32) for _, width in wanted]
     errors: dict[int, str] = {}
 
-    def fill(indices: list[int], rows: slice, signal: Signal, own_spans: Floats) -> None:
+    def fill(indices: list[int], rows: slice, signal: Signal, section_spans: Floats) -> None:
         timeline = processing.timeline(signal)
         for index in (index for index in indices if index not in errors):
             feature = wanted[index][0]
             try:
-                values = processing.vectors(feature, timeline, own_spans).astype(np.float32)
+                values = processing.vectors(feature, timeline, section_spans).astype(np.float32)
                 if values.shape != blocks[index][rows].shape or np.isinf(values).any():
                     raise AmuseError("its processing gave infinite values or the wrong columns")
                 blocks[index][rows] = values
@@ -59,10 +59,10 @@ def vectorize(
     local = [i for i in shared if in_sections and wanted[i][0].local]
     fill([i for i in shared if i not in local], slice(0, len(spans)), track.signal, spans)
     parts = sections(track.signal, spans, [wanted[i][0] for i in local]) if local else None
-    for rows, signal, own_spans in parts or [(slice(0, len(spans)), track.signal, spans)]:
-        fill(local, rows, signal, own_spans)
+    for rows, signal, section_spans in parts or [(slice(0, len(spans)), track.signal, spans)]:
+        fill(local, rows, signal, section_spans)
         # Windows are the outer loop, so that the features of each share its spectra.
-        for row, window in enumerate(_excerpts(signal, own_spans) if anew else (), rows.start):
+        for row, window in enumerate(_excerpts(signal, section_spans) if anew else (), rows.start):
             fill(anew, slice(row, row + 1), window, np.array([[0, window.seconds]]))
     return Vectorized(
         silence.restored(spans) + renderer.loaded(audio_spec.copy_spec).start,

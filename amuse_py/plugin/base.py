@@ -111,7 +111,7 @@ class Plugin(Parameters):
     name: ClassVar[str]
     """What task files call it."""
     implied: ClassVar[str | None] = None
-    """On a kind: the plugin meant by parameters that come without a name."""
+    """The plugin that a kind takes to be meant by parameters without a name."""
 
     @classmethod
     def unavailable(cls) -> str | None:

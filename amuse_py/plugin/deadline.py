@@ -27,7 +27,7 @@ class Deadline:
 
     @contextmanager
     def lifted(self) -> Iterator[None]:
-        """For what is no track's fault, such as compiling. The time starts anew afterwards."""
+        """Lift the limit for work such as compiling. The time starts anew afterwards."""
         seconds = self.seconds
         self.set(None)
         try:

@@ -109,6 +109,6 @@ def explain(problem: ErrorDetails) -> str:
         message = "Input should consist of letters, digits, _, - and ."
     if problem["type"] == "model_type":
         message = 'Input should be an object: {"key": value}'
-    given = json.dumps(problem["input"], default=str, ensure_ascii=False)
-    given = given if len(given) <= 60 else f"{given[:57]}..."
-    return f"it is {given}, but {re.sub(r'^(Input|String|Value) ', 'it ', message)}."
+    shown = json.dumps(problem["input"], default=str, ensure_ascii=False)
+    shown = shown if len(shown) <= 60 else f"{shown[:57]}..."
+    return f"it is {shown}, but {re.sub(r'^(Input|String|Value) ', 'it ', message)}."

@@ -32,7 +32,7 @@ class Hooks:
 
     @pluggy.HookspecMarker(GROUP)
     def amuse_java_features(self) -> Mapping[str, Sequence[Any]]:
-        """For `import-amuse`: the features, as tasks name them, behind each id of Java AMUSE."""
+        """The features, as tasks name them, that `import-amuse` uses for each id of Java AMUSE."""
         return {}
 
     @pluggy.HookspecMarker(GROUP)
@@ -161,10 +161,10 @@ class Registry:
         """The plugin that a task file means by `spec`: `"name"` or `{"name": ..., ...}`."""
         return base.model_validate(spec, context=Scope(self, folder))
 
-    def parameters(self, model: type[M], **given: Any) -> M:
+    def parameters(self, model: type[M], **values: Any) -> M:
         """A parameter set with these values and otherwise its defaults, or else every problem."""
         try:
-            return model.model_validate(given, context=Scope(self))
+            return model.model_validate(values, context=Scope(self))
         except ValidationError as error:
             problems = (f"{'.'.join(map(str, p['loc']))}: {explain(p)}" for p in error.errors())
             raise InvalidInputError(*problems) from None

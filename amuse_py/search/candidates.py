@@ -51,10 +51,12 @@ def _scored(batch: CandidateBatch) -> State:
                 except AmuseError as error:  # A refusal rules out this candidate only.
                     errors[index] = f"{job.title}: {error}"
     values = np.full((len(errors), len(batch.objectives)), np.nan)
-    for row, given, refusal in zip(values, predictions, errors, strict=True):
+    for row, fold_predictions, refusal in zip(values, predictions, errors, strict=True):
         if not refusal:
             # As in a validation, a measure is taken once over the predictions of all the folds.
-            pooled = pool_folds(zip((job.truths for job in batch.jobs), given, strict=True))
+            pooled = pool_folds(
+                zip((job.truths for job in batch.jobs), fold_predictions, strict=True)
+            )
             row[:] = [_value(measure, pooled.get(test)) for measure, test in batch.objectives]
     return {"values": values, "errors": errors}
 

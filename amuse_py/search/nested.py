@@ -72,7 +72,7 @@ class SearchResult:
 class TunedModel(NamedTuple):
     spec: ModelSpec
     results: tuple[SearchResult, ...]
-    """One for each search that it had."""
+    """The result of each of the model's searches."""
 
 
 def tune(
@@ -91,7 +91,7 @@ def tune(
 
 
 def groups_of(work: Schedulers, specs: Sequence[ModelSpec]) -> Groups:
-    """For models outside a validation. A published split parts the groups that span it."""
+    """The groups of a model outside a validation. A published split parts those that span it."""
     groups = Groups(work.tracks, [dataset for spec in specs for dataset in spec.datasets])
     columns = {search.validation.published() for spec in specs for search in spec.searches}
     if len(columns) == 1 and (column := columns.pop()):

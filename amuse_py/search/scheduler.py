@@ -11,7 +11,7 @@ from amuse_py.search.candidates import CandidateBatch, score_candidates
 from amuse_py.search.search import Search, SearchHistory
 
 BATCHES_PER_WORKER = 4
-"""In one round of one search. More would overrun a budget in seconds by more."""
+"""A worker's batches in one round of a search. More would further overrun a time budget."""
 
 
 class SearchScheduler:

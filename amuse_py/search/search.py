@@ -88,7 +88,7 @@ class Search:
 
     @cached_property
     def columns(self) -> list[tuple[Column, ...]]:
-        """For each setting, those that a candidate may keep."""
+        """For each setting, the columns that a candidate may keep."""
         return [job.estimator.foresee(job.columns)[1] for job, *_ in self.whole_jobs]
 
     @property

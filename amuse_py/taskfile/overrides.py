@@ -25,12 +25,12 @@ def override(
         raise InvalidInputError(f"--set {option}: write ID.KEY=VALUE with the id of a step.{hint}")
     keys = [target]
     if step is not None:
-        index, own = ids.index(step), target.removeprefix(f"{step}.").split(".")
-        keys = ["steps", str(index), *own]
-        given = document.value["steps"][index]
-        if own[0] in (rivals := exclusive(given.get("type"))):
-            for other in rivals - {own[0]}:
-                given.pop(other, None)
+        index, step_keys = ids.index(step), target.removeprefix(f"{step}.").split(".")
+        keys = ["steps", str(index), *step_keys]
+        step_value = document.value["steps"][index]
+        if step_keys[0] in (rivals := exclusive(step_value.get("type"))):
+            for other in rivals - {step_keys[0]}:
+                step_value.pop(other, None)
     try:
         document.value = replaced(document.value, keys, _from_here(_value(text)))
     except (IndexError, ValueError) as error:

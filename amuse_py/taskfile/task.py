@@ -141,8 +141,8 @@ def read_task(document: Document, registry: Registry, options: Iterable[str] = (
     except ValidationError as error:
         task.problems += [(problem["loc"], explain(problem)) for problem in error.errors()]
     for index, (id, step) in enumerate(zip(ids, top["steps"], strict=True)):
-        given = {"seed": seed or task.settings.seed, **step, "id": id}
-        task.steps.append(_step(task, given, ("steps", index)))
+        step_keys = {"seed": seed or task.settings.seed, **step, "id": id}
+        task.steps.append(_step(task, step_keys, ("steps", index)))
     return task
 
 
@@ -198,7 +198,7 @@ def _step(task: Task, step: dict[str, Any], location: Location) -> ParsedStep:
 
 
 def _step_type(task: Task, name: str, input: Any) -> StepType:
-    """Of the types with this name, the one that takes what the input makes."""
+    """The step type of this name that takes what the input makes."""
     earlier = (step for step in reversed(task.steps) if input is None or str(input) == step.id)
     made = next((step.plugin and step.plugin.makes for step in earlier), None)
     namesakes = step_types(task.registry, name)
@@ -214,14 +214,14 @@ def _step_type(task: Task, name: str, input: Any) -> StepType:
 def _params(
     task: Task, plugin: StepType, expanded: ExpandedValue, location: Location
 ) -> Step[Any] | None:
-    scope, given = Scope(task.registry, task.folder), expanded.value
+    scope, stated = Scope(task.registry, task.folder), expanded.value
     try:
-        params = plugin.model_validate(given, context=scope)
+        params = plugin.model_validate(stated, context=scope)
     except ValidationError as error:
         problems = _distinct(error)
     else:
         # pydantic turns text from `--set` into plain text, which would forget its folder.
-        texts = {key: text for key, text in given.items() if isinstance(text, CommandLineText)}
+        texts = {key: text for key, text in stated.items() if isinstance(text, CommandLineText)}
         return params.model_copy(update={k: t for k, t in texts.items() if getattr(params, k) == t})
     task.problems += [(expanded.locate(location, p["loc"]), explain(p)) for p in problems]
     # A step whose fault lies elsewhere can still show whether its inputs and columns exist.
@@ -231,7 +231,7 @@ def _params(
         return None
     required = (key for key, field in plugin.model_fields.items() if field.is_required())
     rest: dict[str, Any] = {key: [] for key in required if key in faulty}
-    rest |= {key: value for key, value in given.items() if key not in faulty}
+    rest |= {key: value for key, value in stated.items() if key not in faulty}
     with suppress(ValidationError):
         return plugin.model_validate(rest, context=scope)
     return None

@@ -9,7 +9,7 @@ from amuse_py.plugin import Host, Item, Listing, Source
 TABLE = Path(__file__).parent / "bank" / "notes.csv"
 
 
-class Notes(Source):
+class NoteSource(Source):
     """The bundled bank: one-second notes of 17 instruments, and the hits of a drum kit.
 
     There are 12 of each, mono at 22,050 Hz, rendered from the FluidR3 SoundFont (Frank Wen, MIT

@@ -18,7 +18,7 @@ FAMILIES = {
     "erhu fiddle fujara harmonium kalimba koto melodica shamisen shehnai sitar tabla",
     "drums": "drums",
 }
-"""For tables without a `family` column. After Vatolkin (2018) and General MIDI."""
+"""Instrument families for tables without that column, after Vatolkin (2018) and General MIDI."""
 SEMITONES = {"C": 0, "D": 2, "E": 4, "F": 5, "G": 7, "A": 9, "B": 11}
 ACCIDENTALS = {"": 0, "#": 1, "♯": 1, "s": 1, "b": -1, "♭": -1}
 TRIES = 4096
@@ -106,11 +106,11 @@ def split_samples(
     train: Side = {}
     test: Side = {}
     ways = defaultdict(list)
-    for name, own in instruments.items():
-        way, in_test = _split_instrument(own, tested, rng)
+    for name, instrument_samples in instruments.items():
+        way, in_test = _split_instrument(instrument_samples, tested, rng)
         ways[way].append(name)
-        train[name] = [own[index] for index in np.flatnonzero(~in_test)]
-        test[name] = [own[index] for index in np.flatnonzero(in_test)]
+        train[name] = [instrument_samples[index] for index in np.flatnonzero(~in_test)]
+        test[name] = [instrument_samples[index] for index in np.flatnonzero(in_test)]
     notes = [f"Training and test use {way}: {', '.join(names)}." for way, names in ways.items()]
     return train, test, notes
 
@@ -120,11 +120,11 @@ def _test_sources(instruments: Side, rng: np.random.Generator) -> set[str]:
 
     One choice serves all instruments, so that a studio's sound stays on one side too.
     """
-    sources = sorted({sample.source for own in instruments.values() for sample in own})
+    sources = sorted({sample.source for samples in instruments.values() for sample in samples})
     columns = {source: column for column, source in enumerate(sources)}
     counts = np.zeros((len(sources), len(instruments)))
-    for number, own in enumerate(instruments.values()):
-        np.add.at(counts[:, number], [columns[sample.source] for sample in own], 1)
+    for number, samples in enumerate(instruments.values()):
+        np.add.at(counts[:, number], [columns[sample.source] for sample in samples], 1)
     choices = rng.random((TRIES, len(sources))) < 0.5
     shares = choices @ counts / counts.sum(axis=0)
     smaller = np.minimum(shares, 1 - shares)
@@ -133,24 +133,24 @@ def _test_sources(instruments: Side, rng: np.random.Generator) -> set[str]:
 
 
 def _split_instrument(
-    own: Sequence[Sample], tested: set[str], rng: np.random.Generator
+    samples: Sequence[Sample], tested: set[str], rng: np.random.Generator
 ) -> tuple[str, Mask]:
     """The strictest way to split one instrument's samples, and which of them it tests."""
-    sources = [sample.source for sample in own]
+    sources = [sample.source for sample in samples]
     if all(sources) and len(set(sources)) > 1:
         in_test = np.array([source in tested for source in sources])
         separated = in_test.any() and not in_test.all()
         return "disjoint recording sources", in_test if separated else _upper_half(sources)
-    keys = [sample.key for sample in own if sample.key is not None]
-    if len(keys) == len(own) and len(set(keys)) > 1:
+    keys = [sample.key for sample in samples if sample.key is not None]
+    if len(keys) == len(samples) and len(set(keys)) > 1:
         return "disjoint pitch ranges (low to train, high to test)", _upper_half(keys)
-    if len(own) == 1:
+    if len(samples) == 1:
         raise AmuseError(
-            f"'{own[0].instrument}' has one sample, and training and test need one each. "
+            f"'{samples[0].instrument}' has one sample, and training and test need one each. "
             "Add another, or leave it out of `instruments`."
         )
     way = "different files, for want of a second source or of pitches"
-    return way, rng.permutation(len(own)) >= len(own) / 2
+    return way, rng.permutation(len(samples)) >= len(samples) / 2
 
 
 def _upper_half(values: Sequence[str] | Sequence[float]) -> Mask:

@@ -44,13 +44,13 @@ class Adaptation(Unit):
         """The linear-phase filter that adds `difference` to the profile."""
 
     def degrade(self, audio: Audio, drawn: Drawn, host: Host) -> Floats:
-        if (own := self.profile(audio)) is None:
+        if (current := self.profile(audio)) is None:
             return audio.samples
         if self.file:
             target = read_recording(self.file, host)
         else:
             target = _steady(self.stand_in, audio.rate)
-        response = self.response(_target_profile(self, target, audio.rate) - own, audio.rate)
+        response = self.response(_target_profile(self, target, audio.rate) - current, audio.rate)
         delay = response.length // 2
         result = convolve(audio.samples, response, 0 if self.toolbox else delay)
         result = at_level_of(audio.samples, result)

@@ -12,7 +12,7 @@ from amuse_py.plugin import Audio, Floats
 
 EPSILON = 2.0**-52
 FULL_SCALE = 0.999
-"""Where the toolbox puts the peak."""
+"""The level to which the toolbox scales the peak."""
 BLOCKS_AT_ONCE = 8
 SUMMED_AT_ONCE = 1 << 14
 

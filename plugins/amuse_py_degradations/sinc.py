@@ -67,7 +67,7 @@ def _read(source: Floats, table: Floats, knots: Floats, step: int, target: Float
         part = target[first : first + step]
         for index in range(len(part)):
             position = origin + slope * index
-            # Unsigned indices spare the test for a negative one, which would stop vectorising.
+            # Unsigned indices avoid the test for a negative one, which would stop vectorising.
             whole = np.uint64(position)
             row = np.uint64((position - whole) * phases + 0.5) * taps
             total = np.float32(0)

@@ -70,8 +70,8 @@ def stretch(audio: Audio, speed: float, length: int) -> Floats:
     turns = np.ones(size // 2 + 1, np.complex64)
     for first in range(0, count, FRAMES_AT_ONCE):
         previous = starts[:-1][first : first + FRAMES_AT_ONCE]
-        own = starts[1:][first : first + FRAMES_AT_ONCE]
-        spectra = _spectra(audio.samples, own, window)
+        block_starts = starts[1:][first : first + FRAMES_AT_ONCE]
+        spectra = _spectra(audio.samples, block_starts, window)
         # Each frame must take on the phases that its predecessor reaches one hop later.
         sequels = _spectra(audio.samples, previous + hop, muted)
         # Until a frame's middle reaches the audio, the attack is left as it is.
@@ -79,7 +79,7 @@ def stretch(audio: Audio, speed: float, length: int) -> Floats:
         frames = scipy.fft.irfft(spectra, size)
         frames *= closing
         for part, pieces in enumerate(np.split(frames, OVERLAP, axis=2)):
-            result[:, first + part : first + part + len(own)] += pieces
+            result[:, first + part : first + part + len(block_starts)] += pieces
     return result.reshape(audio.channels, -1)[:, size - hop :][:, :length]
 
 

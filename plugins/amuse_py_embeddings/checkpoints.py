@@ -36,7 +36,7 @@ class Checkpoint:
 
     @property
     def trusted(self) -> bool:
-        """Only the environment grants this, so that no task or model file can."""
+        """Whether its code may run. Only the environment grants this, not a task or model file."""
         return self.revision in os.environ.get(TRUST, "").replace(",", " ").split()
 
     def files(self, *patterns: str) -> list[Path]:

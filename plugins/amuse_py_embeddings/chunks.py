@@ -26,7 +26,7 @@ class Chunk(NamedTuple):
         return np.pad(part, [(0, max(shortest - len(part), 0))] + [(0, 0)] * (part.ndim - 1))
 
     def place(self, rows: Floats, span: int) -> tuple[Floats, Floats]:
-        """Of output rows that cover `span` positions, those that are neither padding nor overlap,
+        """The output rows, covering `span` positions, that are neither padding nor overlap,
         and their centres."""
         step, length = span / len(rows), self.stop - self.start
         first = round((self.new - self.start) / step) if len(rows) > 1 else 0

@@ -103,7 +103,7 @@ class Encoder:
 
     def _window(self) -> int | None:
         inputs = (self._prepared(np.zeros((1, n * self.rate), np.float32)) for n in (1, 2))
-        short, long = (given[self.extractor.model_input_names[0]].shape for given in inputs)
+        short, long = (batch[self.extractor.model_input_names[0]].shape for batch in inputs)
         if short != long:
             return None
         if not hasattr(self.extractor, "n_samples"):

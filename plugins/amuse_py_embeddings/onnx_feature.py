@@ -12,7 +12,7 @@ from amuse_py_embeddings.checkpoints import RELATIVE_NAME, find_onnx, path_or_id
 from amuse_py_embeddings.chunks import SHORTEST, joined, split
 
 if TYPE_CHECKING:
-    from amuse_py_embeddings.onnx_network import Network
+    from amuse_py_embeddings.onnx_network import OnnxNetwork
 
 LIBRARIES = ("huggingface_hub", "onnx", "onnxruntime")
 
@@ -110,11 +110,12 @@ class Onnx(FrameFeature):
         if self.input is None:
             found = joined(self._outputs(signal.samples[:, None], signal.rate))
             return Frames(found.values, found.times / signal.rate)
-        given = self.input.of(signal)
-        rate = 1 / float(np.median(np.diff(given.times))) if len(given) > 1 else 1.0
-        found = joined(self._outputs(given.values, rate))
+        input_frames = self.input.of(signal)
+        rate = 1 / float(np.median(np.diff(input_frames.times))) if len(input_frames) > 1 else 1.0
+        found = joined(self._outputs(input_frames.values, rate))
         return Frames(
-            found.values, np.interp(found.times, np.arange(len(given)) + 0.5, given.times)
+            found.values,
+            np.interp(found.times, np.arange(len(input_frames)) + 0.5, input_frames.times),
         )
 
     def _outputs(self, values: Floats, rate: float) -> Iterator[Frames]:
@@ -123,8 +124,8 @@ class Onnx(FrameFeature):
         size = network.length or max(round(self.seconds * rate), network.shortest)
         chunks = split(len(values), size, int(SHORTEST * rate))
         inputs = [self._scaled(chunk.cut(values, network.shortest)) for chunk in chunks]
-        for chunk, given, rows in zip(chunks, inputs, network.run(inputs), strict=True):
-            yield Frames(*chunk.place(rows, len(given)))
+        for chunk, chunk_input, rows in zip(chunks, inputs, network.run(inputs), strict=True):
+            yield Frames(*chunk.place(rows, len(chunk_input)))
 
     def _scaled(self, x: Floats) -> Floats:
         x = self.log.apply(x) if self.log else x
@@ -135,7 +136,7 @@ class Onnx(FrameFeature):
         )
         return (x - mean) / deviation
 
-    def _network(self) -> "Network":
+    def _network(self) -> "OnnxNetwork":
         from amuse_py_embeddings.onnx_network import network
 
         columns = len(self.input.columns()) if self.input else 1

@@ -16,7 +16,7 @@ from amuse_py_embeddings.checkpoints import find_onnx, first_line
 MAX_COLUMNS = 1 << 16
 
 
-class Network:
+class OnnxNetwork:
     """Takes chunks of shape (length, columns), and gives rows of shape (count, width) for each."""
 
     def __init__(
@@ -29,8 +29,8 @@ class Network:
     ) -> None:
         self.session, self.columns = session, columns
         inputs = session.get_inputs()
-        if [given.type for given in inputs] != ["tensor(float)"]:
-            found = ", ".join(f"{given.name} ({given.type})" for given in inputs)
+        if [node.type for node in inputs] != ["tensor(float)"]:
+            found = ", ".join(f"{node.name} ({node.type})" for node in inputs)
             raise AmuseError(f"it must take one tensor of float32, and takes {found}.")
         self.input = inputs[0]
         sizes = [size if isinstance(size, int) and size > 0 else None for size in self.input.shape]
@@ -68,9 +68,9 @@ class Network:
             case [order]:
                 return order, sizes[order]
             case []:
-                given = "samples" if self.columns == 1 else f"frames of {self.columns} columns"
+                input_kind = "samples" if self.columns == 1 else f"frames of {self.columns} columns"
                 raise AmuseError(
-                    f"it takes the shape {self.input.shape}, which {given} do not fit. "
+                    f"it takes the shape {self.input.shape}, which {input_kind} do not fit. "
                     "Say in `input` what it was trained on."
                 )
         raise AmuseError(
@@ -157,11 +157,11 @@ def _session(files: Sequence[Path], output: str | None) -> Any:
 
 
 @cache
-def network(model: str, file: str, revision: str, output: str | None, *layout: Any) -> Network:
+def network(model: str, file: str, revision: str, output: str | None, *layout: Any) -> OnnxNetwork:
     """The network of a resolved revision, loaded once in each process."""
     files, _ = find_onnx(model, file, revision)
     try:
-        return Network(_session(files, output), *layout)
+        return OnnxNetwork(_session(files, output), *layout)
     except Exception as error:  # Each damaged file fails in its own way.
         reason = error if isinstance(error, AmuseError) else f"{first_line(error)}."
         name = model if os.path.isfile(model) else f"{file} of {model}"

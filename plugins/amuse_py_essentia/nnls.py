@@ -74,7 +74,7 @@ class Nnls(Essentia, FrameFeature):
     """Whether to explain overtones away by least squares; if not, they count as notes."""
 
 
-class SemitoneSpectrum(Nnls):
+class EssentiaSemitoneSpectrum(Nnls):
     """The strength of each of 84 notes, from A0 (27.5 Hz) up, with overtones explained away.
 
     essentia's tuned and whitened log-frequency spectrum is fitted, by non-negative least squares,
@@ -91,7 +91,7 @@ class SemitoneSpectrum(Nnls):
         return _semitones(signal, self.transcribe)
 
 
-class NnlsChroma(Nnls):
+class EssentiaNnlsChroma(Nnls):
     """The 12 pitch classes, from C, of `essentia.semitone_spectrum`, favouring the middle notes.
 
     They are not normalised. Silence gives 0.
@@ -106,7 +106,7 @@ class NnlsChroma(Nnls):
         return _folded(_semitones(signal, self.transcribe), NOTES)
 
 
-class BassChroma(NnlsChroma):
+class EssentiaBassChroma(EssentiaNnlsChroma):
     """The 12 pitch classes, from C, of the lowest three octaves of `essentia.semitone_spectrum`.
 
     They are not normalised. Silence gives 0.

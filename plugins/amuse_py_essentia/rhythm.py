@@ -35,7 +35,7 @@ class BeatFeature(Essentia):
     """The beat tracker. `degara` is faster, and its confidence is always 0."""
 
 
-class Rhythm(BeatFeature, TrackFeature):
+class EssentiaRhythm(BeatFeature, TrackFeature):
     """The tempo, `bpm`, and its `confidence` (0 to 5.32), from essentia's `RhythmExtractor2013`.
 
     Silence and clips too short for two beats give 0 in both.
@@ -51,7 +51,7 @@ class Rhythm(BeatFeature, TrackFeature):
         return [pulse.bpm, pulse.confidence]
 
 
-class Beats(BeatFeature, EventFeature):
+class EssentiaBeats(BeatFeature, EventFeature):
     """The beats of essentia's `RhythmExtractor2013`.
 
     Silence and clips too short for two beats have none.

@@ -52,7 +52,7 @@ class Tonal(Essentia):
     """The step between frames in samples."""
 
 
-class Tuning(Tonal, TrackFeature):
+class EssentiaTuning(Tonal, TrackFeature):
     """The frequency in Hz to which the track's A is tuned, from essentia's `TuningFrequency`.
 
     It is the commonest deviation of the spectral peaks from equal temperament, to the cent.
@@ -84,7 +84,7 @@ class Hpcp(Tonal, FrameFeature):
         return np.roll(_hpcp(signal, self.size), -self.size // 4, axis=1)
 
 
-class Chords(Tonal, FrameFeature):
+class EssentiaChords(Tonal, FrameFeature):
     """The major or minor triad of each frame, from essentia's `ChordsDetection`.
 
     Of 24 columns, the chord's holds 1, so their means are the share of time that each chord takes.
@@ -114,7 +114,7 @@ class Chords(Tonal, FrameFeature):
         return np.where((profiles.any(axis=1) & (strengths > 0))[:, None], values, 0)
 
 
-class Key(Tonal, TrackFeature):
+class EssentiaKey(Tonal, TrackFeature):
     """The track's key, from essentia's `KeyExtractor`.
 
     The columns are `tonic` (semitones above C), `minor` (1, or 0 for major) and `strength` (the

@@ -26,7 +26,7 @@ class Error(Measure):
 
 
 class AbsoluteError(Error):
-    """The mean of |truth − prediction|. A class is a truth of 0 or 1, beside its score."""
+    """The mean of |truth − prediction|. A class is a truth of 0 or 1, against its score."""
 
     name = "absolute_error"
 
@@ -149,7 +149,7 @@ class RankMeasure(Measure):
 class Ranking(RankMeasure):
     @abstractmethod
     def formula(self, members: Floats, others: Floats) -> Floats:
-        """From the weight at each level of score, the highest first; (levels, weightings)."""
+        """The measure from the weights (levels, weightings) at each score, the highest first."""
 
     def of(self, outcome: Outcome, index: int, scores: Ints) -> Floats:
         outcome.require_classes()
@@ -158,7 +158,7 @@ class Ranking(RankMeasure):
         steps = np.unique(-scores[member])
         levels = np.searchsorted(steps, -scores) + np.searchsorted(steps, -scores, "right")
         sides = [
-            _tally(outcome, levels, 2 * len(steps) + 1, 1.0 * own) for own in (member, ~member)
+            _tally(outcome, levels, 2 * len(steps) + 1, 1.0 * side) for side in (member, ~member)
         ]
         pieces = _pieces(outcome, 2 * len(steps) + 1)
         return np.concatenate([self.formula(sides[0] @ w, sides[1] @ w) for w in pieces])
@@ -187,7 +187,7 @@ class AveragePrecision(Ranking):
 class RankCorrelation(RankMeasure):
     @abstractmethod
     def formula(self, outcome: Outcome, truth: Ints, scores: Ints, weights: Floats) -> Floats:
-        """For weights of the shape (blocks, weightings)."""
+        """The correlation under weights of the shape (blocks, weightings)."""
 
     def of(self, outcome: Outcome, index: int, scores: Ints) -> Floats:
         truth, pieces = _ranks(outcome.memberships[:, index]), _pieces(outcome, len(scores))
@@ -287,7 +287,7 @@ def _concordance(ranks: Ints, scores: Ints, blocks: Ints, weights: Floats) -> Fl
 
 
 def _ranks(values: Floats) -> Ints:
-    """From 0 without gaps. Rounding keeps floating-point noise from breaking ties."""
+    """Ranks from 0 without gaps. Rounding keeps floating-point noise from breaking ties."""
     return np.unique(values.round(12), return_inverse=True)[1]
 
 

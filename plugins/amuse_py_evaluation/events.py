@@ -23,7 +23,7 @@ class EventMeasure(Measure):
 
     @abstractmethod
     def formula(self, hits: Floats, called: Floats, true: Floats, deviation: Floats) -> Floats:
-        """From the numbers of events, and the hits' total distance in seconds."""
+        """The measure from the numbers of events, and the hits' total distance in seconds."""
 
     def per_class(self, outcome: Outcome) -> Floats:
         from mir_eval.util import match_events

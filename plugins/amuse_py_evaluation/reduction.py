@@ -15,8 +15,8 @@ class Ratio(Measure):
     is_cost = True
 
     @abstractmethod
-    def terms(self, *facts: Floats) -> tuple[Floats, Floats]:
-        """Each item's part of the two totals, from the facts in `needs`."""
+    def terms(self, *quantities: Floats) -> tuple[Floats, Floats]:
+        """Each item's part of the two totals, from the quantities in `needs`."""
 
     def per_class(self, outcome: Outcome) -> Floats:
         used, whole = outcome.total(np.column_stack(self.terms(*map(outcome.fact, self.needs)))).T
@@ -32,14 +32,14 @@ class Features(Ratio):
     name = "features"
     needs = ("columns",)
 
-    def terms(self, *facts: Floats) -> tuple[Floats, Floats]:
-        return facts[0], np.ones(len(facts[0]))
+    def terms(self, *quantities: Floats) -> tuple[Floats, Floats]:
+        return quantities[0], np.ones(len(quantities[0]))
 
 
 class Share(Ratio):
-    def terms(self, *facts: Floats) -> tuple[Floats, Floats]:
-        """The last fact is the whole."""
-        return np.prod(facts[:-1], axis=0), facts[-1]
+    def terms(self, *quantities: Floats) -> tuple[Floats, Floats]:
+        """The last quantity is the whole, and the product of the others is the part."""
+        return np.prod(quantities[:-1], axis=0), quantities[-1]
 
 
 class FeatureShare(Share):

@@ -131,10 +131,10 @@ def extremes(tile: Floats, bands: Ints) -> Floats:
                 ranks[rank, 0, t], ranks[rank, 1, t] = (_HUGE, 0.0) if rank else (0.0, _HUGE)
         for k in range(first, stop):
             for step in range(n):  # An insertion sort without branches.
-                own, before, new = ranks[n - step], ranks[n - step - 1], tile[k]
+                current, before, new = ranks[n - step], ranks[n - step - 1], tile[k]
                 for t in range(width):
-                    own[0, t] = min(own[0, t], max(before[0, t], new[t]))
-                    own[1, t] = max(own[1, t], min(before[1, t], new[t]))
+                    current[0, t] = min(current[0, t], max(before[0, t], new[t]))
+                    current[1, t] = max(current[1, t], min(before[1, t], new[t]))
         for rank in range(1, n + 1):
             for t in range(width):
                 means[0, band, t] += ranks[rank, 0, t] / np.float32(n)

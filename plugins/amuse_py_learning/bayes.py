@@ -22,7 +22,9 @@ class NaiveBayes(SupervisedClassifier):
 
     def _fit(self, rows: Rows, rng: np.random.Generator) -> State:
         members = rows.y.T > 0
-        means, spreads = np.stack([moments(rows.x[own], rows.weights[own]) for own in members], 1)
+        means, spreads = np.stack(
+            [moments(rows.x[mask], rows.weights[mask]) for mask in members], 1
+        )
         priors = rows.weights @ rows.y / rows.weights.sum()
         origin = priors @ means
         overall = np.sqrt(priors @ (spreads**2 + (means - origin) ** 2))

@@ -30,7 +30,7 @@ class C45(TreeClassifier):
     min_leaf: float = Field(2.0, ge=1)
     """The least weight of rows on each side of a test (-M)."""
     prune: bool = True
-    """If false, only subtrees that mend no training error are removed (-U)."""
+    """Whether to prune. If false, only subtrees that mend no training error are removed (-U)."""
     subtree_raising: bool = True
     """Whether pruning may replace a node by its heavier branch (false is -S)."""
 
@@ -41,7 +41,7 @@ class C45(TreeClassifier):
         return super()._as_classes(rows)
 
     def _fit(self, rows: Rows, rng: np.random.Generator) -> State:
-        builder = _Builder(rows, self)
+        builder = _TreeBuilder(rows, self)
         root = builder.grow()
         if self.prune:
             builder.prune(root)
@@ -61,10 +61,10 @@ class _Node:
     threshold: float = 0.0
     children: tuple["_Node", ...] = ()
     errors: float = 0.0
-    """Of the leaves below it: counted while growing, estimated while pruning."""
+    """The errors of the leaves below it: counted while growing, estimated while pruning."""
 
 
-class _Builder:
+class _TreeBuilder:
     def __init__(self, rows: Rows, settings: C45) -> None:
         self.settings = settings
         self.splitter = Splitter(rows, settings.min_leaf)

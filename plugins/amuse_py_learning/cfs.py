@@ -112,7 +112,7 @@ class _Space:
         self.empty = _Subset(np.zeros(width, bool), 0, 0.0, np.zeros(width, np.int64))
 
     def correlations(self, column: int) -> Ints:
-        """With each other column. Weka counts none at all as 1, which keeps idle columns out."""
+        """A column's correlation with each other one. As in Weka, none at all counts as 1."""
         if column not in self._known:
             binned, found = self._binned, np.zeros(len(self.relevance), np.int64)
             if entropy := binned.entropies[column]:

@@ -9,7 +9,7 @@ from amuse_py_learning.arrays import native
 
 
 def xlogx_table(weights: Floats) -> Floats:
-    """What spares `sweep` its logarithms: `xlogx` of every count if all weights are 1."""
+    """The `xlogx` of every count if all weights are 1, so `sweep` needs no logarithms."""
     counts = np.arange(len(weights) + 1.0 if (weights == 1).all() else 0.0)
     return counts * np.log2(np.maximum(counts, 1))
 
@@ -34,14 +34,14 @@ def sweep(
             seen[label] += 1
             out[place + 1] = table[place + 1] - terms
         return
-    counts, own_terms = np.zeros(classes), np.zeros(classes)
+    counts, class_terms = np.zeros(classes), np.zeros(classes)
     for place in range(len(order)):
         label, weight = labels[order[place]], weights[order[place]]
         counts[label] += weight
         total += weight
         term = xlogx(counts[label])
-        terms += term - own_terms[label]
-        own_terms[label] = term
+        terms += term - class_terms[label]
+        class_terms[label] = term
         out[place + 1] = xlogx(total) - terms
 
 
@@ -119,10 +119,10 @@ class Binned:
 
     def __init__(self, rows: Rows) -> None:
         cuts = mdl_cuts(rows)
-        self.sizes = np.array([len(own) + 1 for own in cuts])
+        self.sizes = np.array([len(column_cuts) + 1 for column_cuts in cuts])
         self.bins = np.empty(rows.x.shape[::-1], np.uint32)
-        for column, own in enumerate(cuts):
-            self.bins[column] = own.searchsorted(rows.x[:, column])
+        for column, column_cuts in enumerate(cuts):
+            self.bins[column] = column_cuts.searchsorted(rows.x[:, column])
         self.shares = rows.weights / rows.weights.sum()
         self.entropies = np.zeros(len(cuts))
         """Each column's entropy."""
@@ -149,9 +149,9 @@ def _joint_entropies(
 ) -> Floats:
     entropies = np.zeros(len(columns))
     for place, column in enumerate(columns):
-        cells, own = np.zeros(sizes[column] * size), bins[column]
+        cells, column_bins = np.zeros(sizes[column] * size), bins[column]
         for row in range(len(codes)):
-            cells[own[row] * np.uint32(size) + codes[row]] += shares[row]
+            cells[column_bins[row] * np.uint32(size) + codes[row]] += shares[row]
         for share in cells:
             if share > 0:
                 entropies[place] -= share * math.log2(share)

@@ -46,7 +46,9 @@ class RandomForest(Forest, TreeClassifier):
         """Calibration needs no fine scores, so the inner folds grow a third of the trees."""
         small = self.model_copy(update={"trees": max(self.trees // 3, min(self.trees, 30))})
         state = self._fit(rows, rng)
-        return state, cross_predict(rows, lambda own, x: small.predict(small.fit(own, rng), x), rng)
+        return state, cross_predict(
+            rows, lambda train, x: small.predict(small.fit(train, rng), x), rng
+        )
 
 
 class RandomForestRegressor(Forest, Regressor):
@@ -152,7 +154,7 @@ def _grow(
     # A node numbers only the classes that it holds, so that many classes cost little lower down.
     slots, present, totals = np.full(classes, -1), np.zeros(classes, np.int64), np.zeros(classes)
     cells, amounts = np.zeros(count, np.uint32), np.zeros(count)
-    own, histogram = np.zeros(count, np.uint16), np.zeros(classes * BUCKETS)
+    node_ranks, histogram = np.zeros(count, np.uint16), np.zeros(classes * BUCKETS)
     sums = np.zeros((3, BUCKETS))
     stops[0], node, nodes, filled = count, 0, 1, 0
     while node < nodes:
@@ -176,7 +178,14 @@ def _grow(
             swap = drawn + (seed * (width - drawn) >> 31)
             candidates[drawn], candidates[swap] = candidates[swap], candidates[drawn]
             purity, cut = _best_cut(
-                ranks[candidates[drawn]], rows, cells, amounts, totals[:held], own, histogram, sums
+                ranks[candidates[drawn]],
+                rows,
+                cells,
+                amounts,
+                totals[:held],
+                node_ranks,
+                histogram,
+                sums,
             )
             if purity > best:
                 best, chosen, limit = purity, candidates[drawn], cut
@@ -209,7 +218,7 @@ def _best_cut(
     cells: Ints,
     amounts: Floats,
     totals: Floats,
-    own: Ints,
+    node_ranks: Ints,
     histogram: Floats,
     sums: Floats,
 ) -> tuple[float, int]:
@@ -219,13 +228,15 @@ def _best_cut(
     """
     low, high = RANKS, 0
     for place in range(len(rows)):
-        own[place] = rank = ranks[rows[place]]
+        node_ranks[place] = rank = ranks[rows[place]]
         low, high = min(low, rank), max(high, rank)
     if low == high:
         return -1.0, 0
     factor = ((min(BUCKETS, 2 * len(rows)) << 32) - 1) // (high - low)
     for place in range(len(rows)):
-        histogram[cells[place] + np.uint32((own[place] - low) * factor >> 32)] += amounts[place]
+        histogram[cells[place] + np.uint32((node_ranks[place] - low) * factor >> 32)] += amounts[
+            place
+        ]
     last = (high - low) * factor >> 32
     for bucket in range(last):
         sums[0, bucket] = sums[1, bucket] = sums[2, bucket] = 0.0

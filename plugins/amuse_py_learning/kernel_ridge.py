@@ -113,9 +113,9 @@ def _triangular_product(triangle: Floats, other: Floats, lower: bool) -> Floats:
     """triangle @ other, without most of the products with zeros."""
     product = np.empty(other.shape)
     for start in range(0, len(triangle), BAND):
-        own = slice(start, start + BAND)
-        used = slice(0, own.stop) if lower else slice(start, None)
-        np.matmul(triangle[own, used], other[used], out=product[own])
+        band = slice(start, start + BAND)
+        used = slice(0, band.stop) if lower else slice(start, None)
+        np.matmul(triangle[band, used], other[used], out=product[band])
     return product
 
 
@@ -127,7 +127,7 @@ def _rows_by_group_size(groups: Ints) -> list[Ints]:
 
 
 def _fit_exact(gram: Floats, groups: Ints, y: Floats) -> tuple[Floats, Floats]:
-    """Without a group, its errors are its coefficients divided by its block of the inverse."""
+    """An exact fit. A held-out group's errors are its coefficients over its inverse's block."""
     root = inverse_cholesky(gram)
     coefficients, held_out = root.T @ (root @ y), y.copy()
     for members in _rows_by_group_size(groups):
@@ -147,20 +147,20 @@ def _fit_few_centres(
     left, right = ridge, np.zeros((len(centres), y.shape[1]))
     tests: list[tuple[Ints, Floats, Floats, Floats]] = []
     for fold in np.unique(folds):
-        own = np.flatnonzero(folds == fold)
-        wanted = len(own) < len(folds) and sum(len(test[0]) for test in tests) < MAX_HELD_OUT
-        kept = np.empty((min(len(own), MAX_HELD_OUT) * wanted, len(centres)), np.float32)
-        own_left, own_right = np.zeros(left.shape), np.zeros(right.shape)
-        for block in blocks(len(own), len(centres)):
-            design = _kernel(state, rows.x[own[block]], centres)
+        fold_rows = np.flatnonzero(folds == fold)
+        wanted = len(fold_rows) < len(folds) and sum(len(test[0]) for test in tests) < MAX_HELD_OUT
+        kept = np.empty((min(len(fold_rows), MAX_HELD_OUT) * wanted, len(centres)), np.float32)
+        fold_left, fold_right = np.zeros(left.shape), np.zeros(right.shape)
+        for block in blocks(len(fold_rows), len(centres)):
+            design = _kernel(state, rows.x[fold_rows[block]], centres)
             kept[block] = design[: len(kept[block])]
-            design *= roots[own[block]]
-            own_left += design.T @ design
-            own_right += design.T @ (y[own[block]] * roots[own[block]])
-        left += own_left
-        right += own_right
+            design *= roots[fold_rows[block]]
+            fold_left += design.T @ design
+            fold_right += design.T @ (y[fold_rows[block]] * roots[fold_rows[block]])
+        left += fold_left
+        right += fold_right
         if wanted:
-            tests.append((own[: len(kept)], kept, own_left, own_right))
+            tests.append((fold_rows[: len(kept)], kept, fold_left, fold_right))
     left[np.diag_indices_from(left)] *= 1 + 1e-10  # Equal centres would make it singular.
     held_out = np.full(y.shape, np.nan, np.float32)
     while tests:

@@ -36,7 +36,7 @@ class Linear(SupervisedClassifier):
 
     @abstractmethod
     def loss(self, margins: Floats, targets: Floats) -> Loss:
-        """Both have a row for each class; with two classes, for the second alone."""
+        """The arrays have a row for each class; with two classes, for the second alone."""
 
     @abstractmethod
     def scores(self, margins: Floats) -> Floats: ...

@@ -32,7 +32,7 @@ class Mlp(SupervisedClassifier):
     epochs: int = Field(40, ge=1, le=10_000)
     """How often a row is drawn on average. Small training sets get 500 batches at least."""
     learning_rate: float = Field(3e-3, gt=0, le=0.1)
-    """At the first step."""
+    """The learning rate at the first step."""
     weight_decay: float = Field(0.1, ge=0, le=10)
     """Each step shrinks the weights by this times the learning rate."""
     dropout: float = Field(0.2, ge=0, le=0.9)
@@ -75,10 +75,10 @@ class Mlp(SupervisedClassifier):
         error = (softmax(_through(layers[-1], inputs[-1])) - y) / len(x)
         error[np.abs(error) < 1e-12] = 0
         slopes: list[Floats] = []
-        for layer, given in zip(layers[::-1], inputs[::-1], strict=True):
-            slopes[:0] = given.T @ error, error.sum(axis=0)
-            if given is not x:
-                error = (error @ layer["weights"].T) * (given > 0) * boost
+        for layer, layer_input in zip(layers[::-1], inputs[::-1], strict=True):
+            slopes[:0] = layer_input.T @ error, error.sum(axis=0)
+            if layer_input is not x:
+                error = (error @ layer["weights"].T) * (layer_input > 0) * boost
         return slopes
 
     def _predict(self, state: State, x: Floats) -> Floats:

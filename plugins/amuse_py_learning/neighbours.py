@@ -21,7 +21,7 @@ from amuse_py_learning.checks import expect_amounts
 from amuse_py_learning.supervised import SupervisedClassifier, drop_zero_weights
 
 TILE = 256
-"""So many training rows are compared at once, which keeps the products in the cache."""
+"""How many training rows are compared at once, which keeps the products in the cache."""
 SINGLE_PRECISION = 4e-6
 """Bounds the error of a product in float32, as a share of the squared length of its factors."""
 
@@ -39,13 +39,13 @@ class Neighbours(Parameters):
         chosen, exponent = nearest_rows(known, x, self.neighbours), self.exponent()
 
         def vote(rows: slice) -> Floats:
-            own = chosen[rows]
-            shares = np.ones(own.shape)
+            indices = chosen[rows]
+            shares = np.ones(indices.shape)
             if exponent:
-                distances = np.linalg.norm(known[own] - x[rows, None], axis=2)
+                distances = np.linalg.norm(known[indices] - x[rows, None], axis=2)
                 least = distances.min(axis=1, keepdims=True)
                 shares = np.divide(least, distances, out=shares, where=distances > 0) ** exponent
-            return np.einsum("ij,ijk->ik", shares, votes[own])
+            return np.einsum("ij,ijk->ik", shares, votes[indices])
 
         width = chosen.shape[1] * (votes.shape[1] + x.shape[1] * bool(exponent))
         return np.concatenate([vote(rows) for rows in blocks(len(x), width)])
@@ -165,14 +165,14 @@ def _search(
     origin, found, squares = known[0], Nearest(len(x), count), np.empty(len(x))
     others = np.empty((TILE, x.shape[1]), dtype)
     for start in range(0, len(x), 16 * TILE):
-        own = slice(start, start + 16 * TILE)
-        block = np.subtract(x[own], origin, out=np.empty(x[own].shape, dtype))
-        squares[own] = np.vecdot(block, block)
+        span = slice(start, start + 16 * TILE)
+        block = np.subtract(x[span], origin, out=np.empty(x[span].shape, dtype))
+        squares[span] = np.vecdot(block, block)
         for first in range(0, len(known), TILE):
             tile = known[first : first + TILE]
             tile = np.subtract(tile, origin, out=others[: len(tile)])
             halves = np.vecdot(tile, tile) / 2
-            _insert(block @ tile.T, halves, first, found.nearness[own], found.chosen[own])
+            _insert(block @ tile.T, halves, first, found.nearness[span], found.chosen[span])
     return found, squares
 
 

@@ -82,16 +82,18 @@ class ReliefF(Ranker):
             members = np.flatnonzero(labels == label)
             others, count = x[members], min(self.neighbours, len(members))
             for block in blocks(len(probes), len(members) + count * x.shape[1]):
-                own = probes[block]
-                nearness = -_manhattan(x[own], others)
-                nearness[rows.tracks[own, None] == rows.tracks[members]] = -np.inf
-                nearest = Nearest(len(own), count)
+                probe_rows = probes[block]
+                nearness = -_manhattan(x[probe_rows], others)
+                nearness[rows.tracks[probe_rows, None] == rows.tracks[members]] = -np.inf
+                nearest = Nearest(len(probe_rows), count)
                 nearest.offer(nearness)
                 usable = np.isfinite(nearest.nearness)
-                rivalry = priors[label] * reciprocal(1 - priors[labels[own]])
-                pull = rows.weights[own] * np.where(labels[own] == label, -1, rivalry)
+                rivalry = priors[label] * reciprocal(1 - priors[labels[probe_rows]])
+                pull = rows.weights[probe_rows] * np.where(labels[probe_rows] == label, -1, rivalry)
                 pull = usable * (pull * reciprocal(usable.sum(axis=1)))[:, None]
-                scores += np.tensordot(pull, np.abs(others[nearest.chosen] - x[own, None]), 2)
+                scores += np.tensordot(
+                    pull, np.abs(others[nearest.chosen] - x[probe_rows, None]), 2
+                )
         return scores / rows.weights[probes].sum()
 
 

@@ -13,7 +13,7 @@ from amuse_py_learning.supervised import SupervisedClassifier, drop_zero_weights
 
 MAX_DIRECTIONS = 256
 MAX_SUPERVISED = 1024
-"""With more rows, whitening by the classes gains nothing and would need a second factorisation."""
+"""The most rows for whitening by the classes. With more it gains nothing, and costs time."""
 REWEIGHTINGS = 3
 NEAREST = 0.05
 """Added to a row's relative squared distance from its track's mean, to bound its weight."""
@@ -153,17 +153,17 @@ class RecommendedRegressor(Regressor):
             kernel_ridge.draw_centres(rows.weights, rng),
             DistanceMetric(*[rows.x[:0]] * 2),
         )
-        state, own = kernel_ridge.fit(rows, centres, metric, self.penalty, rng, hold_out=True)
+        state, estimates = kernel_ridge.fit(rows, centres, metric, self.penalty, rng, hold_out=True)
         mean, spread = moments(rows.y, rows.weights)
-        known, scale = ~np.isnan(own[:, 0]), reciprocal(spread)
-        guesses, truth = (own[known] - mean) * scale, (rows.y[known] - mean) * scale
+        known, scale = ~np.isnan(estimates[:, 0]), reciprocal(spread)
+        guesses, truth = (estimates[known] - mean) * scale, (rows.y[known] - mean) * scale
         weighted = guesses.T * rows.weights[known]
         # The ridge counts as one track for each target that speaks for no correction.
         ridge = len(mean) * np.eye(len(mean))
         mixing = np.linalg.solve(weighted @ guesses + ridge, weighted @ truth + ridge)
         mixing *= np.outer(scale, spread)
         held_out = np.full((len(kept), len(mean)), np.nan)
-        held_out[kept] = (own - mean) @ mixing + mean
+        held_out[kept] = (estimates - mean) @ mixing + mean
         return state | {"coefficients": state["coefficients"] @ mixing}, held_out
 
     def predict(self, state: State, x: Floats) -> Floats:
@@ -207,14 +207,14 @@ def _favouring_typical(x: Floats, weights: Floats, tracks: Ints) -> Floats:
         return weights
     order = np.argsort(tracks, kind="stable")
     starts = np.searchsorted(tracks[order], np.arange(len(totals)))
-    given = shares = weights / totals[tracks]
+    base_shares = shares = weights / totals[tracks]
     for _ in range(REWEIGHTINGS):
         squares = np.zeros(len(x))
         for columns in blocks(x.shape[1], len(x)):
             means = np.add.reduceat(x[order, columns] * shares[order, None], starts)
             offsets = x[:, columns] - means[tracks]
             squares += np.vecdot(offsets, offsets)
-        usual = np.bincount(tracks, given * squares).astype(np.float64)
-        shares = given / (squares * reciprocal(usual)[tracks] + NEAREST)
+        usual = np.bincount(tracks, base_shares * squares).astype(np.float64)
+        shares = base_shares / (squares * reciprocal(usual)[tracks] + NEAREST)
         shares /= np.bincount(tracks, shares)[tracks]
     return shares * totals[tracks]

@@ -50,7 +50,7 @@ class _RidgePath:
         self.products = axes.T @ (y if wide else x.T @ y)
 
     def coefficients(self, penalties: float | Floats) -> Floats:
-        """Of the `axes`, for one penalty or one for each target."""
+        """The coefficients of the `axes`, for one penalty or one for each target."""
         return self.products / (np.maximum(self.variances, 0)[:, None] + penalties)
 
 

@@ -26,7 +26,7 @@ class Unchanged(Columnwise):
         return x
 
     def check(self, state: State, width: int) -> None:
-        """It has no state."""
+        """The transform has no state to check."""
 
 
 class Scaler(Columnwise):
@@ -65,8 +65,8 @@ class Scaler(Columnwise):
 class ZScore(Scaler):
     """Scales each column to mean 0 and standard deviation 1 over the training rows.
 
-    Rows count by their weight. Degraded copies do not count beside originals, so that they leave
-    the scale of clean audio as it is. A column that is constant in the counted rows becomes 0.
+    Rows count by their weight. Degraded copies do not count if there are originals, so that they
+    leave the scale of clean audio as it is. A column that is constant in the counted rows becomes 0.
     """
 
     name = "zscore"

@@ -82,10 +82,10 @@ class Select(ColumnFilter):
 
     def _listed(self, columns: tuple[Column, ...]) -> State:
         parts, passing = self.divide(columns)
-        own = {int(index): columns[index] for part in parts for index in part}
-        found = _matches(self.keep + self.drop, own)
-        if own and (unknown := [entry for entry, indices in found.items() if not indices]):
-            names = [name for column in own.values() for name in _names(column)]
+        candidates = {int(index): columns[index] for part in parts for index in part}
+        found = _matches(self.keep + self.drop, candidates)
+        if candidates and (unknown := [entry for entry, indices in found.items() if not indices]):
+            names = [name for column in candidates.values() for name in _names(column)]
             problems = (f"select: no column matches '{e}'. {suggest(e, names)}" for e in unknown)
             raise InvalidInputError(*problems)
         keep = {index for entry in self.keep for index in found[entry]}

@@ -85,8 +85,8 @@ def _cuts(
     below, above = np.zeros(count + 1), np.zeros(count + 1)
     backwards = np.zeros(count, np.uint32)
     for column in range(width):
-        own, known = values[column], count
-        while known and np.isnan(own[order[column, known - 1]]):
+        column_values, known = values[column], count
+        while known and np.isnan(column_values[order[column, known - 1]]):
             known -= 1
         rows = order[column][:known]
         for place in range(known):
@@ -103,7 +103,7 @@ def _cuts(
         best, best_left, left, candidates = 0.0, 0.0, 0.0, 0
         for place in range(1, known):
             left += weights[rows[place - 1]]
-            apart = own[rows[place - 1]] + gaps[column] < own[rows[place]]
+            apart = column_values[rows[place - 1]] + gaps[column] < column_values[rows[place]]
             if apart and left > side and weight - left > side:
                 candidates += 1
                 saved = below[known] - below[place] - above[known - place]

@@ -20,18 +20,18 @@ class SupervisedClassifier(Classifier):
 
     @abstractmethod
     def _fit(self, rows: Rows, rng: np.random.Generator) -> State:
-        """As `fit`, for two or more classes that all have rows."""
+        """Fit to two or more classes that all have rows."""
 
     @abstractmethod
     def _predict(self, state: State, x: Floats) -> Floats:
-        """As `predict`, for the classes that `_fit` saw."""
+        """The scores of the classes that `_fit` saw."""
 
     @abstractmethod
     def _check(self, state: State, width: int, classes: int) -> None:
-        """As `check`, for the classes that `_fit` saw."""
+        """Check the state of the classes that `_fit` saw."""
 
     def _fit_held_out(self, rows: Rows, rng: np.random.Generator) -> tuple[State, Floats]:
-        """As `fit_held_out`, for the rows that `_fit` gets."""
+        """The state and the held-out scores of the rows that `_fit` gets."""
         return super().fit_held_out(rows, rng)
 
     def fit(self, rows: Rows, rng: np.random.Generator) -> State:

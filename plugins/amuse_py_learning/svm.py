@@ -40,10 +40,14 @@ class PairwiseSvm(SupervisedClassifier):
         # A row's entry for a rival class is its coefficient in the machine for those two.
         coefficients, bias = np.zeros((len(x), classes)), np.zeros((classes, classes))
         for first, second in combinations(range(classes), 2):
-            own, other = members[first], members[second]
-            limits = np.concatenate([costs[own], -costs[other]])
-            found, bias[first, second] = solve(self.gram, np.vstack([x[own], x[other]]), limits)
-            coefficients[own, second], coefficients[other, first] = np.split(abs(found), [len(own)])
+            first_rows, second_rows = members[first], members[second]
+            limits = np.concatenate([costs[first_rows], -costs[second_rows]])
+            found, bias[first, second] = solve(
+                self.gram, np.vstack([x[first_rows], x[second_rows]]), limits
+            )
+            coefficients[first_rows, second], coefficients[second_rows, first] = np.split(
+                abs(found), [len(first_rows)]
+            )
         support = coefficients.any(axis=1)
         return {
             "origin": origin,

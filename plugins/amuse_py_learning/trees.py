@@ -68,7 +68,7 @@ def pack(trees: Sequence[Tree]) -> State:
 def evaluate(state: State, x: Floats, classes: int) -> Floats:
     """For each row, the sum of the leaves that it reaches."""
     column = native(state["column"], np.int32)
-    # Unsigned indices spare numba its check for negative ones.
+    # Unsigned indices avoid numba's check for negative ones.
     links = [native(state[key], np.uint32) for key in ("roots", "left", "bounds", "outputs")]
     numbers = [native(state[key], np.float64) for key in ("threshold", "left_share", "values")]
 

@@ -26,10 +26,10 @@ TEMPO = {"start_bpm": 120.0, "std_bpm": 1.0, "max_tempo": 320.0}
 YIN = {**FRAMES, "pad_mode": "constant", "fmin": 440 * 2**-2.75, "fmax": 440 * 2**2.25}
 
 
-def _offer(function: str, summary: str, kind: type[Librosa] = PerFrame, /, **given: Any) -> None:
+def _offer(function: str, summary: str, kind: type[Librosa] = PerFrame, /, **fixed: Any) -> None:
     name = function.rpartition(".")[2]
     fields: dict[str, Any] = {}
-    for key, value in {"sr": RATE, **given}.items():
+    for key, value in {"sr": RATE, **fixed}.items():
         annotation, default = value if isinstance(value, tuple) else (type(value), value)
         same = GRID.get(key)
         meaning = f"librosa's name for `{same}`, which it overrides." if same else "As in librosa."

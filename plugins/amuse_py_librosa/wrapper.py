@@ -29,13 +29,17 @@ class Librosa(Feature):
     """A feature that one function of librosa computes."""
 
     function: ClassVar[str]
-    """Its path below `librosa`."""
+    """The function's path below `librosa`."""
 
     def arguments(self) -> dict[str, Any]:
         """The parameters by librosa's names. Those of the grid default to the step's."""
-        own = {key: value for key, value in self if key not in GRID.values()}
-        grid = {key: own[key] or getattr(self, ours) for key, ours in GRID.items() if key in own}
-        return own | grid | ({"norm": np.inf} if own.get("norm") == "inf" else {})
+        parameters = {key: value for key, value in self if key not in GRID.values()}
+        grid = {
+            key: parameters[key] or getattr(self, ours)
+            for key, ours in GRID.items()
+            if key in parameters
+        }
+        return parameters | grid | ({"norm": np.inf} if parameters.get("norm") == "inf" else {})
 
     def call(self, signal: Signal, **fixed: Any) -> Any:
         import librosa

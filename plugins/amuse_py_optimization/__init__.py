@@ -1,10 +1,10 @@
 """Optimizers: feature selection and parameter search."""
 
 from amuse_py.plugin import Plugin, hookimpl
-from amuse_py_optimization.grid import Search
+from amuse_py_optimization.grid import ParameterSearch
 from amuse_py_optimization.selection import EvolutionarySelection
 
 
 @hookimpl
 def amuse_plugins() -> list[type[Plugin]]:
-    return [EvolutionarySelection, Search]
+    return [EvolutionarySelection, ParameterSearch]

@@ -39,18 +39,18 @@ class Range(Parameters):
         return min(max(rounded, self.low), self.high)
 
 
-def _values(given: Any) -> Range | list[Any]:
-    if isinstance(given, dict) and given.keys() & {"low", "high"}:
-        return Range.model_validate(given)
-    if not isinstance(given, list) or not given:
+def _values(value: Any) -> Range | list[Any]:
+    if isinstance(value, dict) and value.keys() & {"low", "high"}:
+        return Range.model_validate(value)
+    if not isinstance(value, list) or not value:
         raise ValueError('give a list of values to try, or a range {"low": 1, "high": 9}')
-    return given
+    return value
 
 
 Grid = dict[str, Annotated[Range | list[Any], PlainValidator(_values)]]
 
 
-class Search(Optimizer):
+class ParameterSearch(Optimizer):
     """Tries values for the keys of training and processing: all of a grid, or random draws.
 
     A key is a path into `classifier`, `prepare`, `class_weights`, `balance`, `combine`, `apply`,

@@ -40,6 +40,6 @@ def amuse_plugins() -> list[type[Plugin]]:
         quantiles.Quantiles,
         frame_selection.Interval,
         frame_selection.Subsample,
-        windows.Notes,
+        windows.NoteWindows,
         windows.Sliding,
     ]

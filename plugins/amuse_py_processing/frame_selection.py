@@ -25,7 +25,7 @@ class Interval(Processor):
     seconds: float = Field(30.0, ge=0.01, le=86_400)
     """The length of the excerpt."""
     position: Literal["start", "middle", "end"] = "middle"
-    """Where in the track it lies."""
+    """Where in the track the selected part lies."""
 
     def span(self, start: float, end: float, timeline: Timeline) -> tuple[float, float]:
         first = SHARE_BEFORE[self.position] * max(timeline.seconds - self.seconds, 0)
@@ -54,7 +54,7 @@ class Subsample(Processor):
     every: Annotated[int, Field(ge=1, le=1_000_000)] | Literal["onsets", "beats", "tatums"] = 10
     """n; or `onsets`, `beats` or `tatums` for the number of frames per such event."""
     factor: float = Field(1, gt=0, le=1000)
-    """With events: about how many frames to keep for each."""
+    """About how many frames to keep for each event, if events are used."""
 
     def needs(self) -> Sequence[str]:
         return [self.every] if isinstance(self.every, str) else []

@@ -8,7 +8,7 @@ import numpy as np
 from amuse_py.plugin import Floats, Frames, Ints, kernel
 from amuse_py_processing.batched import Batched, for_kernel
 
-# A deviation this small beside the mean is the rounding of float32, not a distribution.
+# A deviation this small against the mean is the rounding of float32, not a distribution.
 ROUNDING = float(np.finfo(np.float32).eps)
 
 

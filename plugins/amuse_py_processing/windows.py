@@ -37,7 +37,7 @@ class Sliding(Window):
         return np.minimum(np.column_stack([starts, starts + self.seconds]).round(9), end)
 
 
-class Notes(Window):
+class NoteWindows(Window):
     """One window for each note, from the start of its attack to the end of its release.
 
     A track without a note gives one window and is flagged.

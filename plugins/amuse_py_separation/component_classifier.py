@@ -48,20 +48,20 @@ def fit(examples: Examples, name: str, rng: np.random.Generator) -> State:
     from sklearn.svm import LinearSVC
 
     share = examples.share_of(name)
-    own = share > 0.5
-    if own.all() or not own.any():
+    is_source = share > 0.5
+    if is_source.all() or not is_source.any():
         raise AmuseError(f"the examples of '{name}' cannot be told from the other sounds")
     weights = np.sqrt(examples.importance) / np.sqrt(examples.importance).mean()
     mean, scale = examples.features.mean(axis=0), examples.features.std(axis=0) + 1e-3
     rows = (examples.features - mean) / scale
-    odds = weights / np.where(own, weights[own].sum(), weights[~own].sum()) / 2
+    odds = weights / np.where(is_source, weights[is_source].sum(), weights[~is_source].sum()) / 2
     chosen = rng.choice(len(rows), min(SUPPORT, int(np.count_nonzero(odds))), replace=False, p=odds)
     support = rows[chosen].astype(np.float16)
     # In this basis a linear SVM's penalty is the kernel's own norm.
     values, vectors = np.linalg.eigh(_kernel(support, support).astype(np.float64))
     basis = vectors / np.sqrt(values.clip(min=1e-3))
     mapped = _kernel(rows, support) @ basis.astype(np.float32)
-    svm = LinearSVC(C=COST, dual=False, tol=1e-3).fit(mapped, own, weights)
+    svm = LinearSVC(C=COST, dual=False, tol=1e-3).fit(mapped, is_source, weights)
     # The sigmoid is fitted to the shares, so that it gives a mixed component its part.
     margins = np.tile(svm.decision_function(mapped), 2)[:, None]
     both = np.hstack([weights * share, weights * (1 - share).clip(min=0)])

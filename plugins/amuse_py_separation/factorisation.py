@@ -35,9 +35,9 @@ class Factors:
 
     def mask(self, labels: Floats, power: float = 1) -> Floats:
         """Each cell's share of a source that owns `labels` (0 to 1) of each component."""
-        own = (self.gains * labels.astype(np.float32)) @ self.spectra
+        source = (self.gains * labels.astype(np.float32)) @ self.spectra
         whole = self.gains @ self.spectra
-        share = np.minimum(own / whole, 1)
+        share = np.minimum(source / whole, 1)
         return share if power == 1 else share**power / (share**power + (1 - share) ** power)
 
     def importance(self) -> Floats:

@@ -55,8 +55,8 @@ class Hpss(Separator):
             for share, samples in zip(mask, audio.samples, strict=True):
                 magnitudes = grid.magnitudes(Audio(samples, audio.rate), start, stop)
                 steady = running_median(magnitudes[needed - start], self.time_kernel)
-                own = magnitudes[first - start : last - start]
-                broad = running_median(np.ascontiguousarray(own.T[bins]), self.frequency_kernel)
+                section = magnitudes[first - start : last - start]
+                broad = running_median(np.ascontiguousarray(section.T[bins]), self.frequency_kernel)
                 with np.errstate(all="ignore"):
                     np.divide(1, 1 + (steady / broad.T) ** np.float32(self.power), out=share)
                 share[np.isnan(share)] = 0.5  # Both medians are 0.

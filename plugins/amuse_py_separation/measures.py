@@ -81,6 +81,6 @@ def _products(stem: Audio, reference: Audio) -> tuple[float, float, float]:
 
 
 def _centred(audio: Audio) -> Iterator[Floats]:
-    """In double precision, and in blocks so that a long track is not copied whole."""
+    """The centred samples in double precision, in blocks so that no long track is copied whole."""
     mean = audio.samples.mean(axis=1, keepdims=True, dtype=np.float64)
     return (audio.samples[:, at : at + BLOCK] - mean for at in range(0, audio.length, BLOCK))

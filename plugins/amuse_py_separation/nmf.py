@@ -96,7 +96,10 @@ class Nmf(Factoriser, Separator):
                 return silence_like(audio)
             if np.min(labels) == 1:
                 return audio
-            masks = (f.mask(own, self.mask_power) for f, own in zip(segments, labels, strict=True))
+            masks = (
+                f.mask(segment_labels, self.mask_power)
+                for f, segment_labels in zip(segments, labels, strict=True)
+            )
             return grid.filtered(audio, masks)
 
         stems = {name: stem(name) for name in {DRUMS if s == HARMONIC else s for s in sources}}
@@ -135,7 +138,9 @@ class Nmf(Factoriser, Separator):
         # Above the dictionary's range, each spectrum goes on at the level of its top.
         top = min(int(9900 * grid.frame / rate), grid.bins)
         rows[:, top:] = rows[:, int(0.9 * top) : top].mean(axis=1, keepdims=True)
-        return [name for name, own in spectra.items() for _ in own], rows.astype(np.float32)
+        return [name for name, templates in spectra.items() for _ in templates], rows.astype(
+            np.float32
+        )
 
     def learn(self, examples: Iterable[tuple[str, Audio]], rng: np.random.Generator) -> State:
         """Examples labelled `harmonic` are not a source, but something to tell the others from."""

@@ -37,8 +37,8 @@ class IdealMask(Oracle):
 
         def masks(parts: tuple[Audio, Audio]) -> Iterator[Floats]:
             for tile in grid.tiles(0, grid.count(audio)):
-                own, rest = (np.abs(grid.spectra(part, *tile)) for part in parts)
-                yield own / (own + rest + np.finfo(np.float32).tiny)
+                source, rest = (np.abs(grid.spectra(part, *tile)) for part in parts)
+                yield source / (source + rest + np.finfo(np.float32).tiny)
 
         return {
             name: grid.filtered(audio, masks(_with_rest(audio, reference)))
@@ -66,10 +66,10 @@ class IdealComponents(Factoriser, Oracle):
 
         def masks(parts: tuple[Audio, Audio]) -> Iterator[Floats]:
             for frames, factors in segments.items():
-                own, rest = (
+                source, rest = (
                     factors.masked_energy(grid.magnitudes(part, *frames)) for part in parts
                 )
-                yield factors.mask((own > rest).astype(np.float32))
+                yield factors.mask((source > rest).astype(np.float32))
 
         return {
             name: grid.filtered(audio, masks(_with_rest(audio, reference)))

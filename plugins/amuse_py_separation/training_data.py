@@ -21,7 +21,7 @@ from amuse_py_separation.factorisation import Factoriser
 RATE = 22050
 EXCERPT_SECONDS = 3
 MAX_EXCERPTS = 200
-"""Of each label, so that memory is bounded however much audio there is."""
+"""The most excerpts of each label, so that memory is bounded however much audio there is."""
 
 Part = tuple[str, Floats]
 """An instrument and its mono samples at `RATE`."""
@@ -98,7 +98,7 @@ def _phrase(
 
 
 def _in_random_room(track: Floats, rng: np.random.Generator) -> Floats:
-    """With random reverberation and equalising, which must not change its label."""
+    """The audio with random reverberation and equalising, which must not change its label."""
     decay = round(RATE * rng.uniform(0.1, 1))
     room = rng.standard_normal(decay, np.float32) * np.geomspace(1, 1e-3, decay, dtype=np.float32)
     room *= 10 ** (rng.uniform(-30, 0) / 20) / np.linalg.norm(room)

@@ -10,7 +10,7 @@ import soundfile
 
 from amuse_py.audio.decoding import decode
 from amuse_py.plugin import Signal, TrackFeature
-from amuse_py_features.recommended import Recommended as Features
+from amuse_py_features.recommended import RecommendedFeatures as Features
 from tests.benchmarks.timing import print_table, race
 from tests.support import DATA, RATE
 

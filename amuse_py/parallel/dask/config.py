@@ -20,11 +20,11 @@ class ClusterFile(Parameters):
     jobs: int = Field(1, ge=1, le=10_000)
     """The most jobs that are queued or running at once."""
     cores: int | None = Field(None, ge=1, le=4096)
-    """For each job. A local cluster shares out the CPUs granted."""
+    """The cores of each job. A local cluster shares out the CPUs granted."""
     memory: str | None = None
-    """For each job, such as `32GB`."""
+    """The memory of each job, such as `32GB`."""
     walltime: str | None = None
-    """For each job, as the queue writes it. A job that ends is replaced."""
+    """The time limit of each job, as the queue writes it. A job that ends is replaced."""
     queue: str | None = None
     account: str | None = None
     interface: str | None = None

@@ -56,7 +56,7 @@ class DaskPool:
 
 
 @dataclass(eq=False)
-class _Worker:
+class _DaskWorker:
     address: str
     threads: int
     verified: bool = False
@@ -87,10 +87,10 @@ class _Session:
         self.last_usable = time.monotonic()
         """When the cluster last had, or awaited, a worker that is not refused."""
         self.failure: Exception | None = None
-        self.workers: dict[str, _Worker] = {}
+        self.workers: dict[str, _DaskWorker] = {}
         self.refusals: dict[str, None] = {}
         self.probes: set[asyncio.Task[None]] = set()
-        self.free: asyncio.LifoQueue[_Worker] = asyncio.LifoQueue()
+        self.free: asyncio.LifoQueue[_DaskWorker] = asyncio.LifoQueue()
         self.runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self.loop = self.runner.get_loop()
         self.stopped = asyncio.Event()
@@ -143,7 +143,7 @@ class _Session:
         self._need_scheduler()
         threads = await self.client.nthreads()
         for address in threads.keys() - self.workers.keys():
-            self.workers[address] = _Worker(address, threads[address])
+            self.workers[address] = _DaskWorker(address, threads[address])
             self.probes.add(asyncio.create_task(self._admit(self.workers[address])))
         for address in self.workers.keys() - threads.keys():
             worker = self.workers.pop(address)
@@ -160,7 +160,7 @@ class _Session:
         elif not self.admitted or time.monotonic() - self.last_usable > REFUSED_SECONDS:
             raise AmuseError(*self.refusals, f"no worker of {self.cluster} can do this task")
 
-    async def _admit(self, worker: _Worker) -> None:
+    async def _admit(self, worker: _DaskWorker) -> None:
         if problem := await self._problem(worker):
             self.refusals[problem] = None
             self.worker_check.log.record("worker_refused", address=worker.address, reason=problem)
@@ -173,7 +173,7 @@ class _Session:
         for problem in self.refusals if self.admitted else ():
             self.worker_check.log.warn(f"{problem}. It gets no work; the log has its address.")
 
-    async def _problem(self, worker: _Worker) -> str | None:
+    async def _problem(self, worker: _DaskWorker) -> str | None:
         with self.worker_check.probe() as probe:
             try:
                 await self._on(worker, pickled(probe))
@@ -195,7 +195,7 @@ class _Session:
         finally:
             self.free.put_nowait(worker)
 
-    async def _on(self, worker: _Worker, job: bytes) -> Any:
+    async def _on(self, worker: _DaskWorker, job: bytes) -> Any:
         from distributed import KilledWorker
 
         call = pickle.dumps(_Call(run_in_subprocess, self.name, self.check, job))

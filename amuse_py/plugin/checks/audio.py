@@ -33,12 +33,12 @@ from amuse_py.plugin.checks.contract import (
 
 
 class DegradationContract(AudioContract[Degradation]):
-    def run(self, given: Audio) -> Any:
+    def run(self, audio: Audio) -> Any:
         drawn = self.plugin.draw(rng())
-        result = self.plugin.apply(given, drawn, self.fixtures.host)
-        require_audio(result, given, same_length=False)
+        result = self.plugin.apply(audio, drawn, self.fixtures.host)
+        require_audio(result, audio, same_length=False)
         moved = self.plugin.move(
-            np.array([0, given.seconds]), given.rate, drawn, self.fixtures.host
+            np.array([0, audio.seconds]), audio.rate, drawn, self.fixtures.host
         )
         require_shape("the moved times", moved, 2)
         require(moved[0] <= moved[1], "`move` puts the end before the start")
@@ -55,8 +55,8 @@ class DegradationContract(AudioContract[Degradation]):
 
 
 class SeparatorContract(AudioContract[Separator]):
-    def run(self, given: Audio) -> Mapping[str, Audio]:
-        return self.stems(given, None)
+    def run(self, audio: Audio) -> Mapping[str, Audio]:
+        return self.stems(audio, None)
 
     def stems(self, audio: Audio, state: State | None) -> Mapping[str, Audio]:
         sources = self.plugin.sources(state)
@@ -98,8 +98,8 @@ class OracleContract(AudioContract[Oracle]):
     def made_of(self, audio: Audio) -> tuple[Audio, dict[str, Audio]]:
         return audio, {"drums": _part(audio), "absent": Audio(0 * audio.samples, audio.rate)}
 
-    def run(self, given: tuple[Audio, dict[str, Audio]]) -> Mapping[str, Audio]:
-        audio, references = given
+    def run(self, case: tuple[Audio, dict[str, Audio]]) -> Mapping[str, Audio]:
+        audio, references = case
         return _each_of(list(references), self.plugin.separate(audio, references, rng()), audio)
 
 
@@ -107,8 +107,8 @@ class StemMeasureContract(AudioContract[StemMeasure]):
     def made_of(self, audio: Audio) -> tuple[Audio, Audio, Audio]:
         return Audio(audio.samples / 2, audio.rate), _part(audio), audio
 
-    def run(self, given: tuple[Audio, Audio, Audio]) -> float:
-        score = self.plugin.score(*given)
+    def run(self, case: tuple[Audio, Audio, Audio]) -> float:
+        score = self.plugin.score(*case)
         require(np.ndim(score) == 0 and not np.isinf(score), f"it gave {score}, not a number")
         return score
 
@@ -122,8 +122,8 @@ class SourceContract(Contract[Source]):
     def ordinary(self, seed: int) -> int:
         return seed
 
-    def run(self, given: int) -> Any:
-        items = self.plugin.items(self.fixtures.host, rng(given)).items
+    def run(self, seed: int) -> Any:
+        items = self.plugin.items(self.fixtures.host, rng(seed)).items
         require(items, "it lists no item")
         require(len({item.name for item in items}) == len(items), "two items have one name")
         for item in items:

@@ -63,19 +63,19 @@ class Contract(ABC, Generic[P]):
         """A new input that holds nothing unusual."""
 
     @abstractmethod
-    def run(self, given: Any) -> Any:
+    def run(self, case: Any) -> Any:
         """Use the plugin as the framework would. Raise unless the result has its declared form."""
 
     def run_each(self, cases: Mapping[str, Any]) -> None:
-        for case, given in cases.items():
+        for case, value in cases.items():
             with noting(case):
-                self.run(given)
+                self.run(value)
 
     @cached_property
     def first(self) -> tuple[Any, Any]:
         """An ordinary input after its use, and the result."""
-        given = self.ordinary(0)
-        return given, content(self.run(given))
+        case = self.ordinary(0)
+        return case, content(self.run(case))
 
     def check_documented(self) -> None:
         require(type(self.plugin).__doc__, "its class has no docstring for `list` and `describe`")

@@ -30,12 +30,12 @@ class ValidationContract(Contract[ValidationMethod]):
     def ordinary(self, seed: int) -> Pool:
         return _pool(rng(seed).permutation(TRACKS) // 3)
 
-    def run(self, given: Pool) -> Sequence[Split]:
-        splits = self.plugin.splits(given, rng())
+    def run(self, pool: Pool) -> Sequence[Split]:
+        splits = self.plugin.splits(pool, rng())
         require(splits, "it gave no split")
         require(len({(s.repeat, s.fold) for s in splits}) == len(splits), "two folds have one name")
         for side in (side for split in splits for side in (split.train, split.test)):
-            require_shape("its masks", side, len(given.groups))
+            require_shape("its masks", side, len(pool.groups))
             require(side.dtype == bool and side.any(), "a side is empty, or not a mask")
         return splits
 
@@ -61,12 +61,12 @@ class MeasureContract(Contract[Measure]):
         plain = _outcome(items % 3, np.eye(3)[items % 3] + 2 * random.random((TRACKS, 3)))
         return replace(plain, blocks=items // 2, weights=1.0 * random.integers(3, size=(4, 45)))
 
-    def run(self, given: Outcome) -> Floats:
+    def run(self, outcome: Outcome) -> Floats:
         """The value of each class, and then the overall one, for each weighting."""
         with np.errstate(invalid="ignore", divide="ignore"):
-            each, overall = self.plugin.per_class(given), self.plugin.overall(given)
-        require_shape("the values of `per_class`", each, len(given.weights), given.classes)
-        require_shape("the values of `overall`", overall, len(given.weights))
+            each, overall = self.plugin.per_class(outcome), self.plugin.overall(outcome)
+        require_shape("the values of `per_class`", each, len(outcome.weights), outcome.classes)
+        require_shape("the values of `overall`", overall, len(outcome.weights))
         return np.column_stack([each, overall])
 
     def check_absent_class(self) -> None:
@@ -101,9 +101,9 @@ class SignificanceContract(Contract[SignificanceTest]):
     def ordinary(self, seed: int) -> Paired:
         return Paired(rng(seed).choice([-1.0, 0.0, 1.0], 20, p=[0.2, 0.3, 0.5]), 0.25)
 
-    def run(self, given: Paired) -> float:
+    def run(self, paired: Paired) -> float:
         require(self.plugin.over in UNITS, f"`over` should be one of {', '.join(UNITS)}")
-        p = self.plugin.p_value(given)
+        p = self.plugin.p_value(paired)
         require(0 <= p <= 1 or np.isnan(p), f"it gave the p-value {p}")
         return p
 

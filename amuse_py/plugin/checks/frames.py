@@ -37,8 +37,8 @@ NAMES = ("a", "b", "c")
 
 
 class FeatureContract(AudioContract[FeatureOrSet]):
-    def run(self, given: Audio) -> list[Frames]:
-        return _extracted(self.plugin, given)
+    def run(self, audio: Audio) -> list[Frames]:
+        return _extracted(self.plugin, audio)
 
     def check_distinct_columns(self) -> None:
         for feature in self.plugin.expanded():
@@ -78,8 +78,8 @@ class FramesContract(AudioContract[P]):
 
 
 class ProcessorContract(FramesContract[Processor]):
-    def run(self, given: tuple[Frames, Audio]) -> Any:
-        frames, audio = given
+    def run(self, case: tuple[Frames, Audio]) -> Any:
+        frames, audio = case
         timeline = self.timeline(self.plugin, audio)
         result = self.plugin.apply(frames, timeline)
         require_shape("its values", result.values, len(result), len(self.plugin.columns(NAMES)))
@@ -101,8 +101,8 @@ class ProcessorContract(FramesContract[Processor]):
 
 
 class WindowContract(FramesContract[Window]):
-    def run(self, given: tuple[Frames, Audio]) -> Floats:
-        _, audio = given
+    def run(self, case: tuple[Frames, Audio]) -> Floats:
+        _, audio = case
         spans = self.plugin.spans(0, audio.seconds, self.timeline(self.plugin, audio))
         require(len(spans), "it gave no window")
         _require_spans(np.asarray(spans), audio)
@@ -110,8 +110,8 @@ class WindowContract(FramesContract[Window]):
 
 
 class StatisticContract(FramesContract[Statistic]):
-    def run(self, given: tuple[Frames, Audio]) -> Floats:
-        frames, _ = given
+    def run(self, case: tuple[Frames, Audio]) -> Floats:
+        frames, _ = case
         values = self.plugin.summarise(frames)
         require_shape("its values", values, len(self.plugin.columns(NAMES)))
         _require_finite(values, frames)

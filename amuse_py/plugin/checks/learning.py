@@ -59,16 +59,16 @@ class FittedContract(Contract[P]):
     def ordinary(self, seed: int) -> Rows:
         return clouds(self.fixtures.columns, seed)
 
-    def run(self, given: Rows) -> tuple[State, Floats]:
-        state = self.plugin.fit(given, rng())
-        return state, self.use(state, given)
+    def run(self, rows: Rows) -> tuple[State, Floats]:
+        state = self.plugin.fit(rows, rng())
+        return state, self.use(state, rows)
 
     @cached_property
     def state(self) -> State:
         return self.plugin.fit(self.ordinary(0), rng())
 
     def check_few_rows(self) -> None:
-        """It may refuse them with a message."""
+        """The plugin fits very few rows, or refuses them with a message."""
         with noting("one row for each class"), suppress(AmuseError):
             self.run(self.ordinary(0)[[0, 2, 4]])
 
@@ -82,7 +82,7 @@ class FittedContract(Contract[P]):
         self.run(rows[rows.groups % 3 != 1])
 
     def check_missing_values(self) -> None:
-        """Only if it says that it takes them."""
+        """A plugin that declares `takes_missing` copes with NaN."""
         if self.plugin.takes_missing:
             rows = self.ordinary(0)
             rows.x[::7, 0] = rows.x[:, -1] = np.nan
@@ -127,9 +127,9 @@ class TransformContract(FittedContract[Transform]):
         return result
 
     def check_foreseen_columns(self) -> None:
-        given = tuple(self.fixtures.columns)
-        columns = self.plugin.columns(self.state, given)
-        require(self.plugin.foresee(given) in (None, columns), "`foresee` gave other columns")
+        inputs = tuple(self.fixtures.columns)
+        columns = self.plugin.columns(self.state, inputs)
+        require(self.plugin.foresee(inputs) in (None, columns), "`foresee` gave other columns")
 
 
 class ClassifierContract(FittedContract[Classifier]):

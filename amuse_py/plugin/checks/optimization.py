@@ -12,7 +12,7 @@ from amuse_py.plugin.checks.learning import clouds
 
 BUDGET = 100
 ENDLESS = 100_000
-"""More candidates than these need a budget."""
+"""The most candidates that an optimizer may propose without a budget."""
 
 
 class SearchProblem(NamedTuple):
@@ -25,11 +25,11 @@ class OptimizerContract(Contract[Optimizer]):
     def ordinary(self, seed: int) -> SearchProblem:
         return SearchProblem(clouds(self.fixtures.columns, seed))
 
-    def run(self, given: SearchProblem, budget: int = BUDGET) -> tuple[list[Candidate], str]:
-        """Its candidates and settings, where the loss is lower with fewer columns."""
-        random, width = rng(), len(given.rows.columns)
+    def run(self, problem: SearchProblem, budget: int = BUDGET) -> tuple[list[Candidate], str]:
+        """The optimizer's candidates and settings, where the loss is lower with fewer columns."""
+        random, width = rng(), len(problem.rows.columns)
         settings, objectives = self.plugin.settings(random), len(self.plugin.objectives)
-        space = Space([given.rows.columns] * len(settings), objectives, lambda _: [given.rows])
+        space = Space([problem.rows.columns] * len(settings), objectives, lambda _: [problem.rows])
         proposals, tried = self.plugin.propose(space, random), list[Candidate]()
         with suppress(StopIteration):
             batch = next(proposals)
@@ -39,7 +39,7 @@ class OptimizerContract(Contract[Optimizer]):
                 tried += batch
                 if len(tried) >= budget:
                     break
-                sizes = [np.inf if given.undefined else len(c.kept or ()) for c in batch]
+                sizes = [np.inf if problem.undefined else len(c.kept or ()) for c in batch]
                 batch = proposals.send(np.outer(sizes, np.ones(objectives)))
         require(tried, "it proposed no candidate")
         return tried, json.dumps(settings)

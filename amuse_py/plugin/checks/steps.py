@@ -17,7 +17,7 @@ class StepContract(Contract[Step[Any]]):
     def ordinary(self, seed: int) -> Any:
         return self.plugin.spec()
 
-    def run(self, given: Any) -> Any:
+    def run(self, case: Any) -> Any:
         step = self.plugin
         types = [*getattr(step, "takes", [None]), step.makes]
         require(all(isinstance(t, DataType) for t in types), "`takes` and `makes` need `DataType`s")
@@ -38,8 +38,8 @@ class VectorStepContract(Contract[VectorStep]):
         fit = partial(self.fixtures.fit, x, registry=self.fixtures.registry)
         return TrackVectors(paths, x, columns, np.arange(count) // 2, column, paths, fit)
 
-    def run(self, given: TrackVectors) -> Any:
-        tables, declared = self.plugin.compute(given, rng()), sorted(self.plugin.tables)
+    def run(self, tracks: TrackVectors) -> Any:
+        tables, declared = self.plugin.compute(tracks, rng()), sorted(self.plugin.tables)
         require(sorted(tables) == declared, f"it gave the tables {sorted(tables)}, not {declared}")
         for name, table in tables.items():
             lengths = {len(cells) for cells in table.values() if np.ndim(cells)}
@@ -47,7 +47,7 @@ class VectorStepContract(Contract[VectorStep]):
         return tables
 
     def check_one_track(self) -> None:
-        """It may refuse so few with a message."""
+        """The step handles a single track, or refuses it with a message."""
         with suppress(AmuseError):
             self.run(self.ordinary(0, count=1))
 

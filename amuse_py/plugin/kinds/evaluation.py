@@ -58,7 +58,7 @@ class ValidationMethod(Plugin):
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """Predictions beside the truth, under several weightings at once.
+    """Predictions and the truth, under several weightings at once.
 
     Items fall into blocks, and each row of `weights` says how much each block counts. The rows
     are resamples, so a measure written with `total` or `counts` gets its interval and its
@@ -153,8 +153,9 @@ class Measure(Plugin):
     def label(self) -> str:
         """What results call it: `f1`, `window_f1`, `event_f1(tolerance=3.0)`."""
         fields = type(self).model_fields
-        own = " ".join(f"{k}={v}" for k, v in self if k != "level" and v != fields[k].default)
-        return f"{self.level}_" * (self.level != "track") + self.name + f"({own})" * bool(own)
+        changed = " ".join(f"{k}={v}" for k, v in self if k != "level" and v != fields[k].default)
+        name = self.name if self.level == "track" else f"{self.level}_{self.name}"
+        return f"{name}({changed})" if changed else name
 
     @abstractmethod
     def per_class(self, outcome: Outcome) -> Floats:
@@ -172,7 +173,7 @@ class StemMeasure(Plugin):
 
     @abstractmethod
     def score(self, stem: Audio, reference: Audio, mixture: Audio) -> float:
-        """All three have one rate and length. NaN means undefined, as for a silent reference."""
+        """The score of a stem, or NaN if undefined. All three signals share rate and length."""
 
 
 class Oracle(Plugin):
@@ -189,7 +190,7 @@ class Oracle(Plugin):
 
 @dataclass(frozen=True, eq=False)
 class Paired:
-    """A system beside its baseline on the same tracks, as losses: higher is worse."""
+    """A system and its baseline on the same tracks, as losses: higher is worse."""
 
     differences: Floats
     """The system's loss less the baseline's, for each unit that the test asked for."""
@@ -205,7 +206,7 @@ class SignificanceTest(Plugin):
     kind = "test"
 
     over: ClassVar[str]
-    """Its units: `groups`, `tracks` (1 for a wrong prediction), `folds` or `categories`.
+    """The test's units: `groups`, `tracks` (1 for a wrong prediction), `folds` or `categories`.
 
     Those of groups are the jackknife's pseudo-values, whose mean is the difference in the measure.
     """

@@ -37,7 +37,7 @@ class Rows:
     For a regressor: the numbers to predict, shape (rows, targets), none of them missing.
     """
     classes: tuple[str, ...]
-    """In sorted order. For a regressor: the names of the targets."""
+    """The classes in sorted order, or for a regressor the names of the targets."""
     columns: tuple[Column, ...]
     weights: Floats
     tracks: Ints
@@ -156,14 +156,14 @@ class Transform(Plugin):
         return columns
 
     def foresee(self, columns: tuple[Column, ...]) -> tuple[Column, ...] | None:
-        """As `columns`, before any row is known; None if the rows decide.
+        """The output columns, before any row is known; None if the rows decide.
 
         Raise `AmuseError` for columns that will not do, and the task is refused before it runs.
         """
         return None
 
     def spare(self, state: State, rows: Rows) -> Rows:
-        """Those of the rows it was fitted on that later steps learn from."""
+        """The training rows that the transform passes on for later steps to learn from."""
         return rows
 
 
@@ -192,16 +192,18 @@ class Predictor(Plugin):
     def check(self, state: State, width: int, outputs: int, /) -> None: ...
 
     def fit_held_out(self, rows: Rows, rng: np.random.Generator) -> tuple[State, Floats]:
-        """As `fit`, and for each row the prediction of a fit without its group, or else NaN.
+        """The fitted state, and each row's prediction by a fit without its group, or else NaN.
 
         Confidence is calibrated on these. The default is an inner cross-validation of three
         folds; override it where the fit itself gives them for less.
         """
         state = self.fit(rows, rng)
-        return state, cross_predict(rows, lambda own, x: self.predict(self.fit(own, rng), x), rng)
+        return state, cross_predict(
+            rows, lambda train, x: self.predict(self.fit(train, rng), x), rng
+        )
 
     def supervised(self) -> "Predictor | None":
-        """If it takes unlabelled rows: the plain classifier to report beside it."""
+        """The plain classifier to compare with, if this one takes unlabelled rows."""
         return None
 
 

@@ -32,7 +32,7 @@ class Item:
     files: tuple[Path, ...]
     """The audio files that it is made of."""
     cells: Mapping[str, str] = field(default_factory=dict)
-    """Its labels and other columns."""
+    """The item's labels and other columns."""
     recipe: Mapping[str, Any] | None = None
     """JSON values from which `Source.render` makes it; None if it simply is its one file."""
 

@@ -63,7 +63,7 @@ class Input(NamedTuple):
 
     location: Location
     id: str | None
-    """None means the step before."""
+    """The id of the step that is read; None means the step before."""
     takes: tuple[DataType, ...]
     whole: bool = False
     """Whether to get a list of whole `PlannedStep`s, instead of one variant's value at a time."""
@@ -74,7 +74,7 @@ class Branches(NamedTuple):
 
     axis: str
     values: Mapping[str, Any]
-    """For each label of the axis; None where this variant has no such branch."""
+    """The value for each label of the axis; None where this variant has no such branch."""
 
 
 class PlannedVariant(NamedTuple, Generic[S, V]):
@@ -94,7 +94,7 @@ class PlannedStep(Generic[S, V]):
     axes: Sequence[str]
     """The axes that lead its tables, in the task's order."""
     own_axes: Sequence[str]
-    """Those that come from an `each` in this step."""
+    """The axes that come from an `each` in this step."""
     is_last: bool = True
     """Whether no later step reads it, so that its result is of use only as files."""
     seed_axes: Collection[str] = ()
@@ -119,7 +119,7 @@ class Planning:
     """The names and patterns of the dataset columns that any step reads."""
     memory: dict[Hashable, Any]
     list_columns: Mapping[str, str]
-    """Those of `columns` that any step reads as lists, each with its separator."""
+    """The `columns` that any step reads as lists, each with its separator."""
     cache: Path
     """The cache folder."""
 
@@ -242,7 +242,7 @@ class Step(Plugin, Generic[R]):
         return ()
 
     def list_columns(self) -> Mapping[str, str]:
-        """Those of `columns` whose cells are lists, each with the text that parts their items."""
+        """The `columns` whose cells are lists, each with the text that parts their items."""
         return {}
 
     def inputs(self, planning: Planning) -> Iterable[Input]:

@@ -74,8 +74,10 @@ class _Tree(ContentHandler):
         self.locator = locator
 
     def startElement(self, name: str, attrs: Any) -> None:  # noqa: N802
-        given = {key: text for key, text in attrs.items() if not key.startswith(("xmlns", "xsi:"))}
-        element = Element(name, given, self.locator.getLineNumber())
+        attributes = {
+            key: text for key, text in attrs.items() if not key.startswith(("xmlns", "xsi:"))
+        }
+        element = Element(name, attributes, self.locator.getLineNumber())
         self.open[-1].children.append(element)
         self.open.append(element)
         if len(self.open) > 2 * self.deepest:
@@ -116,11 +118,11 @@ class _Reader:
         self.lines.setdefault(place, element.line)
         self.refuse_text(element)
         result: dict[str, Any] = dict(first)
-        given = [(key, scalar(text)) for key, text in element.attributes.items()]
+        pairs = [(key, scalar(text)) for key, text in element.attributes.items()]
         for child in element.children:
             key = child.attributes.pop("key", "") if child.tag == "entry" else child.tag
-            given.append((key, self.content(child, (*place, key))))
-        for key, value in given:
+            pairs.append((key, self.content(child, (*place, key))))
+        for key, value in pairs:
             if key in result:
                 raise self.refuse(element, f"gives '{key}' twice. Remove one.")
             result[key] = value

@@ -27,7 +27,7 @@ FEATURES: list[type[Feature]] = [
 ]
 
 
-class Recommended(FeatureSet):
+class RecommendedFeatures(FeatureSet):
     """A broad description of timbre, dynamics, modulation, rhythm and harmony: the default.
 
     No member depends on the track's level or on anything above 8 kHz, and each keeps its own
@@ -40,10 +40,10 @@ class Recommended(FeatureSet):
         return [feature() for feature in FEATURES]
 
 
-PLUGINS: list[type[Plugin]] = [*FEATURES, Recommended]
+PLUGINS: list[type[Plugin]] = [*FEATURES, RecommendedFeatures]
 
 
 @hookimpl
 def amuse_plugins() -> list[type[Plugin]]:
-    """These have an entry point of their own, since most saved models need no other features."""
+    """These features have an entry point of their own, since most saved models need no others."""
     return PLUGINS

@@ -30,9 +30,9 @@ from amuse_py_features.representations import band_power
 
 BANDS = 40
 TOP = 8000
-"""In Hz. What lies above says more about the codec than about the music."""
+"""The highest frequency in Hz. What lies above says more about the codec than about the music."""
 LOWEST_RATE = 8000
-"""In Hz. A file below this rate has too little left to estimate the rest from."""
+"""The lowest sample rate in Hz that leaves enough to estimate the missing bands from."""
 FRAME_RATE = 22050 / 128
 FLOOR = 1e-3
 """Added to every envelope: 60 dB below their mean."""

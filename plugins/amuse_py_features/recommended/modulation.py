@@ -24,7 +24,7 @@ from amuse_py_features.recommended.series import (
 )
 
 WINDOW = 1024
-"""In frames: 5.9 s."""
+"""The length of an analysis window in frames: 5.9 s."""
 RATES = 12
 VARIANCE_FLOOR = 1e-5
 """Added to variances of levels, in nepers squared, so that a steady sound gives steady values."""

@@ -10,7 +10,7 @@ from amuse_py_features.recommended.partials import EPSILON, OCTAVE, PartialFeatu
 from amuse_py_features.recommended.series import names, percentiles, upto
 
 REGISTERS = (4, 60, 104, 140, 176)
-"""Their bounds in steps: about 140 Hz, 400 Hz, 950 Hz, 1.9 kHz and 3.8 kHz."""
+"""The registers' bounds in steps: about 140 Hz, 400 Hz, 950 Hz, 1.9 kHz and 3.8 kHz."""
 
 
 @shared

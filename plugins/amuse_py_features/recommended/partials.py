@@ -22,7 +22,7 @@ from amuse_py_features.representations import band_power
 OCTAVE = 36
 """Steps in an octave."""
 PITCHES = 130.81 * 2 ** ((np.arange(5 * OCTAVE) - 1) / OCTAVE)
-"""In Hz: five octaves from C3, with a step below, on and above each semitone."""
+"""Frequencies in Hz: five octaves from C3, with a step below, on and above each semitone."""
 EPSILON = 1e-3
 """Added to sums of partials before dividing by them."""
 

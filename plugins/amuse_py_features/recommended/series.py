@@ -88,8 +88,8 @@ def window_spectra(series: Floats, size: int) -> Iterator[Complexes]:
     The squared magnitudes sum to the window's variance, whatever its length.
     """
     length = min(size, series.shape[1])
-    spare = series.shape[1] - length
-    starts = np.linspace(0, spare, 1 + int(np.ceil(spare / (0.75 * size)))).astype(int)
+    excess = series.shape[1] - length
+    starts = np.linspace(0, excess, 1 + int(np.ceil(excess / (0.75 * size)))).astype(int)
     every = sliding_window_view(series, length, axis=1)
     for first in range(0, len(starts), WINDOWS_AT_ONCE):
         windows = every[:, starts[first : first + WINDOWS_AT_ONCE]]

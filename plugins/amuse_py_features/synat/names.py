@@ -57,8 +57,8 @@ _DRUMS = (
     *("THR_3RMS_TOT", "THR_1RMS_10FR_MEAN", "THR_2RMS_10FR_MEAN", "THR_3RMS_10FR_MEAN"),
     *("THR_3RMS_10FR_VAR", "PEAK_RMS_TOT", "1RMS_TCD", "ZCD_10FR_VAR", "1RMS_TCD_10FR_VAR"),
 )
-# Beside an instrument's stem, the paper's list for the original differs in this one value.
-_BESIDE_INSTRUMENT = tuple("SFMV4" if name == "SFMV6" else name for name in VOP59)
+# With an instrument's stem, the paper's list for the original differs in this one value.
+_WITH_INSTRUMENT = tuple("SFMV4" if name == "SFMV6" else name for name in VOP59)
 
 
 def _of(**stems: tuple[str, ...]) -> tuple[str, ...]:
@@ -69,9 +69,9 @@ ONE_STEM = {"all": NAMES, "vop59": VOP59}
 TWO_STEMS = {
     "oh118": _of(original=VOP59, harmonic=VOP59),
     "od90": _of(original=VOP59, drums=_DRUMS),
-    "op61": _of(original=_BESIDE_INSTRUMENT, piano=("ASE_MV", "1RMS_TCD_10FR_MEAN")),
-    "ot60": _of(original=_BESIDE_INSTRUMENT, trumpet=("MFCC1",)),
-    "os60": _of(original=_BESIDE_INSTRUMENT, saxophone=("MFCC2",)),
+    "op61": _of(original=_WITH_INSTRUMENT, piano=("ASE_MV", "1RMS_TCD_10FR_MEAN")),
+    "ot60": _of(original=_WITH_INSTRUMENT, trumpet=("MFCC1",)),
+    "os60": _of(original=_WITH_INSTRUMENT, saxophone=("MFCC2",)),
 }
 
 

@@ -33,7 +33,7 @@ TOLERANCE = 0.1
 """A peak this many fundamentals from a multiple of the fundamental is still a harmonic."""
 
 
-class Periodicity(NamedTuple):
+class PitchPeriodicity(NamedTuple):
     """Each frame's likeliest fundamental and the correlation at its period; 0 if it has none."""
 
     hz: Floats
@@ -41,9 +41,9 @@ class Periodicity(NamedTuple):
 
 
 @shared
-def periodicity(signal: Signal) -> Periodicity:
+def periodicity(signal: Signal) -> PitchPeriodicity:
     period, clarity = _correlation_peaks(signal).T
-    return Periodicity(ratio(np.full_like(period, signal.rate), period), clarity)
+    return PitchPeriodicity(ratio(np.full_like(period, signal.rate), period), clarity)
 
 
 @framewise

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from amuse_py.plugin import AmuseError, Audio
 from amuse_py_datasets.mixtures import Mixtures
-from amuse_py_datasets.notes import TABLE, Notes
+from amuse_py_datasets.notes import TABLE, NoteSource
 from amuse_py_datasets.samples import midi_key
 from tests.support import reference, silence, tone
 
@@ -37,7 +37,7 @@ def table_of(folder, *rows, header=("instrument", "source", "pitch")):
 
 
 def test_the_bank_is_small_complete_and_credited(host):
-    items = Notes().items(host, np.random.default_rng(0)).items
+    items = NoteSource().items(host, np.random.default_rng(0)).items
     assert sum(path.stat().st_size for path in TABLE.parent.rglob("*.*")) < 4_000_000
     assert {item.files[0] for item in items} == set(TABLE.parent.rglob("*.flac"))
     assert Counter(item.cells["family"] for item in items) == {
@@ -49,7 +49,7 @@ def test_the_bank_is_small_complete_and_credited(host):
 
 
 def test_notes_sound_at_their_pitch(host):
-    for item in Notes().items(host, np.random.default_rng(0)).items[5:-12:6]:
+    for item in NoteSource().items(host, np.random.default_rng(0)).items[5:-12:6]:
         audio = host.read_audio(item.files[0])
         power = np.abs(np.fft.rfft(audio.samples[0] * np.hanning(audio.length))) ** 2
         harmonic = np.fft.rfftfreq(audio.length, 1 / audio.rate)

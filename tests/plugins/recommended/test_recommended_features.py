@@ -7,7 +7,7 @@ from amuse_py_features import recommended as features
 from amuse_py_features.recommended import series
 from tests.support import RATE, noise, silence, tone
 
-MEMBERS = features.Recommended().expanded()
+MEMBERS = features.RecommendedFeatures().expanded()
 FLOOR = np.log(1e-3)
 
 
