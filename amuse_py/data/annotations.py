@@ -5,19 +5,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from amuse_py.data.dataset import Dataset
-from amuse_py.data.formats.regions import read_regions
 from amuse_py.data.layout.templates import WILDCARD, Wildcards, filled
+from amuse_py.data.regions import read_regions
 from amuse_py.plugin import InvalidInputError, abridge
 
 
-def annotated(dataset: Dataset, template: str, namespace: str | None, folder: Path) -> Dataset:
+def annotated(
+    dataset: Dataset, template: str, namespace: str | None, folder: Path, code_page: str | None
+) -> Dataset:
     """A segment for each region, with its `label`. `folder` is the task's."""
     if not all(track.files and not track.generated for track in dataset.tracks):
         raise InvalidInputError("annotations describe audio files, but these tracks are none")
     table, files = dataset.metadata, _files(dataset, template, folder)
     rows, tracks, labels, points = [], [], [], 0
     for row, (track, file) in enumerate(zip(dataset.tracks, files, strict=True)):
-        for region in read_regions(Path(file), namespace) if file else ():
+        for region in read_regions(Path(file), namespace, code_page) if file else ():
             start, end = max(region.start, track.start), min(region.end, track.end)
             points += region.start == region.end
             if start < end:
@@ -46,9 +48,11 @@ def _files(dataset: Dataset, template: str, folder: Path) -> list[str]:
     """Each track's file: beside its audio, its table or the task. Empty if there is none."""
     stems = [Path(track.files[0]).stem for track in dataset.tracks]
     folders = [os.path.dirname(track.name) or "." for track in dataset.tracks]
-    own = {"stem": stems, "folder": folders}
+    fields = {"stem": stems, "folder": folders}
     table = dataset.metadata
-    names = filled(template, table.with_columns({n: c for n, c in own.items() if n not in table}))
+    names = filled(
+        template, table.with_columns({n: c for n, c in fields.items() if n not in table})
+    )
     shared = [Wildcards(table.folder), Wildcards(str(folder.absolute()))]
     files = []
     for track, name in zip(dataset.tracks, names, strict=True):

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 from unicodedata import normalize
@@ -15,15 +16,18 @@ from pydantic import Field
 
 from amuse_py.audio.files import SUFFIXES
 from amuse_py.audio.loading import Excerpt
+from amuse_py.data.formats.cells import NUMERAL, columns_of
+from amuse_py.data.formats.cue_sheets import divided_albums
 from amuse_py.data.layout.conditions import Condition
 from amuse_py.data.layout.options import PLAIN, Layout, Tables, read_tables
+from amuse_py.data.paths import BINS, from_url, is_system_folder, rerooted
 from amuse_py.data.table import (
     NoTracksError,
     Table,
     cased_name,
     escaped,
     normalised_name,
-    number,
+    seconds,
     stacked,
 )
 from amuse_py.plugin import (
@@ -38,7 +42,7 @@ from amuse_py.plugin import (
 from amuse_py.plugin.paths import locate
 
 OUTPUT_MARK = ".amuse"
-"""A folder that holds this one holds results, which a scan must not take for a class."""
+"""This folder marks an output folder, which a scan must not take for a class."""
 TRIFLES = re.compile(r"(?<=[^\W\d_])[-_](?=[^\W\d_])|[.\0]+$")
 """A hyphen inside a word, or a full stop after it, does not make another class."""
 ERROR_VALUE = re.compile(r"#(N/[AD]|NV|NB|[A-ZÜ¡¿][A-Z/0]+[!?])")
@@ -98,17 +102,17 @@ class Dataset:
     """A row for each track."""
     loading: LoadOptions = UNCHANGED
     group: str | None = None
-    """A column. None leaves it open, and an empty name means that there is none."""
+    """The column of groups. None leaves it open, and an empty name means that there is none."""
     duplicates: bool | None = None
-    """Whether to search for them; None leaves it to the steps that read the tracks."""
+    """Whether to search for copies; None leaves it to the steps that read the tracks."""
     features: tuple[str, ...] | None = None
     """The columns of ready vectors; None for audio."""
     whole: "Dataset | None" = None
-    """What this is a part of."""
+    """The dataset that this one is a part of."""
     case_sensitive: bool | None = None
     """Whether `C` and `c` are two classes. None refuses to guess."""
     group_is_inferred: bool = False
-    """Such a group shapes the splits that we draw, but does not overrule the user's own."""
+    """An inferred group shapes the splits that we draw, but does not overrule the user's own."""
 
     def __len__(self) -> int:
         return len(self.tracks)
@@ -130,7 +134,7 @@ class Dataset:
 
     def where(self, wanted: Mapping[str, Condition]) -> Self:
         """The tracks whose cell in every named column meets its condition."""
-        met = [own.rows(self.metadata, name, self.label_key) for name, own in wanted.items()]
+        met = [test.rows(self.metadata, name, self.label_key) for name, test in wanted.items()]
         if not (rows := np.flatnonzero(np.all(met, axis=0)).tolist()):
             raise InvalidInputError(f"no row of {self.metadata.source} meets all the conditions")
         return self.take(rows)
@@ -140,7 +144,7 @@ class Dataset:
 
     def labelled_by(self, patterns: Sequence[str]) -> Self:
         """With a column `label` that names the highest of these columns, if any is above 0."""
-        names = [name for given in patterns for name in self.metadata.matching(given) or [given]]
+        names = [name for text in patterns for name in self.metadata.matching(text) or [text]]
         memberships = [np.nan_to_num(self.metadata.numbers(name)) for name in names]
         highest = np.argmax([np.zeros(len(self)), *memberships], axis=0)
         labels = [names[index - 1] if index else "" for index in highest.tolist()]
@@ -171,7 +175,7 @@ class Dataset:
         labels = [] if self.case_sensitive else list(first)
         if self.case_sensitive is False:  # Only the punctuation is left to differ.
             labels = list({normalised_name(label): label for label in labels}.values())
-        for label in labels:
+        for label in filterfalse(NUMERAL.fullmatch, labels):  # 4 and 4.0 are one number.
             spellings[normalised_name(TRIFLES.sub("", label))].append(label)
         for same in (same for same in spellings.values() if len(same) > 1):
             places = (f"'{label}' (row {self.metadata.lines[row(label)]})" for label in same)
@@ -198,7 +202,7 @@ def from_table(
     """
     tracks: list[Track] = []
     parts = []
-    for table in read_tables(tables, layout.header, lists):
+    for table in read_tables(tables, layout.header, lists, layout.encoding):
         table, base = layout.with_paths(table, str(folder.absolute()), lists)
         tracks += _listed_tracks(table, base, reroot)
         parts.append(table)
@@ -212,10 +216,12 @@ def from_table(
 
 
 def _listed_tracks(table: Table, folder: str, reroot: Mapping[str, Path] | None) -> Iterator[Track]:
-    names, sources = table["path"], table.get("source_path")
+    names, sources = (
+        list(map(from_url, cells)) for cells in (table["path"], table.get("source_path"))
+    )
     try:
         starts, ends = (
-            table.numbers(column, _seconds) if column in table else np.full(len(table), np.nan)
+            table.numbers(column, seconds) if column in table else np.full(len(table), np.nan)
             for column in ("start", "end")
         )
     except InvalidInputError as error:
@@ -251,41 +257,49 @@ def _repeats(tracks: Sequence[Track], table: Table) -> Iterator[str]:
         yield f"{table.source} lists audio twice, and each row counts: {abridge(repeated, 3)}"
 
 
-def rerooted(name: str, roots: Mapping[str, Path] | None) -> str | None:
-    """Where a path lies now, if it begins with one of the old folders. The longest counts."""
-    for old, new in sorted(roots.items(), key=lambda pair: -len(pair[0])) if roots else ():
-        prefix = normalize("NFC", old).replace("\\", "/").rstrip("/") + "/" if old else ""
-        if name.replace("\\", "/").startswith(prefix):
-            return os.path.join(new.absolute(), name[len(prefix) :].lstrip("/\\"))
-    return None
+def from_folder(folder: Path, layout: Layout = PLAIN) -> Dataset:
+    """The audio files below a folder. The sub-folder that each lies in is its `label`.
 
-
-def _seconds(cell: str) -> float:
-    """`90`, `1:30` or `0:01:30`."""
-    return sum(number(part) * 60**power for power, part in enumerate(reversed(cell.split(":"))))
-
-
-def from_folder(folder: Path) -> Dataset:
-    """The audio files below a folder. The sub-folder that each lies in is its `label`."""
+    An album with a cue sheet gives a track for each of its songs.
+    """
     others: list[str] = []
     files = list(scan(folder, others))
     if not files:
         raise NoTracksError(f"{folder} holds no audio files")
-    names = [file.removeprefix(os.path.join(folder, "")).replace(os.sep, "/") for file in files]
-    labels = [name.partition("/")[0] if "/" in name else "" for name in names]
-    dataset = from_files(names, folder)
-    table = dataset.metadata.with_columns({"label": [escaped(normalize("NFC", x)) for x in labels]})
-    notes = [f"{folder}: {left_out(others)}"] if others else []
-    return dataset.with_metadata(table.with_notes(*notes))
+    sheets = [name for name in others if name.lower().endswith(".cue") and layout.segments]
+    albums, notes = divided_albums(sheets, files, layout.encoding)
+    records = []
+    for file in files:
+        name = file.removeprefix(os.path.join(folder, "")).replace(os.sep, "/")
+        label = escaped(normalize("NFC", name.partition("/")[0])) if "/" in name else ""
+        records += [{**song, "path": name, "label": label} for song in albums.get(file, [{}])]
+    dataset = from_files([record["path"] for record in records], folder)
+    columns = columns_of(records) | {"path": dataset.metadata["path"]}
+    if unused := sorted(set(others) - set(sheets)):
+        notes.append(f"{folder}: {left_out(unused)}")
+    table = dataset.metadata.with_columns(columns).with_notes(*notes)
+    tracks = [
+        replace(track, start=float(song["start"]), end=float(song["end"] or "inf"))
+        if "start" in song
+        else track
+        for track, song in zip(dataset.tracks, records, strict=True)
+    ]
+    return Dataset(tracks, table)
 
 
 def left_out(others: Sequence[str]) -> str:
-    return f"left out {len(others):,} files that are not named as audio: {abridge(others, 3)}"
+    """A note on the files and recycle bins that `scan` has left out."""
+    bins = [os.path.basename(name[:-1]) for name in others if name.endswith(os.sep)]
+    files = [os.path.basename(name) for name in others if not name.endswith(os.sep)]
+    parts = [f"the recycle bins {abridge(bins, 3)}"] if bins else []
+    if files:
+        parts.append(f"{len(files):,} files that are not named as audio: {abridge(files, 3)}")
+    return f"left out {' and '.join(parts)}"
 
 
 def from_files(names: Sequence[str], folder: Path = Path()) -> Dataset:
     base = str(folder.absolute())
-    files = [os.path.join(base, name) for name in names]
+    files = [os.path.join(base, name).replace("/", os.sep) for name in names]
     tracks = [
         Track(name, (file,), origin=os.path.normpath(file))
         for name, file in zip(names, files, strict=True)
@@ -294,7 +308,7 @@ def from_files(names: Sequence[str], folder: Path = Path()) -> Dataset:
 
 
 def scan(folder: Path, others: list[str]) -> Iterator[str]:
-    """The audio files below a folder in sorted order. The names of the rest go to `others`."""
+    """The audio files below a folder in sorted order. Other files and bins go to `others`."""
 
     def refuse(error: OSError) -> None:
         raise InvalidInputError(f"{error.filename} cannot be read ({error.strerror})")
@@ -303,16 +317,17 @@ def scan(folder: Path, others: list[str]) -> Iterator[str]:
         # Only a link can lead back to a folder above.
         links = any(os.path.islink(os.path.join(parent, name)) for name in folders)
         above = {os.path.realpath(step) for step in (Path(parent), *Path(parent).parents) if links}
+        others += (os.path.join(parent, name, "") for name in filter(BINS.fullmatch, folders))
         folders[:] = sorted(
             name
             for name in folders
-            if not name.startswith((".", "__MACOSX"))
+            if not is_system_folder(name)
             and not (links and os.path.realpath(os.path.join(parent, name)) in above)
             and not os.path.exists(os.path.join(parent, name, OUTPUT_MARK))
         )
         for name in sorted(files):
             if name.startswith("._") or os.path.splitext(name)[1].lower() not in SUFFIXES:
-                others.append(name)
+                others.append(os.path.join(parent, name))
             else:
                 yield os.path.join(parent, name)
 

@@ -12,9 +12,17 @@ from urllib.parse import unquote
 FILE_URL = re.compile(r"file:(?://(?:localhost)?(?=/))?(?:/*(?=[A-Za-z]:))?", re.IGNORECASE)
 ABSOLUTE = re.compile(r"[\\/]|[A-Za-z]:[\\/]")
 """How an absolute path of any system begins."""
+BINS = re.compile(r"(?i:[#@$]recycle(\.bin)?|#snapshot|@recently-snapshot)|RECYCLE[RD]")
+"""Where Windows and network drives keep deleted files and earlier versions."""
 
 Roots = Mapping[str, Path]
 """The folders that audio has moved to, by their old names."""
+
+
+def is_system_folder(name: str) -> bool:
+    """Whether a folder is hidden, a recycle bin, or kept by an operating system."""
+    system = (".", "__MACOSX", "@eaDir", "System Volume Information", "lost+found")
+    return name.startswith(system) or bool(BINS.fullmatch(name))
 
 
 def from_url(name: str) -> str:

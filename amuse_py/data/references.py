@@ -15,7 +15,7 @@ References = Mapping[str, Track]
 def references_of(
     dataset: Dataset, sources: Sequence[str], remainders: Mapping[str, str]
 ) -> list[References]:
-    """For each track: from columns named after the sources, or from rows with a `stem` column."""
+    """Each track's references, from columns named after the sources or rows with a `stem`."""
     names = list(dict.fromkeys([*sources, *filter(None, map(remainders.get, sources))]))
     pairs = zip(_in_rows(dataset, names), _in_columns(dataset, names), strict=True)
     found: list[References] = [in_rows | in_columns for in_rows, in_columns in pairs]
@@ -24,9 +24,9 @@ def references_of(
             "the dataset holds the references too. "
             'Keep the mixtures with "where", as in {"stem": "mixture"}.'
         )
-    given = {name for stems in found for name in stems}
-    given |= {rest for rest, other in remainders.items() if other in given}
-    if lacking := [source for source in sources if source not in given]:
+    present = {name for stems in found for name in stems}
+    present |= {rest for rest, other in remainders.items() if other in present}
+    if lacking := [source for source in sources if source not in present]:
         raise InvalidInputError(
             f"{dataset.metadata.source} has no reference for {abridge(lacking)}. Add a column of "
             "that name with each reference's path, or rows with that name in a 'stem' column."

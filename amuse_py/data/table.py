@@ -37,19 +37,21 @@ class NoTracksError(InvalidInputError):
 @dataclass(frozen=True, eq=False)
 class Table:
     source: str
-    """What messages call it."""
+    """What messages call the table."""
     columns: Mapping[str, Sequence[str]]
     lines: Sequence[int]
     textual: frozenset[str] = frozenset()
     """The columns that are known to be no features, even if they hold digits."""
     notes: tuple[str, ...] = ()
-    """What the user should know of how it was put together."""
+    """What the user should know of how the table was put together."""
     sources: Sequence[str] = ()
     """The file of each row, where several are stacked."""
     header_hint: str = ""
     """What may explain that a column is not found."""
+    multivalued: frozenset[str] = frozenset()
+    """The columns whose cells may hold several values, with `;` between them."""
     base: str = ""
-    """What its paths are relative to, if that is not the folder of its file."""
+    """The folder that paths are relative to, if it is not the folder of the table's file."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -66,7 +68,7 @@ class Table:
 
     @property
     def folder(self) -> str:
-        """What its paths are relative to."""
+        """The folder that the paths in the table are relative to."""
         source = Path(self.sources[0] if self.sources else self.source).absolute()
         return self.base or str(source if os.path.isdir(source) else source.parent)
 
@@ -85,11 +87,10 @@ class Table:
 
     def _column(self, name: str) -> Sequence[str]:
         if (heading := self.find(name)) is None:
-            hint = ' Name the column, or give a template, with "path".' * (name == "path")
-            raise InvalidInputError(
-                f"{self.source} has no column '{name}'. {suggest(name, self.columns)}"
-                f"{self.header_hint}{hint}"
-            )
+            hints = suggest(name, self.columns) + self.header_hint
+            if name == "path":
+                hints += ' Name the column, or give a template, with "path".'
+            raise InvalidInputError(f"{self.source} has no column '{name}'. {hints}")
         return self.columns[heading]
 
     def coded(self, name: str) -> EncodedColumn:
@@ -188,6 +189,11 @@ def number(cell: str) -> float:
     return float(text.replace(",", "."))
 
 
+def seconds(cell: str) -> float:
+    """A time such as `90`, `1:30` or `0:01:30`."""
+    return sum(number(part) * 60**power for power, part in enumerate(reversed(cell.split(":"))))
+
+
 def _refuse_underscores(text: str) -> None:
     """Python would read the id `12_3` as 123."""
     if "_" in text:
@@ -203,8 +209,8 @@ def is_numeric(cells: Sequence[str]) -> bool:
     """Whether most cells are numbers. The rest are then errors, not a reason to drop it."""
     if isinstance(cells, LazyCells) and (values := cells.numbers()) is not None:
         return not np.isnan(values).all()
-    given = [cell for cell in cells if cell and cell.casefold() not in MISSING]
-    sample = given[:: len(given) // 100 + 1]
+    filled = [cell for cell in cells if cell and cell.casefold() not in MISSING]
+    sample = filled[:: len(filled) // 100 + 1]
     numbers = 0
     for cell in sample:
         with suppress(ValueError):
@@ -231,5 +237,5 @@ def stacked(tables: Sequence[Table]) -> Table:
         tuple(dict.fromkeys(note for table in tables for note in table.notes)),
         [table.source for table in tables for _ in table.lines],
         first.header_hint,
-        first.base,
+        base=first.base,
     )

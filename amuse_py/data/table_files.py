@@ -2,15 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from amuse_py.data.arff import parse_arff
-from amuse_py.data.formats import columnar, spreadsheets
-from amuse_py.data.formats.cells import NUMERAL, Records, cleaned
+from amuse_py.data.formats import columnar, players, spreadsheets
+from amuse_py.data.formats.cells import NUMERAL, Records, cleaned, columns_of
+from amuse_py.data.formats.cue_sheets import read_cue_sheet
 from amuse_py.data.formats.delimited import SAMPLE, Delimited
 from amuse_py.data.formats.headers import Header, headings_of
 from amuse_py.data.formats.text import read_text
@@ -18,6 +20,7 @@ from amuse_py.data.table import NoTracksError, Table, normalised_name
 from amuse_py.plugin import InvalidInputError
 
 ARFF = re.compile(r"(?:\s|%.*)*+@relation\s", re.IGNORECASE)
+MARKUP = re.compile(r"\s*<(?:\?|!doctype )?(xml|html)", re.IGNORECASE)
 FOOTERS = frozenset({"total", "totals", "grandtotal", "sum", "average", "```"})
 RUN_ON = "\t"
 """The list separator with which a last column may run on over further cells."""
@@ -32,36 +35,56 @@ SHEETS = {
 }
 
 
-def read_table(path: Path, header: Header = None, lists: Mapping[str, str] | None = None) -> Table:
-    """The table in a CSV, TSV, spreadsheet, Parquet, NPZ, JSON or ARFF file.
+def read_table(
+    path: Path,
+    header: Header = None,
+    lists: Mapping[str, str] | None = None,
+    code_page: str | None = None,
+) -> Table:
+    """The table in a CSV, TSV, spreadsheet, Parquet, NPZ, JSON or ARFF file, or a player's list.
 
     `lists` gives the separator of the columns that hold lists, by their names or patterns.
     """
 
     def separator(column: str) -> str:
-        name, given = normalised_name(column), (lists or {}).items()
-        return next((own for key, own in given if fnmatchcase(name, normalised_name(key))), ";")
+        name, patterns = normalised_name(column), (lists or {}).items()
+        return next((sep for key, sep in patterns if fnmatchcase(name, normalised_name(key))), ";")
 
     source, suffix = str(path), path.suffix.lower()
     if path.is_dir():
         raise InvalidInputError(f'{path} is a folder and no table. For audio in it, use "folder".')
-    try:
+    with errors_of_table(path):
         if suffix in TYPED:
             table = _of_columns(source, list(TYPED[suffix](path, separator)))
             base = columnar.parquet_folder(path) if suffix == ".parquet" else ""
             return replace(table, base=base)
         if suffix in SHEETS:
-            return _of_records(
-                source, spreadsheets.first_table(SHEETS[suffix](path)), header, separator
-            )
-        text = read_text(path)
+            records = spreadsheets.first_table(SHEETS[suffix](path))
+            return _of_records(source, records, header, separator)
+        if suffix == ".cue":
+            return _of_columns(source, list(columns_of(read_cue_sheet(path, code_page)).items()))
+        if suffix in (".xml", ".xspf", ".wpl", *players.OTHER_SUFFIXES):
+            tracks = players.read_list(path, code_page).tracks
+            return _of_columns(source, list(columns_of(tracks).items()))
+        notes: list[str] = []
+        text = read_text(path, code_page, notes)
         if suffix == ".arff" or ARFF.match(text):
-            return _of_arff(source, text)
+            return _of_arff(source, text).with_notes(*notes)
+        if markup := MARKUP.match(text):
+            raise players.unsupported(path, markup[1].upper())
         file = Delimited(source, text, len(header) if isinstance(header, tuple) else None)
-        return _of_records(source, file.records(), header, separator, file.columns)
+        table = _of_records(source, file.records(), header, separator, file.columns)
+        return table.with_notes(*notes)
+
+
+@contextmanager
+def errors_of_table(path: Path) -> Iterator[None]:
+    """Name the file in any error of a library. The errors of Rust are not even an `Exception`."""
+    try:
+        yield
     except (InvalidInputError, KeyboardInterrupt, SystemExit):
         raise
-    except BaseException as error:  # Each library has errors of its own; Rust's are no Exception.
+    except BaseException as error:
         raise InvalidInputError(f"{path} cannot be read as a table: {error}") from error
 
 

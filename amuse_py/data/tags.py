@@ -1,68 +1,135 @@
 """The tags of audio files, as columns of a dataset."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 from unicodedata import normalize
 
 from amuse_py.audio import AudioError, open_container
+from amuse_py.audio.files import FileView, open_bytes
 from amuse_py.data.dataset import Dataset
 from amuse_py.data.formats.cells import EncodedColumn, LazyCells, coded
+from amuse_py.data.formats.text import NOT_WESTERN, decoded
 from amuse_py.data.table import escaped
-from amuse_py.plugin import Ints
+from amuse_py.plugin import Ints, InvalidInputError
 
 Tags = Mapping[str, str]
 TagReader = Callable[[Sequence[str]], Sequence[Tags]]
 """Gives the tags of each of these files."""
+Fields = dict[str, Any]
+"""The values of each field of a tag, by its name in lower case."""
 
 SPELLINGS = {
-    "artist": ("artist", "album_artist", "albumartist", "album artist", "author"),
+    "artist": ("artist", "albumartist", "album_artist", "album artist", "author"),
     "album": ("album",),
     "title": ("title",),
     "genre": ("genre",),
-    "year": ("date", "year", "wm/year"),
+    "year": ("year", "date"),
 }
-"""Each column, and the tags that fill it. The first that a file has counts."""
+"""Each column, and the fields that fill it. The first that a file has counts."""
+APE_ITEM = re.compile(rb"(....)(....)([ -~]+)\0", re.DOTALL)
+APE_FOOTER, APE_REACH = 32, 8192
+"""The footer's size, and how far from the end of a file it may lie before other tags."""
 
 
 def read_tags(file: str) -> dict[str, str]:
-    """The tags that one file has, by column. A file that cannot be opened has none."""
+    """The tags of one file by column, with `;` between several values. A broken file has none."""
     try:
-        with open_container(file) as container:
-            found: dict[str, str] = {}
-            # Ogg keeps its tags in the stream. Elsewhere the container's are the song's.
-            for holder in (*container.streams.audio[:1], container):
-                found |= {key.lower(): value.strip() for key, value in holder.metadata.items()}
+        with open_bytes(file) as view:
+            fields, ape = _tinytag_fields(view), _ape_fields(view)
+            # ID3v2 comes before APEv2, and APEv2 before ID3v1, which cuts its values short.
+            fields = ape | fields if view.peek(0, 3) == b"ID3" else fields | ape
+        if not fields:
+            fields = _ffmpeg_fields(file)
     except AudioError:
         return {}
-    tags = {
-        column: escaped(normalize("NFC", value))
-        for column, keys in SPELLINGS.items()
-        if (value := next(filter(None, map(found.get, keys)), ""))
-    }
+    tags = {}
+    for column, names in SPELLINGS.items():
+        if values := next(filter(None, (_values(fields.get(name, ())) for name in names)), None):
+            tags[column] = ";".join(values)
     if (year := tags.pop("year", "")[:4]).isdecimal():
         tags["year"] = year
     return tags
 
 
+def _values(texts: Sequence[str]) -> list[str]:
+    parts = (part.strip() for text in texts for part in re.split("[;\0]", text))
+    values = list(dict.fromkeys(escaped(normalize("NFC", part)) for part in parts if part))
+    # Picard writes the credit "Ana & Bo" as well as each of its artists.
+    if len(values) > 2 and all(value in values[0] for value in values):
+        return values[1:]
+    return values
+
+
+def _tinytag_fields(view: FileView) -> Fields:
+    from tinytag import TinyTag, TinyTagException
+
+    try:
+        file: Any = view.part()
+        fields = TinyTag.get(file_obj=file, duration=False).as_dict()
+    except TinyTagException:
+        return {}
+    return {name: values for name, values in fields.items() if isinstance(values, list)}
+
+
+def _ape_fields(view: FileView) -> Fields:
+    """An APEv2 tag, which tinytag does not read, and FFmpeg not in MP3 files."""
+    base = max(0, view.size - APE_REACH)
+    if (at := view.peek(base, APE_REACH).rfind(b"APETAGEX")) < 0:
+        return {}
+    size = max(0, int.from_bytes(view.peek(base + at + 12, 4), "little") - APE_FOOTER)
+    data, position, fields = view.peek(base + at - size, size), 0, {}
+    while item := APE_ITEM.match(data, position):
+        position = item.end() + int.from_bytes(item[1], "little")
+        if not item[2][0] & 6:  # These flags mark pictures and links.
+            value = data[item.end() : position].decode(errors="replace")
+            fields[item[3].decode().lower()] = [value]
+    return fields
+
+
+def _ffmpeg_fields(file: str) -> Fields:
+    """The tags of Matroska, CAF and the other formats that tinytag does not know."""
+    with open_container(file) as container:
+        holders = (*container.streams.audio[:1], container)
+        return {key.lower(): [value] for one in holders for key, value in one.metadata.items()}
+
+
+def _in_code_page(value: str, code_page: str | None) -> str:
+    """Old taggers wrote UTF-8 or the system's code page where ID3 prescribes Latin-1."""
+    if not value.isascii() and (code_page or NOT_WESTERN.search(value)):
+        with suppress(UnicodeEncodeError, InvalidInputError):
+            return decoded(value.encode("latin-1"), "", code_page)
+    return value
+
+
 @dataclass(eq=False)
 class TagCells(LazyCells):
     files: Sequence[str]
+    listed: Sequence[str]
+    """What a playlist or cue sheet says of each track, which comes before the file's tag."""
     column: str
     read: TagReader
+    code_page: str | None
 
     def make_coded(self) -> EncodedColumn:
-        return coded([tags.get(self.column, "") for tags in self.read(self.files)])
+        files = [file for file, cell in zip(self.files, self.listed, strict=True) if not cell]
+        tags = (_in_code_page(t.get(self.column, ""), self.code_page) for t in self.read(files))
+        return coded([cell or next(tags) for cell in self.listed])
 
     def take(self, rows: Ints) -> "TagCells":
-        return replace(self, files=[self.files[row] for row in rows.tolist()])
+        chosen = rows.tolist()
+        files, listed = ([cells[row] for row in chosen] for cells in (self.files, self.listed))
+        return replace(self, files=files, listed=listed)
 
     def __len__(self) -> int:
         return len(self.files)
 
 
-def with_tags(dataset: Dataset, read: TagReader) -> Dataset:
-    """With a column for each tag. No file is opened until one of them is used."""
-    files = [track.files[0] for track in dataset.tracks]
-    table = dataset.metadata
-    tags = {column: TagCells(files, column, read) for column in SPELLINGS if column not in table}
-    return replace(dataset, metadata=table.with_columns(tags))
+def with_tags(dataset: Dataset, read: TagReader, code_page: str | None = None) -> Dataset:
+    """With a column for each tag. No file is opened until one of the columns is used."""
+    files, table = [track.files[0] for track in dataset.tracks], dataset.metadata
+    tags = {name: TagCells(files, table.get(name), name, read, code_page) for name in SPELLINGS}
+    table = replace(table.with_columns(tags), multivalued=frozenset({"artist", "genre"}))
+    return dataset.with_metadata(table)

@@ -47,14 +47,14 @@ def from_vectors(
     if path.is_dir() or holds_one_track(path):
         dataset = from_amuse_files(path, suffixes, label_table)
         return dataset.with_metadata(layout.arranged(dataset.metadata))
-    (table,) = read_tables(path, layout.header, lists)
+    (table,) = read_tables(path, layout.header, lists, layout.encoding)
     if path.suffix.lower() == ".arff":
         table = amuse.as_ready_input(table)
     table, original = _named_frames(table), set(table.columns)
     table = layout.arranged(
         table, lambda known: known.with_columns({"path": layout.names(known)}), lists
     )
-    labels = _labels_beside(path, table, label_table)
+    labels = _labels_beside(path, table, label_table, layout.encoding)
     named = [name for pattern in [*used, *FRAME_COUNTERS] for name in table.matching(pattern)]
     counters = filter(ROW_NUMBERS.fullmatch, table.columns)
     added = table.columns.keys() - original
@@ -160,12 +160,14 @@ def _spans(table: Table) -> Floats | None:
     return None
 
 
-def _labels_beside(path: Path, table: Table, named: Path | None) -> dict[str, list[str]]:
+def _labels_beside(
+    path: Path, table: Table, named: Path | None, code_page: str | None
+) -> dict[str, list[str]]:
     """The columns of `labels.csv`, joined to the table's rows on the columns that both have."""
     beside = named or path.with_name(LABELS)
     if not named and ("path" not in table or beside == path or not beside.is_file()):
         return {}
-    (labels,) = read_tables(beside)
+    (labels,) = read_tables(beside, code_page=code_page)
     if named and not ("path" in table and "path" in labels):
         raise InvalidInputError(f"{path} and {named} both need a column 'path' to be joined")
     if "path" not in labels:

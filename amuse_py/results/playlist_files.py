@@ -70,10 +70,13 @@ def files_by_name(dataset: Dataset) -> Mapping[str, str]:
 
 
 def write_playlists(writer: ResultWriter, stem: str, table: ArrowTable, dataset: Dataset) -> None:
-    """Write `<stem>.m3u`, or else `<stem>-<class>.m3u` for each class and combination."""
+    """Write `<stem>.m3u8`, or else `<stem>-<class>.m3u8` for each class and combination.
+
+    Players on Windows read a playlist as UTF-8 only if it has this suffix.
+    """
     files, found = files_by_name(dataset), playlists(table, writer.axes)
     endings = unique_names(f"-{file_name(name)}" if name else "" for name in found)
-    names = [f"{stem}{ending}.m3u" for ending in endings]
+    names = [f"{stem}{ending}.m3u8" for ending in endings]
     writer.folder.reserve(names)
     writer.reserved.update(names)
     for name, tracks in zip(names, found.values(), strict=True):

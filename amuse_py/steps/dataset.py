@@ -24,8 +24,14 @@ from amuse_py.data.dataset import (
     from_table,
 )
 from amuse_py.data.layout.conditions import Cell, Wanted
-from amuse_py.data.layout.options import GivenTables, Layout
-from amuse_py.data.playlists import are_playlists, from_playlists, named_playlists, with_playlists
+from amuse_py.data.layout.options import GivenTables, Layout, Tables
+from amuse_py.data.playlists import (
+    PlaylistFile,
+    are_playlists,
+    from_playlists,
+    read_playlists,
+    with_playlists,
+)
 from amuse_py.data.table import NoTracksError
 from amuse_py.data.tags import SPELLINGS, with_tags
 from amuse_py.data.vectors import from_vectors
@@ -90,7 +96,8 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
     exclusive = ORIGINS
 
     table: GivenTables | None = None
-    """A table or playlist; a list or `*` pattern of them; or an object whose keys are `split`."""
+    """A table, playlist, library or cue sheet; a list or `*` pattern of them; or an object whose
+    keys become the column `split`."""
     folder: InputPath | None = None
     """A folder of audio. Its sub-folders become the column `label`, and tags such as `artist`."""
     vectors: InputPath | None = None
@@ -98,7 +105,8 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
     source: Source | None = None
     """A plugin that lists or generates tracks."""
     playlists: GivenTables | None = None
-    """M3U files, or a folder of them. Each becomes a category; alone, they are the tracks too."""
+    """Playlists or libraries, or a folder of playlists. Each playlist becomes a category. Without
+    another origin, they supply the tracks too."""
     annotations: str | None = None
     """Each track's Audacity, `.lab` or JAMS file, as in `"{stem}.txt"`. Regions become segments."""
     namespace: str | None = None
@@ -135,16 +143,16 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
         keys = (*ORIGINS, "input")
-        if len(given := [key for key in keys if getattr(self, key) is not None]) > 1:
-            raise ValueError(f"give only one of {' and '.join(given)}")
+        if len(origins := [key for key in keys if getattr(self, key) is not None]) > 1:
+            raise ValueError(f"give only one of {' and '.join(origins)}")
         for key, others in ONLY_WITH.items():
             if getattr(self, key) and not any(getattr(self, other) for other in others):
                 raise ValueError(f'"{key}" goes only with "{others[0]}"')
         return self
 
     def columns(self) -> Sequence[str]:
-        own = [*self.where, *self.ignore, *self.label_from, *filter(None, [self.group])]
-        return [*own, *self.key_columns()]
+        names = [*self.where, *self.ignore, *self.label_from, *filter(None, [self.group])]
+        return [*names, *self.key_columns()]
 
     def list_columns(self) -> Mapping[str, str]:
         return {"*": self.list_separator} if self.list_separator else {}
@@ -162,10 +170,10 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
         return next((key for key in keys if getattr(self, key)), None)
 
     def plan(self, inputs: Mapping[str, Any], planning: Planning) -> DatasetPlan:
-        given = inputs["input"].dataset if inputs else None
+        earlier = inputs["input"].dataset if inputs else None
         # Steps that name one table share its tracks, which are then counted and computed once.
-        key = given, repr([getattr(self, key) for key in LISTING]), self.source and self.seed
-        dataset = planning.once((*key, self.allow_empty), partial(self._load, given, planning))
+        key = earlier, repr([getattr(self, key) for key in LISTING]), self.source and self.seed
+        dataset = planning.once((*key, self.allow_empty), partial(self._load, earlier, planning))
         if not dataset.tracks:
             return plan_of(dataset)
         if self.case_sensitive is not None:
@@ -186,10 +194,10 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
         with error_at("group"):
             value.require_columns(*filter(None, [value.dataset.group]))
 
-    def _load(self, given: Dataset | None, planning: Planning) -> Dataset:
+    def _load(self, earlier: Dataset | None, planning: Planning) -> Dataset:
         with error_at(self._origin or "input"):
             try:
-                dataset = self._listed(given, planning)
+                dataset = self._listed(earlier, planning)
             except NoTracksError as error:
                 if not self.allow_empty:
                     cause = (
@@ -203,10 +211,12 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
                 return nothing.with_metadata(table.with_notes(str(error)))
         if self.playlists:
             with error_at("playlists"):
-                dataset = with_playlists(dataset, named_playlists(self.playlists), self.reroot)
+                dataset = with_playlists(dataset, self._lists(self.playlists, planning))
         if self.annotations:
             with error_at("annotations"):
-                dataset = annotated(dataset, self.annotations, self.namespace, planning.folder)
+                dataset = annotated(
+                    dataset, self.annotations, self.namespace, planning.folder, self.encoding
+                )
         return dataset
 
     def _listed(self, dataset: Dataset | None, planning: Planning) -> Dataset:
@@ -220,15 +230,19 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
             dataset = from_listing(self.source, self.source.items(HOST, seeded_rng(self.seed)))
         elif dataset is None:
             tags = planning.once(TagIndex, lambda: TagIndex(Store(planning.cache)))
-            dataset = with_tags(self._library(planning), tags.read)
+            dataset = with_tags(self._library(planning), tags.read, self.encoding)
         return dataset.with_metadata(self.arranged(dataset.metadata, lists=lists))
 
     def _library(self, planning: Planning) -> Dataset:
         if self.folder:
-            return planning.once(self.folder, partial(from_folder, self.folder))
+            key = self.folder, self.encoding, self.segments
+            return planning.once(key, partial(from_folder, self.folder, self))
         column = "split" if isinstance(self.table, dict) else "label"
-        playlists = named_playlists(self.table or self.playlists or ())
-        return from_playlists(playlists, self.reroot, column)
+        return from_playlists(self._lists(self.table or self.playlists or (), planning), column)
+
+    def _lists(self, tables: Tables, planning: Planning) -> list[PlaylistFile]:
+        key = PlaylistFile, repr([tables, self.reroot, self.encoding])
+        return planning.once(key, partial(read_playlists, tables, self.reroot, self.encoding))
 
     @classmethod
     def headings(cls, step: PlannedStep[Self, DatasetPlan]) -> Collection[str]:

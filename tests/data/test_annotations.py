@@ -42,6 +42,20 @@ def segments(dataset):
         ("csv", "start,label,end\n0,A:min,1.5\n1.5,fast part,4\n"),
         ("csv", "time,label\n0,A:min\n1.5,fast part\n4,End\n"),
         ("csv", "time,value,label\n0,7,A:min\n1.5,9,fast part\n4,9,End\n"),
+        ("csv", "0.0,1,1.5,A:min\n1.5,2,2.5,fast part\n"),
+        ("csv", "0.0,1,1.5,A:min\n1.5,7,2.5,fast part\n"),
+        ("csv", "0,1.5,1.5,A:min\n1.5,4,2.5,fast part\n"),
+        ("txt", "0\t1.5\t0.9\tA:min\n1.5\t4\t0.8\tfast part\n"),
+        ("txt", "0\t1.5\tA:min\t0.9\n1.5\t4\tfast part\t1\n"),
+        ("csv", "label,start,end\nA:min,0,1.5\nfast part,1.5,4\n"),
+        ("csv", "A:min,0,1.5\nfast part,1.5,4\n"),
+        ("csv", "Take 2;;\n;;\nEnd;Name;Start\n0:01,5;A:min;0:00\n;;\n0:04.000;fast part;0:01.5"),
+        ("csv", "file,t_start,t_end,event\na.wav,0,1.5,A:min\na.wav,1.5,4,fast part\n"),
+        ("csv", "start_ms,end_ms,label\n0,1500,A:min\n1500,4000,fast part\n"),
+        ("csv", "Anfang;Ende;Teil\r0;1,5;A:min\r1,5;4;fast part\r"),
+        ("lab", "0 15000000 A:min -23.5 x\n15000000 40000000 fast part -9\n"),
+        ("jams", jams(segment=[(a, b, {"label": x, "level": 0}) for a, b, x in REGIONS])),
+        ("json", json.dumps([{"label": x, "start": a, "end": b} for a, b, x in REGIONS])),
         ("jams", jams(beat=[(1, 1, 1)], chord=REGIONS)),
     ],
 )
@@ -51,6 +65,18 @@ def test_regions_become_segments(files, listed, suffix, text):
     assert segments(dataset) == REGIONS
     assert dataset.metadata["source_label"] == ["rock", "rock"]
     assert "1 tracks without an annotated region: rock/b.wav" in dataset.notes[-1]
+
+
+def test_one_region_of_sonic_visualiser_has_a_duration(files, listed):
+    files({"m/a.csv": "0.0,1,12.0,verse"}, "m/a.wav")
+    assert segments(listed(folder="m", annotations="{stem}.csv")) == [(0, 12, "verse")]
+
+
+@pytest.mark.parametrize("text", ["0 1 2\n1 2 1\n2 3 2\n", "0,1,2\n1,2,1\n2,3,2\n"])
+def test_labels_may_be_numbers(files, listed, text):
+    files({"m/a.txt": text}, "m/a.wav")
+    found = segments(listed(folder="m", annotations="{stem}.txt"))
+    assert found == [(0, 1, "2"), (1, 2, "1"), (2, 3, "2")]
 
 
 def test_a_namespace_chooses_among_annotations(files, listed):
@@ -75,8 +101,14 @@ def test_one_label_track_as_a_table(files, listed):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.lab", "0 1 x\n1 soon y\n", "a.lab, line 2: 'soon' is no time"),
-        ("a.lab", "0 1 x\n5 2 y\n", "a.lab, line 2: a region cannot run from 5 s to 2 s"),
+        ("a.lab", "0 1 x\n1 soon y\n", "a.lab, row 2, column '2': 'soon' is not a number"),
+        ("a.lab", "0 1 x\n5 2 y\n", "a.lab, row 2: a region cannot run from 5 s to 2 s"),
+        ("a.lab", "time,S1,S2\n0,0.8,0.1\n0.5,0.9,0.2\n1,0.9,0.7\n", "a.lab holds curves"),
+        ("a.csv", "0.01,440.0\n0.02,441.5\n0.03,445.0\n", "a.csv holds curves"),
+        ("a.txt", "0.52\n0.93\n1.71\n", "a.txt holds curves or points"),
+        ("a.csv", "1,0.5,2,verse\n2,2,3.5,chorus\n", "three columns of numbers. Add a header"),
+        ("a.csv", "verse,0m10s,0m20s\n", "a.csv holds no times that can be read"),
+        ("a.csv", "start,end,label\n", "no annotation file has a region"),
         ("a.lab", "", "no annotation file has a region"),
         ("a.jams", "[]", "a.jams is no JAMS file"),
         ("b.lab", "0 1 x", "no track has an annotation file, such as a.lab"),

@@ -1,3 +1,6 @@
+import plistlib
+from urllib.parse import quote
+
 import pytest
 
 from amuse_py.plugin import InvalidInputError
@@ -46,3 +49,99 @@ def test_a_playlist_of_other_tracks_is_refused(files, listed):
     files({"a.m3u": "elsewhere/Song 2.mp3\n"}, *LIBRARY)
     with pytest.raises(InvalidInputError, match=r'all 1 tracks of .*a\.m3u are not in.*"reroot"'):
         listed(folder="music", playlists="a.m3u")
+
+
+URLS = [f"file://localhost/X:/Music/{quote(name.removeprefix('music/'))}" for name in LIBRARY]
+ITUNES = plistlib.dumps(
+    {
+        "Tracks": {
+            str(n): {"Track ID": n, "Location": url, "Name": f"T{n}", "Play Count": 7 * n}
+            for n, url in enumerate(URLS)
+        }
+        | {"9": {"Track ID": 9, "Name": "Only in the cloud"}},
+        "Playlists": [
+            {"Name": "Library", "Master": True, "Playlist Items": [{"Track ID": 2}]},
+            {"Name": "calm", "Playlist Items": [{"Track ID": 0}, {"Track ID": 1}]},
+            {"Name": "Genre", "Playlist Items": [{"Track ID": 2}]},
+        ],
+    }
+).decode()
+COLLECTION = "".join(
+    f'<TRACK TrackID="{n}" Name="T{n}" PlayCount="{7 * n}" Location="{url}"/>'
+    for n, url in enumerate(URLS)
+)
+REKORDBOX = f"""<DJ_PLAYLISTS><COLLECTION>{COLLECTION}
+</COLLECTION><PLAYLISTS><NODE Type="0" Name="ROOT">
+<NODE Type="1" Name="calm" KeyType="0"><TRACK Key="0"/><TRACK Key="1"/></NODE>
+<NODE Type="1" Name="Genre" KeyType="1"><TRACK Key="{URLS[2]}"/></NODE>
+</NODE></PLAYLISTS></DJ_PLAYLISTS>"""
+XSPF = """<?xml version="1.0" encoding="UTF-8"?>
+<playlist xmlns="http://xspf.org/ns/0/"><location>b.mp3</location><trackList>
+<track><location>music/Bj%C3%B6rk/J%C3%B3ga%20%231.mp3</location></track>
+<track><location>
+  file://C:/Music/Abba/100%25%20SOS.mp3
+</location></track></trackList></playlist>"""
+WPL = """<?wpl version="1.0"?><smil><body><seq><media src="music\\Björk\\Jóga #1.mp3"/>
+<media src="D:\\Abba\\100% SOS.mp3"/></seq></body></smil>"""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("calm.xspf", XSPF), ("calm.wpl", WPL), ("i.xml", ITUNES), ("r.xml", REKORDBOX)],
+    ids=["xspf", "wpl", "itunes", "rekordbox"],
+)
+def test_the_xml_of_a_player_gives_categories(files, listed, name, text, encoding):
+    files({name: f"\r\n{text}".encode(encoding)}, *LIBRARY)
+    assert listed(folder="music", playlists=name).metadata["calm"] == ["1", "1", ""]
+
+
+@pytest.mark.parametrize("text", [ITUNES, REKORDBOX], ids=["itunes", "rekordbox"])
+def test_a_library_is_a_table_and_holds_several_playlists(tmp_path, files, listed, text):
+    files({"l.xml": text}, *LIBRARY)
+    dataset = listed(table="l.xml", playlists="l.xml", reroot={"X:/Music": "music"})
+    assert [t.files[0] for t in dataset.tracks] == [str(tmp_path / name) for name in LIBRARY]
+    assert dataset.metadata["title"] == ["T0", "T1", "T2"]
+    assert dataset.metadata["Genre playlist"] == ["", "", "1"]
+    assert "Library" not in dataset.metadata
+    assert listed(folder="music", join="l.xml").metadata["play_count"] == ["7", "0", "14"]
+    table = listed(folder="music", playlists={"calm": "l.xml"}).metadata
+    assert (table["calm"], "Genre playlist" in table) == (["1", "1", ""], False)
+
+
+@pytest.mark.parametrize("key", ["table", "playlists"])
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.pls", "[playlist]\nFile1=1.mp3\n", "the format PLS is not read"),
+        ("a.m3u", "[playlist]\nFile1=1.mp3\n", "the format PLS is not read"),
+        ("a.fpl", "\1\0 1.mp3", "the format FPL is not read"),
+        ("a.asx", '<asx><entry><ref href="1.mp3"></asx>', "the format ASX is not read"),
+        ("a.xml", "<NML><ENTRY/></NML>", "begins with <NML> is not read"),
+        ("a.xspf", XSPF[:-30], "a.xspf cannot be read as XML: .* line"),
+        ("a.wpl", '<!DOCTYPE smil [<!ENTITY a "b">]><smil/>', "it defines entities"),
+        ("a.m3u", "https://example.invalid/radio\n", "1 entries that are no audio files"),
+    ],
+)
+def test_other_lists_are_refused_by_name(files, listed, key, name, text, message):
+    files({name: text}, "m/1.mp3")
+    with pytest.raises(InvalidInputError, match=message):
+        listed(**{key: name}, **({"folder": "m"} if key == "playlists" else {}))
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Облако", "cp1251"), ("Dvořák", "cp1250"), ("月光", "gbk")]
+)
+def test_the_files_tell_the_code_page_of_a_playlist(files, listed, name, encoding):
+    text = f"m\\{name}.mp3\r\nm\\{name}{name}.mp3\r\n"
+    files({"a.m3u": text.encode(encoding)}, f"m/{name}.mp3", "m/0.mp3")
+    table = listed(folder="m", playlists="a.m3u").metadata
+    assert table["a"] == ["", "1"]
+    assert '1 entries that are not UTF-8. Name their "encoding"' in table.notes[0]
+    assert f"{name}{name}" in listed(folder="m", playlists="a.m3u", encoding=encoding).notes[0]
+
+
+def test_comments_disturb_no_entry(files, listed):
+    text = b"#EXTINF:1,J\xf3ga.mp3\n#old/b.mp3\n" + "#1 Hits/Jóga.mp3\n".encode()
+    files({"m/a.m3u": text}, "m/#1 Hits/Jóga.mp3", "m/old/b.mp3")
+    assert listed(folder="m", playlists="m/a.m3u").metadata["a"] == ["1", ""]

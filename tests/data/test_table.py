@@ -187,3 +187,29 @@ def test_bookkeeping_columns_are_never_features(tmp_path):
 def test_a_stray_word_among_numbers_is_an_error_and_not_a_dropped_feature(tmp_path):
     with pytest.raises(InvalidInputError, match="row 3, column 'x': '#DIV/0!'"):
         from_vectors(saved(tmp_path, "x,y\n1,a\n#DIV/0!,b\n3,a\n"), ["y"])
+
+
+def test_a_whole_number_with_a_point_is_no_other_spelling(tmp_path):
+    dataset = from_table(saved(tmp_path, "path,rating\na,4\nb,4.0\nc,-1\nd,-1.0\n"))
+    assert len(set(map(dataset.label_key, dataset.labels("rating")))) == 2
+
+
+@pytest.mark.parametrize("header", [None, 1])
+def test_cells_without_a_heading_do_not_displace_the_header(tmp_path, header):
+    text = "Songs,,,,,,\nid,artist,,,,,\n1,Ana,calm,,,,\n2,Bo,loud,fast,live,old,raw\n"
+    assert read_table(saved(tmp_path, text), header).columns.keys() == {"id", "artist"}
+
+
+@pytest.mark.parametrize("start", ["file://localhost/X:", "file:///X:", "file://X:", "FILE:X:"])
+def test_a_path_may_be_a_file_address(tmp_path, start):
+    table = saved(tmp_path, f"path\n{start}/My%20Music/Bjo%CC%88rk%231.wav\n")
+    (track,) = from_table(table, {"X:\\My Music": tmp_path}).tracks
+    assert track.files == (str(tmp_path / "Björk#1.wav"),)
+
+
+def test_a_scan_leaves_out_recycle_bins(tmp_path, files):
+    bins = "#recycle/Bo", "@Recycle", "$RECYCLE.BIN/user", "ZZ Top/@eaDir"
+    files({}, "ZZ Top/Recycler/a.wav", *(f"{name}/a.wav" for name in bins))
+    dataset = from_folder(tmp_path)
+    assert dataset.metadata["path"] == ["ZZ Top/Recycler/a.wav"]
+    assert dataset.notes[0].endswith("the recycle bins #recycle, $RECYCLE.BIN, @Recycle")

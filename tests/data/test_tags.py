@@ -1,4 +1,5 @@
 import os
+import struct
 from pathlib import Path
 
 import av
@@ -10,6 +11,7 @@ from amuse_py.data.tags import read_tags
 from tests.support import read_rows, tone
 
 CODECS = {"mp3": "libmp3lame", "flac": "flac", "opus": "libopus", "m4a": "aac", "wav": "pcm_s16le"}
+CODECS |= {"caf": "pcm_s16le", "wv": "wavpack", "ogg": "libopus"}
 
 
 def write_tagged(path, hz=440, **tags):
@@ -64,5 +66,98 @@ def test_tags_are_read_once_and_again_after_a_change(tmp_path, run, monkeypatch)
 def test_a_tag_chooses_the_tracks_of_a_playlist(tmp_path, run):
     files = [write_tagged(tmp_path / f"music/{n}.mp3", genre=g) for n, g in enumerate("ABA")]
     run({"type": "dataset", "folder": tmp_path / "music", "where": {"genre": "A"}, "write": "m3u"})
-    lines = (tmp_path / "out/dataset/index.m3u").read_text().splitlines()
+    lines = (tmp_path / "out/dataset/index.m3u8").read_text().splitlines()
     assert lines == ["#EXTM3U", str(files[0]), str(files[2])]
+
+
+def id3v2(**frames):
+    """An ID3v2.4 tag whose frames hold these bytes, after the byte that names their encoding."""
+    body = b"".join(k.encode() + len(v).to_bytes(4) + b"\0\0" + v for k, v in frames.items())
+    return b"ID3\4\0\0" + len(body).to_bytes(4) + body
+
+
+def id3v1(artist, genre):
+    return b"TAG" + bytes(30) + artist.ljust(94, b"\0") + bytes([genre])
+
+
+def ape(**items):
+    body = b"".join(
+        struct.pack("<II", len(v), 0) + k.encode() + b"\0" + v for k, v in items.items()
+    )
+    return body + b"APETAGEX" + struct.pack("<IIII8x", 2000, len(body) + 32, len(items), 0)
+
+
+@pytest.fixture
+def mp3(tmp_path):
+    """Write an MP3 file with these bytes before and after its audio."""
+    audio = write_tagged(tmp_path / "music/a.mp3").read_bytes()
+    audio = audio[audio.index(b"\xff\xfb") :]
+    return lambda before, after: (tmp_path / "music/a.mp3").write_bytes(before + audio + after)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "artist", "genre"),
+    [
+        (id3v2(TPE1=b"\3Ana\0Bo", TCON=b"\3Rock\0Jazz"), b"", "Ana;Bo", "Rock;Jazz"),
+        (id3v2(TPE1=b"\3Ana & Bo", TXXX=b"\3ARTISTS\0Ana\0Bo"), b"", "Ana;Bo", ""),
+        (id3v2(TCON=b"\3" + b"80s Pop"), b"", "", "80s Pop"),
+        (id3v2(TSSE=b"\3LAME"), id3v1(b"Bj\xf6rk", 8), "Björk", "Jazz"),
+        (b"", id3v1("Björk".encode(), 255), "Björk", ""),
+        (b"", ape(Artist=b"Ana\0Bo", GENRE=b"Jazz") + id3v1(b"Ana", 0), "Ana;Bo", "Jazz"),
+        (id3v2(TPE1=b"\3Cy"), ape(Artist=b"Ana", Genre=b"Jazz"), "Cy", "Jazz"),
+    ],
+    ids=["several", "credit", "digits", "id3v1", "utf-8 in id3v1", "ape", "both"],
+)
+def test_all_values_of_all_tags_are_read(mp3, listed, before, after, artist, genre):
+    mp3(before, after)
+    table = listed(folder="music").metadata
+    assert (table["artist"], table["genre"]) == ([artist], [genre])
+
+
+def test_the_code_page_of_old_tags_can_be_named(mp3, listed):
+    mp3(b"", id3v1("Кино".encode("cp1251"), 255))
+    assert listed(folder="music", encoding="windows-1251").metadata["artist"] == ["Кино"]
+
+
+def test_any_value_of_a_tag_meets_a_condition(tmp_path, listed):
+    for number, genre in enumerate(["Rock; Jazz", "Jazz", "Jazz Rock"]):
+        write_tagged(tmp_path / f"m/{number}.flac", genre=genre)
+    assert listed(folder="m", where={"genre": "jazz"}).metadata["path"] == ["0.flac", "1.flac"]
+    assert listed(folder="m", where={"genre": {"not": "Jazz"}}).metadata["path"] == ["2.flac"]
+
+
+CUE = """REM GENRE "Folk"
+PERFORMER "Various"
+TITLE "Disc"
+FILE "C:\\Rips\\album.wav" WAVE
+  TRACK 01 AUDIO
+    TITLE "One"
+    PERFORMER "Björk"
+    INDEX 01 00:00:00
+  TRACK 02 AUDIO
+    INDEX 00 01:00:00
+    INDEX 01 01:02:15
+  TRACK 03 MODE1/2352
+    INDEX 01 09:00:00
+"""
+
+
+@pytest.mark.parametrize("keys", [{"folder": "m"}, {"table": "m/disc.cue"}])
+@pytest.mark.parametrize(("encoding", "end"), [("utf-8", "\n"), ("cp1252", "\r\n")])
+def test_a_cue_sheet_divides_its_album(tmp_path, files, listed, keys, encoding, end):
+    album = write_tagged(tmp_path / "m/album.flac", date="1999")
+    files({"m/disc.cue": CUE.replace("\n", end).encode(encoding)})
+    dataset = listed(**keys)
+    spans = [(track.files[0], track.start, track.end) for track in dataset.tracks]
+    assert spans == [(str(album), 0, 62.2), (str(album), 62.2, float("inf"))]
+    cells = [dataset.metadata[name] for name in ("artist", "title", "album", "genre")]
+    assert cells == [["Björk", "Various"], ["One", ""], ["Disc"] * 2, ["Folk"] * 2]
+    assert "table" in keys or dataset.metadata["year"] == ["1999"] * 2
+    assert len(listed(folder="m", segments=False)) == 1
+
+
+def test_a_faulty_cue_sheet_leaves_its_album_whole(files, listed):
+    files({"m/album.cue": CUE.replace("01:02:15", "00:00:00")}, "m/album.flac")
+    dataset = listed(folder="m")
+    assert len(dataset) == 1
+    assert "album.cue, line 9: the track does not begin after" in dataset.notes[0]

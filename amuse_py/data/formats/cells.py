@@ -3,7 +3,7 @@
 import math
 import re
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -31,9 +31,9 @@ def normalised_name(text: str) -> str:
 
 
 def cased_name(text: str) -> str:
-    """As `normalised_name`, but `Am` stays apart from `AM`."""
+    """A name without its spacing and Unicode form, so that `Am` stays apart from `AM`."""
     plain = "".join(normalize("NFKC", text).split())
-    return plain[:-2] if plain.endswith(".0") and plain[:-2].isdecimal() else plain
+    return plain[:-2] if plain.endswith(".0") and plain[:-2].lstrip("-").isdecimal() else plain
 
 
 def cleaned(cells: Iterable[str]) -> list[str]:
@@ -59,6 +59,12 @@ def text_of(value: Any, separator: str = ";") -> str:
         case list():
             return separator.join(text_of(item, separator) for item in value)
     return str(value)
+
+
+def columns_of(records: Sequence[Mapping[str, str]]) -> dict[str, list[str]]:
+    """A column for each key of the records, which is blank where a record lacks the key."""
+    names = dict.fromkeys(name for record in records for name in record)
+    return {name: cleaned(record.get(name, "") for record in records) for name in names}
 
 
 class EncodedColumn(NamedTuple):

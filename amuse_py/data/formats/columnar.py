@@ -88,13 +88,13 @@ def _records(value: Any) -> list[Any]:
 
 def _columns(name: str, values: list[Any], separator: Separators) -> Columns:
     """An object gives a column for each key, and so does a vector for each of its numbers."""
-    given = [value for value in values if value is not None]
-    if given and all(isinstance(value, dict) for value in given):
-        for key in dict.fromkeys(key for value in given for key in value):
+    present = [value for value in values if value is not None]
+    if present and all(isinstance(value, dict) for value in present):
+        for key in dict.fromkeys(key for value in present for key in value):
             inner = [value.get(key) if value else None for value in values]
             yield from _columns(f"{name}_{key}" if name else key, inner, separator)
-    elif _are_vectors(given):
-        blank = [np.nan] * len(given[0])
+    elif _are_vectors(present):
+        blank = [np.nan] * len(present[0])
         yield from _numeric(name, np.array([value or blank for value in values], float))
     else:
         between = separator(name)
@@ -102,7 +102,7 @@ def _columns(name: str, values: list[Any], separator: Separators) -> Columns:
 
 
 def _are_vectors(values: list[Any]) -> bool:
-    """Whether they are lists of one length that hold fractions. Whole numbers may be classes."""
+    """Whether the values are equally long lists of fractions. Whole numbers may be classes."""
     lists = all(isinstance(value, list) for value in values)
     return lists and len(set(map(len, values))) == 1 and float in map(type, chain(*values))
 

@@ -20,21 +20,29 @@ LINE_BREAK = re.compile(r"[\r\n]")
 
 
 class Delimited:
-    def __init__(self, source: str, text: str, width: int | None = None) -> None:
+    def __init__(
+        self, source: str, text: str, width: int | None = None, delimiter: str | None = None
+    ) -> None:
         """`width` is the number of columns, where the task names them."""
         csv.field_size_limit(max(MAX_CELL, csv.field_size_limit()))
-        self.source, self.data = source, text.encode()
+        self.source = source
+        self.data = (text.replace("\t", " ") if delimiter == " " else text).encode()
         self.guarded = "'" in text and bool(GUARDED.search(text))
+        self.delimiter = delimiter or self._likeliest_delimiter(width)
 
+    def _likeliest_delimiter(self, width: int | None) -> str:
         def regularity(delimiter: str) -> tuple[bool, int]:
-            rows = list(filter(None, islice(self._reader(delimiter), SAMPLE)))
+            rows = self.sample(delimiter)
             widths = Counter(len(row) for row in rows if len(row) > 1)
             named = any("path" in map(normalised_name, row) for row in rows)
             return width in widths if width else named, max(widths.values(), default=0)
 
-        self.delimiter = "\t" if width == 1 else max("\t;,", key=regularity)
-        if width and regularity(" ")[0] and not regularity(self.delimiter)[1]:
-            self.delimiter = " "
+        delimiter = "\t" if width == 1 else max("\t;,", key=regularity)
+        return " " if width and regularity(" ")[0] and not regularity(delimiter)[1] else delimiter
+
+    def sample(self, delimiter: str) -> list[list[str]]:
+        """The first rows that are not empty, as this delimiter parts them."""
+        return list(islice(filter(None, self._reader(delimiter)), SAMPLE))
 
     def _reader(self, delimiter: str) -> Any:
         lines = io.TextIOWrapper(io.BytesIO(self.data), "utf-8", newline="")

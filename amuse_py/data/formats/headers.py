@@ -40,9 +40,12 @@ def headings_of(
                 None,
             )
     if header in (None, 1):
+        if header or _holds_data(rows[first]):  # Cells that run on made the header look short.
+            above = (n for n in range(first) if filled[n] > 1 and not _holds_data(rows[n]))
+            first = max(above, key=filled.__getitem__, default=first)
         first = next((n for n, row in enumerate(rows) if _is_header(row, runs_on)), first)
         hint = ' If the header is missing, name the columns with "header".'
-        return list(rows[first]), first + 1, hint * _holds_data(rows[first])
+        return list(rows[first]), first + 1, hint if _holds_data(rows[first]) else ""
     end = first + (header or 1)
     levels = rows[first:end]
     headings, hint = _joined(levels), f" Its {header} header rows are joined by '_'."

@@ -60,14 +60,17 @@ def _shown(cell: Any) -> str:
 
 
 def read_workbook(path: Path) -> Iterator[Records]:
-    """`.xls`, `.xlsb` and `.ods`. Their reader gives a blank for an error, and no formats."""
-    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+    """`.xls`, `.xlsb` and `.ods`. Their reader does not show the formats of cells."""
+    from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 
     with path.open("rb") as file:
         book = CalamineWorkbook.from_filelike(file)
     for name in (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible):
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-        yield _without_formats(sheet.to_python(skip_empty_area=False))
+        rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        yield _without_formats(
+            [[cell.value if isinstance(cell, CellError) else cell for cell in row] for row in rows]
+        )
 
 
 def first_table(sheets: Iterable[Records]) -> Records:

@@ -34,29 +34,39 @@ class Condition(Parameters):
     """Less than this number."""
 
     def rows(self, table: Table, column: str, key: Callable[[str], str]) -> Mask:
-        """The rows that meet it. Values with the same `key` are equal."""
+        """The rows that meet the condition. Values with the same `key` are equal."""
+        separator = ";" if table.find(column) in table.multivalued else None
         keep = np.ones(len(table), bool)
         if self.one_of is not None:
-            keep &= rows_with(table, column, self.one_of, key)
+            keep &= rows_with(table, column, self.one_of, key, separator)
         if self.none_of is not None:
-            keep &= ~rows_with(table, column, self.none_of, key)
+            keep &= ~rows_with(table, column, self.none_of, key, separator)
         for name, compare in COMPARISONS.items():
             if (limit := getattr(self, name)) is not None:
                 keep &= compare(table.numbers(column), limit)
         return keep
 
 
-def rows_with(table: Table, column: str, values: Sequence[str], key: Callable[[str], str]) -> Mask:
+def rows_with(
+    table: Table,
+    column: str,
+    values: Sequence[str],
+    key: Callable[[str], str],
+    separator: str | None = None,
+) -> Mask:
     """The rows with one of these values. A value that no row has is taken for a slip."""
     cells, codes = table.coded(column)
-    present = list(map(key, cells))
-    for value in (value for value in values if value and key(value) not in present):
+    keys = [
+        set(map(key, [cell, *cell.split(separator)] if separator else [cell])) for cell in cells
+    ]
+    present = set().union(*keys)
+    if unknown := [value for value in values if value and key(value) not in present]:
         raise InvalidInputError(
-            f"no row of {table.source} has '{value}' in the column '{column}'. "
-            + suggest(value, cells)
+            f"no row of {table.source} has '{unknown[0]}' in the column '{column}'. "
+            + suggest(unknown[0], cells)
         )
     wanted = set(map(key, values))
-    return np.array([cell in wanted for cell in present], bool)[codes]
+    return np.array([not wanted.isdisjoint(of_cell) for of_cell in keys], bool)[codes]
 
 
 def _as_condition(value: Any) -> Any:

@@ -6,14 +6,16 @@ from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
-from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, ValidationInfo
 
 from amuse_py.data import amuse
 from amuse_py.data.formats.cells import normalised_name
 from amuse_py.data.formats.headers import Header
+from amuse_py.data.formats.text import known_code_page
 from amuse_py.data.layout.conditions import Cell, rows_with
 from amuse_py.data.layout.joins import joined
 from amuse_py.data.layout.templates import fields_of, filled, located, nearest_files, parsed
+from amuse_py.data.paths import from_url
 from amuse_py.data.table import Table, stacked
 from amuse_py.data.table_files import read_table
 from amuse_py.plugin import InputPath, InvalidInputError, Many, Parameters, abridge, error_at
@@ -26,23 +28,23 @@ Tables: TypeAlias = Path | tuple[Path, ...] | dict[str, Path]
 
 def _tables(value: Any, info: ValidationInfo) -> Tables:
     if value and isinstance(value, dict):
-        splits = {str(name): _files(given, info) for name, given in value.items()}
-        for files in (files for files in splits.values() if files[1:]):
-            raise ValueError(f"each key takes one file, not {abridge(files, 3)}")
+        splits = {str(name): _files(pattern, info) for name, pattern in value.items()}
+        if len(most := max(splits.values(), key=len)) > 1:
+            raise ValueError(f"each key takes one file, not {abridge(most, 3)}")
         return {name: files[0] for name, files in splits.items()}
     listed = value if value and isinstance(value, list | tuple) else [value]
-    first, *more = (file for given in listed for file in _files(given, info))
+    first, *more = (file for pattern in listed for file in _files(pattern, info))
     return (first, *more) if more else first
 
 
-def _files(given: Any, info: ValidationInfo) -> list[Path]:
+def _files(name: Any, info: ValidationInfo) -> list[Path]:
     """The file of that name, or those that fit it as a pattern."""
-    if not (isinstance(given, str) and "*" in given):
-        return [input_path(given, info)]
-    here = isinstance(given, CommandLineText) or not info.context
+    if not (isinstance(name, str) and "*" in name):
+        return [input_path(name, info)]
+    here = isinstance(name, CommandLineText) or not info.context
     folder = (Path() if here else cast(Scope, info.context).folder).absolute()
-    if not (files := nearest_files(given, str(folder))):
-        raise ValueError(f"no file in {folder} fits {given}")
+    if not (files := nearest_files(name, str(folder))):
+        raise ValueError(f"no file in {folder} fits {name}")
     return [input_path(file, info) for file in files]
 
 
@@ -76,10 +78,15 @@ def files_of(tables: Tables) -> list[Path]:
 
 
 def read_tables(
-    tables: Tables, header: Header = None, lists: Mapping[str, str] | None = None
+    tables: Tables,
+    header: Header = None,
+    lists: Mapping[str, str] | None = None,
+    code_page: str | None = None,
 ) -> list[Table]:
     """Each file's table. The keys of an object of tables become the column `split`."""
-    read = [amuse.translated(read_table(path, header, lists)) for path in files_of(tables)]
+    read = [
+        amuse.translated(read_table(path, header, lists, code_page)) for path in files_of(tables)
+    ]
     if not isinstance(tables, dict):
         return read
     splits = zip(tables, read, strict=True)
@@ -90,15 +97,15 @@ class Join(Parameters):
     """A further table, whose columns the tracks get."""
 
     table: GivenTables
-    """Its file, or several, or an object of them whose keys become the column `split`."""
+    """The file, or several, or an object of files whose keys become the column `split`."""
     on: Pairs = Field(default_factory=dict)
     """The column to match on, or `{"ours": "theirs"}`. Default: the first that both have."""
     header: GivenHeader | None = None
-    """As for the dataset's own table."""
+    """The names of its columns or the number of its header rows, as for the dataset."""
     tag: str | None = None
     """In a table with a row for each track and tag: the column whose values become columns."""
     value: str | None = None
-    """The column that fills those; a missing pair is unknown. Default: 1, and 0 if missing."""
+    """The column that fills the tags; a missing pair is unknown. Default: 1, and 0 if missing."""
 
     def keys(self, left: Table, right: Table) -> dict[str, str]:
         shared = sorted((n for n in right.columns if n in left), key=lambda n: n.lower() != "path")
@@ -131,6 +138,8 @@ class Layout(Parameters):
 
     header: GivenHeader | None = None
     """The names of the columns of a table that has none, or the number of its header rows."""
+    encoding: Annotated[str, AfterValidator(known_code_page)] | None = None
+    """The code page of text files and tags that are not Unicode, such as `windows-1251`."""
     path: str | None = None
     """The column that names the file, or a template over columns: `"audio/*/{id:06}.mp3"`."""
     parse: dict[str, str] = Field(default_factory=dict)
@@ -140,7 +149,7 @@ class Layout(Parameters):
     recode: dict[str, dict[str, Many[Cell]]] = Field(default_factory=dict)
     """New values for old ones in a column: `{"genre": {"rock": ["punk", "metal"]}}`."""
     segments: bool = True
-    """False if the columns `start` and `end` are no times within the file."""
+    """False if the columns `start` and `end` are no times in the file, or to ignore cue sheets."""
 
     def key_columns(self) -> list[str]:
         """The columns that these keys read."""
@@ -152,7 +161,7 @@ class Layout(Parameters):
         path = self.path or "path"
         if fields_of(path) or (path not in table and "." in path):
             return filled(path, table)
-        return table[path]
+        return list(map(from_url, table[path]))
 
     def with_paths(
         self, table: Table, task_folder: str, lists: Mapping[str, str] | None
@@ -180,9 +189,9 @@ class Layout(Parameters):
             for name, template in self.parse.items()
         ]
         with error_at("join"):
-            changes += [_joining(join, lists) for join in self.join]
+            changes += [_joining(join, lists, self.encoding) for join in self.join]
         if self.path and add_paths:
-            needs = fields_of(self.path) or [self.path] * ("." not in self.path)
+            needs = fields_of(self.path) or ([] if "." in self.path else [self.path])
             changes.append(_Change("path", partial(_has, needs), add_paths))
         changes += [
             _Change("recode", partial(_has, [name]), partial(_recoded, name, values))
@@ -205,8 +214,8 @@ def _has(names: Sequence[str], table: Table) -> bool:
     return all(name in table for name in names)
 
 
-def _joining(join: Join, lists: Mapping[str, str] | None) -> _Change:
-    right = stacked(read_tables(join.table, join.header, lists))
+def _joining(join: Join, lists: Mapping[str, str] | None, code_page: str | None) -> _Change:
+    right = stacked(read_tables(join.table, join.header, lists, code_page))
     return _Change(
         "join",
         lambda left: _has(list(join.keys(left, right)) or [""], left),

@@ -9,6 +9,7 @@ from functools import cache
 from itertools import islice, takewhile
 
 from amuse_py.audio import SUFFIXES
+from amuse_py.data.paths import is_system_folder
 from amuse_py.data.table import Table, cased_name
 from amuse_py.plugin import InvalidInputError, abridge
 
@@ -25,7 +26,7 @@ def fields_of(template: str) -> list[str]:
 
 def filled(template: str, table: Table) -> list[str]:
     """The template with each row's cells; empty where one of them is."""
-    parts, start = [], 0
+    parts, start, template = [], 0, template.replace("\\", "/")
     for field in FIELD.finditer(template):
         parts.append([template[start : field.start()].replace("*", WILDCARD)] * len(table))
         parts.append(_formatted(table[field[1]], field[2] or ""))
@@ -92,6 +93,7 @@ class Wildcards:
 
     def matches(self, name: str) -> Sequence[str]:
         """The existing files, spelt from the folder on as `name` is."""
+        name = name.replace("\\", "/")
         head = name[: name.partition(WILDCARD)[0].rfind("/") + 1]
         return self._matches(head, name[len(head) :])
 
@@ -131,7 +133,7 @@ class Wildcards:
                 folder = os.path.realpath(os.path.join(self.folder, parent))
                 for entry in () if deep and folder in seen else list(os.scandir(folder)):
                     entries.append((entry.name, parent + entry.name))
-                    if deep and not entry.name.startswith((".", "__MACOSX")) and entry.is_dir():
+                    if deep and not is_system_folder(entry.name) and entry.is_dir():
                         parents.append(f"{parent}{entry.name}/")
                 seen.add(folder)
         return sorted(entries)

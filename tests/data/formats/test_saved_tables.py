@@ -29,6 +29,9 @@ def ods(*rows):
         if isinstance(value, int):
             return f'<table:table-cell office:value-type="float" office:value="{value}"/>'
         text = f"<text:p>{value}</text:p>"
+        if value.startswith("#"):  # As LibreOffice writes it.
+            kind = 'office:value-type="string" office:string-value="" calcext:value-type="error"'
+            return f'<table:table-cell table:formula="of:=NA()" {kind}>{text}</table:table-cell>'
         return f'<table:table-cell office:value-type="string">{text}</table:table-cell>'
 
     body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
@@ -213,3 +216,35 @@ def test_an_encoding_that_a_cell_names_is_only_text(tmp_path):
     text = f"path,artist,bio\na.wav,A,<meta charset=windows-1252>\n{rows}b.wav,Björk,\n{rows}"
     (tmp_path / "t.csv").write_bytes(text.encode())
     assert "Björk" in read_table(tmp_path / "t.csv")["artist"]
+
+
+def test_an_error_cell_of_an_ods_file_is_no_blank(tmp_path, files):
+    files({"t.ods": ods(["path", "genre"], ["a", "rock"], ["b", "#N/A"])})
+    with pytest.raises(InvalidInputError, match="row 3: '#N/A' in the column 'genre' is a spread"):
+        from_table(tmp_path / "t.ods").labels("genre")
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [
+        ("Рок", "windows-1251"),
+        ("摇滚", "GBK"),
+        ("ロック", "shift_jis"),
+        ("Małe", "cp1250"),
+        ("ροκ", "iso-8859-7"),
+        ("рок", "koi8-r"),
+    ],
+)
+def test_an_unknown_code_page_is_refused_until_it_is_named(files, listed, word, encoding):
+    files({"t.csv": f"path,genre\na.wav,pop\nb.wav,{word}\n".encode(encoding)}, "a.wav")
+    with pytest.raises(InvalidInputError, match=r't\.csv.* not.* UTF-8.*"encoding"'):
+        listed(table="t.csv")
+    assert listed(table="t.csv", encoding=encoding).metadata["genre"] == ["pop", word]
+
+
+def test_western_words_are_read_with_a_note(tmp_path, files):
+    words = ["Canção", "Hämäläinen", "« Été à Noël »", "Don’t – £5", "Mötley Crüe…", "Größe"]
+    files({"t.csv": "\n".join(["title", *words]).encode("cp1252")})
+    table = read_table(tmp_path / "t.csv")
+    assert table["title"] == words
+    assert "read as Windows-1252, which gives 'Canção'" in table.notes[0]
