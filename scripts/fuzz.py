@@ -22,7 +22,7 @@ import openpyxl
 
 from amuse_py.authoring.templates import templates
 from amuse_py.data.dataset import from_table
-from amuse_py.data.formats.regions import read_regions
+from amuse_py.data.regions import read_regions
 from amuse_py.data.layout.options import Layout
 from amuse_py.data.playlists import from_playlists, with_playlists
 from amuse_py.data.vectors import from_vectors

@@ -120,6 +120,9 @@ def mp3_streams(view: FileView, flags: list[str]) -> list[AudioStream]:
         if header:
             start += format.sizes[view.peek(start, 3)]
         end = _walk(view, start, format.sizes, streams[-1].offsets)
+    # Without a header that states the length, only the last frame can show that more was to come.
+    if end > view.size and not streams[-1].header.frames:
+        flags.append("truncated: the last frame is cut short")
     return [stream for stream in streams if stream.seconds > 0]
 
 

@@ -326,10 +326,10 @@ def scan(folder: Path, others: list[str]) -> Iterator[str]:
             and not os.path.exists(os.path.join(parent, name, OUTPUT_MARK))
         )
         for name in sorted(files):
-            if name.startswith("._") or os.path.splitext(name)[1].lower() not in SUFFIXES:
-                others.append(os.path.join(parent, name))
-            else:
+            if os.path.splitext(name)[1].lower() in SUFFIXES and not name.startswith("._"):
                 yield os.path.join(parent, name)
+            elif not name.startswith("."):
+                others.append(os.path.join(parent, name))
 
 
 def from_listing(source: Source, listing: Listing) -> Dataset:

@@ -131,5 +131,5 @@ def with_tags(dataset: Dataset, read: TagReader, code_page: str | None = None) -
     """With a column for each tag. No file is opened until one of the columns is used."""
     files, table = [track.files[0] for track in dataset.tracks], dataset.metadata
     tags = {name: TagCells(files, table.get(name), name, read, code_page) for name in SPELLINGS}
-    table = replace(table.with_columns(tags), multivalued=frozenset({"artist", "genre"}))
-    return dataset.with_metadata(table)
+    table = table.without(*tags).with_columns(tags)
+    return dataset.with_metadata(replace(table, multivalued=frozenset({"artist", "genre"})))

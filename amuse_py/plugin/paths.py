@@ -17,7 +17,7 @@ def locate(name: str, folder: str) -> str:
 
     Tables made elsewhere may have Windows backslashes, or accents composed otherwise than on disk.
     """
-    written = os.path.join(folder, os.path.expanduser(name))
+    written = os.path.join(folder, os.path.expanduser(name)).replace("/", os.sep)
     if (name.isascii() and "\\" not in name) or os.path.exists(written):
         return written
     forward = os.path.join(folder, name.replace("\\", "/"))

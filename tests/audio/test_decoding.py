@@ -117,6 +117,13 @@ def test_a_file_cut_in_half_is_flagged(tmp_path, format):
     assert any(flag.startswith("truncated") for flag in flags)
 
 
+def test_an_mp3_without_a_length_header_is_flagged_if_it_ends_within_a_frame(tmp_path):
+    data = encoded(noise(2), "mp3", "libmp3lame", {"write_xing": "0"})
+    assert not decode(saved(tmp_path, data)).flags
+    (flag,) = decode(saved(tmp_path, data[:-50])).flags
+    assert flag.startswith("truncated")
+
+
 @pytest.mark.parametrize(
     ("data", "cause"),
     [

@@ -25,7 +25,7 @@ def test_each_predicted_class_becomes_a_playlist(run, table, tmp_path):
     music = {"type": "dataset", "folder": table.parent}
     run(music, CENTROID, KNN, music, {"type": "classification", "write": "m3u"})
     for label in ("high", "low"):
-        tracks = playlist(tmp_path / f"out/classification/predictions-{label}.m3u")
+        tracks = playlist(tmp_path / f"out/classification/predictions-{label}.m3u8")
         assert sorted(tracks) == [f"{label}/{n}.wav" for n in range(6)]
     assert len(read_rows(tmp_path / "out/classification/predictions.csv")) == 12
 
@@ -43,7 +43,7 @@ def test_a_playlist_teaches_a_category_and_comes_back_longer(run, table, tmp_pat
         {"type": "training", "target": "deep"},
         {"type": "classification", "input": "music", "write": "m3u"},
     )
-    tracks = playlist(tmp_path / "out/classification/predictions.m3u")
+    tracks = playlist(tmp_path / "out/classification/predictions.m3u8")
     assert sorted(tracks) == [f"low/{n}.wav" for n in range(6)]
 
 
@@ -120,7 +120,7 @@ def test_classify_gives_the_playlist_of_a_class(run, cli, table):
 
 def test_a_validation_writes_its_predictions_as_playlists(run, table, tmp_path):
     run({"type": "dataset", "table": table}, CENTROID, KNN, {"type": "validation", "write": "m3u"})
-    tracks = playlist(tmp_path / "out/validation/predictions-low.m3u")
+    tracks = playlist(tmp_path / "out/validation/predictions-low.m3u8")
     assert sorted(tracks) == [f"low/{n}.wav" for n in range(6)]
 
 
