@@ -13,22 +13,33 @@ if TYPE_CHECKING:
         write_table,
     )
     from amuse_py.api.arrays import degrade, extract, extract_frames, read_audio, separate
+    from amuse_py.api.datasets import load_dataset, read_steps
     from amuse_py.api.fitting import fit
     from amuse_py.api.models import Model, load_model
     from amuse_py.api.tasks import run
     from amuse_py.api.vectorizer import Vectorizer
+    from amuse_py.api.vectors import vectorize
     from amuse_py.cli.common import exit_on_error
+    from amuse_py.data.dataset import Dataset, Track
+    from amuse_py.jobs.dataset_vectors import DatasetVectors
+    from amuse_py.models.answers import Answers
     from amuse_py.parallel.events import Progress
+    from amuse_py.parallel.local import LocalPool
     from amuse_py.plugin import AmuseError, CancelledError, InvalidInputError
     from amuse_py.results.reader import Results, open_results
 
 __all__ = [
     "AmuseError",
+    "Answers",
     "CancelledError",
+    "Dataset",
+    "DatasetVectors",
     "InvalidInputError",
+    "LocalPool",
     "Model",
     "Progress",
     "Results",
+    "Track",
     "Vectorizer",
     "check_classes",
     "degrade",
@@ -37,13 +48,16 @@ __all__ = [
     "extract_frames",
     "fit",
     "label_key",
+    "load_dataset",
     "load_model",
     "open_results",
     "read_audio",
     "read_number",
+    "read_steps",
     "run",
     "separate",
     "stream_audio",
+    "vectorize",
     "write_playlist",
     "write_table",
 ]
@@ -59,6 +73,12 @@ _HOMES = {
     ),
     "cli.common": ("exit_on_error",),
     "api.arrays": ("degrade", "extract", "extract_frames", "read_audio", "separate"),
+    "api.datasets": ("load_dataset", "read_steps"),
+    "api.vectors": ("vectorize",),
+    "data.dataset": ("Dataset", "Track"),
+    "jobs.dataset_vectors": ("DatasetVectors",),
+    "models.answers": ("Answers",),
+    "parallel.local": ("LocalPool",),
     "api.fitting": ("fit",),
     "api.models": ("Model", "load_model"),
     "api.tasks": ("run",),

@@ -18,7 +18,7 @@ from amuse_py.audio.decoding import DecodedAudio, decode, in_range
 from amuse_py.audio.files import AudioError, AudioSource
 from amuse_py.cache.digests import seeded_rng
 from amuse_py.data.dataset import UNCHANGED, Track
-from amuse_py.models.novelty import NoveltyDetector, Screened
+from amuse_py.models.batch import Batch
 from amuse_py.parallel.threads import one_thread
 from amuse_py.pipeline import render
 from amuse_py.pipeline.audio_spec import Separation
@@ -33,7 +33,9 @@ from amuse_py.plugin import (
     LocatedError,
     Parameters,
     Plugin,
+    Registry,
     Signal,
+    suggest,
 )
 
 Spec: TypeAlias = str | Mapping[str, Any] | Plugin
@@ -43,12 +45,14 @@ Specs: TypeAlias = Spec | Sequence[Spec]
 MAX_CHANNELS = 64
 RATES = range(1000, 768_001)
 ARRAY = Track("the samples")
+STEM_KEYS = {"sources": "sources", "separator": "method"}
+"""The keys of a separation step, by their names among the keys of other steps."""
 
 M = TypeVar("M", bound=Parameters)
 
 
 @dataclass(frozen=True, eq=False)
-class Vectors:
+class WindowVectors:
     """A row of `values` for each window, whose start and end in seconds are in `spans`."""
 
     values: Floats
@@ -96,15 +100,15 @@ def extract(
     apply: Specs | None = None,
     window: Spec | None = None,
     statistics: Specs | None = None,
-) -> Vectors:
+) -> WindowVectors:
     """The vectors that an `extraction` and a `processing` step with these keys give."""
-    extraction = {"features": features, "sample_rate": sample_rate, "frame": frame, "hop": hop}
-    processing = {"apply": apply, "window": window, "statistics": statistics}
+    keys = {"features": features, "sample_rate": sample_rate, "frame": frame, "hop": hop}
+    keys |= {"apply": apply, "window": window, "statistics": statistics}
     try:
-        keys = json.dumps([extraction, processing])
+        text = json.dumps(keys)
     except TypeError:  # A plugin is given as an object.
-        keys = ""
-    recipe = _remembered(keys, os.getcwd()) if keys else recipe_of(extraction, processing)
+        text = ""
+    recipe = _remembered(text, os.getcwd()) if text else recipe_of(keys)
     return vectors_of_audio(recipe, as_audio(samples, rate))
 
 
@@ -119,8 +123,8 @@ def extract_frames(
     hop: int | None = None,
 ) -> dict[str, FeatureFrames]:
     """Each feature's values over time, by its name. A per-track value is one frame at time 0."""
-    given = {"features": features, "sample_rate": sample_rate, "frame": frame, "hop": hop}
-    chosen, audio = _options(ExtractionOptions, given).expanded(), as_audio(samples, rate)
+    keys = {"features": features, "sample_rate": sample_rate, "frame": frame, "hop": hop}
+    chosen, audio = _options(ExtractionOptions, keys).expanded(), as_audio(samples, rate)
     signal = Signal(audio, audio.rate, 1, 1)  # Each feature sets its own grid.
     names = distinct_columns(chosen, [[feature.name] for feature in chosen])
     results = {}
@@ -182,70 +186,84 @@ def as_audio(samples: ArrayLike, rate: float) -> Audio:
     return audio
 
 
-def separation_of(given: Mapping[str, Any], seed: int = 0) -> Separation:
+def separation_of(
+    keys: Mapping[str, Any], seed: int = 0, registry: Registry | None = None
+) -> Separation:
     from amuse_py.steps.separation import SeparationStep
 
-    step = _options(SeparationStep, {**given, "seed": seed})
+    step = _options(SeparationStep, {**keys, "seed": seed}, registry)
     try:
         return step.separation(step.seed)
     except LocatedError as error:
         raise InvalidInputError(*error.causes) from None
 
 
-def recipe_of(
-    extraction: Mapping[str, Any],
-    processing: Mapping[str, Any],
-    separation: Separation | None = None,
-) -> Recipe:
-    """The recipe of steps with these keys."""
-    options = _options(ExtractionOptions, extraction), _options(ProcessingOptions, processing)
-    return make_recipe(installed(), UNCHANGED, separation, *options)
+def recipe_of(keys: Mapping[str, Any], registry: Registry | None = None) -> Recipe:
+    """The recipe of the keys of extraction and processing, and of `sources` and `separator`."""
+    known = [*ExtractionOptions.model_fields, *ProcessingOptions.model_fields, *STEM_KEYS]
+    if unknown := [key for key in keys if key not in known]:
+        raise InvalidInputError(f"{unknown[0]}: unknown key. {suggest(unknown[0], known)}")
+    stems = {name: keys.get(key) for key, name in STEM_KEYS.items()}
+    return make_recipe(
+        registry or installed(),
+        UNCHANGED,
+        separation_of(stems, registry=registry) if any(stems.values()) else None,
+        _options(ExtractionOptions, keys, registry),
+        _options(ProcessingOptions, keys, registry),
+    )
 
 
 @one_thread()
-def vectors_of_audio(recipe: Recipe, audio: Audio) -> Vectors:
+def vectors_of_audio(recipe: Recipe, audio: Audio) -> WindowVectors:
     vectors, flags = _rendered_vectors(recipe, _renderer(recipe, audio))
     _warn(flags)
     return vectors
 
 
 @one_thread()
-def screened_audio(recipe: Recipe, audio: Audio, detector: NoveltyDetector) -> Screened:
+def batch_of_audio(recipe: Recipe, audio: Audio) -> Batch:
     """The vectors of audio as a model takes them."""
     renderer = _renderer(recipe, audio)
     vectors, flags = _rendered_vectors(recipe, renderer)
     _warn(flags)
-    x, spans = vectors.values, vectors.spans
-    profiles = _rendered_vectors(recipe.profiling, renderer)[0].values
     _, silence = audible(renderer, recipe.undegraded[0], recipe.processing)
-    gaps = (silence.gaps / silence.rate).round(6).tolist()
-    rows = x, spans.round(6), np.array([len(x)]), detector.reasons(profiles, x)
-    return Screened(*rows, ["; ".join(flags)], [gaps], profiles[:1, -1] > 0)
+    return Batch(
+        x=vectors.values,
+        counts=np.array([len(vectors.values)]),
+        spans=vectors.spans.round(6),
+        profiles=_rendered_vectors(recipe.profiling, renderer)[0].values,
+        flags=["; ".join(flags)],
+        silence=[(silence.gaps / silence.rate).round(6).tolist()],
+        absences=[""],
+    )
 
 
 def _renderer(recipe: Recipe, audio: Audio) -> render.TrackRenderer:
     return render.TrackRenderer(ARRAY, "", recipe.undegraded, DecodedAudio(audio))
 
 
-def _rendered_vectors(recipe: Recipe, renderer: render.TrackRenderer) -> tuple[Vectors, list[str]]:
+def _rendered_vectors(
+    recipe: Recipe, renderer: render.TrackRenderer
+) -> tuple[WindowVectors, list[str]]:
     features = list(zip(recipe.features, map(len, recipe.feature_columns), strict=True))
     stems = [vectorize(renderer, spec, recipe.processing, features) for spec in recipe.undegraded]
     if errors := [error for stem in stems for error in stem.errors]:
         raise AmuseError(*errors)
     flags = sorted({flag for spec in recipe.undegraded for flag in renderer.flags(spec)})
     values = np.hstack([block for stem in stems for block in stem.blocks if block is not None])
-    return Vectors(values, [column.name for column in recipe.columns], stems[0].spans), flags
+    return WindowVectors(values, [column.name for column in recipe.columns], stems[0].spans), flags
 
 
 @lru_cache(maxsize=16)
 def _remembered(keys: str, folder: str) -> Recipe:
     """For a short clip, making the recipe would cost half as much as using it."""
-    return recipe_of(*json.loads(keys))
+    return recipe_of(json.loads(keys))
 
 
-def _options(model: type[M], given: Mapping[str, Any]) -> M:
-    """None stands for a key's default."""
-    return installed().parameters(model, **{k: v for k, v in given.items() if v is not None})
+def _options(model: type[M], keys: Mapping[str, Any], registry: Registry | None = None) -> M:
+    """The parameters of those keys that are the model's. None stands for a key's default."""
+    stated = {k: v for k, v in keys.items() if v is not None and k in model.model_fields}
+    return (registry or installed()).parameters(model, **stated)
 
 
 def _warn(flags: Iterable[str]) -> None:
@@ -253,5 +271,5 @@ def _warn(flags: Iterable[str]) -> None:
         warnings.warn(flag, stacklevel=2)
 
 
-def _like(given: ArrayLike, audio: Audio) -> Floats:
-    return (audio.samples[0] if np.ndim(given) == 1 else audio.samples).copy()
+def _like(samples: ArrayLike, audio: Audio) -> Floats:
+    return (audio.samples[0] if np.ndim(samples) == 1 else audio.samples).copy()

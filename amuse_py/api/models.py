@@ -1,115 +1,163 @@
-"""Model files and ready models, for use from Python."""
+"""A model as Python programs use it, whether it is fitted, loaded from a file or ready made."""
 
 import os
 from collections.abc import Iterable, Sequence
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from amuse_py.api.arrays import as_audio, screened_audio
-from amuse_py.api.classify import check_failures, check_request, classify_files, tracks_of
+from amuse_py.api.arrays import as_audio, batch_of_audio
+from amuse_py.api.audio_sources import dataset_of_sources
+from amuse_py.api.matrices import matrix_with_columns
 from amuse_py.api.plugins import PathLike, PluginSource, load_registry
-from amuse_py.audio.files import AudioSource
+from amuse_py.api.vectors import check_failures, dataset_vectors
+from amuse_py.data.atomic import replacing
 from amuse_py.data.export import ArrowTable
 from amuse_py.jobs.dataset_plan import audio_recipe
+from amuse_py.jobs.dataset_vectors import DatasetVectors
 from amuse_py.models import model
-from amuse_py.models.novelty import Screened
-from amuse_py.models.ready import find_model, recipe_of_model
-from amuse_py.plugin import InvalidInputError, Tagger, abridge
-from amuse_py.results.prediction_tables import predictor_of
+from amuse_py.models.answers import Answers
+from amuse_py.models.batch import Batch
+from amuse_py.models.ready import TagEstimator, find_model
+from amuse_py.plugin import Floats, InvalidInputError, abridge
+from amuse_py.results.prediction_tables import Items, PredictionTables, check_windows
 
 
 class Model:
-    """A trained model. Its predictions are `pyarrow.Table`s with the columns of predictions.csv."""
+    """A trained model. Its tables are `pyarrow.Table`s with the columns of predictions.csv."""
 
-    def __init__(self, trained: model.Model | Tagger) -> None:
+    def __init__(self, trained: model.Model) -> None:
         self._trained = trained
 
     def __repr__(self) -> str:
-        trained = self._trained
-        plugin = trained if isinstance(trained, Tagger) else trained.estimator.predictor
-        return f"<Model: {plugin.name} for {abridge(self.classes)}>"
+        return f"<Model: {self._trained.estimator.name} for {abridge(map(str, self._names))}>"
 
     @property
     def columns(self) -> Sequence[str]:
         """The names of the values in the vectors that it reads."""
-        if isinstance(self._trained, Tagger):
-            return self._trained.columns()
         return [column.name for column in self._trained.columns]
 
     @property
-    def classes(self) -> Sequence[str]:
-        """What it chooses among; or its categories or numbers, if it predicts those."""
-        if isinstance(self._trained, Tagger):
-            return list(self._trained.categories())
-        first, *_ = targets = self._trained.targets
-        chooses = first.classes and not first.category
-        return first.classes if chooses else [target.name for target in targets]
+    def classes(self) -> Sequence[Any]:
+        """The classes that it chooses among, or its categories; empty for a single number."""
+        first = self._trained.targets[0]
+        return [t.name for t in self._trained.targets] if first.category else self._trained.classes
+
+    @property
+    def _names(self) -> Sequence[Any]:
+        return self.classes or [self._trained.targets[0].name]
+
+    @property
+    def held_out(self) -> Answers:
+        """After `fit`: the answer for each labelled row from a fit without the row's group."""
+        if self._trained.held_out is None:
+            raise AttributeError("only a model that `fit` returned has held-out answers")
+        return self._trained.held_out
+
+    @property
+    def truth(self) -> Floats:
+        """After `fit`: each row's label, in the form of `held_out.scores`."""
+        return self._trained.truth
+
+    def save(self, path: PathLike) -> None:
+        """Write a file that `load_model`, `classify` and tasks open."""
+        if isinstance(self._trained.estimator, TagEstimator):
+            raise InvalidInputError("a ready model has no file. Load it by its name.")
+        target = Path(path).absolute()
+        with replacing(target, target.parent) as file:
+            self._trained.write(file)
 
     def predict(
         self,
-        paths: AudioSource | Iterable[AudioSource],
+        paths: Any,
         *,
         windows: bool = False,
         min_confidence: float = 0,
         on_error: Literal["raise", "flag"] = "raise",
         cache: PathLike | None = None,
         jobs: int | None = None,
-    ) -> ArrowTable:
-        """A row for each audio file, or for each of its windows. A folder stands for its audio.
+    ) -> Any:
+        """A table with a row for each audio file, or each window. A folder stands for its audio.
 
         A file may also be given as its bytes, or opened with `"rb"`. `predicted` is empty for
         silence, for sound unlike the training tracks and where the confidence is below
         `min_confidence`; `flags` says which. With `on_error="flag"`, a file that cannot be read
         gets such a row too. Vectors are kept in the folder `cache`, which tasks may share.
+
+        Given what `predict_vectors` takes, it returns the same answers as arrays.
         """
+        if _are_vectors(paths):
+            if windows or self._trained.targets[1:]:
+                raise InvalidInputError("for windows or several categories, use predict_vectors")
+            return self._trained.answers(self._batch(paths), min_confidence)[0]
         if on_error not in ("raise", "flag"):
             raise InvalidInputError(f"on_error is {on_error!r}, but should be 'raise' or 'flag'")
+        recipe = audio_recipe(self._trained.recipe)
+        self._trained.check_confidence(min_confidence)
+        if windows:
+            check_windows(recipe)
         single = isinstance(paths, str | os.PathLike | bytes | bytearray | memoryview)
-        sources: list[Any] = [paths] if single or hasattr(paths, "read") else list(paths)  # type: ignore[arg-type]
-        with tracks_of(sources) as dataset:
-            predictions = classify_files(
-                self._trained,
-                dataset,
-                jobs=jobs,
-                cache=None if cache is None else Path(cache),
-                min_confidence=min_confidence,
-                windows=windows,
-                failed_rows=on_error == "flag",
-            )
+        with dataset_of_sources(
+            [paths] if single or hasattr(paths, "read") else list(paths)
+        ) as dataset:
+            vectors = dataset_vectors(dataset, recipe, cache, jobs)
         if on_error == "raise":
-            check_failures(predictions.vectors)
-        return predictions.of_windows() if windows else predictions.of_tracks()
+            check_failures(vectors)
+        return self.predict_vectors(vectors, windows=windows, min_confidence=min_confidence)
 
     def predict_samples(
         self, samples: ArrayLike, rate: float, *, windows: bool = False, min_confidence: float = 0
     ) -> ArrowTable:
         """A row for the audio in an array, or for each of its windows."""
-        check_request(self._trained, min_confidence, windows)
-        recipe = audio_recipe(recipe_of_model(self._trained))
-        screen = partial(screened_audio, recipe, as_audio(samples, rate))
-        predictor = predictor_of(self._trained, screen, min_confidence)
-        return predictor.of_windows(lambda items: {}) if windows else predictor.of_items({})
+        recipe = audio_recipe(self._trained.recipe)
+        if windows:
+            check_windows(recipe)
+        batch = batch_of_audio(recipe, as_audio(samples, rate))
+        tables = PredictionTables(self._trained, batch, min_confidence=min_confidence)
+        return tables.of_windows() if windows else tables.of_tracks()
 
-    def predict_vectors(self, values: ArrayLike, *, min_confidence: float = 0) -> ArrowTable:
-        """A row for each row of a matrix whose columns are `columns`. NaN means missing."""
-        x = np.atleast_2d(np.asarray(values, np.float64))
-        width, infinite = len(self.columns), np.isinf(x).any()
-        if infinite or x.shape[1:] != (width,):
-            given = "an infinite one" if infinite else f"the shape {x.shape}"
-            raise InvalidInputError(
-                f"the model reads rows of {width} finite values, but was given {given}"
+    def predict_vectors(
+        self, values: Any, *, windows: bool = False, min_confidence: float = 0
+    ) -> ArrowTable:
+        """A row for each row of a matrix or table, or for each track that `vectorize` gave.
+
+        A table's columns are taken by name, and a matrix has `columns`. NaN means missing.
+        """
+        batch = self._batch(values)
+        if not isinstance(values, DatasetVectors):
+            if windows:
+                raise InvalidInputError("the rows of a matrix have no windows")
+            tables = PredictionTables(self._trained, batch, min_confidence=min_confidence)
+            return tables.of_tracks({"row": np.arange(len(batch.x))})
+        items = Items.of_tracks(values.dataset)
+        tables = PredictionTables(self._trained, batch, items, min_confidence)
+        return tables.of_windows() if windows else tables.of_tracks()
+
+    def _batch(self, values: Any) -> Batch:
+        if not isinstance(values, DatasetVectors):
+            is_row = not hasattr(values, "columns") and np.ndim(values) == 1
+            return Batch.of_matrix(
+                matrix_with_columns([values] if is_row else values, self.columns)
             )
-        check_request(self._trained, min_confidence, windows=False)
-        blank = [""] * len(x)
-        rows = Screened(
-            x, np.empty((0, 2)), np.ones(len(x), np.intp), blank, blank, [], np.zeros(len(x), bool)
-        )
-        predictor = predictor_of(self._trained, lambda detector: rows, min_confidence)
-        return predictor.of_items({"row": np.arange(len(x))})
+        ours, theirs = self._trained.recipe, audio_recipe(values.recipe)
+        if ours is None and list(values.columns) == self.columns:
+            return replace(values.batch, profiles=None)
+        if ours is None or (ours.features, ours.columns) != (theirs.features, theirs.columns):
+            raise InvalidInputError("these vectors have other features than the model reads")
+        return values.batch
+
+
+def _are_vectors(values: Any) -> bool:
+    """Whether `predict` was given a table or rows of numbers, and not audio files."""
+    if hasattr(values, "columns"):
+        return True
+    if isinstance(values, np.ndarray):
+        return values.ndim == 2
+    first = values[0] if isinstance(values, list | tuple) and values else None
+    return isinstance(first, list | tuple | np.ndarray)
 
 
 def load_model(path: PathLike, *, plugins: Iterable[PluginSource] = ()) -> Model:

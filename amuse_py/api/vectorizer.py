@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from amuse_py.api.arrays import Spec, Specs, recipe_of, separation_of
-from amuse_py.api.classify import check_failures, vectors_of
+from amuse_py.api.arrays import Spec, Specs, recipe_of
 from amuse_py.api.plugins import PathLike
+from amuse_py.api.vectors import check_failures, dataset_vectors
+from amuse_py.data.dataset import from_files
 from amuse_py.pipeline.recipe import Recipe
 from amuse_py.plugin import Floats, InvalidInputError
 from amuse_py.runner.options import Options
@@ -57,10 +57,10 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def transform(self, X: Any) -> Floats:  # noqa: N803
         """Shape (paths, columns), from a sequence of paths or a table with one column of them."""
-        cache = None if self.cache is None else Path(self.cache)
-        vectors = vectors_of(self._recipe(), _paths(X), self.jobs, cache)
+        dataset, recipe = from_files(_paths(X)), self._recipe()
+        vectors = dataset_vectors(dataset, recipe, self.cache, self.jobs, sound_check=False)
         check_failures(vectors)
-        return vectors.matrix()
+        return vectors.values
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         return np.array([column.name for column in self._recipe().columns], object)
@@ -72,16 +72,12 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _recipe(self) -> Recipe:
-        stems = {"sources": self.sources, "method": self.separator}
-        return recipe_of(
-            {key: getattr(self, key) for key in ("features", "sample_rate", "frame", "hop")},
-            {"apply": self.apply, "statistics": self.statistics},
-            separation_of(stems) if any(stems.values()) else None,
-        )
+        keys = self.get_params(deep=False)
+        return recipe_of({key: keys[key] for key in keys.keys() - {"cache", "jobs"}})
 
 
-def _paths(given: Any) -> list[str]:
-    cells = np.asarray(given, object)
+def _paths(table: Any) -> list[str]:
+    cells = np.asarray(table, object)
     paths = cells[:, 0] if cells.shape[1:] == (1,) else cells
     listed = paths.ndim == 1 and len(paths) > 0
     if not (listed and all(isinstance(path, str | os.PathLike) for path in paths)):

@@ -199,14 +199,17 @@ def classify(
 ) -> None:
     """Predict the classes of audio files, as a table on standard output."""
     with exit_on_error():
-        from amuse_py.api.classify import audio_files, classify_files
+        from amuse_py.api.audio_sources import audio_files
         from amuse_py.api.plugins import load_registry
+        from amuse_py.api.vectors import dataset_vectors
         from amuse_py.data.dataset import from_files
         from amuse_py.data.export import write_csv, write_json_lines
         from amuse_py.data.playlists import write_m3u
+        from amuse_py.jobs.dataset_plan import audio_recipe
         from amuse_py.models.ready import find_model
         from amuse_py.parallel.events import EventLog
         from amuse_py.results.playlist_files import playlist_called
+        from amuse_py.results.prediction_tables import Items, PredictionTables, check_windows
 
         paths = [path for given in audio for path in (_piped() if str(given) == "-" else [given])]
         files = audio_files(paths, lambda text: say(f"note: {text}"))
@@ -215,17 +218,17 @@ def classify(
                 "a label file describes one audio file", param_hint="--audacity"
             )
         loaded = find_model(model, load_registry(plugin or ()))
-        predictions = classify_files(
-            loaded,
-            from_files(files),
-            jobs=jobs,
-            cache=cache,
-            log=EventLog(quiet=len(files) < 100),
-            min_confidence=min_confidence,
-            windows=windows or audacity,
-            failed_rows=on_error is OnError.flag,
-            time_limit=time_limit,
-        )
+        recipe = audio_recipe(loaded.recipe)
+        loaded.check_confidence(min_confidence)
+        if windows or audacity:
+            check_windows(recipe)
+        log = EventLog(quiet=len(files) < 100)
+        vectors = dataset_vectors(from_files(files), recipe, cache, jobs, log, time_limit)
+        shown = vectors
+        if on_error is OnError.skip and any(vectors.failures):
+            shown = vectors.take([not failure for failure in vectors.failures])
+        items = Items.of_tracks(shown.dataset)
+        predictions = PredictionTables(loaded, shown.batch, items, min_confidence)
         if audacity:
             sys.stdout.buffer.writelines(text.encode() for _, text in predictions.timelines())
         elif m3u is not None:
@@ -237,10 +240,11 @@ def classify(
             )
     if not files:
         say("note: there are no audio files to classify")
-    work = predictions.vectors.scheduler
-    for track in work.flags():
-        say(f"warning: {track['path']}: {'; '.join(track['flags'])}")
-    for failure in work.failed():
-        say(f"failed: {failure['path']}: {failure['reason']}")
-    if work.failures:
+    for file, flags in zip(files, vectors.flags, strict=True):
+        if flags:
+            say(f"warning: {file}: {flags}")
+    for file, failure in zip(files, vectors.failures, strict=True):
+        if failure:
+            say(f"failed: {file}: {failure}")
+    if any(vectors.failures):
         raise typer.Exit(TRACKS_FAILED)

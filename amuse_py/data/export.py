@@ -49,6 +49,8 @@ def table_of(cells: Mapping[str, Any]) -> ArrowTable:
 
 def _column(cell: Any, size: int) -> Any:
     match cell:
+        case pa.Array():
+            return cell
         case Categorical(values, indices):
             values = values if isinstance(values, pa.Array) else texts(values)
             return pa.DictionaryArray.from_arrays(np.asarray(indices, np.int32), values)

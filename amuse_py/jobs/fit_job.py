@@ -117,7 +117,7 @@ class FitJob(Generic[R]):
     truths: Sequence[TestSet] = ()
     """For each test, if it is scored."""
     key: str = ""
-    """Of the fitted state, which the tests do not change."""
+    """The cache key of the fitted state, which the tests do not change."""
 
     def __post_init__(self) -> None:
         if not self.key:
@@ -139,6 +139,12 @@ class FitJob(Generic[R]):
             raise
         except Exception as error:
             raise AmuseError(f"{self.title}: {one_line(error)}") from error
+
+
+def numbered_groups(groups: Ints) -> Ints:
+    """Groups numbered as they first appear, so that their names cannot change the inner folds."""
+    _, firsts, codes = np.unique(groups, return_index=True, return_inverse=True)
+    return firsts.argsort().argsort()[codes]
 
 
 def training_rows(job: FitJob[MemmapRows]) -> Rows:

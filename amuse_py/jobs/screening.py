@@ -1,4 +1,4 @@
-"""Gathers what the flags of predictions need: each row's vector beside its sound profile."""
+"""Gathers what a model's answers need: each row's vector beside its sound profile."""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -9,13 +9,16 @@ from amuse_py.jobs.dataset_plan import AudioPlan, DatasetPlan
 from amuse_py.jobs.fit_job import FitJob, RowSubset
 from amuse_py.jobs.schedulers import Schedulers
 from amuse_py.jobs.vectors import Vectors
-from amuse_py.models.novelty import NoveltyDetector, Screened, joined_flags, pooled_reasons
+from amuse_py.models.answers import joined_flags, pooled_reasons
+from amuse_py.models.batch import Batch
+from amuse_py.models.novelty import NoveltyDetector
+from amuse_py.models.targets import Target
 from amuse_py.pipeline.ragged import offsets, ragged_indices
 from amuse_py.pipeline.recipe import Recipe
-from amuse_py.plugin import Column, Floats, Ints
+from amuse_py.plugin import Column, Floats, Ints, Mask
 
 Flags = dict[tuple[int, int, int], str]
-"""By fold, track and copy."""
+"""The flags of scored tracks, by fold, track and copy."""
 
 
 class Screening:
@@ -24,60 +27,51 @@ class Screening:
     def __init__(self, vectors: Vectors, profiles: Vectors | None) -> None:
         self.vectors, self.profiles = vectors, profiles
 
+    @cached_property
+    def batch(self) -> Batch:
+        """Every item that did not fail."""
+        vectors = self.vectors
+        return Batch(
+            x=vectors.matrix(),
+            counts=vectors.counts,
+            spans=vectors.spans(),
+            profiles=self._aligned(self.profiles) if self.profiles else None,
+            flags=["; ".join(flags) for flags in vectors.recorded("flags")],
+            silence=vectors.recorded("silence"),
+            absences=[""] * len(vectors.counts),
+        )
+
     def fit(self, jobs: Iterable[FitJob[RowSubset]]) -> NoveltyDetector:
-        """What is known to a model that consists of these fits on the vectors."""
-        if self.profiles is None:
-            return NoveltyDetector()
+        """The limits of a model that consists of these fits on the vectors."""
         classes = [
             self.vectors.rows(job.train.items[members])
             for job in jobs
-            for members in (job.memberships.T >= 0.5) | (not job.targets[0].classes)
+            for members in class_members(job.memberships, job.targets)
         ]
-        return NoveltyDetector.fit(self._profiles, self._matrix, classes)
-
-    def screened(self, detector: NoveltyDetector) -> Screened:
-        vectors, reasons = self.vectors, self.reasons(detector)
-        estimated = np.zeros(len(vectors.counts), bool)
-        if self.profiles is not None:
-            estimated = self._profiles[offsets(vectors.counts), -1] > 0
-        rows = self._matrix, vectors.spans(), vectors.counts, reasons
-        return Screened(*rows, self.faults, vectors.recorded("silence"), estimated)
+        return NoveltyDetector.fit(self.batch, classes)
 
     def flags(self, detector: NoveltyDetector, items: Ints, fold: int) -> Flags:
-        """Those of these items that have any."""
-        vectors = self.vectors
-        reasons = pooled_reasons(self.reasons(detector, items), vectors.counts[items])
-        texts = joined_flags(reasons, map(self.faults.__getitem__, items.tolist()))
+        """The flags of those of these items that have any."""
+        vectors, batch = self.vectors, self.batch.take(items)
+        texts = joined_flags(pooled_reasons(detector.reasons(batch), batch.counts), batch.flags)
         flags = zip(vectors.track[items].tolist(), vectors.copy[items].tolist(), texts, strict=True)
         return {(fold, track, copy): text for track, copy, text in flags if text}
 
-    @cached_property
-    def faults(self) -> list[str]:
-        return ["; ".join(flags) for flags in self.vectors.recorded("flags")]
-
-    def reasons(self, detector: NoveltyDetector, items: Ints | None = None) -> list[str]:
-        """Why each row, or each of these items, should get no label; empty where it should."""
-        rows = np.arange(self.vectors.counts.sum()) if items is None else self.vectors.rows(items)
-        if self.profiles is None:
-            return [""] * len(rows)
-        return detector.reasons(self._profiles[rows], self._matrix[rows])
-
-    @cached_property
-    def _matrix(self) -> Floats:
-        return self.vectors.matrix()
-
-    @cached_property
-    def _profiles(self) -> Floats:
+    def _aligned(self, profiles: Vectors) -> Floats:
         """A track for which a feature failed has a profile, but no vectors."""
-        vectors, profiles = self.vectors, self.profiles
-        assert profiles is not None
+        vectors = self.vectors
         starts = np.full((len(vectors.dataset), vectors.copies), -1)
         starts[profiles.track, profiles.copy] = offsets(profiles.counts)
-        own = starts[vectors.track, vectors.copy]
-        found = (own >= 0).repeat(vectors.counts)
+        firsts = starts[vectors.track, vectors.copy]
+        found = (firsts >= 0).repeat(vectors.counts)
         matrix = np.full((len(found), len(profiles.columns)), np.nan, np.float32)
-        matrix[found] = profiles.matrix()[ragged_indices(own, vectors.counts)[found]]
+        matrix[found] = profiles.matrix()[ragged_indices(firsts, vectors.counts)[found]]
         return matrix
+
+
+def class_members(memberships: Floats, targets: Sequence[Target]) -> Iterable[Mask]:
+    """Which items belong to each class. All the items of a number count as one class."""
+    return memberships.T >= 0.5 if targets[0].classes else [np.ones(len(memberships), bool)]
 
 
 def request_screening(

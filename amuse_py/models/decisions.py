@@ -1,21 +1,20 @@
 """From the outputs of a fit to the prediction of each track: its class, scores and confidence."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from amuse_py.models.calibration import EVEN, Calibration, log_prior
+from amuse_py.models.calibration import Calibration, log_prior
+from amuse_py.models.policy import Combine, Policy
 from amuse_py.models.targets import Target, hard_labels
 from amuse_py.pipeline.ragged import offsets
 from amuse_py.plugin import Floats, Ints, Parameters, StateError
 
-Combine = Literal["vote", "mean"]
-
 
 class Prediction(NamedTuple):
-    """Of one target, with an entry for each item: a track, or one window of it."""
+    """The best guesses for one target, with an entry for each item: a track, or a window."""
 
     predicted: Ints
     """The index of the class; 0 for a number."""
@@ -41,23 +40,22 @@ class HeldOut:
     groups: Ints
     counts: Ints
     """How many consecutive rows, the windows, each item has."""
-    balanced: bool
-    """Whether predictions are to aim at the least balanced error."""
-    even: float = EVEN
+    policy: Policy
 
     def calibration(self, scores: Floats, y: Floats, rows: Ints | slice) -> Calibration:
-        """For scores of these rows, or of the items that begin with them."""
+        """Fit a calibration to the scores of windows, or of the tracks that begin with `rows`."""
+        balanced, even = self.policy.balances_decision, self.policy.even_ratio
         known = ~np.isnan(scores[:, 0])
         sizes, tracks = y.sum(axis=0), self.tracks[rows][known]
         testable = _spans_groups(y[known], self.groups[rows][known])
         if testable.sum() < 2:
-            return Calibration.unfitted(log_prior(sizes, self.even), self.balanced)
+            return Calibration.unfitted(log_prior(sizes, even), balanced)
         # A class of one group is unknown to the fit that scores it, so no offset can find it, and
         # trying to would spoil the other classes. It is favoured no more than the rarest of them.
-        prior = log_prior(np.where(sizes > 0, sizes.clip(sizes[testable].min()), 0), self.even)
+        prior = log_prior(np.where(sizes > 0, sizes.clip(sizes[testable].min()), 0), even)
         rarest = y[known].sum(axis=0)[testable].min()
         weight = np.count_nonzero(np.bincount(tracks)) / len(tracks)
-        return Calibration.fit(scores[known], y[known], weight, prior, self.balanced, rarest)
+        return Calibration.fit(scores[known], y[known], weight, prior, balanced, rarest)
 
 
 class Decision(Parameters):
@@ -66,16 +64,16 @@ class Decision(Parameters):
     degrees: Calibration | None = None
     """Makes memberships of the scores of a classifier that knows only classes."""
     windows: Calibration | None = None
-    """For a single row."""
+    """Calibrates the scores of a single row."""
     tracks: Calibration | None = None
-    """For the pooled scores of several."""
+    """Calibrates the pooled scores of several rows."""
 
     @classmethod
-    def fit(cls, target: Target, held_out: HeldOut, combine: Combine, are_degrees: bool) -> Self:
-        """`are_degrees` says whether the outputs already estimate memberships."""
+    def fit(cls, target: Target, held_out: HeldOut) -> Self:
+        policy = held_out.policy
         scores, y, every = held_out.outputs, held_out.y, slice(None)
         degrees = tracks = None
-        if target.is_graded and not are_degrees:
+        if target.is_graded and not policy.outputs_are_degrees:
             degrees = held_out.calibration(scores, y, every)
             scores = degrees.probabilities(scores)
         y = np.eye(y.shape[1])[hard_labels(y)]
@@ -91,7 +89,7 @@ class Decision(Parameters):
         windows = calibration(scores, every)
         if len(counts := held_out.counts) < len(scores):
             starts = offsets(counts)
-            pooled = _pooled(_deciding_scores(target, windows, scores), counts, combine)[1]
+            pooled = _pooled(_deciding_scores(target, windows, scores), counts, policy.combine)[1]
             pooled[np.isnan(np.add.reduceat(scores[:, 0], starts))] = np.nan
             tracks = calibration(pooled, starts)
         return cls(degrees=degrees, windows=windows, tracks=tracks)
@@ -101,13 +99,9 @@ class Decision(Parameters):
             if not len(calibration.bias) == len(calibration.offsets) == classes:
                 raise StateError(f"a calibration is not for {classes} classes")
 
-    def predict(
-        self, target: Target, outputs: Floats, counts: Ints, combine: Combine, even: bool
-    ) -> Prediction:
-        """A prediction for each item, from the outputs for its `counts` windows.
-
-        With `even`, the scores are the probabilities if all classes were equally common.
-        """
+    def predict(self, target: Target, outputs: Floats, counts: Ints, policy: Policy) -> Prediction:
+        """A prediction for each item, from the outputs for its `counts` windows."""
+        combine, even = policy.combine, policy.shows_even_scores
         unknown = np.full(len(counts), np.nan)
         if not target.classes:
             return Prediction(np.zeros(len(counts), np.intp), _mean(outputs, counts), unknown)
@@ -134,7 +128,7 @@ def has_two_groups_of_two_classes(y: Floats, groups: Ints) -> bool:
 
 def _spans_groups(y: Floats, groups: Ints) -> NDArray[np.bool_]:
     """For each class, whether it has rows in two groups or more."""
-    return np.array([len(own) > 0 and np.ptp(own) > 0 for own in map(groups.compress, y.T > 0)])
+    return np.array([len(part) > 0 and np.ptp(part) > 0 for part in map(groups.compress, y.T > 0)])
 
 
 def _deciding_scores(target: Target, calibration: Calibration, scores: Floats) -> Floats:

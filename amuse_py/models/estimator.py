@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 
 from amuse_py.models.calibration import EVEN
 from amuse_py.models.decisions import (
-    Combine,
     Decision,
     HeldOut,
     Prediction,
     has_two_groups_of_two_classes,
 )
+from amuse_py.models.policy import ClassWeights, Combine, DecisionRule, Policy
 from amuse_py.models.targets import Target, by_target, quartiles, widths
 from amuse_py.plugin import (
     AmuseError,
@@ -33,8 +33,6 @@ from amuse_py.plugin import (
 
 ROWS_AT_ONCE = 1 << 12
 
-DecisionRule = Literal["balanced", "most_probable", "uncalibrated"]
-
 
 class Estimator(Parameters):
     """Its rows hold the targets side by side: numbers, or memberships that sum to 1 in a row.
@@ -47,7 +45,7 @@ class Estimator(Parameters):
     classifier: Classifier | None = None
     regressor: Regressor | None = None
     combine: Combine = "vote"
-    class_weights: Literal["balanced"] | None = None
+    class_weights: ClassWeights | None = None
     decision: DecisionRule = "balanced"
 
     @property
@@ -57,15 +55,20 @@ class Estimator(Parameters):
         return predictor
 
     @property
-    def weighs_rows(self) -> bool:
-        """A calibrated decision evens out the classes by itself, and lets targets share a fit."""
-        by_decision = self.predictor.multi_output and self.decision != "uncalibrated"
-        return bool(self.class_weights and self.classifier and not by_decision)
+    def name(self) -> str:
+        return self.predictor.name
+
+    @property
+    def policy(self) -> Policy:
+        return Policy.of(self.classifier, self.class_weights, self.decision, self.combine)
+
+    def is_calibrated(self, state: State) -> bool:
+        return "decisions" in state
 
     @property
     def shares_fits(self) -> bool:
         """Whether targets that have the same rows lose nothing by being fitted together."""
-        alone = self.weighs_rows or any(step.uses_labels for step in self.prepare)
+        alone = self.policy.weighs_rows or any(step.uses_labels for step in self.prepare)
         return self.predictor.multi_output and not alone
 
     def with_defaults(self, registry: Registry) -> Self:
@@ -96,7 +99,7 @@ class Estimator(Parameters):
         self, rows: Rows, rng: np.random.Generator, count: int | None = None
     ) -> tuple[list[State], Rows]:
         """Weigh the rows and fit the first `count` transforms: their states, and the new rows."""
-        rows = _balanced(rows) if self.weighs_rows else rows
+        rows = _balanced(rows) if self.policy.weighs_rows else rows
         states = []
         for step in self.prepare[:count]:
             if rows.numeric and step.uses_labels:
@@ -127,7 +130,7 @@ class Estimator(Parameters):
         counts: Ints | None = None,
     ) -> State:
         """`counts` says how many consecutive rows each item has. By default a track is one item."""
-        if rows.numeric or (self.decision == "uncalibrated" and not targets[0].positive_only):
+        if rows.numeric or not (self.policy.calibrates or targets[0].positive_only):
             return self._fit(rows, rng, hold_out=False)[0]
         return self.fit_held_out(rows, rng, targets, counts)[0]
 
@@ -147,18 +150,17 @@ class Estimator(Parameters):
             return state, by_target(outputs, targets)
         if counts is None:
             counts = np.diff(np.flatnonzero(np.diff(rows.tracks, prepend=-1, append=-1)))
-        balanced = self.decision == "balanced" or bool(self.class_weights)
+        policy, places = self.policy, (rows.tracks, rows.groups, counts)
         if targets[0].positive_only:
-            first = HeldOut(outputs, rows.y, rows.tracks, rows.groups, counts, balanced=True)
+            balanced = policy._replace(balances_decision=True, even_ratio=EVEN)
+            first = HeldOut(outputs, rows.y, *places, balanced)
             state, outputs = self._refit_without_likely_members(rows, rng, first)
-        common = rows.tracks, rows.groups, counts, balanced, 1 if self.class_weights else EVEN
-        are_degrees = not self.classifier or self.classifier.takes_joint
         parts = by_target(outputs, targets)
-        if self.decision == "uncalibrated":
+        if not policy.calibrates:
             return state, parts
         decisions = [
-            Decision.fit(target, HeldOut(own, y, *common), self.combine, are_degrees).spec()
-            for target, own, y in zip(targets, parts, by_target(rows.y, targets), strict=True)
+            Decision.fit(target, HeldOut(part, y, *places, policy)).spec()
+            for target, part, y in zip(targets, parts, by_target(rows.y, targets), strict=True)
         ]
         return state | {"decisions": decisions}, parts
 
@@ -174,12 +176,12 @@ class Estimator(Parameters):
         states, rows = self.prepared(rows, rng, count)
         rest = self.after(count)
         later, final = rest.prepared(rows, rng) if rest.prepare else ([], rows)
-        given = self._as_predictor_takes(final)
+        prepared = self._as_predictor_takes(final)
         if hold_out and not rest.prepare:
-            fitted, outputs = self.predictor.fit_held_out(given, rng)
+            fitted, outputs = self.predictor.fit_held_out(prepared, rng)
             outputs = self._as_outputs(outputs, rows.y.shape[1])
         else:
-            fitted = self.predictor.fit(given, rng)
+            fitted = self.predictor.fit(prepared, rng)
             if hold_out:
 
                 def fit_predict(train: Rows, x: Floats) -> Floats:
@@ -211,12 +213,12 @@ class Estimator(Parameters):
         degrees = rows.y[:, 1::2] * (rows.y.shape[1] // 2)
         return replace(rows, y=degrees, classes=rows.classes[1::2], joint=False, numeric=True)
 
-    def _as_outputs(self, given: Floats, width: int) -> Floats:
+    def _as_outputs(self, scores: Floats, width: int) -> Floats:
         """A regressor's memberships become the scores of no and yes."""
-        if given.shape[1] == width:
-            return given
-        degrees = given.clip(0, 1)
-        return np.stack([1 - degrees, degrees], axis=2).reshape(len(given), width)
+        if scores.shape[1] == width:
+            return scores
+        degrees = scores.clip(0, 1)
+        return np.stack([1 - degrees, degrees], axis=2).reshape(len(scores), width)
 
     def n_features_used(self, state: State, columns: tuple[Column, ...]) -> int:
         """How many of the columns it reads. A projection needs all that go into it."""
@@ -261,8 +263,8 @@ class Estimator(Parameters):
     ) -> list[Prediction]:
         """For each target, the prediction of each item from the outputs for its `counts` rows."""
         parts = zip(_decisions(state, targets), targets, outputs, strict=True)
-        options = counts, self.combine, bool(self.class_weights)
-        return [each.predict(target, own, *options) for each, target, own in parts]
+        policy = self.policy
+        return [decision.predict(target, part, counts, policy) for decision, target, part in parts]
 
     def outputs(self, state: State, x: Floats, targets: Sequence[Target]) -> list[Floats]:
         """For each target: each row's number, or its uncalibrated score of each class."""
@@ -274,16 +276,17 @@ class Estimator(Parameters):
         outputs, predictor = np.empty((len(x), width)), self.predictor
         for first in range(0, len(x), ROWS_AT_ONCE):
             part = self.applied(state["prepare"], x[first : first + ROWS_AT_ONCE])
-            given = np.asarray(predictor.predict(state[predictor.kind], part))
-            shapes = [(len(part), width), (len(part), width / 2)][: 1 + bool(self.regressor)]
-            if given.shape not in shapes or not np.isfinite(given).all():
+            scores = np.asarray(predictor.predict(state[predictor.kind], part))
+            allowed = (width, width / 2) if self.regressor else (width,)
+            shapes = [(len(part), columns) for columns in allowed]
+            if scores.shape not in shapes or not np.isfinite(scores).all():
                 what = (
                     "number for each row and target"
                     if self.regressor
                     else "score for each row and class"
                 )
                 raise AmuseError(f"{predictor.name} did not give a finite {what}")
-            outputs[first : first + ROWS_AT_ONCE] = self._as_outputs(given, width)
+            outputs[first : first + ROWS_AT_ONCE] = self._as_outputs(scores, width)
         return outputs
 
 
@@ -302,6 +305,6 @@ def _balanced(rows: Rows) -> Rows:
     totals = rows.weights @ rows.y
     shares = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
     factors = rows.y @ shares
-    # A row is in a class of every category, so its weight alone cannot even them all out.
+    # With several categories, row weights cannot balance every class, so y is rescaled too.
     y = rows.y * shares / factors[:, None] if rows.joint else rows.y
     return replace(rows, y=y, weights=rows.weights * factors)

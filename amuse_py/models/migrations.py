@@ -28,7 +28,7 @@ def _from_format_1(content: State) -> State:
     fits = [indices] if estimator.pop("joint", False) else [[index] for index in indices]
     estimator["decision"] = "uncalibrated"
     model |= {"estimator": estimator, "targets": targets, "fits": fits}
-    unrecorded = {"training": {}, "files": {}, "probes": {}, "seen": (), "novelty": {}}
+    unrecorded: State = {"training": {}, "files": {}, "probes": {}, "seen": (), "novelty": {}}
     return content | unrecorded | {"model": model}
 
 

@@ -10,21 +10,26 @@ from pathlib import Path
 from typing import IO, Annotated, Any
 
 import numpy as np
-from pydantic import Field, ValidationError
+from pydantic import Field, StrictBool, StrictFloat, StrictInt, ValidationError
 
 from amuse_py.cache.code_hash import plugin_versions, versions
 from amuse_py.cache.digests import digest
 from amuse_py.data.dataset import LoadOptions
+from amuse_py.data.export import Categorical
+from amuse_py.data.formats.cells import coded
+from amuse_py.models.answers import LOW_CONFIDENCE, Answers, has_text, joined_flags, pooled_reasons
+from amuse_py.models.batch import Batch
 from amuse_py.models.decisions import Prediction
 from amuse_py.models.estimator import Estimator
 from amuse_py.models.input_files import hashes_of, relocated
 from amuse_py.models.migrations import FORMAT, migrated_model
 from amuse_py.models.novelty import NoveltyDetector
 from amuse_py.models.probe import check_outputs, check_recipe, foreign
-from amuse_py.models.targets import Target
+from amuse_py.models.targets import Target, widths
 from amuse_py.parallel.threads import one_thread
 from amuse_py.pipeline.audio_spec import Separation, SeparatorState
 from amuse_py.pipeline.processing import Processing
+from amuse_py.pipeline.ragged import offsets
 from amuse_py.pipeline.recipe import Recipe
 from amuse_py.plugin import (
     AmuseError,
@@ -67,10 +72,13 @@ class _StoredModel(Parameters):
     estimator: Estimator
     targets: tuple[Target, ...] = Field(min_length=1)
     fits: tuple[Annotated[tuple[int, ...], Field(min_length=1)], ...]
+    class_values: tuple[StrictBool | StrictInt | StrictFloat, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """A fitted model, whether a task, `fit` or a plugin package made it."""
+
     recipe: Recipe | None
     """None for a model of ready vectors."""
     columns: tuple[Column, ...]
@@ -87,7 +95,13 @@ class Model:
     """What it was trained on, for people to read."""
     probes: State = field(default_factory=dict)
     """What its `recipe` and its `estimator` computed in training; see `models.probe`."""
+    class_values: Sequence[Any] = ()
+    """The classes of its one target as Python gave them, if they were not text."""
     stored_hash: str = ""
+    truth: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    """After a fit in this process: each row's label, as `Target.memberships` gives it."""
+    held_out: Answers | None = None
+    """After a fit in this process: each row's answer from a fit without the row's group."""
 
     @cached_property
     def hash(self) -> str:
@@ -102,8 +116,51 @@ class Model:
         return [*(self.recipe.parts() if self.recipe else ()), *self.estimator.parts()]
 
     @property
-    def is_calibrated(self) -> bool:
-        return all("decisions" in state for state in self.states)
+    def classes(self) -> Sequence[Any]:
+        """The classes of its first target; empty for a number."""
+        return self.class_values or self.targets[0].classes
+
+    def check_confidence(self, min_confidence: float) -> None:
+        check_min_confidence(min_confidence, all(map(self.estimator.is_calibrated, self.states)))
+
+    def answers(self, batch: Batch, min_confidence: float = 0) -> list[Answers]:
+        """The answers for each target. Every way of using a model ends in this function.
+
+        Unfamiliar windows do not vote, and an item that has mostly such windows gets no answer.
+        """
+        self.check_confidence(min_confidence)
+        row_reasons = self.novelty.reasons(batch)
+        absent, counts = has_text(batch.absences), batch.counts
+        pairs = zip(batch.absences, pooled_reasons(row_reasons, counts), strict=True)
+        reasons = [absence or reason for absence, reason in pairs]
+        unfamiliar = has_text(reasons)
+        voting = ~has_text(row_reasons) | unfamiliar.repeat(counts)
+        outputs = self.outputs(batch.x if voting.all() else batch.x[voting])
+        predictions = self.decide(outputs, np.add.reduceat(voting, offsets(counts), dtype=np.intp))
+
+        least = np.maximum(min_confidence, self.novelty.least_confidence(batch))
+        flags, flag_indices = coded(joined_flags(reasons, batch.flags))
+        texts = [*flags, *joined_flags([LOW_CONFIDENCE] * len(flags), flags)]
+        answers = []
+        for target, prediction in zip(self.targets, predictions, strict=True):
+            predicted = np.where(absent, -1, prediction.predicted)
+            unsure = ~unfamiliar & (prediction.confidence < least)
+            answers.append(
+                Answers(
+                    target=target,
+                    classes=self.class_values or target.classes,
+                    predicted=predicted,
+                    scores=np.where(absent[:, None], np.nan, prediction.scores),
+                    confidence=np.where(unfamiliar, np.nan, prediction.confidence),
+                    withheld=unfamiliar | unsure | (predicted < 0),
+                    flag_column=Categorical(texts, flag_indices + len(flags) * unsure),
+                )
+            )
+        return answers
+
+    def predict(self, x: Floats) -> Answers:
+        """The answers for the rows of a matrix, from a model of one target."""
+        return self.answers(Batch.of_matrix(x))[0]
 
     def outputs(self, x: Floats) -> list[list[Floats]]:
         """What each fit gives for each row, for `decide`."""
@@ -116,8 +173,8 @@ class Model:
     def decide(self, outputs: Sequence[Sequence[Floats]], counts: Ints) -> list[Prediction]:
         """For each target, the prediction of each item from the outputs for its `counts` rows."""
         found: dict[Target, Prediction] = {}
-        for state, targets, own in zip(self.states, self.fits, outputs, strict=True):
-            found |= zip(targets, self.estimator.decide(state, targets, own, counts), strict=True)
+        for state, targets, part in zip(self.states, self.fits, outputs, strict=True):
+            found |= zip(targets, self.estimator.decide(state, targets, part, counts), strict=True)
         return [found[target] for target in self.targets]
 
     def write(self, file: IO[bytes]) -> None:
@@ -134,6 +191,7 @@ class Model:
                 "estimator": self.estimator.spec(),
                 "targets": [target.spec() for target in self.targets],
                 "fits": [list(map(self.targets.index, targets)) for targets in self.fits],
+                "class_values": self.class_values,
             },
             "separator": separation and separation.fitted and separation.fitted.state,
             "states": self.states,
@@ -141,6 +199,16 @@ class Model:
             "novelty": vars(self.novelty),
         }
         write_state(file, content)
+
+
+def check_min_confidence(min_confidence: float, calibrated: bool) -> None:
+    if not 0 <= min_confidence <= 1:
+        raise InvalidInputError(f"a confidence is from 0 to 1, but {min_confidence:g} was given")
+    if min_confidence and not calibrated:
+        raise InvalidInputError(
+            'the model gives no confidence: it predicts numbers, has "decision": '
+            '"uncalibrated", or was trained by an earlier version'
+        )
 
 
 def _recipe_spec(recipe: Recipe) -> dict[str, Any]:
@@ -227,7 +295,9 @@ def _checked(content: State, scope: Scope) -> Model:
         spec.estimator.check(state, columns, targets)
     novelty = NoveltyDetector.from_state(content["novelty"], len(columns))
     learned = content["states"], novelty, np.asarray(content["seen"], np.int64)
-    recorded = content["training"], content["probes"]
+    if spec.class_values and [len(spec.class_values)] != widths(spec.targets):
+        raise StateError("its class values do not match its classes")
+    recorded = content["training"], content["probes"], spec.class_values
     return Model(recipe, columns, spec.estimator, spec.targets, fits, *learned, *recorded)
 
 

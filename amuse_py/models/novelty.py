@@ -1,12 +1,12 @@
 """Finds sound that is unlike anything a model was trained on, and says what is odd about it."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
+from amuse_py.models.batch import Batch
 from amuse_py.pipeline.ragged import offsets
 from amuse_py.pipeline.sound_profile import EDGES, KINDS
 from amuse_py.plugin import Floats, Ints, Mask, State, StateError
@@ -16,27 +16,12 @@ LIMITS = {0.25: 0.5, 0.6: 0.85, 0.8: 0.93, 0.85: 1.0}
 """The limit of a score, by how high it gets in training. No score passes 1."""
 EXCERPT_SECONDS = 9.0
 """From this length on, audio of any length has similar statistics."""
+ESTIMATED_CONFIDENCE = 0.5
+"""The least confidence where bands were estimated that most training tracks had."""
 FEWEST_ROWS, MOST_ROWS = 30, 1000
 """Fewer rows say too little of the features' spread, and more of a class add nothing."""
 NEAREST, FURTHER = 3.0, 1.5
 """A vector is far if it is so many standard deviations out, and so much further than training."""
-
-
-class Screened(NamedTuple):
-    """Rows to predict, with all that may be said against them."""
-
-    x: Floats
-    spans: Floats
-    counts: Ints
-    """Each item's number of rows."""
-    reasons: Sequence[str]
-    """Why each row should get no label; empty where it should."""
-    faults: Sequence[str]
-    """What is odd about each item's file or audio."""
-    silence: Sequence[Sequence[Sequence[float]]]
-    """For each item, the start and end of each silence in seconds. Its stems may repeat them."""
-    estimated: Mask
-    """For each item, whether its features stand in for bands that its file lacks."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +39,9 @@ class NoveltyDetector:
     """The share of the rows whose highest bands were estimated."""
 
     @classmethod
-    def fit(cls, profiles: Floats, x: Floats, classes: Sequence[Ints]) -> Self:
+    def fit(cls, batch: Batch, classes: Sequence[Ints]) -> Self:
         """`classes` are each class's rows, so that the sound of a rare one counts as known too."""
+        x, profiles = batch.x, _profiles(batch)
         measured = (rows[~np.isnan(profiles[rows, 0])] for rows in classes)
         samples = [rows[:: 1 + len(rows) // MOST_ROWS] for rows in measured if len(rows)]
         if not samples:
@@ -77,8 +63,9 @@ class NoveltyDetector:
         furthest = max(float(np.quantile(distances[rows], 0.99)) for rows in samples)
         return cls(limits, seconds, mean, scale, max(NEAREST, FURTHER * furthest), share)
 
-    def reasons(self, profiles: Floats, x: Floats) -> list[str]:
-        """For each row, why it should get no label; empty where it should."""
+    def reasons(self, batch: Batch) -> list[str]:
+        """Why each row should get no label; empty where it should get one."""
+        x, profiles = batch.x, _profiles(batch)
         over = profiles[:, 1:-1] > self.limits
         seconds, (shortest, longest) = profiles[:, 0], self.seconds
         odd_length = seconds < min(0.3 * shortest, EXCERPT_SECONDS)
@@ -91,6 +78,11 @@ class NoveltyDetector:
         for row in np.flatnonzero(over.any(axis=1) | odd_length | far).tolist():
             reasons[row] = self._reason(over[row], odd_length[row], seconds[row])
         return reasons
+
+    def least_confidence(self, batch: Batch) -> Floats:
+        """The confidence that each item needs if its features stand in for bands that it lacks."""
+        estimated = _profiles(batch)[offsets(batch.counts), -1] > 0
+        return ESTIMATED_CONFIDENCE * (estimated & (self.estimated_share < 0.25))
 
     def _reason(self, over: Mask, odd_length: bool, seconds: float) -> str:
         if over[0]:
@@ -121,23 +113,11 @@ class NoveltyDetector:
         return detector
 
 
-def is_given(reasons: Sequence[str]) -> Mask:
-    return np.fromiter(map(bool, reasons), bool, len(reasons))
-
-
-def pooled_reasons(reasons: Sequence[str], counts: Ints) -> list[str]:
-    """For each item of `counts` rows: if most have a reason, the commonest one."""
-    pooled = []
-    for first, count in zip(offsets(counts).tolist(), counts.tolist(), strict=True):
-        given = list(filter(None, reasons[first : first + count]))
-        pooled.append(Counter(given).most_common(1)[0][0] if 2 * len(given) > count else "")
-    return pooled
-
-
-def joined_flags(*columns: Iterable[str]) -> list[str]:
-    """For each row, its flags from all the columns as one text."""
-    rows = ("; ".join(filter(None, row)) for row in zip(*columns, strict=True))
-    return ["; ".join(dict.fromkeys(row.split("; "))) if row else "" for row in rows]
+def _profiles(batch: Batch) -> Floats:
+    """Vectors without audio get the profile of ordinary music, so that only distance counts."""
+    if batch.profiles is not None:
+        return batch.profiles
+    return np.broadcast_to(np.r_[EXCERPT_SECONDS, np.zeros(SCORES + 1)], (len(batch.x), SCORES + 2))
 
 
 def _distances(x: Floats, mean: Floats, scale: Floats) -> Floats:

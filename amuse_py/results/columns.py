@@ -10,8 +10,6 @@ from amuse_py.data.dataset import Dataset
 from amuse_py.data.export import Categorical, texts
 from amuse_py.data.table import normalised_name
 from amuse_py.jobs.vectors import Vectors
-from amuse_py.models.decisions import Prediction
-from amuse_py.models.targets import Target
 from amuse_py.plugin import Floats, Ints
 
 PLACE_COLUMNS = frozenset({"path", "source_path", "start", "end"})
@@ -49,22 +47,3 @@ def metadata_columns(dataset: Dataset, rows: Ints, taken: Collection[str]) -> di
         for name, cells in dataset.metadata.columns.items()
         if normalised_name(name) not in PLACE_COLUMNS
     }
-
-
-def prediction_columns(
-    target: Target, prediction: Prediction, truth: Categorical | Floats | None, flags: Categorical
-) -> dict[str, Any]:
-    """`class` for a category, `predicted`, `truth` if it is known, `confidence`, `flags`, scores.
-
-    A number has no confidence or scores. Where the class is -1, `predicted` is empty.
-    """
-    predicted, scores = prediction.predicted, prediction.scores
-    cells: dict[str, Any] = {"class": target.category} if target.category else {}
-    cells["predicted"] = target.answer_column(predicted, scores)
-    if truth is not None:
-        cells["truth"] = truth
-    if not target.classes:
-        return cells | {"flags": flags}
-    cells |= {"confidence": prediction.confidence.round(6), "flags": flags}
-    by_class = zip(target.classes, scores.round(6).T, strict=True)
-    return cells | {f"score_{name}": column for name, column in by_class}

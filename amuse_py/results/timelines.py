@@ -1,15 +1,14 @@
 """Places windows on the time axis of their file, around its silence, and writes Audacity labels."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from amuse_py.models.novelty import Screened
+from amuse_py.models.batch import Batch
 from amuse_py.pipeline.ragged import offsets
-from amuse_py.pipeline.silence import SILENT
-from amuse_py.plugin import Columns, Floats, Ints
+from amuse_py.plugin import Floats, Ints
 
 
 class Stretches(NamedTuple):
@@ -20,23 +19,9 @@ class Stretches(NamedTuple):
     """The window's row, or -1 for silence."""
     spans: Floats
 
-    def of_rows(self, values: Floats) -> Floats:
-        """Each stretch's row of the windows' values; NaN for silence."""
-        return np.where(self.rows[:, None] < 0, np.nan, values[self.rows])
 
-    def columns(self, names: Callable[[Ints], Columns]) -> Columns:
-        """`names` gives the columns that name items."""
-        return {**names(self.items), "start": self.spans[:, 0], "end": self.spans[:, 1]}
-
-
-def window_flags(screened: Screened, placed: Stretches) -> tuple[list[str], list[str]]:
-    """For each stretch, why it should get no label, and the faults of its track."""
-    reasons = [screened.reasons[row] if row >= 0 else SILENT for row in placed.rows.tolist()]
-    return reasons, [screened.faults[item] for item in placed.items.tolist()]
-
-
-def stretches(screened: Screened) -> Stretches:
-    spans, counts, silence = screened.spans, screened.counts, screened.silence
+def stretches(batch: Batch) -> Stretches:
+    spans, counts, silence = batch.spans, batch.counts, batch.silence
     parts = []
     for item, (first, count) in enumerate(zip(offsets(counts), counts, strict=True)):
         rows, own = np.arange(first, first + count), spans[first : first + count]

@@ -14,10 +14,10 @@ from amuse_py.evaluation.measures import leading_measure
 from amuse_py.evaluation.result import ValidationResult
 from amuse_py.evaluation.specs import ScoringSpec
 from amuse_py.jobs.schedulers import Schedulers
-from amuse_py.models.decisions import Prediction
+from amuse_py.models.answers import Answers
 from amuse_py.models.predictions import OVERALL, Predictions
 from amuse_py.plugin import AxisValues, Floats, Mask, Measure, PlannedStep, abridge
-from amuse_py.results.columns import prediction_columns, track_columns
+from amuse_py.results.columns import track_columns
 from amuse_py.results.feature_table import write_feature_ratings
 from amuse_py.results.playlist_files import write_playlists
 from amuse_py.results.writer import ResultWriter, table_file
@@ -211,10 +211,18 @@ def prediction_rows(
     if result.folds[-1].repeat > 1:
         cells["repeat"] = np.array([fold.repeat for fold in result.folds])[predictions.folds]
     cells["fold"] = Categorical([fold.name for fold in result.folds], predictions.folds)
-    given = Prediction(predictions.predicted, predictions.scores, predictions.confidence)
-    truth = predictions.target.truth_column(predictions.memberships)
-    cells |= prediction_columns(predictions.target, given, truth, _flags(result, predictions))
-    if predictions.target.type == "membership":
+    target = predictions.target
+    answers = Answers(
+        target=target,
+        classes=target.classes,
+        predicted=predictions.predicted,
+        scores=predictions.scores,
+        confidence=predictions.confidence,
+        withheld=predictions.predicted < 0,
+        flag_column=_flags(result, predictions),
+    )
+    cells |= answers.columns(target.truth_column(predictions.memberships))
+    if target.type == "membership":
         cells["membership"] = predictions.memberships[:, 1]
     return table_of(cells)
 

@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
+import numpy as np
 from pydantic import Field
 
 from amuse_py.data.export import concat
 from amuse_py.jobs.dataset_plan import DatasetPlan
-from amuse_py.jobs.screening import Screening, request_screening
+from amuse_py.jobs.dataset_vectors import DatasetVectors
+from amuse_py.jobs.screening import request_screening
 from amuse_py.models.model import Model, read_model
-from amuse_py.models.ready import ready_model, recipe_of_model
+from amuse_py.models.ready import ready_model
 from amuse_py.plugin import (
     TRACKS,
     DataType,
@@ -18,11 +20,10 @@ from amuse_py.plugin import (
     Phase,
     PlannedStep,
     Planning,
-    Tagger,
     error_at,
 )
 from amuse_py.results.playlist_files import files_by_name, write_playlists
-from amuse_py.results.prediction_tables import PredictionTables, check_min_confidence, check_windows
+from amuse_py.results.prediction_tables import Items, PredictionTables, check_windows
 from amuse_py.results.track_files import track_names
 from amuse_py.results.writer import table_file, variant_folders
 from amuse_py.search.nested import request_final_fit
@@ -34,7 +35,7 @@ from amuse_py.training.model_spec import ModelSpec
 
 class ClassificationSpec(NamedTuple):
     plan: DatasetPlan
-    model: Model | Tagger | ModelSpec
+    model: Model | ModelSpec
 
 
 class ClassificationStep(ModelReader):
@@ -44,7 +45,7 @@ class ClassificationStep(ModelReader):
     takes = TRACKS
     tables: ClassVar = {
         "predictions": "The prediction for each track.",
-        "windows": "That for each window.",
+        "windows": "The prediction for each window.",
     }
     essential = ("model",)
 
@@ -80,14 +81,9 @@ class ClassificationStep(ModelReader):
                     model = ready_model(name, registry)
                 else:
                     model = read_model(planning.file(name, DataType.MODEL), registry)
-                if isinstance(model, Tagger):
-                    plan = plan.audio(name)
-                else:
-                    plan.check_readable(model.recipe, model.columns)
+                plan.check_readable(model.recipe, model.columns)
         with error_at("min_confidence"):
-            check_min_confidence(
-                self.min_confidence, isinstance(model, Tagger) or model.is_calibrated
-            )
+            model.check_confidence(self.min_confidence)
         if self.on_error == "flag" and len(plan.copy_specs) > 1:
             raise LocatedError(("on_error",), '"flag" needs an input with one copy of each track.')
         if self.write == "m3u":
@@ -112,7 +108,7 @@ class ClassificationStep(ModelReader):
                 model.request_tracks(run)
                 model.request_test(run, plan)
             else:
-                _screening(run, plan, model)
+                request_screening(run, plan, model.recipe, model.columns)
             timelines.append(
                 _timeline_files(f"{step.id}/timelines/{folder}", plan) if params.windows else []
             )
@@ -128,27 +124,27 @@ class ClassificationStep(ModelReader):
         for (axes, params, (plan, _)), fit, files in zip(
             step.variants, fits, timelines, strict=True
         ):
-            fitted = fit if isinstance(fit, Model | Tagger) else fit()
-            screening = _screening(run, plan, fitted)
-            failed_rows = params.on_error == "flag"
-            tables = PredictionTables(fitted, screening, axes, params.min_confidence, failed_rows)
+            fitted = fit if isinstance(fit, Model) else fit()
+            screening = request_screening(run, plan, fitted.recipe, fitted.columns)
+            vectors, batch = screening.vectors, screening.batch
+            copies = vectors.copy if vectors.copies > 1 else None
+            items = Items(plan.dataset, vectors.track, copies, axes)
+            if params.on_error == "flag":
+                batch = DatasetVectors.of(screening, fitted.recipe).batch
+                items = items._replace(tracks=np.arange(len(plan.dataset)))
+            tables = PredictionTables(fitted, batch, items, params.min_confidence)
             tracks.append(tables.of_tracks())
             if params.write == "m3u":
                 write_playlists(run.writer, f"{step.id}/predictions", tracks[-1], plan.dataset)
             if params.windows:
                 windows.append(tables.of_windows())
                 for item, text in tables.timelines():
-                    name = files[tables.track[item]][tables.copy[item]]
+                    name = files[items.tracks[item]][0 if copies is None else copies[item]]
                     with run.writer.folder.open(name) as file:
                         file.write(text.encode())
         run.writer.write_table(table_file(step, "predictions"), concat(tracks))
         if windows:
             run.writer.write_table(table_file(step, "windows"), concat(windows))
-
-
-def _screening(run: RunContext, plan: DatasetPlan, model: Model | Tagger) -> Screening:
-    columns = model.columns if isinstance(model, Model) else ()
-    return request_screening(run, plan, recipe_of_model(model), columns)
 
 
 def _timeline_files(folder: str, plan: DatasetPlan) -> list[list[str]]:

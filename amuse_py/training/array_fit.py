@@ -1,102 +1,100 @@
-"""Fits a model to a matrix and its labels, as a training step would, without a task or a cache."""
+"""Fits a model to vectors that are in memory, as a training step would, without a task."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from amuse_py.cache.digests import seeded_rng
 from amuse_py.data.dataset import Dataset
+from amuse_py.data.export import Categorical
 from amuse_py.data.table import Table
+from amuse_py.jobs.fit_job import numbered_groups
+from amuse_py.jobs.screening import class_members
+from amuse_py.models.answers import Answers, has_text
+from amuse_py.models.batch import Batch
 from amuse_py.models.decisions import Prediction
-from amuse_py.models.estimator import Estimator
+from amuse_py.models.model import Model
+from amuse_py.models.novelty import NoveltyDetector
 from amuse_py.models.target_inference import infer_targets
 from amuse_py.models.targets import Target, TargetType
-from amuse_py.plugin import Column, Floats, Ints, InvalidInputError, Registry, Rows, State
+from amuse_py.plugin import Column, Floats, Ints, InvalidInputError, Registry, Rows
+from amuse_py.training.balance import balanced
 from amuse_py.training.estimators import estimator_for
 from amuse_py.training.options import TrainingOptions
 
-KEYS = ("classifier", "regressor", "prepare", "class_weights", "decision")
+LABEL = "label"
 
 
-@dataclass(frozen=True, eq=False)
-class ArrayModel:
-    """A fitted model of one target. A prediction's `predicted` indexes `classes`."""
+def label_dataset(cells: Sequence[str]) -> Dataset:
+    """A dataset of nothing but labels, for the rows of a matrix."""
+    return Dataset((), Table("the labels", {LABEL: list(cells)}, range(len(cells))))
 
-    target: Target
-    estimator: Estimator
-    state: State
-    width: int
-    truth: Floats
-    """Each row's label, as `Target.memberships` gives it."""
-    held_out: Prediction
-    """For each row, by a fit without its group: -1 and NaN where there is none."""
 
-    @property
-    def classes(self) -> Sequence[str]:
-        return self.target.classes
-
-    def predict(self, x: Any) -> Prediction:
-        """`predicted`, `scores` and `confidence` for each row of a matrix."""
-        x = _matrix(x)
-        if x.shape[1] != self.width:
-            raise InvalidInputError(f"the model reads {self.width} columns, not {x.shape[1]}")
-        outputs = self.estimator.outputs(self.state, x, [self.target])
-        return self.estimator.decide(self.state, [self.target], outputs, _ones(x))[0]
+def unnamed_columns(count: int) -> list[str]:
+    return [f"x{index}" for index in range(count)]
 
 
 def fit_arrays(
-    x: Any,
-    cells: Sequence[str],
-    groups: Any,
-    target_type: TargetType | None,
+    x: Floats, cells: Sequence[str], groups: Any, target_type: TargetType | None, registry: Registry
+) -> Model:
+    """The default model of a matrix. `cells` has each row's label as text, empty for none."""
+    dataset, options = label_dataset(cells), registry.parameters(TrainingOptions)
+    (target,) = infer_targets(dataset, [LABEL], False, None, target_type)
+    columns = tuple(map(Column, unnamed_columns(x.shape[1])))
+    groups = np.arange(len(x)) if groups is None else groups
+    return fit_batch(Batch.of_matrix(x), columns, dataset, target, groups, options, registry, 0)
+
+
+def fit_batch(
+    batch: Batch,
+    columns: tuple[Column, ...],
+    dataset: Dataset,
+    target: Target,
+    groups: Ints,
+    options: TrainingOptions,
     registry: Registry,
-    seed: int = 0,
-    **keys: Any,
-) -> ArrayModel:
-    """`cells` has each row's label as text, empty if it has none. `keys` are a training step's."""
-    x, groups = _matrix(x), np.arange(len(cells)) if groups is None else np.asarray(groups)
-    if not len(x) == len(cells) == len(groups):
-        sizes = f"{len(x):,} rows, {len(cells):,} labels and {len(groups):,} groups"
-        raise InvalidInputError(f"there must be a label and a group for each row, not {sizes}")
-    if unknown := keys.keys() - set(KEYS):
-        raise InvalidInputError(f"'{min(unknown)}' is none of the keys {', '.join(KEYS)}")
-    options = registry.parameters(TrainingOptions, **keys)
-    dataset = Dataset((), Table("the labels", {"label": list(cells)}, range(len(cells))))
-    whole_numbers: TargetType | None = "number" if "regressor" in keys else None
-    (target,) = targets = infer_targets(dataset, ["label"], False, None, target_type, whole_numbers)
-    y = target.memberships(dataset)
-    if not len(used := np.flatnonzero(target.known(y))):
+    seed: int,
+) -> Model:
+    """A model of the items that have a vector and a label, with their held-out answers."""
+    truth = target.memberships(dataset)
+    usable = target.known(truth) & ~has_text(batch.absences)
+    if not usable.any():
         raise InvalidInputError("no row has a label")
+    if options.balance:
+        usable, _ = balanced(dataset, target, truth, usable, options.balance.tracks, seed)
+    items = np.flatnonzero(usable)
+    training, memberships = batch if usable.all() else batch.take(items), truth[items]
+    counts = training.counts
     rows = Rows(
-        x=x[used].astype(np.float64, copy=False),
-        y=y[used],
+        x=training.x.astype(np.float64),
+        y=memberships.repeat(counts, axis=0),
         classes=target.outputs,
-        columns=tuple(Column(f"x{index}") for index in range(x.shape[1])),
-        weights=np.ones(len(used)),
-        tracks=np.arange(len(used)),
-        groups=np.unique(groups[used], return_inverse=True)[1],
+        columns=columns,
+        weights=np.ones(len(training.x)),
+        tracks=np.arange(len(items)).repeat(counts),
+        groups=numbered_groups(groups[items]).repeat(counts),
         numeric=not target.classes,
     )
-    if np.isinf(rows.x).any():
-        raise InvalidInputError("the matrix holds an infinite value")
-    estimator = estimator_for(options, targets, registry)
-    state, outputs = estimator.fit_held_out(rows, seeded_rng(seed, rows.y), targets)
-    (own,) = estimator.decide(state, targets, outputs, _ones(rows.x))
-    held_out = Prediction(np.full(len(x), -1), np.full(y.shape, np.nan), np.full(len(x), np.nan))
-    held_out.predicted[used] = np.where(np.isnan(own.scores[:, 0]), -1, own.predicted)
-    held_out.scores[used], held_out.confidence[used] = own.scores, own.confidence
-    return ArrayModel(target, estimator, state, x.shape[1], y, held_out)
+    targets, estimator = [target], estimator_for(options, [target], registry)
+    state, outputs = estimator.fit_held_out(rows, seeded_rng(seed, memberships), targets, counts)
+    (held_out,) = estimator.decide(state, targets, outputs, counts)
+    classes = [np.flatnonzero(each.repeat(counts)) for each in class_members(memberships, targets)]
+    model = Model(None, columns, estimator, targets, [targets], [state])
+    return replace(
+        model,
+        novelty=NoveltyDetector.fit(training, classes),
+        truth=truth,
+        held_out=_for_all_items(target, held_out, items, len(truth)),
+    )
 
 
-def _matrix(x: Any) -> Floats:
-    matrix = np.asarray(x)
-    if matrix.ndim != 2 or matrix.dtype.kind not in "fiub" or not matrix.shape[1]:
-        given = f"{matrix.dtype.name} values of the shape {matrix.shape}"
-        raise InvalidInputError(f"a matrix of numbers is needed, but it has {given}")
-    return matrix
-
-
-def _ones(x: Floats) -> Ints:
-    return np.ones(len(x), np.intp)
+def _for_all_items(target: Target, held_out: Prediction, items: Ints, count: int) -> Answers:
+    """An item that was not used, or could not be held out, has no answer."""
+    predicted, confidence = np.full(count, -1), np.full(count, np.nan)
+    scores = np.full((count, len(target.outputs)), np.nan)
+    predicted[items] = np.where(np.isnan(held_out.scores[:, 0]), -1, held_out.predicted)
+    scores[items], confidence[items] = held_out.scores, held_out.confidence
+    no_flags = Categorical([""], np.zeros(count, np.intp))
+    return Answers(target, target.classes, predicted, scores, confidence, predicted < 0, no_flags)

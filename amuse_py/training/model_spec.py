@@ -12,6 +12,7 @@ from amuse_py.jobs.schedulers import Schedulers
 from amuse_py.jobs.screening import Screening, request_screening
 from amuse_py.jobs.vectors import Vectors
 from amuse_py.models.estimator import Estimator
+from amuse_py.models.model import check_min_confidence
 from amuse_py.models.targets import Target, known_in
 from amuse_py.plugin import (
     Column,
@@ -79,9 +80,9 @@ class ModelSpec:
     def columns(self) -> tuple[Column, ...]:
         return self.plan.columns
 
-    @property
-    def is_calibrated(self) -> bool:
-        return self.options.decision != "uncalibrated" and bool(self.targets[0].classes)
+    def check_confidence(self, min_confidence: float) -> None:
+        policy = self.estimator.policy
+        check_min_confidence(min_confidence, policy.calibrates and bool(self.targets[0].classes))
 
     @property
     def target_columns(self) -> list[str]:

@@ -1,10 +1,8 @@
 """The keys of training and of a search, as steps and searches share them."""
 
-from typing import Literal
-
 from pydantic import Field
 
-from amuse_py.models.estimator import DecisionRule
+from amuse_py.models.policy import ClassWeights, Combine, DecisionRule
 from amuse_py.models.targets import TargetType
 from amuse_py.plugin import Classifier, Many, Parameters, Regressor, Transform, named
 
@@ -37,13 +35,13 @@ class TrainingOptions(Parameters):
     """Keep only this many tags: of a list's labels, or of the yes-or-no columns in `target`."""
     balance: Balance | None = None
     """Such as `{"tracks": 30}`."""
-    class_weights: Literal["balanced"] | None = None
+    class_weights: ClassWeights | None = None
     """`balanced` gives every class the same total weight."""
     decision: DecisionRule = "balanced"
     """How a class is chosen once the scores are calibrated on held-out groups. `balanced` finds
     rare classes as readily as common ones. `most_probable` makes the fewest mistakes in all.
     `uncalibrated` takes the classifier's own scores, with no inner folds and no confidence."""
-    combine: Literal["vote", "mean"] | None = None
+    combine: Combine | None = None
     """How a track's windows decide. Default: by majority, or for memberships by mean score."""
     unlabelled: str | None = None
     """A dataset's id, or `test` for the tracks being scored, which is transductive."""

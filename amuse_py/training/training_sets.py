@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 
 from amuse_py.jobs.dataset_plan import DatasetPlan
-from amuse_py.jobs.fit_job import FitJob, RowSubset
+from amuse_py.jobs.fit_job import FitJob, RowSubset, numbered_groups
 from amuse_py.jobs.schedulers import Schedulers
 from amuse_py.models.targets import Target, known_in, memberships_of
 from amuse_py.plugin import AmuseError, Mask, Measure, abridge
@@ -58,7 +58,7 @@ def fit_job(
         targets=targets,
         memberships=members[train.track],
         tracks=np.unique(train.track, return_inverse=True)[1],
-        groups=np.unique(group[train.track], return_inverse=True)[1],
+        groups=numbered_groups(group[train.track]),
         degraded=np.take(vectors.degraded, vectors.copy[train.items]),
         seed=spec.seed,
         train=train,

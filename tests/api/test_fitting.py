@@ -41,7 +41,7 @@ def test_one_or_two_labels_are_enough(labels):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: amuse_py.fit(X, LABELS[1:]), "60 rows, 59 labels"),
+        (lambda: amuse_py.fit(X, LABELS[1:]), "60 rows, but 59 labels"),
         (lambda: amuse_py.fit(X[0], LABELS), "a matrix of numbers"),
         (lambda: amuse_py.fit(X, LABELS, clasifier="knn"), "'clasifier' is none of the keys"),
         (lambda: amuse_py.fit(X, LABELS).predict(X[:, :2]), "reads 3 columns, not 2"),

@@ -51,7 +51,7 @@ def test_a_model_of_ready_vectors(run, tmp_path):
     model = amuse_py.load_model(results.output / "training" / "model.amuse")
     assert model.columns == ["a", "b"]
     assert model.predict_vectors([[5, 1], [0, np.nan]])["predicted"].to_pylist() == ["y", "x"]
-    with pytest.raises(InvalidInputError, match=r"rows of 2 .* \(1, 3\)"):
+    with pytest.raises(InvalidInputError, match="reads 2 columns, not 3"):
         model.predict_vectors([1, 2, 3])
     with pytest.raises(InvalidInputError, match="cannot read audio"):
         model.predict_samples(np.zeros(100), 8000)

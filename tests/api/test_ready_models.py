@@ -57,7 +57,10 @@ def test_a_track_gets_the_mean_of_the_windows_with_an_answer(offered):
         ("size", 1, "small", 0.01, ""),
     ]
     sure = model.predict_samples(SAMPLES, RATE, min_confidence=0.5)
-    assert rows(sure) == [("level", 1, "high", 0.583333, ""), ("size", 1, "", None, "")]
+    assert rows(sure) == [
+        ("level", 1, "high", 0.583333, ""),
+        ("size", 1, "", None, "low confidence"),
+    ]
 
 
 def test_classify_gives_windows_and_labels(offered, cli):

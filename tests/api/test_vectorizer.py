@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 
 import amuse_py
 from amuse_py import InvalidInputError, Vectorizer
-from amuse_py.api import classify
+from amuse_py.api import vectors as api_vectors
 from amuse_py.pipeline import render
 
 
@@ -36,7 +36,7 @@ def test_a_search_finds_the_telling_feature_and_computes_each_vector_once(paths,
 
 
 def test_rows_follow_the_paths_also_from_workers(paths, tmp_path, monkeypatch):
-    monkeypatch.setattr(classify, "FEW_BYTES", 0)
+    monkeypatch.setattr(api_vectors, "FEW_BYTES", 0)
     chosen = np.array([[str(paths[n])] for n in (7, 0, 7, 3, 11, 5, 1)])
     matrix = Vectorizer("mfcc", hop=256, cache=None, jobs=1).transform(chosen)
     for row, (path,) in zip(matrix, chosen, strict=True):

@@ -7,9 +7,8 @@ import huggingface_hub
 import pytest
 from pydantic import ValidationError
 
-from amuse_py.api.classify import classify_files
+import amuse_py
 from amuse_py.cache.keys import key_of
-from amuse_py.data.dataset import from_files
 from amuse_py.models.model import read_model
 from amuse_py.plugin import InvalidInputError, read_state, write_state
 from amuse_py_embeddings.encoder import encoder
@@ -79,8 +78,8 @@ def test_a_model_file_travels_with_its_folder(trained, folder, table, registry, 
     for path in (trained, folder):
         shutil.move(path, elsewhere)
     files = [str(table.parent / label / "0.wav") for label in ("high", "low")]
-    predictions = classify_files(read_model(elsewhere / trained.name, registry), from_files(files))
-    assert predictions.of_tracks()["predicted"].to_pylist() == ["high", "low"]
+    predictions = amuse_py.load_model(elsewhere / trained.name).predict(files)
+    assert predictions["predicted"].to_pylist() == ["high", "low"]
 
 
 def test_a_model_file_cannot_ask_for_remote_code(trained, registry):

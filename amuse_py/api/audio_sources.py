@@ -1,0 +1,64 @@
+"""Turns the paths, bytes and open files that a caller gives into a dataset."""
+
+import functools
+import io
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from amuse_py.audio.files import AudioSource
+from amuse_py.data.dataset import Dataset, from_files, left_out, scan
+from amuse_py.plugin import InvalidInputError, abridge
+
+
+def audio_files(paths: Sequence[Path], tell: Callable[[str], object] = str) -> list[str]:
+    """The files, and the audio in the folders. `tell` hears what else the folders hold."""
+    others: list[str] = []
+    files = [f for path in paths for f in (scan(path, others) if path.is_dir() else [str(path)])]
+    if others:
+        tell(left_out(others))
+    # An inbox may be empty, but a folder of other files is probably the wrong one.
+    if not files and any(not name.startswith(".") for name in others):
+        raise InvalidInputError(f"there are no audio files in {abridge(paths)}")
+    return files
+
+
+@contextmanager
+def dataset_of_sources(sources: Sequence[AudioSource]) -> Iterator[Dataset]:
+    """Audio that has no path gets a temporary file, so that it takes the same way as any other."""
+    names, files = [], []
+    with ExitStack() as stack:
+        folder = functools.cache(
+            lambda: stack.enter_context(tempfile.TemporaryDirectory(prefix="amuse-py-"))
+        )
+        for position, source in enumerate(sources):
+            if isinstance(source, str | os.PathLike):
+                files += (found := audio_files([Path(source)]))
+                names += found
+                continue
+            name = getattr(source, "name", None)
+            names.append(name if isinstance(name, str) else f"<audio {position}>")
+            files.append(os.path.join(folder(), str(position)))
+            with open(files[-1], "wb") as copy:
+                shutil.copyfileobj(_readable(source), copy)
+        dataset = from_files(files)
+        tracks = [replace(track, name=n) for track, n in zip(dataset.tracks, names, strict=True)]
+        yield replace(dataset, tracks=tracks)
+
+
+def _readable(source: Any) -> Any:
+    if isinstance(source, bytes | bytearray | memoryview):
+        return io.BytesIO(source)
+    if not hasattr(source, "read") or isinstance(source, io.TextIOBase):
+        raise InvalidInputError(
+            'predict takes paths, bytes and files opened with "rb". For an array, use '
+            "predict_samples."
+        )
+    if getattr(source, "closed", False):
+        raise InvalidInputError("predict was given a file that is already closed")
+    return source

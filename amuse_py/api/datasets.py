@@ -1,0 +1,61 @@
+"""Lists tracks as a `dataset` step does, for use from Python."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from amuse_py.api.plugins import PathLike, PluginSource, load_registry
+from amuse_py.data.dataset import Dataset, Track, from_files
+from amuse_py.plugin import InvalidInputError, Parameters
+from amuse_py.runner.options import Options
+from amuse_py.runner.plan import plan_steps
+from amuse_py.taskfile.document import Document, read_document
+from amuse_py.taskfile.task import read_task
+
+DatasetSource: TypeAlias = Dataset | PathLike | Mapping[str, Any] | Iterable[PathLike | Track]
+
+
+def load_dataset(
+    source: DatasetSource,
+    *,
+    cache: PathLike = Options.cache,
+    plugins: Iterable[PluginSource] = (),
+) -> Dataset:
+    """The `tracks` of a folder, a table, a list of files or the keys of a `dataset` step.
+
+    Their tags and other columns are in `metadata`. Tags are remembered in `cache`.
+    """
+    if isinstance(source, Dataset):
+        return source
+    if isinstance(source, str | os.PathLike):
+        source = {"folder" if os.path.isdir(source) else "table": os.fspath(source)}
+    if not isinstance(source, Mapping):
+        return _listed(list(source))
+    document = Document({"steps": [{"type": "dataset", **source}]})
+    (step,) = plan_steps(read_task(document, load_registry(plugins)), Path(cache).absolute())
+    return step.values[0].dataset
+
+
+def read_steps(task: PathLike, *, plugins: Iterable[PluginSource] = ()) -> list[dict[str, Any]]:
+    """The keys that each step of a task file gives, with paths that hold from any folder.
+
+    Where a step has axes, its first combination counts.
+    """
+    parsed = read_task(read_document(Path(task).absolute()), load_registry(plugins))
+    parsed.refuse_if_invalid()
+    steps = []
+    for params in (step.variants[0].params for step in parsed.steps):
+        stated = params.model_fields_set - {"id", "input", "seed"}
+        keys = {key: value for key, value in Parameters.spec(params).items() if key in stated}
+        steps.append({"type": params.name, **keys})
+    return steps
+
+
+def _listed(items: list[PathLike | Track]) -> Dataset:
+    if not all(isinstance(item, str | os.PathLike | Track) for item in items):
+        raise InvalidInputError("a list of tracks holds paths of audio files, or `Track`s")
+    dataset = from_files([i.name if isinstance(i, Track) else os.fspath(i) for i in items])
+    pairs = zip(items, dataset.tracks, strict=True)
+    return replace(dataset, tracks=[i if isinstance(i, Track) else file for i, file in pairs])

@@ -1,0 +1,107 @@
+"""A model's answers for one target, with the reason wherever it gives none."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from amuse_py.data.export import ArrowTable, Categorical, table_of
+from amuse_py.models.targets import Target
+from amuse_py.pipeline.ragged import offsets
+from amuse_py.plugin import Floats, Ints, Mask
+
+LOW_CONFIDENCE = "low confidence"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Answers:
+    """Each array has an entry for each track, window or row that was predicted."""
+
+    target: Target
+    classes: Sequence[Any]
+    """The classes as the training labels spelt them; empty for a number."""
+    predicted: Ints
+    """The best guess as an index of `classes`: 0 for a number, and -1 where there is no guess."""
+    scores: Floats
+    """Each class's probability. A number is the only column."""
+    confidence: Floats
+    """The chance that the guess is right; NaN for unfamiliar sound, a number or no calibration."""
+    withheld: Mask
+    """Where the model gives no answer, for a reason that is in `flags`."""
+    flag_column: Categorical
+
+    def __len__(self) -> int:
+        return len(self.predicted)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Answers: {len(self):,} for '{self.target.name}', {self.withheld.sum():,} withheld>"
+        )
+
+    @cached_property
+    def flags(self) -> list[str]:
+        """Why each answer is withheld, and what is wrong with its file; empty if nothing is."""
+        texts, indices = self.flag_column
+        return [texts[index] for index in indices.tolist()]
+
+    @cached_property
+    def labels(self) -> list[Any]:
+        """Each answer as a class or a number; None where it is withheld."""
+        values = self.scores[:, 0].tolist()
+        if self.classes:
+            values = [self.classes[index] for index in self.predicted.tolist()]
+        pairs = zip(values, self.withheld.tolist(), strict=True)
+        return [None if withheld else value for value, withheld in pairs]
+
+    @property
+    def answered(self) -> Ints:
+        """`predicted`, with -1 wherever the answer is withheld."""
+        return np.where(self.withheld, -1, self.predicted)
+
+    def columns(self, truth: Categorical | Floats | None = None) -> dict[str, Any]:
+        """`class` for a category, `predicted`, any `truth`, `confidence`, `flags` and the scores.
+
+        A number has no confidence or scores.
+        """
+        target = self.target
+        cells: dict[str, Any] = {"class": target.category} if target.category else {}
+        cells["predicted"] = target.answer_column(self.answered, self.scores)
+        if tuple(self.classes) != target.classes:
+            import pyarrow as pa
+
+            cells["predicted"] = pa.array(self.labels, pa.array(self.classes).type)
+        if truth is not None:
+            cells["truth"] = truth
+        if not target.classes:
+            return cells | {"flags": self.flag_column}
+        cells |= {"confidence": self.confidence.round(6), "flags": self.flag_column}
+        by_class = zip(target.classes, self.scores.round(6).T, strict=True)
+        return cells | {f"score_{name}": column for name, column in by_class}
+
+    def to_table(self) -> ArrowTable:
+        """The answers as a `pyarrow.Table` with the columns of predictions.csv."""
+        return table_of(self.columns())
+
+
+def has_text(texts: Sequence[str]) -> Mask:
+    return np.fromiter(map(bool, texts), bool, len(texts))
+
+
+def pooled_reasons(reasons: Sequence[str], counts: Ints) -> Sequence[str]:
+    """The commonest reason of each item of `counts` rows, if most of its rows have one."""
+    if len(reasons) == len(counts):
+        return reasons
+    pooled = []
+    for first, count in zip(offsets(counts).tolist(), counts.tolist(), strict=True):
+        stated = list(filter(None, reasons[first : first + count]))
+        pooled.append(Counter(stated).most_common(1)[0][0] if 2 * len(stated) > count else "")
+    return pooled
+
+
+def joined_flags(*columns: Iterable[str]) -> list[str]:
+    """Each row's flags from all the columns, as one text."""
+    rows = ("; ".join(filter(None, row)) for row in zip(*columns, strict=True))
+    return ["; ".join(dict.fromkeys(row.split("; "))) if row else "" for row in rows]

@@ -1,0 +1,70 @@
+"""What a model reads: the vectors of some items, with all that is known of their sound."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from amuse_py.pipeline.ragged import offsets, ragged_indices
+from amuse_py.plugin import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """An item is a track, a degraded copy of one, or a window. Each has one or more rows."""
+
+    x: Floats
+    """Shape (rows, columns). NaN means missing."""
+    counts: Ints
+    """Each item's number of rows."""
+    spans: Floats
+    """Each row's start and end in seconds; NaN where unknown."""
+    profiles: Floats | None
+    """Each row's sound profile; None for vectors that come without audio."""
+    flags: Sequence[str]
+    """What is odd about each item's file or audio."""
+    silence: Sequence[Sequence[Sequence[float]]]
+    """For each item, the start and end of each silence in seconds. Its stems may repeat them."""
+    absences: Sequence[str]
+    """Why an item has no vector, and a row of NaN in its place; empty where it has one."""
+
+    @classmethod
+    def of_matrix(cls, x: Floats) -> Self:
+        """Each row is an item, of whose audio nothing is known."""
+        blank, spans = [""] * len(x), np.full((len(x), 2), np.nan)
+        return cls(x, np.ones(len(x), np.intp), spans, None, blank, [()] * len(x), blank)
+
+    def take(self, items: Ints, absences: Sequence[str] | None = None) -> "Batch":
+        """These items. An index of -1 gives an item without a vector, for a cause in `absences`."""
+        counts = _taken(self.counts, items, 1)
+        rows = ragged_indices(_taken(offsets(self.counts), items, -1), counts)
+        return self._of_rows(rows, counts, items, absences)
+
+    def take_windows(self, rows: Ints, items: Ints, absences: Sequence[str]) -> "Batch":
+        """These rows of these items, each as an item of its own. A row of -1 is as in `take`."""
+        return self._of_rows(rows, np.ones(len(rows), np.intp), items, absences)
+
+    def _of_rows(
+        self, rows: Ints, counts: Ints, items: Ints, absences: Sequence[str] | None
+    ) -> "Batch":
+        places = items.tolist()
+        return Batch(
+            x=_taken(self.x, rows, np.nan),
+            counts=counts,
+            spans=_taken(self.spans, rows, np.nan),
+            profiles=None if self.profiles is None else _taken(self.profiles, rows, np.nan),
+            flags=[self.flags[item] if item >= 0 else "" for item in places],
+            silence=[self.silence[item] if item >= 0 else () for item in places],
+            absences=[self.absences[item] for item in places] if absences is None else absences,
+        )
+
+
+def _taken(values: NDArray[Any], indices: Ints, filler: float) -> NDArray[Any]:
+    """The values at these indices, and `filler` where an index is -1."""
+    if (indices >= 0).all():
+        return values[indices]
+    taken = np.full((len(indices), *values.shape[1:]), filler, values.dtype)
+    taken[indices >= 0] = values[indices[indices >= 0]]
+    return taken
