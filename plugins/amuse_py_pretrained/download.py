@@ -5,6 +5,7 @@ The wheel is only ever read as an archive. Nothing in it is installed or run.
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -68,33 +69,45 @@ def checked(path: Path) -> bytes:
     return content
 
 
-def _pip() -> list[str] | None:
-    """The command for pip. An environment that uv made has no pip of its own."""
+def _pip_commands() -> dict[str, list[str]]:
+    """Each way to run pip, by name. An environment that uv made has no pip of its own."""
+    commands = {}
     if find_spec("pip"):
-        return [sys.executable, "-P", "-m", "pip"]
+        commands["python -m pip"] = [sys.executable, "-P", "-m", "pip"]
     if program := shutil.which("pip") or shutil.which("pip3"):
-        return [program]
+        commands["pip"] = [program]
     if program := shutil.which("uv"):
-        return [program, "tool", "run", "pip"]
-    return None
+        commands["uv"] = [program, "tool", "run", "pip"]
+    return commands
 
 
 def _download(folder: Path) -> Path:
-    if (pip := _pip()) is None:
+    """Try each pip in turn, since one may be broken or lack the settings that another has."""
+    if not (commands := _pip_commands()):
         raise _unavailable("neither pip nor uv is installed")
     print(f"Fetching musicnn's weights (29 MB) with pip, into {folder.parent}", file=sys.stderr)
-    command = [*pip, *PIP_ARGUMENTS, "--no-input", "--dest", str(folder)]
-    try:
-        done = subprocess.run(command, capture_output=True, timeout=TIMEOUT, check=False)
-    except subprocess.TimeoutExpired:
-        raise _unavailable(f"pip did not finish in {TIMEOUT} s") from None
-    except OSError as error:
-        raise _unavailable(f"{pip[0]} cannot be run: {error.strerror}") from None
-    if done.returncode:
-        lines = done.stderr.decode(errors="replace").strip().splitlines() or ["it failed"]
-        errors = [line.removeprefix("ERROR: ") for line in lines if line.startswith("ERROR: ")]
-        raise _unavailable(f"pip: {(errors or lines)[-1].strip()}")
-    return folder / WHEEL
+    causes: dict[str, str] = {}
+    for name, pip in commands.items():
+        command = [*pip, *PIP_ARGUMENTS, "-vv", "--no-input", "--dest", str(folder)]
+        try:
+            done = subprocess.run(command, capture_output=True, timeout=TIMEOUT, check=False)
+        except subprocess.TimeoutExpired:
+            raise _unavailable(f"{name} did not finish in {TIMEOUT} s") from None
+        except OSError as error:
+            causes.setdefault(f"it cannot be run: {error.strerror}", name)
+            continue
+        if not done.returncode:
+            return folder / WHEEL
+        causes.setdefault(_cause((done.stdout + done.stderr).decode(errors="replace")), name)
+    raise _unavailable("; ".join(f"{name}: {cause}" for cause, name in causes.items()))
+
+
+def _cause(output: str) -> str:
+    """Why pip failed. Its own error for an index out of reach says only that it found nothing."""
+    for pattern in (r"Could not fetch URL (.*) - skipping", r"^ERROR: (.*)", r"^(.*\S)"):
+        if found := re.findall(pattern, output, re.MULTILINE):
+            return str(found[-1]).strip()
+    return "it failed"
 
 
 def _unavailable(cause: str) -> AmuseError:

@@ -55,7 +55,7 @@ class Tempo(TrackFeature):
     The lag, below 320 BPM, that is highest in the mean normalised autocorrelation of 8 s windows
     of `onset_strength`, under a log-normal prior at 120 BPM that is one octave wide (Ellis 2007;
     librosa's values). Lags are whole hops, so a shorter hop gives a finer tempo. Silence gives 0,
-    and so does a clip in which nothing recurs.
+    and so does a clip in which nothing recurs. `tempo_estimate` is more accurate and much finer.
     """
 
     name = "tempo"

@@ -41,7 +41,7 @@ class Key(HarmonyFeature, TrackFeature):
     The tuned semitone spectrum, less the floor of the surrounding octave, is summed over the track
     into pitch classes. The key is the one whose profile correlates best with them, and its
     strength is that correlation (Krumhansl 1990, with the profiles of Temperley 2007). Silence
-    gives 0, 0, 0.
+    gives 0, 0, 0. `key_estimate` is more accurate.
     """
 
     name = "key"

@@ -21,5 +21,6 @@ def index(wheel, tmp_path, monkeypatch):
     monkeypatch.setenv("AMUSE_WEIGHTS", str(tmp_path / "weights"))
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
     monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("UV_OFFLINE", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", str(folder))
     return folder

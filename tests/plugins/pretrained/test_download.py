@@ -3,6 +3,8 @@
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 
 import pytest
 from pydantic import ValidationError
@@ -59,6 +61,48 @@ def test_an_environment_without_pip_uses_the_users_programs(
         download.wheel()
     script.chmod(0o755)
     assert download.wheel() == wheel.read_bytes()
+
+
+def test_uv_is_tried_after_a_broken_pip(index, wheel, monkeypatch):
+    (index / "pip").write_text(f"#!{sys.executable}\nimport no_such_pip\n")
+    (index / "uv").write_text(f"#!{sys.executable}\nraise SystemExit('error: no route')\n")
+    for name in ("pip", "uv"):
+        (index / name).chmod(0o755)
+    monkeypatch.setattr(download, "find_spec", lambda name: None)
+    monkeypatch.setenv("PATH", str(index))
+    with pytest.raises(AmuseError, match=r"pip: .*'no_such_pip'; uv: error: no route"):
+        download.wheel()
+    (index / "uv").write_text(
+        f"#!{sys.executable}\nimport shutil, sys\nshutil.copy({str(wheel)!r}, sys.argv[-1])\n"
+    )
+    assert download.wheel() == wheel.read_bytes()
+
+
+class ProxyThatWantsAPassword(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_error(407)
+
+    def do_CONNECT(self):
+        self.send_error(407)
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_proxy_that_wants_a_password_is_named(index, monkeypatch, scheme):
+    with HTTPServer(("127.0.0.1", 0), ProxyThatWantsAPassword) as proxy:
+        Thread(target=proxy.serve_forever, args=(0.01,)).start()
+        address = f"127.0.0.1:{proxy.server_port}"
+        monkeypatch.delenv("PIP_NO_INDEX")
+        monkeypatch.delenv("PIP_EXTRA_INDEX_URL", raising=False)
+        monkeypatch.setenv("PIP_DISABLE_PIP_VERSION_CHECK", "1")
+        monkeypatch.setenv("PIP_INDEX_URL", f"{scheme}://ana:secret@{address}/simple")
+        monkeypatch.setenv("PIP_PROXY", f"http://{address}")
+        monkeypatch.setenv("PIP_RETRIES", "0")
+        try:
+            with pytest.raises(AmuseError, match=r"407.* Proxy Authentication Required") as caught:
+                download.wheel()
+        finally:
+            proxy.shutdown()
+    assert "secret" not in str(caught.value)
 
 
 def test_a_named_file_is_cached_and_known_by_its_hash(index, wheel, registry, tmp_path):
