@@ -81,7 +81,7 @@ def output_folder(task: PathLike | Mapping[str, Any], given: PathLike | None) ->
 
 @contextmanager
 def planned(
-    task: PathLike | Mapping[str, Any],
+    task: PathLike | Mapping[str, Any] | Document,
     options: Options,
     set: Iterable[str],
     plugins: Iterable[PluginSource],
@@ -93,7 +93,7 @@ def planned(
         as_json = partial(_as_json, tables=options.output / OUTPUT_MARK / "tables")
         document = Document(json.loads(json.dumps(task, default=as_json)))
     else:
-        document = read_document(Path(task))
+        document = task if isinstance(task, Document) else read_document(Path(task))
     # A plugin may import librosa, which fails unless numba has a folder that it can write.
     os.environ.setdefault("NUMBA_CACHE_DIR", str(compiled_folder()))
     with closing(executor):

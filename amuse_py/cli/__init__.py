@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from amuse_py.cli import authoring, cache, running
+from amuse_py.cli import authoring, cache, running, verifying
 from amuse_py.cli.common import say
 from amuse_py.environment import ONE_THREAD, collect_garbage_rarely
 
@@ -46,6 +46,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(running.app)
+app.add_typer(verifying.app)
 app.add_typer(authoring.app)
 app.add_typer(cache.app, name="cache")
 
@@ -70,6 +71,9 @@ def _options(
 def main() -> None:
     os.environ.update(ONE_THREAD)
     collect_garbage_rarely()
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows cannot hold every sign.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in sys.stdout, sys.stderr:
+        # Windows would write to a pipe or a file in a code page that lacks signs such as the minus.
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = "utf-8" if os.name == "nt" else None
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     app(prog_name="amuse-py")

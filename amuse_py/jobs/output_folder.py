@@ -27,6 +27,8 @@ from amuse_py.plugin import InvalidInputError, abridge
 OUTDATED = ".outdated"
 PROCESS = uuid.uuid4().hex
 """Tells this process from one with the same id on another host or at another time."""
+OUTSIDE = re.compile(r"^([/\\]|\w:)|(^|[/\\])\.\.[/\\]")
+"""A listing that came with someone else's results must not lead out of the folder."""
 UNSAFE = re.compile(r"[^\w.+=,@() -]")
 
 
@@ -146,7 +148,7 @@ class OutputFolder:
                 for line in listing.read_bytes().splitlines():
                     for name, written in json.loads(line).items():
                         hashes[name].update(written)
-        return dict(hashes)
+        return {name: hashes[name] for name in hashes if not OUTSIDE.search(name)}
 
     def record(self, hashes: Mapping[str, Iterable[str]]) -> None:
         """Note that files with these hashes are about to be written."""

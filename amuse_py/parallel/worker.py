@@ -47,14 +47,19 @@ def init_worker(parent: int) -> None:
     """Leave Ctrl-C to the parent, never outlive it, and go before it when memory runs out."""
 
     def watch() -> None:
+        if sys.platform == "win32":  # There, a process keeps the id of a parent that has ended.
+            import psutil
+
+            with suppress(psutil.NoSuchProcess):
+                psutil.Process(parent).wait()
+            os._exit(1)
         while os.getppid() == parent:
             time.sleep(0.5)
         os._exit(1)
 
     collect_garbage_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
     if sys.platform == "linux":
         # Unlike the thread, this also ends native code that holds the interpreter.
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)

@@ -39,6 +39,7 @@ from amuse_py.runner.outdated import (
     set_aside,
 )
 from amuse_py.runner.plan import plan_steps
+from amuse_py.runner.provenance import Provenance
 from amuse_py.runner.record import describe_run, track_counts, work_counts
 from amuse_py.steps.context import RunContext
 from amuse_py.taskfile.task import Task
@@ -63,6 +64,7 @@ class Execution:
             )
             executor.prepare(WorkerCheck(task.registry, store, log, run.tracks.shared_paths))
             run.reserve(self.log_file, *self.record_files, REPORT)
+            self.provenance = Provenance(task, run)
             for parsed in (step for step in task.steps if step.id.casefold() in writer.reserved):
                 cause = "a result has that name. Choose another."
                 task.problems.append(((*parsed.location, "id"), cause))
@@ -117,7 +119,7 @@ class Execution:
     def _check_inputs(self) -> set[str]:
         """Refuse to replace a file that the task reads. Returns the sub-folders that it reads."""
         writer, datasets = self.run.writer, self.run.datasets
-        paths = [str(path) for path in self.task.paths()]
+        paths = list(map(str, (*self.provenance.paths, *self.provenance.plugin_files.values())))
         paths += (dataset.metadata.source for dataset in datasets)
         paths += (file for dataset in datasets for track in dataset.tracks for file in track.files)
         read = writer.folder.names_of(paths)
@@ -181,6 +183,7 @@ class Execution:
             # An editor that was left open may have saved a file again since the run began.
             make_room(run.writer.folder, self._results(), run.log)
             self.advance(Phase.FITS)
+            self.provenance.write()
         with self._timed("excerpts"):
             write_previews(run, run.writer, run.previews, run.mistakes, time_limit)
         run.executor.close()

@@ -8,6 +8,7 @@ from amuse_py.cache.code_hash import plugin_versions, versions
 from amuse_py.plugin import PlannedStep, Step
 from amuse_py.results.reader import describe_table
 from amuse_py.runner.options import Options
+from amuse_py.runner.provenance import relative_path
 from amuse_py.steps.context import RunContext
 from amuse_py.taskfile.task import Task
 
@@ -32,6 +33,7 @@ def describe_run(
         **work_counts(run),
         "versions": {"python": platform.python_version(), **versions(), **plugin_versions()},
         "task_file": task.document.name,
+        "task_folders": [relative_path(task.folder, options.output), str(task.folder.resolve())],
         "task_as_given": task.document.value,
         "task": task.resolved(),
         "axes": {name: list(axis.labels) for name, axis in task.axes.known.items()},

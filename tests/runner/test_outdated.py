@@ -167,3 +167,11 @@ def test_the_results_are_aside_before_any_work_in_case_of_a_kill(run, steps, tmp
     run(*steps, seed=1, progress=lambda _: seen.extend(n for n in RESULTS if (out / n).exists()))
     assert seen == []
     assert all(contents(out))
+
+
+def test_a_listing_cannot_name_a_file_outside_the_folder(run, steps, tmp_path):
+    (out := tmp_path / "out/.amuse").mkdir(parents=True)
+    (mine := tmp_path / "mine.txt").write_text("mine")
+    (out / "0123.json").write_text(json.dumps(["../mine.txt", str(mine)]))
+    run(steps[0])
+    assert mine.read_text() == "mine"
