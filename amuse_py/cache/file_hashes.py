@@ -24,7 +24,9 @@ def stat_signature(file: str) -> str:
     status = os.stat(file)
     if not stat.S_ISREG(status.st_mode):
         raise OSError(0, "it is not a file")
-    changed = _change_time_on_windows(file) if sys.platform == "win32" else status.st_ctime_ns
+    changed = status.st_ctime_ns
+    if sys.platform == "win32":
+        changed = _change_time_on_windows(file)
     return f"{status.st_size} {status.st_mtime_ns} {changed}"
 
 
