@@ -47,6 +47,7 @@ nav:
       - glossary.md
       - appendix/formats.md
       - appendix/results.md
+      - appendix/intervals.md
       - appendix/synat.md
       - appendix/toolbox.md
       - appendix/java-ids.md

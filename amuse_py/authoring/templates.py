@@ -16,6 +16,10 @@ IN_PLACE_OF = {
         "genres.csv",
         "a table with the columns path (of an audio file), genre and, if you know it, artist",
     ),
+    "genres/emotions.csv": (
+        "emotions.csv",
+        "a table with the columns path, artist_id and calmness, which is a rating",
+    ),
     "instruments/labels.csv": (
         "instruments.csv",
         "a table of single notes with the columns path and instrument, two or more of each "

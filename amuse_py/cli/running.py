@@ -13,6 +13,7 @@ import typer
 
 from amuse_py.cli.common import (
     DEFAULT_CACHE,
+    NOT_MET,
     TRACKS_FAILED,
     Cache,
     Plugins,
@@ -114,7 +115,7 @@ def execute(
         )
     say(summary(results))
     if not results.ok:
-        raise typer.Exit(TRACKS_FAILED)
+        raise typer.Exit(NOT_MET if results.record["status"] == "done" else TRACKS_FAILED)
 
 
 @app.command()

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
 from itertools import combinations_with_replacement
 
+from amuse_py.data.dataset import Dataset
 from amuse_py.evaluation.specs import ScoringSpec
 from amuse_py.plugin import AxisValues
 
@@ -18,6 +20,11 @@ def condition_axes(combinations: Combinations) -> set[str]:
 def degrading_axes(combinations: Combinations) -> set[str]:
     """The axes that change the degradations of the test tracks, whatever their random draws."""
     return _changing(combinations, _degradations_of)
+
+
+def dataset_axes(combinations: Combinations) -> set[str]:
+    """The axes that change which recordings are tested, or which columns are predicted."""
+    return _changing(combinations, _dataset_of)
 
 
 def _changing(combinations: Combinations, aspect: Callable[[ScoringSpec], Hashable]) -> set[str]:
@@ -43,6 +50,15 @@ def _changing(combinations: Combinations, aspect: Callable[[ScoringSpec], Hashab
 
 def _degradations_of(spec: ScoringSpec) -> Hashable:
     return frozenset(repr([c.degradations for c in copy.chains]) for copy in spec.test.copy_specs)
+
+
+def _dataset_of(spec: ScoringSpec) -> Hashable:
+    return _recordings(spec.test.dataset), frozenset(target.column for target in spec.targets)
+
+
+@lru_cache(maxsize=64)
+def _recordings(dataset: Dataset) -> Hashable:
+    return frozenset(track.origin or track for track in dataset.tracks)
 
 
 def _test_of(spec: ScoringSpec) -> Hashable:

@@ -1,6 +1,6 @@
 """Rates each column by how well it alone tells the classes of the training tracks apart."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,19 +18,27 @@ MAX_ITEMS = 2000
 MAX_COLUMNS = 100
 
 
-def rate_features(store: Store, vectors: Vectors, targets: Sequence[Target]) -> State:
-    """The `rows` of the best columns, and how many `tracks` and `columns` were rated."""
+def rate_features(
+    store: Store, vectors: Vectors, targets: Sequence[Target], visible: Collection[Column]
+) -> State:
+    """The `rows` of the best columns, and how many `tracks` and `columns` were rated.
+
+    Only the columns that the model can see are rated, unless it sees none in its original form.
+    """
+    kept = [number for number, column in enumerate(vectors.columns) if column in visible]
+    kept = kept or list(range(len(vectors.columns)))
+    columns = [vectors.columns[number] for number in kept]
     items = np.unique(np.linspace(0, len(vectors.counts) - 1, MAX_ITEMS).astype(np.intp))
     tracks = vectors.track[items]
     truths = [target.strata(memberships_of(vectors.dataset, target))[tracks] for target in targets]
-    key = fit_key_of(vectors.key(items), vectors.columns, targets, truths, Path(__file__))
+    key = fit_key_of(vectors.key(items), columns, targets, truths, Path(__file__))
     if (rated := store.get("fits", key)) is None:
         # One row for each item, so that a long track counts no more than a short one.
-        ranks = _ranks(vectors.means(items, np.arange(len(items))))
-        rated = {"rows": _best(ranks, vectors.columns, zip(targets, truths, strict=True))}
+        ranks = _ranks(vectors.means(items, np.arange(len(items)))[:, kept])
+        rated = {"rows": _best(ranks, columns, zip(targets, truths, strict=True))}
         with suppress(DiskError):  # A read-only cache only costs time.
             store.put("fits", key, rated)
-    return rated | {"tracks": len(np.unique(tracks)), "columns": len(vectors.columns)}
+    return rated | {"tracks": len(np.unique(tracks)), "columns": len(columns)}
 
 
 def _best(

@@ -1,6 +1,7 @@
 """Pairs a system's result with its baseline's, on the tracks that both have scored."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from amuse_py.data.dataset import Dataset
 from amuse_py.evaluation.bootstrap import Resampling
-from amuse_py.evaluation.result import ValidationResult
+from amuse_py.evaluation.result import SHARED_TRAINING, ValidationResult
 from amuse_py.models.predictions import OVERALL, Predictions
 from amuse_py.plugin import AmuseError, Floats, Ints, Measure, Paired, defined_mean
 
@@ -28,10 +29,12 @@ class Difference(NamedTuple):
     units: Floats
     """The difference on each track, in each fold, or without each group; NaN where it has none."""
     resolution: float
+    inflation: float
+    """The variance of the difference over what the units alone show."""
 
 
 def mean_difference(parts: Sequence[Difference], over: str) -> Difference:
-    """That of the mean over classes or categories, whose units are the same."""
+    """The mean of differences that have the same units, such as those of several classes."""
     parts = [part for part in parts if not np.isnan(part.value - part.baseline)] or parts
     baseline, value = np.mean([(part.baseline, part.value) for part in parts], axis=0).tolist()
     units = np.array([part.units for part in parts])
@@ -39,10 +42,76 @@ def mean_difference(parts: Sequence[Difference], over: str) -> Difference:
         # These are changes from the whole, and a group that a part lacks changes nothing.
         units = np.where(np.isnan(units).all(axis=0), np.nan, np.nan_to_num(units))
     resolution = max(part.resolution for part in parts) / len(parts)
-    return Difference(OVERALL, 0, baseline, value, False, defined_mean(units, 0), resolution)
+    inflation = max(part.inflation for part in parts)
+    mean_units = defined_mean(units, 0)
+    return Difference(OVERALL, 0, baseline, value, False, mean_units, resolution, inflation)
+
+
+def _over_seeds(parts: Sequence[Difference], over: str) -> Difference:
+    """The mean of one difference over the seeds, which adds no tracks and so no units.
+
+    Averaging shrinks only the noise that differs from seed to seed. The variance that comes from
+    shared training tracks stays that of one seed, and the spread of the seeds is added to it.
+    """
+    if len(parts) == 1:
+        return parts[0]
+    if over == "folds":
+        mean = mean_difference([part._replace(units=np.zeros(0)) for part in parts], over)
+        mean = mean._replace(units=np.concatenate([part.units for part in parts]))
+    else:
+        mean = mean_difference(parts, over)
+    if over == "groups" and (averaged := _jackknife_variance(mean.units)):
+        single = np.mean([_jackknife_variance(part.units) for part in parts])
+        spread = np.nanvar([part.value - part.baseline for part in parts]) / (len(parts) - 1)
+        inflation = 1 + ((mean.inflation - 1) * single + spread) / averaged
+        if any((np.isnan(part.units) != np.isnan(mean.units)).any() for part in parts):
+            inflation += SHARED_TRAINING  # One seed's test tracks train another seed's model.
+        mean = mean._replace(inflation=float(inflation))
+    return mean._replace(
+        name=parts[0].name,
+        n=max(part.n for part in parts),
+        constant=any(part.constant for part in parts),
+        resolution=max(part.resolution for part in parts),
+    )
+
+
+def _jackknife_variance(units: Floats) -> float:
+    known = units[~np.isnan(units)]
+    return float((len(known) - 1) * known.var()) if len(known) else 0.0
 
 
 class PairedResults:
+    """A system and its baseline, each with a result for every seed."""
+
+    def __init__(
+        self, seeds: Iterable[tuple[ValidationResult, ValidationResult]], measure: Measure
+    ) -> None:
+        self.repeats = [_PairedRepeat(system, baseline, measure) for system, baseline in seeds]
+        self.sign = self.repeats[0].sign
+        self.scored_groups = np.concatenate([repeat.scored_groups for repeat in self.repeats])
+
+    def differences(self, over: str, jackknife: Resampling) -> list[Difference]:
+        """The whole first, then each class or category that both sides have."""
+        by_name: dict[str, list[Difference]] = defaultdict(list)
+        for repeat in self.repeats:
+            for part in repeat.differences(over, jackknife):
+                by_name[part.name].append(part)
+        return [_over_seeds(parts, over) for parts in by_name.values()]
+
+    def paired(self, part: Difference, over: str) -> Paired:
+        """The input of a test over these units."""
+        units = part.units[~np.isnan(part.units)]
+        if over == "groups" and len(units):
+            whole = self.sign * (part.value - part.baseline)
+            units = np.round(whole + (len(units) - 1) * (units.mean() - units), 12)
+        if (np.abs(units) < ROUNDING * abs(part.baseline)).all():
+            units = np.zeros(len(units))
+        return Paired(units, self.repeats[0].sides[0].test_share, part.resolution, part.inflation)
+
+
+class _PairedRepeat:
+    """The two sides under one seed."""
+
     def __init__(self, system: ValidationResult, baseline: ValidationResult, measure: Measure):
         self.ids = _shared_ids(system.dataset, baseline.dataset)
         ours, theirs = self.ids
@@ -55,29 +124,16 @@ class PairedResults:
         )
         self.measure, self.sign = measure, 1 if measure.lower_is_better else -1
         self.groups = np.zeros(max(ours.max(), theirs.max()) + 1, np.intp)
-        """By the shared number of each track."""
+        """The group of each track, by its shared number."""
         self.groups[ours] = system.groups
         self.scored_groups = self.groups[common]
-
-    def paired(self, part: Difference, over: str) -> Paired:
-        """What a test over these units is given."""
-        system, units = self.sides[0], part.units[~np.isnan(part.units)]
-        if over == "groups" and len(units):
-            whole = self.sign * (part.value - part.baseline)
-            units = np.round(whole + (len(units) - 1) * (units.mean() - units), 12)
-        if (np.abs(units) < ROUNDING * abs(part.baseline)).all():
-            units = np.zeros(len(units))
-        inflation = max(side.inflation for side in self.sides)
-        return Paired(units, system.test_share, part.resolution, inflation)
 
     def differences(self, over: str, jackknife: Resampling) -> list[Difference]:
         """The whole first, then each class or category that both sides have."""
         system, baseline = self.sides
         values, bases = (side.scores([self.measure])[0] for side in self.sides)
-        if (
-            not (names := [name for name in values if name in bases])[1:]
-            and values.keys() != bases.keys()
-        ):
+        names = [name for name in values if name in bases]
+        if len(names) < 2 and values.keys() != bases.keys():
             raise AmuseError("the two sides predict different things")
         resolutions = dict.fromkeys(names, 0.0)
         if over == "groups":
@@ -86,9 +142,19 @@ class PairedResults:
         else:
             units = self._by_fold(names) if over == "folds" else self._by_track
         constant, sizes = _constant(system) | _constant(baseline), system.sizes()
+        inflation = max(side.inflation for side in self.sides)
         whole, *parts = (
-            Difference(n, sizes[n], bases[n], values[n], n in constant, units[n], resolutions[n])
-            for n in names
+            Difference(
+                name,
+                sizes[name],
+                bases[name],
+                values[name],
+                name in constant,
+                units[name],
+                resolutions[name],
+                inflation,
+            )
+            for name in names
         )
         if system.has_categories or baseline.has_categories:
             # A multiclass score is defined otherwise than a mean over categories.
@@ -160,8 +226,8 @@ def _shared_ids(first: Dataset, second: Dataset) -> tuple[Ints, Ints]:
 def _wrong(result: ValidationResult, ids: Ints, size: int) -> dict[str, Floats]:
     """For each track, the share of its predictions that are wrong; copies and repeats are one."""
 
-    def share(given: Predictions, wrong: Floats) -> Floats:
-        tracks = ids[given.tracks]
+    def share(predictions: Predictions, wrong: Floats) -> Floats:
+        tracks = ids[predictions.tracks]
         with np.errstate(invalid="ignore"):
             return np.bincount(tracks, wrong, size) / np.bincount(tracks, minlength=size)
 

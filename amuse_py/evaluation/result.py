@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 
 from amuse_py.data.dataset import Dataset
-from amuse_py.evaluation.bootstrap import Resampling
+from amuse_py.evaluation.bootstrap import Resampling, interval
 from amuse_py.jobs.screening import Flags
 from amuse_py.models.predictions import OVERALL, Predictions, by_class, of_category
-from amuse_py.plugin import Floats, Ints, Mask, Measure, defined_mean
+from amuse_py.plugin import Estimate, Floats, Ints, Mask, Measure, defined_mean
 from amuse_py.search.nested import SearchResult
 from amuse_py.splits.folds import Fold
 
@@ -38,6 +38,8 @@ class ValidationResult:
     """For each fold, what the model's searches found."""
     flags: Flags = field(default_factory=dict)
     """They withhold no prediction here."""
+    estimates: dict[str, Estimate] = field(default_factory=dict, init=False)
+    """The overall scores whose intervals are known, by the label of their measure."""
 
     @property
     def predictions(self) -> Sequence[Predictions]:
@@ -94,6 +96,15 @@ class ValidationResult:
         targets = {level: [p.target for p in own] for level, own in self.levels.items()}
         every = (by_class(m, targets[m.scored_at], outcomes[m.scored_at]) for m in measures)
         return [{name: float(values[0]) for name, values in own.items()} for own in every]
+
+    def estimate(self, measure: Measure, seed: int) -> Estimate:
+        """The overall score with its interval."""
+        if measure.label not in self.estimates:
+            drawn = Resampling.bootstrap(self.groups[self.scored()], seed, self.inflation)
+            value = self.scores([measure])[0][OVERALL]
+            low, high = interval(value, self.resampled([measure], drawn, self.groups)[0][OVERALL])
+            self.estimates[measure.label] = Estimate.of({"value": value, "low": low, "high": high})
+        return self.estimates[measure.label]
 
     def resampled(
         self, measures: Sequence[Measure], resampling: Resampling, groups: Ints

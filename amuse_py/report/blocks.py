@@ -1,4 +1,4 @@
-"""The building blocks of a report: headlines, tables, figures and players."""
+"""The building blocks of a report: tables, figures and players."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -40,6 +40,10 @@ class Table:
     """The row to emphasise."""
     labels: int = 1
     """How many of the first columns name a row. On a phone they stay in sight as one."""
+    marks: Mapping[tuple[int, int], str] = field(default_factory=dict)
+    """By row and column: `best` for a cell in bold, or `close` for an underlined one."""
+    source: str = ""
+    """The step's file that the table shows a part of."""
 
 
 @dataclass(frozen=True)
@@ -53,9 +57,9 @@ class Figure:
 
 @dataclass(frozen=True)
 class Views:
-    """One figure for several choices, of which the reader sees one at a time."""
+    """A figure or table for each of several choices, of which the reader sees one at a time."""
 
-    figures: Mapping[str, Figure]
+    figures: Mapping[str, Figure | Table]
     total: int = 0
     """How many choices there would be without a limit."""
 
@@ -82,28 +86,15 @@ class Section:
     blocks: Sequence[Block]
 
 
-@dataclass(frozen=True)
-class Headline:
-    """A finding at the top of the page."""
-
-    title: str
-    score: Estimate
-    measure: str
-    labels: Mapping[str, str]
-    remarks: Sequence[str]
-    signed: bool = False
-
-
 @dataclass
 class ReportContent:
     answers: list[Answer] = field(default_factory=list)
-    headlines: list[Headline] = field(default_factory=list)
-    overview: list[Figure | Views] = field(default_factory=list)
-    """The figures that stand right below the headlines."""
+    overview: list[Block] = field(default_factory=list)
+    """The figures that stand right below the answers."""
     sections: list[Section] = field(default_factory=list)
 
-    def lead(self, *figures: Figure | Views | None) -> None:
-        self.overview += filter(None, figures)
+    def lead(self, *blocks: Block | None) -> None:
+        self.overview += filter(None, blocks)
 
     def add(self, title: str, *blocks: Block | None) -> None:
         """Add to the section of this title. An empty section is left out."""

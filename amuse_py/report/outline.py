@@ -1,60 +1,58 @@
 """Decides which sections a report has for each type of step, and their order."""
 
 from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import zip_longest
+from typing import Any
 
 from amuse_py.data.export import Row
-from amuse_py.plugin import Answer
-from amuse_py.report.blocks import Figure, ReportContent, Section, Views
+from amuse_py.report.blocks import Block, Figure, ReportContent, Section, Table, Views
 from amuse_py.report.sections import confidence, curves, mistakes, provenance, scores, searches
 from amuse_py.report.sections.comparison import add_comparison
 from amuse_py.report.sections.features import useful_features
 from amuse_py.report.sections.findings import finding_blocks
-from amuse_py.report.sections.headlines import headlines, robustness
 from amuse_py.report.sections.predictions import add_predictions
 from amuse_py.report.sections.previews import players
 from amuse_py.report.sections.stems import add_stems
 from amuse_py.report.sections.tables import table_head
-from amuse_py.results.findings import answers_of
-from amuse_py.results.reader import Results
-from amuse_py.results.validation_view import ValidationView, without
-from amuse_py.results.words import sentence, spoken
+from amuse_py.results.reader import Results, answers_of
+from amuse_py.results.validation_view import ValidationView, validation_views, without
+from amuse_py.results.words import listed, sentence, spoken
 
+MAX_DATASETS = 24
 DETAILS = ("Categories", "Classes", "Mistakes", "Confidence", "Features", "Duplicates", "Examples")
 """These sections come after the tables of every step."""
+ORDER = {"comparison": 0, "optimization": 2}
+"""A comparison gives the task's answer, and a search's own scores flatter. Others come between."""
 
 
 def outline(results: Results) -> ReportContent:
     content, details = ReportContent(), ReportContent()
-    heat_maps: list[Figure | Views] = []
     steps = [] if results.record["error"] else results.record["steps"]
     types = Counter(step["type"] for step in steps)
-    # A search's own scores flatter, so those of any validation go first.
-    for step in sorted(steps, key=lambda step: step["type"] == "optimization"):
-        own = _of_step(step, results)
-        suffix = f": {step['id']}" * (types[step["type"]] > 1)
-        content.answers += (
-            Answer(h.title + suffix, h.score, h.measure, h.labels, h.remarks) for h in own.headlines
-        )
-        content.answers += answers_of(step)
-        overview = heat_maps if step["type"] == "comparison" else content.overview
-        overview += (_retitled(figure, suffix) for figure in own.overview)
-        for section in own.sections:
+    for step in sorted(steps, key=lambda step: ORDER.get(step["type"], 1)):
+        of_step = _of_step(step, results)
+        suffix = f": {step['id']}" if types[step["type"]] > 1 else ""
+        for answer in answers_of(step):
+            labels = {"step": step["id"], **answer.labels} if suffix else answer.labels
+            content.answers.append(replace(answer, labels=labels))
+        content.overview += (_retitled(block, suffix) for block in of_step.overview)
+        for section in of_step.sections:
             part = details if section.title in DETAILS else content
             part.add(section.title + suffix, *section.blocks)
     content.answers.sort(key=lambda answer: not answer.warning)
-    if overview := [*heat_maps, *content.overview]:
-        content.sections.insert(0, Section("Overview", overview))
+    if content.overview:
+        content.sections.insert(0, Section("Overview", content.overview))
     content.sections += sorted(details.sections, key=lambda s: DETAILS.index(s.title.split(":")[0]))
     content.add("Problems", *provenance.problems(results.record))
     return content
 
 
-def _retitled(block: Figure | Views, suffix: str) -> Figure | Views:
-    if isinstance(block, Figure):
-        return replace(block, title=block.title + suffix)
-    figures = {label: replace(f, title=f.title + suffix) for label, f in block.figures.items()}
-    return replace(block, figures=figures)
+def _retitled(block: Any, suffix: str) -> Any:
+    if isinstance(block, Views):
+        return replace(block, figures={k: _retitled(v, suffix) for k, v in block.figures.items()})
+    return replace(block, title=block.title + suffix)
 
 
 def _of_step(step: Row, results: Results) -> ReportContent:
@@ -64,7 +62,7 @@ def _of_step(step: Row, results: Results) -> ReportContent:
         case {"type": "validation", "oracles": _}:
             add_stems(content, step, results)
         case {"type": "validation"}:
-            _add_validation(content, ValidationView(step, results), step.get("preview"))
+            _add_validation(content, validation_views(step, results), step.get("preview"))
         case {"type": "comparison"}:
             add_comparison(content, step, results)
         case {"type": "optimization"}:
@@ -88,21 +86,52 @@ def _of_step(step: Row, results: Results) -> ReportContent:
     return content
 
 
-def _add_validation(content: ReportContent, view: ValidationView, preview: str | None) -> None:
-    best = view.best
-    content.headlines += filter(None, [*headlines(view), robustness(view)])
-    content.lead(
-        scores.across_conditions(view),
-        scores.ranking(view),
-        mistakes.against_truth(view),
-        scores.by_class(view),
-        *curves.curves(view),
-    )
-    choices = searches.choices(view.id, view.results)
-    content.add("Scores", scores.overall_table(view), scores.class_table(view), choices)
-    content.add("Categories" if best.has_categories else "Classes", *curves.per_category(view))
-    content.add("Mistakes", mistakes.confusion(view), mistakes.hardest(view, preview))
-    content.add("Confidence", *confidence.figures(view))
-    rated, labels = best.summary["features"], without(best.labels, *view.degrading)
-    if rated:
-        content.add("Features", *useful_features(view.id, rated, labels, view.results))
+def _add_validation(
+    content: ReportContent, views: Sequence[ValidationView], preview: str | None
+) -> None:
+    def for_each(make: Callable[[ValidationView], Iterable[Figure | Table | Views | None]]) -> Any:
+        """The blocks of the data sets, with a menu to choose among them."""
+        shown = views[:MAX_DATASETS]
+        return [_with_menu(shown, blocks) for blocks in zip_longest(*map(make, shown))]
+
+    def lead(view: ValidationView) -> Iterable[Figure | Views | None]:
+        yield scores.across_conditions(view)
+        yield scores.ranking(view)
+        yield mistakes.against_truth(view)
+        yield scores.by_class(view)
+        yield from curves.curves(view)
+
+    def features(view: ValidationView) -> Iterable[Figure | Table]:
+        rated, labels = view.best.summary["features"], without(view.best.labels, *view.degrading)
+        return useful_features(view.id, rated, labels, view.results) if rated else ()
+
+    sounds = mistakes.sounds(views[0].results, preview)
+    content.lead(*for_each(lead))
+    content.add("Scores", scores.overall_table(views))
+    content.add("Scores", *for_each(lambda view: [scores.class_table(view)]))
+    content.add("Scores", *searches.of_validation(views[0].id, views[0].results))
+    title = "Categories" if views[0].best.has_categories else "Classes"
+    content.add(title, *for_each(curves.per_category))
+    content.add("Mistakes", *for_each(lambda view: [mistakes.confusion(view)]))
+    hardest = for_each(lambda view: [mistakes.hardest(view, sounds[views.index(view)])])
+    content.add("Mistakes", *hardest)
+    content.add("Confidence", *for_each(confidence.figures))
+    content.add("Features", *for_each(features))
+
+
+def _with_menu(
+    views: Sequence[ValidationView], blocks: Sequence[Figure | Table | Views | None]
+) -> Block | None:
+    if len(views) == 1:
+        return blocks[0]
+    choices: dict[str, Figure | Table] = {}
+    total = 0
+    for view, block in zip(views, blocks, strict=True):
+        if isinstance(block, Views):
+            choices |= block.figures
+            total += max(block.total, len(block.figures))
+        elif block:
+            name = "-".join([block.name, *view.dataset.values()])
+            choices[listed(view.dataset)] = replace(block, name=name)
+            total += 1
+    return Views(choices, total) if choices else None

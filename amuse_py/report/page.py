@@ -33,15 +33,18 @@ MAX_DOWNLOAD = 100_000
 
 
 def report_files(results: Results) -> dict[str, bytes]:
-    """The content of each file, by its name in the output folder."""
+    """The content of each file by its name. What a menu hides is only a download in the page."""
     record, content = results.record, outline(results)
     blocks = [block for section in content.sections for block in section.blocks]
     files, saved = _saved(blocks)
+    hidden = [part for block in blocks for part in _parts(block)[1:]]
+    only_embedded = {path for part in hidden for path in saved.get(id(part), {}).values()}
     downloads = {
         path: data_url("application/octet-stream", content)
-        for path, content in files.items()
-        if len(content) <= MAX_DOWNLOAD
+        for path, content in (files | _sources(blocks, saved, results)).items()
+        if len(content) <= MAX_DOWNLOAD or path in only_embedded
     }
+    files = {path: content for path, content in files.items() if path not in only_embedded}
     template = _environment().get_template("blocks.html")
     macros: Any = template.make_module({"saved": saved, "downloads": downloads})
     sections = list(_within_budget(content.sections, macros))
@@ -85,6 +88,18 @@ def _saved(blocks: Sequence[Block]) -> tuple[dict[str, bytes], dict[int, dict[st
             paths["LaTeX"]: table_formats.as_latex(table),
         }
     return files, saved
+
+
+def _sources(
+    blocks: Sequence[Block], saved: dict[int, dict[str, str]], results: Results
+) -> dict[str, bytes]:
+    """Link the tables that show a step's file to that file, and read those that are small."""
+    contents = {}
+    for table in (block for block in blocks if isinstance(block, Table) and block.source):
+        saved[id(table)] = {table.source.rpartition(".")[2].upper(): table.source}
+        if (file := results.output / table.source).stat().st_size <= MAX_DOWNLOAD:
+            contents[table.source] = file.read_bytes()
+    return contents
 
 
 def _glossary(content: object) -> dict[str, str]:

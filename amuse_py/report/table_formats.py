@@ -2,9 +2,7 @@
 
 import io
 import re
-import textwrap
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import takewhile, zip_longest
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -12,10 +10,11 @@ import pyarrow as pa
 from amuse_py.data.export import write_csv
 from amuse_py.plugin import Estimate
 from amuse_py.report.blocks import Cell, Link, Probability, Table, TrackClip
-from amuse_py.results.words import decimal, legible, probability
+from amuse_py.results.words import decimal, legible, probability, with_digits
 
-PAGE_WIDTH, PAGE_LINES, TEXT_WIDTH = 78, 50, 26
-"""In digits and lines of `\\footnotesize`, within the margins of an A4 article."""
+MAX_TABULAR_ROWS = 40
+"""So many rows fit one page."""
+LONG_TEXT = 12
 TEX = str.maketrans(
     {
         **{character: "\\" + character for character in "#$%&_{}"},
@@ -29,6 +28,8 @@ TEX = str.maketrans(
         **{character: f"{{{character}}}" for character in "[]*"},
         "`": r"\`{}",
         "−": "$-$",
+        "↓": r"$\downarrow$",
+        "↑": r"$\uparrow$",
     }
 )
 
@@ -47,7 +48,7 @@ def shown(cell: Cell) -> str:
             return decimal(value)
         case Link(words) | TrackClip(words) | str(words):
             return legible(words)
-    return "" if cell is None else f"{cell:,}"
+    return "" if cell is None else with_digits(cell, 0)
 
 
 def interval(cell: Cell) -> str:
@@ -81,73 +82,64 @@ def _columns(table: Table) -> Iterator[tuple[str, list[Any]]]:
 
 
 def as_latex(table: Table) -> bytes:
-    """`tabular`s in the style of booktabs, as few as it takes for each to fit a page."""
-    lines = [f"% {_escaped(f'{table.title}. {table.caption}')}", r"% Needs \usepackage{booktabs}."]
-    layouts = (_tabulars(table, narrow) for narrow in (False, True))
-    lines += min(layouts, key=lambda layout: layout.count(r"\toprule"))
-    return "".join(f"{line}\n" for line in lines).encode()
+    """A table in the style of booktabs that fits the page.
 
-
-def _tabulars(table: Table, narrow: bool) -> list[str]:
+    A short one is a `tabular` that shrinks to the width of the line. A long one is a `longtable`.
+    """
     numeric = numeric_columns(table)
-    body = [[_lines(cell, narrow) for cell in row] for row in table.rows]
-    head, widths, lines = [], [], []
-    for index, heading in enumerate(table.headings):
-        cells = [line for row in body for line in row[index]]
-        words = (min(len(word), TEXT_WIDTH) for word in heading.split())
-        head.append(textwrap.wrap(heading, max([1 if narrow else 12, *words, *map(len, cells)])))
-        widths.append(2 + max(map(_width, [*cells, *head[-1]]), default=0))
-    heights = [max(map(len, row)) for row in body]
-    # The leading columns of text name the rows, so each part repeats them.
-    names = [*takewhile(lambda i: not numeric[i], _runs(widths, PAGE_WIDTH * 2 // 3)[0])]
-    room = PAGE_WIDTH - sum(widths[: len(names)])
-    for run in _runs(widths[len(names) :], room):
-        columns = [*names, *(len(names) + index for index in run)]
-        alignment = "".join("r" if numeric[index] else "l" for index in columns)
-        for rows in _runs(heights, PAGE_LINES):
-            lines += [
-                r"\par\noindent{\footnotesize\setlength{\tabcolsep}{4pt}%",
-                rf"\begin{{tabular}}{{{alignment}}}",
-                r"\toprule",
-                *_row(head[index] for index in columns),
-                r"\midrule",
-                *(line for row in rows for line in _row(body[row][index] for index in columns)),
-                r"\bottomrule",
-                r"\end{tabular}}\par\medskip",
-            ]
-    return lines
+    is_long = len(table.rows) > MAX_TABULAR_ROWS
+    if is_long:
+        # A longtable cannot be scaled, so its columns share the line and their text wraps.
+        texts = zip(table.headings, *(map(shown, row) for row in table.rows), strict=True)
+        longest = (max(map(len, " ".join(column).split()), default=0) for column in texts)
+        shares = [2 + min(max(length, 6), LONG_TEXT) for length in longest]
+        columns = "".join(
+            rf">{{\ragged{'left' if is_number else 'right'}\arraybackslash\hspace{{0pt}}}}"
+            rf"p{{\dimexpr {share / sum(shares) - 1e-4:.4f}\linewidth-2\tabcolsep}}"
+            for is_number, share in zip(numeric, shares, strict=True)
+        )
+        size = r"\scriptsize" if sum(shares) <= 75 else r"\tiny"
+        begin = rf"{{{size}\setlength{{\tabcolsep}}{{1pt}}\begin{{longtable}}{{{columns}}}"
+        end, packages = r"\end{longtable}}", "array,booktabs,longtable"
+    else:
+        columns = "".join("r" if is_number else "l" for is_number in numeric)
+        width = r"\ifdim\width>\linewidth\linewidth\else\width\fi"
+        begin = rf"\noindent\resizebox{{{width}}}{{!}}{{\begin{{tabular}}{{{columns}}}"
+        end, packages = r"\end{tabular}}", "booktabs,graphicx"
+    lines = [
+        f"% {_escaped(f'{table.title}. {table.caption}')}",
+        rf"% Needs \usepackage{{{packages}}}.",
+    ]
+    lines += begin, r"\toprule", _row(_heading(text, is_long) for text in table.headings)
+    lines.append(r"\midrule\endhead" if is_long else r"\midrule")
+    for number, row in enumerate(table.rows):
+        marks = (table.marks.get((number, column), "") for column in range(len(row)))
+        lines.append(_row(map(_cell, row, marks)))
+    return "".join(f"{line}\n" for line in (*lines, r"\bottomrule", end)).encode()
 
 
-def _width(text: str) -> int:
-    """Roughly, in digits."""
-    thin, wide = (len(re.findall(kind, text)) for kind in ("[ .,()fijlt]", "[^ -$'-?a-ln-vx-z_]"))
-    return round(len(text) - 0.3 * thin + 0.8 * wide)
+def _heading(text: str, wraps: bool) -> str:
+    """A heading such as `genres: accuracy` takes two lines, which keeps its column narrow."""
+    name, colon, measure = map(_escaped, text.rpartition(": "))
+    if wraps or not colon:
+        return _escaped(text)
+    return rf"\begin{{tabular}}[b]{{@{{}}r@{{}}}}{name}\\{measure}\end{{tabular}}"
 
 
-def _lines(cell: Cell, narrow: bool) -> list[str]:
-    """An interval stands below its value, and long text is wrapped."""
-    text = shown(cell)
+def _cell(cell: Cell, mark: str) -> str:
+    # Paths have no spaces, so a line may also break after their separators.
+    text = _escaped(shown(cell))
+    if len(shown(cell)) > LONG_TEXT:
+        text = re.sub(r"(/|\\_)", r"\1\\allowbreak{}", text)
+    if mark:
+        text = rf"\textbf{{{text}}}" if mark == "best" else rf"\underline{{{text}}}"
     if span := interval(cell):
-        span = f"({span.replace(' to ', ', ')})"
-        return [text, *(span.split() if narrow else [span])]
-    if len(text) <= TEXT_WIDTH:
-        return [text]
-    return textwrap.wrap(text, TEXT_WIDTH, max_lines=PAGE_LINES // 2)
+        text += rf" {{\tiny({_escaped(span.replace(' to ', ', '))})}}"
+    return text
 
 
-def _runs(sizes: Sequence[int], room: int) -> list[list[int]]:
-    """The indices in consecutive runs, each of which fills no more than the room."""
-    runs: list[list[int]] = [[]]
-    for index, size in enumerate(sizes):
-        if runs[-1] and size + sum(sizes[runs[-1][0] : index]) > room:
-            runs.append([])
-        runs[-1].append(index)
-    return runs
-
-
-def _row(cells: Iterable[Sequence[str]]) -> Iterator[str]:
-    for line in zip_longest(*cells, fillvalue=""):
-        yield " & ".join(map(_escaped, line)) + r" \\"
+def _row(cells: Iterable[str]) -> str:
+    return " & ".join(cells) + r" \\"
 
 
 def _escaped(text: str) -> str:

@@ -17,14 +17,25 @@ def write_feature_ratings(
     models: Sequence[tuple[AxisValues, ModelSpec]],
 ) -> list[dict[str, int]]:
     """For each model, which rows of the table are its own, and what they were computed from."""
-    keys = [(spec.vectors(work), tuple(spec.targets)) for _, spec in models]
+    keys = [
+        (
+            spec.vectors(work),
+            tuple(spec.targets),
+            frozenset(spec.estimator.foresee(spec.columns)[1]),
+        )
+        for _, spec in models
+    ]
+    # An axis that names any of the ratings names them all, so that no row has a blank in it.
     shared = shared_axes(zip(keys, (axes for axes, _ in models), strict=True))
+    naming = {axis for axes in shared.values() for axis in axes}
+    places = [tuple(pair for pair in axes.items() if pair[0] in naming) for axes, _ in models]
+    ratings = {key: rate_features(work.store, *key) for key in shared}
     rows: list[Row] = []
     found = {}
-    for key, axes in shared.items():
-        rated = rate_features(work.store, *key)
-        own = [{**axes, **row} for row in rated.pop("rows")]
-        found[key] = {"first": len(rows), "rows": len(own), "targets": len(key[1]), **rated}
-        rows += own
+    for place, key in dict.fromkeys(zip(places, keys, strict=True)):
+        rated = ratings[key]
+        sizes = {"first": len(rows), "rows": len(rated["rows"]), "targets": len(key[1])}
+        found[place, key] = rated | sizes
+        rows += (dict(place) | row for row in rated["rows"])
     writer.write_rows(file, rows)
-    return [found[key] for key in keys]
+    return [found[pair] for pair in zip(places, keys, strict=True)]

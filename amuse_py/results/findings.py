@@ -8,7 +8,6 @@ from typing import Any
 
 from amuse_py.cache.digests import digest
 from amuse_py.data.dataset import OUTPUT_MARK
-from amuse_py.data.export import Row
 from amuse_py.jobs.outputs.previews import encoded_clips
 from amuse_py.plugin import Answer, Chart, Estimate, Finding, Sounds, write_state
 from amuse_py.results.words import aligned, listed, with_interval
@@ -50,14 +49,6 @@ def _plain(value: Any) -> Any:
     return dict(value) if isinstance(value, Mapping) else value.tolist()
 
 
-def answers_of(step: Row) -> Iterator[Answer]:
-    """The answers of a step in `run.json`."""
-    for finding in step.get("findings", ()):
-        if finding["kind"] == "answer":
-            fields = {name: value for name, value in finding.items() if name != "kind"}
-            yield Answer(**fields | {"score": finding["score"] and Estimate(*finding["score"])})
-
-
 def answer_lines(step: str, answer: Answer) -> Iterator[str]:
     """An answer for the terminal. A table takes the place of the score, which it holds."""
     heading = f"warning: {step}" if answer.warning else step
@@ -75,5 +66,7 @@ def answer_lines(step: str, answer: Answer) -> Iterator[str]:
 
 def _wrapped(text: str, indent: str) -> list[str]:
     """Paths and labels stay whole, so that they can be copied."""
-    whole = {"break_long_words": False, "break_on_hyphens": False}
-    return textwrap.wrap(text, WIDTH, initial_indent=indent, subsequent_indent="  ", **whole)
+    wrapper = textwrap.TextWrapper(
+        WIDTH, indent, "  ", break_long_words=False, break_on_hyphens=False
+    )
+    return wrapper.wrap(text)

@@ -15,22 +15,19 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from amuse_py.data.arff import read_arff
-from amuse_py.data.export import FORMULA, ArrowTable
-from amuse_py.plugin import InvalidInputError, suggest
+from amuse_py.data.export import FORMULA, ArrowTable, Row
+from amuse_py.models.migrations import migrated_record, migrated_table, type_in_version_0_1
+from amuse_py.plugin import Answer, Estimate, InvalidInputError, abridge, suggest
 from amuse_py.plugin.errors import one_line
+from amuse_py.results.notebook import results_html
 
 RECORD = "run.json"
 REPORT = "report.html"
-NUMERIC = frozenset(
-    {"start", "end", "copy", "repeat", "value", "low", "high", "n", "count", "baseline", "ratio"}
-    | {"difference", "p_value", "p_holm", "categories", "mean_ratio", "sd_ratio", "sd_difference"}
-    | {"comparisons", "mean_difference", "sum_p", "rank", "rank_by_p", "membership", "mean"}
-    | {"unscored", "gain"}
-)
-NAMES = frozenset({"path", "row", "fold", "step", "columns"})
+MAX_SHOWN_CELLS = 1_000_000
+"""A notebook does not read a larger table only to show its first rows."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Results:
     """A run's results. `results["validation/scores"]` is that table, as a `pyarrow.Table`."""
 
@@ -46,8 +43,33 @@ class Results:
 
     @property
     def ok(self) -> bool:
-        """Whether the run ended, and no more tracks failed than `max_failures` allows."""
-        return self.record["status"] == "done"
+        """Whether the run ended within `max_failures`, and every `require` holds."""
+        is_unmet = any("unmet" in step for step in self.record.get("steps", ()))
+        return self.record["status"] == "done" and not is_unmet
+
+    def __repr__(self) -> str:
+        return f"<Results in {self.output}, {self.record['status']}: {abridge(self.tables, 8)}>"
+
+    def _repr_html_(self) -> str:
+        """For notebooks: the answers, and the first rows of each table."""
+        steps = self.record.get("steps", ())
+        answers = [(step["id"], answer) for step in steps for answer in answers_of(step)]
+        sizes = {file.rpartition(".")[0]: about for file, about in self.record["tables"].items()}
+        small = (
+            name
+            for name, about in sizes.items()
+            if not about or about["rows"] * about["columns"] <= MAX_SHOWN_CELLS
+        )
+        return results_html(answers, self.tables, set(small))
+
+
+def answers_of(step: Row) -> Iterator[Answer]:
+    """The answers of a step in `run.json`."""
+    for finding in step.get("findings", ()):
+        if finding["kind"] == "answer":
+            fields = {name: value for name, value in finding.items() if name != "kind"}
+            fields["score"] = finding["score"] and Estimate(*finding["score"])
+            yield Answer(**fields)
 
 
 def describe_table(table: ArrowTable) -> dict[str, Any]:
@@ -61,41 +83,27 @@ def describe_table(table: ArrowTable) -> dict[str, Any]:
     return {"rows": table.num_rows, "columns": table.num_columns, "type": usual, "types": others}
 
 
+def results_of_run(
+    folder: Path, record: Mapping[str, Any], written: Mapping[str, ArrowTable]
+) -> Results:
+    """The results of a run that still holds the tables that it has written, by their files."""
+    tables = _Tables(folder, written, record.get("axes", ()))
+    tables.read = {name: written[file] for name, file in tables.files.items()}
+    return Results(folder, record, tables)
+
+
 def open_results(folder: str | os.PathLike[str]) -> Results:
     """The results that a run wrote to this folder. Each table is read when it is first used."""
     folder = Path(folder)
     try:
         record = json.loads((folder / RECORD).read_bytes())
-        record = record if "tables" in record else _with_tables(folder, record)
+        record = migrated_record(record, folder)
         return Results(folder, record, _Tables(folder, record["tables"], set(record["axes"])))
     except OSError as error:
         reason = f"its {RECORD} cannot be read ({error.strerror})"
     except (LookupError, TypeError, ValueError) as error:
         reason = f"its {RECORD} is damaged ({one_line(error)})"
     raise InvalidInputError(f"{folder} holds no results of amuse-py: {reason}")
-
-
-def _with_tables(folder: Path, record: dict[str, Any]) -> dict[str, Any]:
-    """Version 0.1 listed no tables, so they are those in the folders of its steps."""
-    steps = record["task"]["steps"]
-    axes = [
-        axis for step in steps for variant in step.get("variants", ()) for axis in variant["axes"]
-    ]
-    files = (
-        f for step in steps for kind in READERS for f in (folder / step["id"]).glob(f"*.{kind}")
-    )
-    tables = {file.relative_to(folder).as_posix(): None for file in sorted(files)}
-    return record | {"axes": list(dict.fromkeys([*axes, "learning"])), "tables": tables}
-
-
-def _type_in_version_0_1(table: str, column: str, axes: Collection[str]) -> str | None:
-    """None leaves it to the values. Tables of labels hold nothing but text and times."""
-    if column in axes or column in NAMES or column.startswith("set_"):
-        return "string"
-    if table in ("labels", "index"):
-        return None if column in ("start", "end", "gain") else "string"
-    numeric = table in ("vectors", "front", "candidates", "choices") or column.startswith("score_")
-    return None if numeric or column in NUMERIC else "string"
 
 
 class _Tables(Mapping[str, ArrowTable]):
@@ -109,6 +117,9 @@ class _Tables(Mapping[str, ArrowTable]):
 
     def __len__(self) -> int:
         return len(self.files)
+
+    def __repr__(self) -> str:
+        return f"<tables {', '.join(self)}>"
 
     def __contains__(self, name: object) -> bool:
         return name in self.files
@@ -130,10 +141,10 @@ class _Tables(Mapping[str, ArrowTable]):
             if described:
                 kind = described["types"].get(name, described["type"])
             else:
-                kind = _type_in_version_0_1(path.stem, name, self.axes)
+                kind = type_in_version_0_1(path.stem, name, self.axes)
             # A combination may lack an axis; any other empty text is just empty.
             columns[name] = _cast(column, kind, blank_is_null=name in self.axes or kind != "string")
-        return pa.table(columns)
+        return migrated_table(path.stem, pa.table(columns))
 
 
 def _cast(column: Any, kind: str | None, *, blank_is_null: bool) -> Any:

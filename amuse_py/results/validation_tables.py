@@ -9,14 +9,14 @@ import numpy as np
 
 from amuse_py.data.export import ArrowTable, Categorical, Row, concat, table_of
 from amuse_py.evaluation.bootstrap import Resampling, interval
-from amuse_py.evaluation.conditions import condition_axes, degrading_axes
+from amuse_py.evaluation.conditions import condition_axes, dataset_axes, degrading_axes
 from amuse_py.evaluation.measures import leading_measure
 from amuse_py.evaluation.result import ValidationResult
 from amuse_py.evaluation.specs import ScoringSpec
 from amuse_py.jobs.schedulers import Schedulers
 from amuse_py.models.answers import Answers
 from amuse_py.models.predictions import OVERALL, Predictions
-from amuse_py.plugin import AxisValues, Floats, Mask, Measure, PlannedStep, abridge
+from amuse_py.plugin import AxisValues, Estimate, Floats, Mask, Measure, PlannedStep, abridge
 from amuse_py.results.columns import track_columns
 from amuse_py.results.feature_table import write_feature_ratings
 from amuse_py.results.playlist_files import write_playlists
@@ -29,8 +29,9 @@ Planned: TypeAlias = PlannedStep[Any, ScoringSpec]
 
 
 def validation_files(step: Planned) -> dict[str, str]:
-    names = ["scores", "folds", "confusion", "reliability", "coverage", "features"]
-    names += ["choices"] * any(spec.trained and spec.trained.searches for spec in step.values)
+    names = ["scores", "folds", "confusion", "reliability", "coverage", "features", "mistakes"]
+    if any(spec.trained and spec.trained.searches for spec in step.values):
+        names += "choices", "gain"
     files = {name: f"{step.id}/{name}.csv" for name in names}
     return files | {"predictions": table_file(step, "predictions")}
 
@@ -40,9 +41,9 @@ def write_validation(
     writer: ResultWriter,
     step: Planned,
     results: Sequence[ValidationResult],
-    compared: Sequence[Measure],
+    compared: Mapping[ScoringSpec, Sequence[Measure]],
 ) -> None:
-    """`compared` are the measures that comparisons take of it."""
+    """`compared` holds the measures that comparisons take of each combination."""
     files = validation_files(step)
     rows: dict[str, list[Row]] = defaultdict(list)
     blocks: list[ArrowTable] = []
@@ -52,7 +53,10 @@ def write_validation(
         key = groups.tobytes(), spec.seed, result.inflation
         if drawn is None or drawn[0] != key:
             drawn = key, Resampling.bootstrap(groups, spec.seed, result.inflation)
-        rows["scores"] += score_rows(axes, result, spec, drawn[1])
+        scores = list(score_rows(axes, result, spec, drawn[1]))
+        overall = (row for row in scores if row["class"] == OVERALL)
+        result.estimates.update((row["measure"], Estimate.of(row)) for row in overall)
+        rows["scores"] += scores
         for number in np.unique(np.concatenate([p.folds for p in result.predictions])).tolist():
             where = {**axes, **fold_cells(result, result.folds[number])}
             rows["folds"] += score_rows(where, result.of_fold(number), spec, None)
@@ -76,19 +80,28 @@ def write_validation(
     ratings: Sequence[Row | None] = [None] * len(results)
     if models:
         ratings = write_feature_ratings(work, writer, files["features"], models)
-    predictions = (part for result in results for part in result.predictions)
-    leading = leading_measure(step.values[0].measures, compared, predictions)
-    writer.summaries[step.id] |= {"leading_measure": leading} | _summary(step, results, ratings)
+    writer.summaries[step.id] |= _summary(step, results, ratings, compared)
 
 
 def _summary(
-    step: Planned, results: Sequence[ValidationResult], ratings: Sequence[Row | None]
+    step: Planned,
+    results: Sequence[ValidationResult],
+    ratings: Sequence[Row | None],
+    compared: Mapping[ScoringSpec, Sequence[Measure]],
 ) -> Row:
     """What the tables do not say of each combination, and of how the combinations relate."""
     combinations = [(variant.axes, variant.value) for variant in step.variants]
     conditions, degrading = condition_axes(combinations), degrading_axes(combinations)
+    datasets = dataset_axes(combinations) - set(step.seed_axes)
+    leading = [
+        leading_measure(spec.measures, compared.get(spec, ()), result.predictions)
+        for spec, result in zip(step.values, results, strict=True)
+    ]
     sets = {tuple(spec.targets): None for spec in step.values}
     return {
+        "leading_measure": leading[0],
+        "seeds": [axis for axis in step.axes if axis in step.seed_axes],
+        "datasets": [axis for axis in step.axes if axis in datasets],
         "conditions": [axis for axis in step.axes if axis in conditions],
         "degrading": [axis for axis in step.axes if axis in degrading],
         "lower_is_better": {m.label: m.lower_is_better for s in step.values for m in s.measures},
@@ -96,6 +109,7 @@ def _summary(
         "combinations": [
             {
                 "axes": axes,
+                "leading_measure": measure,
                 "targets": list(sets).index(tuple(spec.targets)),
                 "transductive": bool(spec.trained and spec.trained.transductive),
                 "degraded": any(copy.chains for copy in spec.test.copy_specs),
@@ -107,7 +121,9 @@ def _summary(
                 "commonest": _commonest(spec, result),
                 "features": rated,
             }
-            for (axes, spec), result, rated in zip(combinations, results, ratings, strict=True)
+            for (axes, spec), result, rated, measure in zip(
+                combinations, results, ratings, leading, strict=True
+            )
         ],
     }
 

@@ -1,14 +1,16 @@
-"""One validation as the report reads it from the results, and its best configuration."""
+"""A validation on one data set, as its answers and the report read it from the results."""
 
-import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from amuse_py.data.export import Row
+from amuse_py.evaluation.comparison import loss
+from amuse_py.evaluation.contenders import Key, agree, key_of
+from amuse_py.evaluation.summary import mean_estimate
 from amuse_py.models.predictions import OVERALL
 from amuse_py.models.targets import Target
 from amuse_py.plugin import AxisValues, Estimate, Ints
@@ -25,18 +27,20 @@ class Score(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Combination:
-    """One combination of a validation's axes."""
+    """One combination of a validation's axes, with its seeds as repeats."""
 
     labels: AxisValues
+    variants: Sequence[int]
+    """The number of each seed's variant in the step."""
     summary: Row
-    """What `run.json` says of it."""
+    """What `run.json` says of its first seed."""
     targets: Sequence[Target]
     rows: Mapping[tuple[str, str], Row]
-    """Its part of `scores.csv`, by measure and class."""
+    """Its part of `scores.csv`, by measure and class, as means over the seeds."""
     confusion: Sequence[Ints]
     """For each target, how often each true class (a row) was predicted as each (a column)."""
     predictions: Sequence[slice]
-    """For each target, its rows in the table of predictions."""
+    """For each target, the rows of the first seed in the table of predictions."""
 
     @property
     def transductive(self) -> bool:
@@ -47,6 +51,11 @@ class Combination:
         return bool(self.targets[0].category)
 
     def score(self, measure: str, name: str = OVERALL) -> Estimate:
+        """A recall that the validation does not report is read from the confusion matrix."""
+        classes = self.targets[0].classes
+        if (measure, name) not in self.rows and measure == "recall" and name in classes:
+            counts = self.confusion[0][classes.index(name)]
+            return Estimate(counts[classes.index(name)] / counts.sum() if counts.any() else None)
         return Estimate.of(self.rows.get((measure, name), {}))
 
     @property
@@ -65,39 +74,54 @@ class Combination:
         return f"{defined:,} of {total:,}" if 0 < defined < total else f"{total:,}"
 
     def states_extent(self, measure: str) -> bool:
-        """Whether its score would mislead without that."""
+        """Whether to show how many classes the score covers."""
         several = self.has_categories and len(self.classes) > 1
         return several or self.extent(measure) != f"{len(self.classes):,}"
 
     def agrees(self, labels: AxisValues) -> bool:
-        return all(self.labels.get(axis, label) == label for axis, label in labels.items())
+        return agree(self.labels, labels)
 
     def on(self, axes: Iterable[str]) -> tuple[str, ...]:
         return tuple(self.labels.get(axis, "") for axis in axes)
 
 
-class ValidationView:
-    """An axis that changes the test (a degradation, a target, a seed) is a condition, and it would
-    mean nothing to call one of its labels the best. The others make up a configuration."""
+def validation_views(step: Row, results: Results) -> list["ValidationView"]:
+    """A view for each data set, since each has its own targets and measures."""
+    axes = [axis for axis in step["datasets"] if axis not in step.get("baselines", ())]
+    by_dataset: dict[tuple[tuple[str, str], ...], list[Combination]] = defaultdict(list)
+    for combination in _over_seeds(step, _combinations(step, results)):
+        by_dataset[tuple(only(combination.labels, axes).items())].append(combination)
+    return [ValidationView(step, results, dict(key), found) for key, found in by_dataset.items()]
 
-    def __init__(self, step: Row, results: Results) -> None:
-        self.id, self.axes, self.results = step["id"], step["axes"], results
-        comparisons = (other for other in results.record["steps"] if other["type"] == "comparison")
-        summaries = (summary for other in comparisons for summary in other["combinations"])
-        compared = [summary for summary in summaries if self.id in summary["validations"]]
-        self.baselines = {summary["axis"]: summary["baseline"] for summary in reversed(compared)}
-        self.combinations = list(_combinations(step, results))
-        self.conditions, self.degrading = step["conditions"], step["degrading"]
+
+class ValidationView:
+    """The combinations of one data set.
+
+    An axis that changes the test, such as a degradation, is a condition, and it would mean nothing
+    to call one of its labels the best. The other axes make up a configuration.
+    """
+
+    def __init__(
+        self, step: Row, results: Results, dataset: AxisValues, combinations: Sequence[Combination]
+    ) -> None:
+        self.id, self.results, self.dataset = step["id"], results, dataset
+        self.combinations = combinations
+        present = {axis for combination in combinations for axis in combination.labels}
+        self.axes = [axis for axis in step["axes"] if axis in present and axis not in dataset]
+        self.baselines = only(step.get("baselines", {}), self.axes)
+        self.conditions = [axis for axis in self.axes if axis in step["conditions"]]
+        self.degrading = [axis for axis in self.axes if axis in step["degrading"]]
         self.settings = [axis for axis in self.axes if axis not in self.conditions]
 
         plainest = min(self.combinations, key=self._remoteness)
-        self.reference = only(plainest.labels, self.conditions)
+        self.reference = without(plainest.labels, *self.settings)
         """The condition under which configurations are ranked: the baseline, or undegraded."""
         offered = {
             label: Score(label, step["lower_is_better"][label]) for label, _ in plainest.rows
         }
-        self.measure = offered.get(step["leading_measure"]) or next(iter(offered.values()))
-        self.measures = list(dict.fromkeys([self.measure.label, *step["lower_is_better"]]))
+        self.measure = offered[plainest.summary["leading_measure"]]
+        reported = (label for combination in combinations for label, _ in combination.rows)
+        self.measures = list(dict.fromkeys([self.measure.label, *reported]))
 
         self.ranking = sorted(
             (e for e in self.combinations if e.agrees(self.reference)), key=self.loss
@@ -108,17 +132,17 @@ class ValidationView:
         self.unit = "category" if self.best.has_categories else "class"
         self.unit = self.unit if self.best.targets[0].classes else "target"
         self.units = {"class": "classes", "category": "categories", "target": "targets"}[self.unit]
+        self.class_measure = self.measure
         # A class's accuracy counts all that is rightly called something else, and says little.
-        vague = self.unit == "class" and self.measure.label == "accuracy" and "recall" in offered
-        self.class_measure = offered["recall"] if vague else self.measure
+        if self.unit == "class" and self.measure.label == "accuracy":
+            self.class_measure = Score("recall", lower_is_better=False)
 
     def score(self, combination: Combination, name: str = OVERALL) -> Estimate:
         return combination.score((self.class_measure if name else self.measure).label, name)
 
     def loss(self, combination: Combination) -> float:
         """Lower is better, and an undefined score is the worst."""
-        value = self.score(combination).value
-        return math.inf if value is None else value if self.measure.lower_is_better else -value
+        return loss(self.score(combination).value, self.measure.lower_is_better)
 
     def covered(self, combination: Combination) -> str:
         """What the leading score is taken over."""
@@ -127,8 +151,8 @@ class ValidationView:
 
     def guess(self, combination: Combination) -> str:
         """A sentence on the score that needs no model."""
-        value, target = combination.summary["commonest"][self.measure.label], combination.targets[0]
-        answer = "mean" if target.is_graded else "commonest answer"
+        value = combination.summary["commonest"][self.measure.label]
+        answer = "mean" if combination.targets[0].is_graded else "commonest answer"
         return "" if value is None else f"Always giving the {answer} scores {decimal(value)}."
 
     def reference_for(self, axis: str) -> dict[str, str]:
@@ -136,7 +160,7 @@ class ValidationView:
         combinations = (
             combination for combination in self.combinations if axis in combination.labels
         )
-        return only(min(combinations, key=self._remoteness).labels, self.conditions)
+        return without(min(combinations, key=self._remoteness).labels, *self.settings)
 
     def rows_of_best(self, name: str) -> list[Row]:
         """The rows of the best combination in one of the validation's tables."""
@@ -165,14 +189,35 @@ def _combinations(step: Row, results: Results) -> Iterator[Combination]:
     counts, counted, predicted = np.zeros(0, np.intp), 0, 0
     if any(target.classes for targets in sets for target in targets):
         counts = results[f"{step['id']}/confusion"]["count"].to_numpy()
-    for summary in step["combinations"]:
+    for number, summary in enumerate(step["combinations"]):
         axes, targets, confusion, predictions = summary["axes"], sets[summary["targets"]], [], []
         for target, length in zip(targets, summary["predictions"], strict=True):
             size = len(target.classes)
             confusion.append(counts[counted : (counted := counted + size**2)].reshape(size, size))
             predictions.append(slice(predicted, predicted := predicted + length))
-        own = rows[tuple(map(axes.get, step["axes"]))]
-        yield Combination(axes, summary, targets, own, confusion, predictions)
+        scores = rows[tuple(map(axes.get, step["axes"]))]
+        yield Combination(axes, [number], summary, targets, scores, confusion, predictions)
+
+
+def _over_seeds(step: Row, combinations: Iterable[Combination]) -> Iterator[Combination]:
+    """Seeds are averaged, unless a comparison sets them against each other."""
+    axes = [axis for axis in step["seeds"] if axis not in step.get("baselines", ())]
+    repeats: dict[Key, list[Combination]] = defaultdict(list)
+    for combination in combinations:
+        repeats[key_of(combination.labels, axes)].append(combination)
+    for seeds in repeats.values():
+        first = replace(seeds[0], labels=without(seeds[0].labels, *axes))
+        if len(seeds) == 1:
+            yield first
+            continue
+        rows = {
+            key: row | mean_estimate([seed.score(*key) for seed in seeds])._asdict()
+            for key, row in first.rows.items()
+        }
+        alike = [seed.confusion for seed in seeds if seed.targets == first.targets]
+        confusion = [np.sum(matrices, axis=0) for matrices in zip(*alike, strict=True)]
+        variants = [seed.variants[0] for seed in seeds]
+        yield replace(first, variants=variants, rows=rows, confusion=confusion)
 
 
 def only(labels: AxisValues, axes: Collection[str]) -> dict[str, str]:

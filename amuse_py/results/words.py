@@ -1,10 +1,18 @@
 """Numbers and labels as the terminal and the report spell them."""
 
+import json
+import math
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import zip_longest
+from typing import Any
 
 UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 UNDEFINED = "–"
+MARKS = {"best": "*", "not clearly worse": "~"}
+MARKS_MEANING = "* is the best, and ~ is not clearly worse."
+MAX_ROWS = 8
 
 
 def legible(text: str) -> str:
@@ -13,10 +21,18 @@ def legible(text: str) -> str:
 
 
 def decimal(value: float | None, *, signed: bool = False) -> str:
-    if value is None:
+    if value is None or math.isnan(value):
         return UNDEFINED
     digits = 3 if abs(value) < 10 else 2 if abs(value) < 100 else 1
-    return f"{value:{'+' * signed}z,.{digits}f}".replace("-", "−")
+    if abs(value) >= 2 and value % 1 == 0:  # Such a number is a count or a year.
+        digits = 0
+    return with_digits(value, digits, "+" if signed else "")
+
+
+def with_digits(value: float, digits: int, sign: str = "") -> str:
+    """Four digits take no comma, so that a year stays as it is written."""
+    comma = "," if abs(value) >= 10_000 else ""
+    return f"{value:{sign}z{comma}.{digits}f}".replace("-", "−")
 
 
 def with_interval(estimate: Sequence[float | None]) -> str:
@@ -39,7 +55,7 @@ def p_equals(p: float | None) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def spoken(name: str) -> str:
@@ -55,7 +71,8 @@ def track_counts(tracks: Mapping[str, int]) -> str:
     """Tracks that the task itself leaves out were never meant to be done."""
     others = {"failed": tracks["failed"], "left out by the task": tracks["excluded"]}
     rest = ", ".join(f"{number:,} {fate}" for fate, number in others.items() if number)
-    return f"{count(tracks['done'], 'track')} done" + f" ({rest})" * bool(rest)
+    done = f"{count(tracks['done'], 'track')} done"
+    return f"{done} ({rest})" if rest else done
 
 
 def sentence(text: str) -> str:
@@ -64,6 +81,43 @@ def sentence(text: str) -> str:
 
 def listed(labels: Mapping[str, str]) -> str:
     return ", ".join(f"{axis} = {label}" for axis, label in labels.items())
+
+
+def named(axis: str, label: str) -> str:
+    """A label in a sentence. One such as `3` or `none` needs the name of its axis."""
+    is_name = label[:1].isalpha() and label not in ("none", "true", "false")
+    return label if is_name else f"{axis} = {label}"
+
+
+def joined(names: Sequence[str], separator: str = ", ", most: int = 5) -> str:
+    """Such as `a, b and c`. Of a long list only the first few are named."""
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
+    return " and ".join(filter(None, [separator.join(names[:-1]), *names[-1:]]))
+
+
+def setting(key: str, cell: str) -> tuple[str, str]:
+    """A search's `set_` column and its JSON value in words, such as `window` and `seconds 10`."""
+
+    def words(value: Any) -> str:
+        if isinstance(value, dict):
+            parts = (
+                words(v) if k == "name" else f"{spoken(k)} {words(v)}" for k, v in value.items()
+            )
+            return ", ".join(parts)
+        if isinstance(value, list):
+            return " + ".join(map(words, value)) or "none"
+        return "none" if value is None else str(value)
+
+    with suppress(ValueError):  # Plain text is stored without quotes.
+        cell = words(json.loads(cell))
+    return spoken(key.removeprefix("set_").replace(".", " ")), cell
+
+
+def table_start(rows: Sequence[Sequence[str]], file: str) -> list[Sequence[str]]:
+    """The first rows of an answer's table, and a line that says where the rest is."""
+    rest = [[f"... and {len(rows) - MAX_ROWS:,} more in {file}"]] if rows[MAX_ROWS:] else []
+    return [*rows[:MAX_ROWS], *rest]
 
 
 def given(labels: Mapping[str, str]) -> str:
@@ -77,6 +131,7 @@ def first(shown: int, total: int, what: str) -> str:
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:
-    """Rows of text as columns."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    """Rows of text as columns. The last cell of a row may run on."""
+    columns = zip_longest(*([*row[:-1], ""] for row in rows), fillvalue="")
+    widths = [max(map(len, column)) for column in columns]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

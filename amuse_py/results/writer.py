@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from amuse_py.data.export import WRITERS, ArrowTable, Row, from_rows
 from amuse_py.jobs.output_folder import OutputFolder, file_name, unique_names
 from amuse_py.plugin import AxisValues, PlannedStep
+from amuse_py.results.reader import Results, results_of_run
 
 K = TypeVar("K")
 
@@ -34,6 +35,11 @@ class ResultWriter:
 
     def write_rows(self, file: str, rows: Sequence[Row]) -> None:
         self.write_table(file, from_rows(rows))
+
+    def written(self, step: PlannedStep[Any, Any]) -> tuple[Row, Results]:
+        """A step's entry in `run.json` and the results, as far as both are written."""
+        entry = {"id": step.id, "axes": step.axes, **self.summaries[step.id]}
+        return entry, results_of_run(self.folder.path, {}, self.tables)
 
 
 def shared_axes(variants: Iterable[tuple[K, AxisValues]]) -> dict[K, AxisValues]:

@@ -32,10 +32,7 @@ def plan_steps(task: Task, cache: Path) -> list[Planned]:
     for parsed in task.steps:
         planner.add(parsed)
     task.refuse_if_invalid()
-    return [
-        replace(step, is_last=step.id not in planner.read, seed_axes=task.axes.of_seeds)
-        for _, step in planner.steps
-    ]
+    return [replace(step, is_last=step.id not in planner.read) for _, step in planner.steps]
 
 
 class _Planner:
@@ -70,7 +67,8 @@ class _Planner:
         variants.sort(key=self._position)
         used.update(*(variant.axes for variant in variants))
         own = dict.fromkeys(axis for variant in parsed.variants for axis in variant.expanded.axes)
-        step = PlannedStep(parsed.id, variants, [axis for axis in known if axis in used], list(own))
+        leading = [axis for axis in known if axis in used]
+        step = PlannedStep(parsed.id, variants, leading, list(own), seed_axes=task.axes.of_seeds)
         for axis in sorted(
             used.intersection(parsed.plugin.headings(step) if parsed.plugin else ())
         ):

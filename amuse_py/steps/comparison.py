@@ -1,28 +1,27 @@
-"""The `comparison` step: each label of an axis against its baseline."""
+"""The `comparison` step: the labels of an axis against each other and against a baseline."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import product
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
-from amuse_py.data.export import Row
 from amuse_py.data.layout.conditions import Cell
 from amuse_py.data.table import Table
-from amuse_py.evaluation.comparison import (
-    POWERLESS,
-    Tests,
-    add_holm,
-    compare,
-    describe_tests,
-    ranking,
+from amuse_py.evaluation.comparison import Tests
+from amuse_py.evaluation.conditions import dataset_axes, degrading_axes
+from amuse_py.evaluation.contenders import (
+    WHOLE,
+    ComparedPair,
+    Contender,
+    agree,
+    contests,
+    key_of,
+    pairs_along,
 )
 from amuse_py.evaluation.given_predictions import read_predictions
 from amuse_py.evaluation.measures import check_measures, default_comparison
-from amuse_py.evaluation.pairing import PairedResults
 from amuse_py.evaluation.result import ValidationResult
 from amuse_py.evaluation.specs import ScoringSpec
 from amuse_py.plugin import (
-    AmuseError,
     AxisValues,
     DataType,
     Input,
@@ -32,34 +31,35 @@ from amuse_py.plugin import (
     Phase,
     PlannedStep,
     Planning,
+    Registry,
     SignificanceTest,
     error_at,
     suggest,
 )
+from amuse_py.results.comparison_answers import comparison_answers
+from amuse_py.results.comparison_tables import Comparison, write_comparisons
+from amuse_py.results.comparison_view import comparison_views
 from amuse_py.results.earlier import earlier_predictions
 from amuse_py.results.writer import table_file
 from amuse_py.steps.base import BuiltinStep, TableFormat
 from amuse_py.steps.context import RunContext
 
-Key = tuple[tuple[str, str], ...]
 Validation = PlannedStep[Any, ScoringSpec]
-WHOLE = "validation"
-"""The axis of a comparison without one: it names the validation that is compared."""
-
-
-class ComparedPair(NamedTuple):
-    labels: AxisValues
-    step: str
-    system: ScoringSpec
-    baseline: ScoringSpec
+NO_BASELINE = "no combination has a baseline with the same labels on its other axes"
+HEADINGS = frozenset(
+    {"test", "axis", "categories", "least_p", "least_p_holm", "mean_ratio", "sd_ratio"}
+    | {"sd_difference", "mean_category_ratio", "rank", "standing", "statistic", "n_datasets"}
+)
 
 
 class ComparisonSpec(NamedTuple):
     pairs: Sequence[ComparedPair]
+    contenders: Sequence[Contender]
+    validations: Sequence[Validation]
+    """The steps that it takes as its input."""
     scored: Sequence[Sequence[ScoringSpec]]
-    """The combinations of each validation that the pairs come from."""
+    """The combinations of each validation that the pairs come from, and of each baseline."""
     baseline: str
-    tests: Tests
 
 
 class ComparisonStep(BuiltinStep):
@@ -69,7 +69,9 @@ class ComparisonStep(BuiltinStep):
     takes = (DataType.VALIDATION,)
     tables: ClassVar = {
         "comparison": "Each difference from the baseline, with its p-value.",
-        "rankings": "The labels of each axis, most harmed first.",
+        "rankings": "The labels of each axis by their mean difference, the best first.",
+        "summary": "The score and the rank of each label under each other axis.",
+        "across": "The tests of the ranks across data sets.",
     }
     essential = ("test", "axis", "baseline")
 
@@ -82,9 +84,12 @@ class ComparisonStep(BuiltinStep):
     validation, the output folder of an earlier run, or a table of predictions."""
     measure: Measure | None = None
     """What to compare. Default: `balanced_error`, and `r2` for numbers and memberships; or the
-    validation's first measure, if it does not report that one."""
+    validation's first measure, if it does not report that one. Each data set may have its own."""
     test: SignificanceTest | None = None
     """Default: `permutation`. A test over categories serves only the overall rows."""
+    require: Literal["not_worse", "better"] | None = None
+    """End with exit status 4 if anything is significantly worse than its baseline, or unless
+    everything is significantly better."""
     write: TableFormat | None = None
     """The format of the tables."""
 
@@ -95,26 +100,36 @@ class ComparisonStep(BuiltinStep):
             yield Input(("baseline",), self.baseline, self.takes, whole=True)
 
     def plan(self, inputs: Mapping[str, Any], planning: Planning) -> ComparisonSpec:
-        scored = [step.values for step in (*inputs["input"], *inputs.get("baseline", ()))]
+        steps: Sequence[Validation] = inputs["input"]
+        scored = [step.values for step in (*steps, *inputs.get("baseline", ()))]
+        pairs: list[ComparedPair] = []
+        contenders: list[Contender] = []
         if self.axis:
-            baseline = self._label(self.axis, inputs["input"], planning)
-            pairs = list(_along(self.axis, baseline, inputs["input"]))
+            baseline = self._label(self.axis, steps, planning)
+            # A mean over classes and ratings would mean nothing, so such inputs are not pooled.
+            kinds = {all(spec.targets[0].is_graded for spec in step.values) for step in steps}
+            for step in steps:
+                name = {WHOLE: step.id} if len(kinds) > 1 else {}
+                found = [Contender({**v.axes, **name}, step.id, v.value) for v in step.variants]
+                pairs += pairs_along(self.axis, baseline, found)
+                contenders += found
         elif baseline := self.baseline or "":
             with error_at("baseline"):
-                pairs = [
-                    p for step in inputs["input"] for p in self._against(step, inputs, planning)
-                ]
+                for step in steps:
+                    for pair, other in self._against(step, inputs, planning):
+                        pairs.append(pair)
+                        labels = {**pair.labels, WHOLE: step.id}
+                        contenders += Contender(labels, step.id, pair.system), other
             scored += [[pair.baseline] for pair in pairs if "baseline" not in inputs]
         else:
             raise LocatedError(("axis",), 'this key is required, unless "baseline" names results')
         if not pairs:
-            cause = "no combination has a baseline with the same labels on its other axes"
-            raise LocatedError(("baseline",), cause)
-        return ComparisonSpec(pairs, scored, baseline, self._tests(pairs, planning))
+            raise LocatedError(("baseline",), NO_BASELINE)
+        return ComparisonSpec(pairs, contenders, steps, scored, baseline)
 
     def _against(
         self, step: Validation, inputs: Mapping[str, Any], planning: Planning
-    ) -> Iterator[ComparedPair]:
+    ) -> Iterator[tuple[ComparedPair, Contender]]:
         """Each combination beside those of the baseline that agree with it on the shared axes."""
         others: Sequence[tuple[AxisValues, Any]]
         if "baseline" in inputs:
@@ -123,13 +138,19 @@ class ComparisonStep(BuiltinStep):
             path = planning.file(self.baseline or "", DataType.VALIDATION)
             others = earlier_predictions(path, step.id, step.axes)
         for (axes, _, spec), (theirs, other) in product(step.variants, others):
-            if _agree(axes, theirs):
-                if isinstance(other, Table):
-                    given = read_predictions(other, spec.test.dataset, spec.targets)
-                    other = ScoringSpec(given, spec.test, spec.method, (), spec.seed)
-                further = ", ".join(label for axis, label in theirs.items() if axis not in axes)
-                label = f"{step.id} against {further}" if further else step.id
-                yield ComparedPair({**axes, WHOLE: label}, step.id, spec, other)
+            if not agree(axes, theirs):
+                continue
+            if isinstance(other, Table):
+                predictions = read_predictions(other, spec.test.dataset, spec.targets)
+                other = ScoringSpec(predictions, spec.test, spec.method, (), spec.seed)
+            seeds = {axis: theirs[axis] for axis in _seed_axes(step) if axis in theirs}
+            further = ", ".join(theirs[axis] for axis in theirs if axis not in {*axes, *seeds})
+            label = f"{step.id} against {further}" if further else step.id
+            name = f"{self.baseline} ({further})" if further else str(self.baseline)
+            yield (
+                ComparedPair({**axes, **seeds, WHOLE: label}, step.id, spec, other),
+                Contender({**axes, **seeds, WHOLE: name}, step.id, other),
+            )
 
     def _label(self, axis: str, steps: Sequence[Validation], planning: Planning) -> str:
         for step in steps:
@@ -146,93 +167,92 @@ class ComparisonStep(BuiltinStep):
             raise LocatedError(("axis",), cause)
         return baseline
 
-    def _tests(self, pairs: Sequence[ComparedPair], planning: Planning) -> Tests:
-        specs = dict.fromkeys(spec for pair in pairs for spec in (pair.system, pair.baseline))
-        targets = [target for spec in specs for target in spec.targets]
-        measure = self.measure or default_comparison([p.system for p in pairs], planning.registry)
+    def _tests(self, specs: Sequence[ScoringSpec], registry: Registry) -> Tests:
+        """The measure and the tests for the contenders of one contest."""
+        measure = self.measure or default_comparison([s for s in specs if s.measures], registry)
         with error_at("measure"):
             for spec in specs:
                 check_measures([measure], spec)
-        if self.test and self.test.over == "tracks" and not all(t.classes for t in targets):
+        has_numbers = not all(target.classes for spec in specs for target in spec.targets)
+        if self.test and self.test.over == "tracks" and has_numbers:
             cause = f"{self.test.name} counts wrong tracks, but the targets are numbers"
             raise LocatedError(("test",), cause)
-        usual = planning.registry.make(SignificanceTest, "permutation")
+        usual = registry.make(SignificanceTest, "permutation")
         if self.test and self.test.over == "categories":
             return Tests(measure, usual, self.test)
         return Tests(measure, self.test or usual, None)
 
     @classmethod
     def headings(cls, step: PlannedStep[Self, ComparisonSpec]) -> Collection[str]:
-        of_categories = {"mean_ratio", "sd_ratio", "sd_difference", "mean_category_ratio"}
-        whole = [WHOLE for variant in step.variants if not variant.params.axis]
-        return {"test", "axis", "categories", "least_p", "least_p_holm", *of_categories, *whole}
+        if all(params.axis and len(spec.validations) == 1 for _, params, spec in step.variants):
+            return HEADINGS
+        return HEADINGS | {WHOLE}
+
+    @classmethod
+    def _comparisons(
+        cls, step: PlannedStep[Self, ComparisonSpec], registry: Registry
+    ) -> Iterable[Comparison]:
+        """Variants that differ only in a seed or in an axis of their input are one comparison."""
+        found: dict[Any, Comparison] = {}
+        for axes, params, spec in step.variants:
+            axis = params.axis or WHOLE
+            seeds = _seed_axes(step) - {axis}
+            shared = seeds.union(*(validation.axes for validation in spec.validations))
+            key = key_of(axes, shared)
+            if key not in found:
+                found[key] = params._comparison(dict(key), spec, seeds, registry)
+            comparison = found[key]
+            comparison.pairs += (pair for pair in spec.pairs if agree(pair.labels, axes))
+            contenders = [each for each in spec.contenders if agree(each.labels, axes)]
+            comparison.contenders += contenders
+            for others, rivals in contests(contenders, axis, seeds).items():
+                comparison.tests[others] = params._tests([r.spec for r in rivals], registry)
+        if not all(comparison.pairs for comparison in found.values()):
+            raise LocatedError(("baseline",), NO_BASELINE)
+        return found.values()
+
+    def _comparison(
+        self, labels: AxisValues, spec: ComparisonSpec, seeds: set[str], registry: Registry
+    ) -> Comparison:
+        """A comparison that has yet to be given its pairs, contenders and tests."""
+        axis, datasets, degrading = self.axis or WHOLE, set(), set()
+        for validation in spec.validations:
+            combinations = [(variant.axes, variant.value) for variant in validation.variants]
+            datasets |= dataset_axes(combinations)
+            degrading |= degrading_axes(combinations)
+        if len(spec.validations) > 1:
+            datasets.add(WHOLE)
+        # No degradation is a better method than another, so none is tested against the best.
+        test = None if axis in degrading else registry.make(SignificanceTest, "permutation")
+        datasets -= {axis, *seeds}
+        return Comparison(
+            labels, axis, spec.baseline, self.require, seeds, datasets, degrading - datasets, test
+        )
 
     @classmethod
     def run(cls, step: PlannedStep[Self, ComparisonSpec], run: RunContext) -> Iterator[Phase]:
-        for spec in step.values:
-            for specs in spec.scored:
-                run.validation(specs).request_tracks(spec.tests.measure)
+        comparisons = list(cls._comparisons(step, run.registry))
+        for comparison in comparisons:
+            for contender, measure in comparison.measured():
+                run.compared[contender.spec].append(measure)
+                about = run.writer.summaries[contender.step]
+                about.setdefault("baselines", {}).setdefault(comparison.axis, comparison.baseline)
+        scored = dict.fromkeys(tuple(specs) for spec in step.values for specs in spec.scored)
+        for specs in scored:
+            taken = {measure.label: measure for spec in specs for measure in run.compared[spec]}
+            run.validation(specs).request_tracks(*taken.values())
         run.reserve(*(table_file(step, name) for name in cls.tables))
         yield Phase.FITS
-        rows: list[Row] = []
-        rankings: list[Row] = []
-        summaries = run.writer.summaries[step.id]["combinations"] = []
-        for axes, params, spec in step.variants:
-            own = list(_rows(axes, spec, run))
-            add_holm(own)
-            rows += own
-            for axis in (axis for axis in step.axes if axis not in axes):
-                rankings += ({**axes, **row} for row in ranking(own, axis, spec.tests.measure))
-            about = {"axes": axes, "axis": params.axis or WHOLE, "baseline": spec.baseline}
-            ids = list(dict.fromkeys(pair.step for pair in spec.pairs))
-            summaries.append(about | {"validations": ids} | describe_tests(spec.tests))
-        _warn(step.id, rows, run)
-        run.writer.write_rows(table_file(step, "comparison"), rows)
-        run.writer.write_rows(table_file(step, "rankings"), rankings)
+        results: dict[ScoringSpec, ValidationResult] = {}
+        for specs in scored:
+            results |= zip(specs, run.validation(specs).results, strict=True)
+        write_comparisons(run.writer, run.log, step, comparisons, results)
+        for view in comparison_views(*run.writer.written(step)):
+            run.report(step.id, *comparison_answers(view))
+            if view.unmet:
+                run.writer.summaries[step.id]["unmet"] = view.require
 
 
-def _along(axis: str, baseline: str, steps: Sequence[Validation]) -> Iterator[ComparedPair]:
-    for step in steps:
-        specs = {_key(axes): spec for axes, _, spec in step.variants}
-        for axes, _, spec in step.variants:
-            other = specs.get(_key({**axes, axis: baseline}))
-            if other and other is not spec:
-                yield ComparedPair(axes, step.id, spec, other)
-
-
-def _agree(ours: AxisValues, theirs: AxisValues) -> bool:
-    return all(ours.get(axis, label) == label for axis, label in theirs.items())
-
-
-def _rows(own: AxisValues, spec: ComparisonSpec, run: RunContext) -> Iterator[Row]:
-    results: dict[ScoringSpec, ValidationResult] = {}
-    for specs in spec.scored:
-        results |= zip(specs, run.validation(specs).results, strict=True)
-    pooled: dict[Key, list[tuple[str, PairedResults]]] = defaultdict(list)
-    for labels, step, system, baseline in spec.pairs:
-        if _agree(labels, own):
-            pair = PairedResults(results[system], results[baseline], spec.tests.measure)
-            pooled[_key({**own, **labels})].append((step, pair))
-    if not pooled:
-        raise AmuseError("no combination has a baseline with the same labels on its other axes")
-    for key, pairs in pooled.items():
-        for row in compare(pairs, spec.tests):
-            yield dict(key) | row
-
-
-def _warn(id: str, rows: Sequence[Row], run: RunContext) -> None:
-    if count := sum("zero baseline" in r["flags"] or "constant model" in r["flags"] for r in rows):
-        run.log.warn(
-            f"{id}: {count:,} of {len(rows):,} rows have a zero baseline or a constant model; see "
-            "their flags"
-        )
-    overall = [row for row in rows if not row["class"]]
-    if count := sum(POWERLESS in row["flags"] for row in overall):
-        run.log.warn(
-            f"{id}: {count:,} of {len(overall):,} comparisons {POWERLESS} whatever their results, "
-            "as there is too little to test over; see their flags"
-        )
-
-
-def _key(axes: AxisValues) -> Key:
-    return tuple(sorted(axes.items()))
+def _seed_axes(step: PlannedStep[Any, Any]) -> set[str]:
+    """An earlier run may have had seeds that this task lacks."""
+    return {*step.seed_axes, *({"seed"} - {*step.axes})}

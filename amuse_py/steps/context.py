@@ -1,6 +1,7 @@
 """What a running step is given, to request work and to write its results."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
@@ -17,7 +18,7 @@ from amuse_py.jobs.schedulers import Schedulers
 from amuse_py.jobs.vectors import Vectors
 from amuse_py.parallel.events import EventLog
 from amuse_py.parallel.executor import Executor
-from amuse_py.plugin import AmuseError, Columns, Finding, Registry, TrackVectors
+from amuse_py.plugin import AmuseError, Columns, Finding, Measure, Registry, TrackVectors
 from amuse_py.plugin.errors import abridge
 from amuse_py.results.findings import store_finding
 from amuse_py.results.playlist_files import write_playlists
@@ -48,8 +49,10 @@ class RunContext(Schedulers):
         self.indexed: set[Track] = set()
         """Those in a dataset's written table or playlist, which needs no work on their audio."""
         self.previews: list[PreviewSet] = []
-        self.mistakes: dict[str, Dataset] = {}
-        """For each validation, the tracks that the report should play."""
+        self.mistakes: dict[str, Sequence[Dataset | None]] = {}
+        """For each validation, the tracks of each data set that the report should play."""
+        self.compared: dict[ScoringSpec, list[Measure]] = defaultdict(list)
+        """The measures that comparisons take of each combination of a validation."""
         self._validations: dict[tuple[ScoringSpec, ...], CrossValidation | ExistingScores] = {}
 
     def validation(self, specs: Sequence[ScoringSpec]) -> CrossValidation | ExistingScores:

@@ -1,7 +1,8 @@
 """The `optimization` step: a model that searches for its own parameters or columns."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -31,8 +32,16 @@ from amuse_py.plugin import (
     named,
 )
 from amuse_py.results.model_files import saved_models, write_models
+from amuse_py.results.search_answers import choice_answer
 from amuse_py.results.writer import ResultWriter
-from amuse_py.search.nested import SearchResult, groups_of, inner_folds, request_final_fit, tune
+from amuse_py.search.nested import (
+    SearchResult,
+    TunedModel,
+    groups_of,
+    inner_folds,
+    request_final_fit,
+    tune,
+)
 from amuse_py.splits.groups import Groups
 from amuse_py.splits.published import SplitPart, check_method, default_method
 from amuse_py.steps.base import BuiltinStep, check_unique
@@ -98,9 +107,9 @@ class OptimizationStep(BuiltinStep):
                 yield Input(("objectives", index, "test"), objective.test, TRACKS)
 
     def plan(self, inputs: Mapping[str, Any], planning: Planning) -> ModelSpec:
-        given: ModelSpec = inputs["input"]
+        model: ModelSpec = inputs["input"]
         with error_at("validation"):
-            dataset = given.plan.dataset
+            dataset = model.plan.dataset
             validation = self.validation or default_method(
                 dataset, SplitPart.VALIDATION, planning.registry
             )
@@ -109,12 +118,12 @@ class OptimizationStep(BuiltinStep):
         check_unique("objectives", (objective.label for objective in objectives))
         with error_at("method"):
             settings = self.method.settings(seeded_rng(self.seed))
-            earlier = math.prod(len(search.settings) for search in given.searches)
+            earlier = math.prod(len(search.settings) for search in model.searches)
             if not 0 < (count := len(settings) * earlier) <= MAX_SETTINGS:
                 raise AmuseError(f"it has {count:,} settings, but the limit is {MAX_SETTINGS:,}")
             limits = self.tolerance, self.budget, self.seed, bool(self.validation)
             search = SearchSpec(self.id, self.method, settings, objectives, validation, *limits)
-            spec = replace(given, searches=(*given.searches, search))
+            spec = replace(model, searches=(*model.searches, search))
             _check_candidates(spec)
         return spec
 
@@ -150,19 +159,33 @@ class OptimizationStep(BuiltinStep):
             "of this step gives fair ones"
         )
         yield Phase.HASHES
-        _check_folds(groups_of(run, specs), specs)
+        collections = _by_table(specs)
+        for collection in collections:
+            _check_folds(groups_of(run, collection), collection)
         yield Phase.TRACKS
-        tuned = tune(run.searches, groups_of(run, specs), [(spec, None) for spec in specs])
+        tuned: dict[ModelSpec, TunedModel] = {}
+        for collection in collections:
+            whole = [(spec, None) for spec in collection]
+            found = tune(run.searches, groups_of(run, collection), whole)
+            tuned |= zip(collection, found, strict=True)
         models = {
             name: (axes, request_final_fit(run.searches, spec))
             for name, (axes, spec) in saved.items()
         }
         yield Phase.FITS
         write_models(run.writer, step.id, models)
-        results = [
-            (v.axes, model.results[-1]) for v, model in zip(step.variants, tuned, strict=True)
-        ]
+        results = [(axes, tuned[spec].results[-1]) for axes, _, spec in step.variants]
         _write_candidates(run.writer, step.id, results)
+        run.report(step.id, choice_answer(results, list(saved)))
+
+
+def _by_table(specs: Sequence[ModelSpec]) -> list[list[ModelSpec]]:
+    """The models in sets that share their groups, as those of one data set do."""
+    sets: dict[Hashable, list[ModelSpec]] = defaultdict(list)
+    for spec in specs:
+        dataset = spec.plan.dataset
+        sets[dataset.metadata.source, dataset.group].append(spec)
+    return list(sets.values())
 
 
 def _check_candidates(spec: ModelSpec) -> None:

@@ -34,6 +34,7 @@ from amuse_py.plugin import (
     error_at,
     named,
 )
+from amuse_py.results.stem_answers import stem_answers
 from amuse_py.results.writer import table_file
 from amuse_py.splits.groups import Groups
 from amuse_py.splits.leaks import check_unseen_examples
@@ -117,6 +118,8 @@ class StemValidationStep(BuiltinStep):
         run.writer.write_rows(medians, summaries)
         oracles = {oracle.name for variant in step.variants for oracle in variant.params.oracles}
         run.writer.summaries[step.id]["oracles"] = sorted(oracles)
+        separated = [row for row in summaries if row["estimate"] not in oracles]
+        run.report(step.id, *stem_answers(separated, step.axes))
 
     def _request(self, scheduler: TrackScheduler, spec: StemSpec) -> Iterator[_Requested]:
         hashes = scheduler.hashes

@@ -130,9 +130,6 @@ class TrainingStep(TrainingOptions, BuiltinStep):
                 "no classifier here learns from unlabelled tracks. Use one such as self_training."
             )
             raise LocatedError(("unlabelled",), cause)
-        if len({bool(spec.targets[0].classes) for spec in step.values}) > 1:
-            cause = "classes and numbers share no table or measure. Give each a step of its own."
-            raise LocatedError(("target",), cause)
         for _, params, spec in step.variants:
             for note in _notes(step.id, params, spec):
                 run.log.note(note)

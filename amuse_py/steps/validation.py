@@ -31,13 +31,18 @@ from amuse_py.plugin import (
     PlannedStep,
     Planning,
     Registry,
+    SignificanceTest,
     ValidationMethod,
     abridge,
     error_at,
 )
+from amuse_py.results.mistake_table import write_mistakes
 from amuse_py.results.playlist_files import files_by_name
 from amuse_py.results.previews import worst_tracks
+from amuse_py.results.search_answers import gain_answers, gain_rows
+from amuse_py.results.validation_answers import validation_answers
 from amuse_py.results.validation_tables import validation_files, write_validation
+from amuse_py.results.validation_view import validation_views
 from amuse_py.splits.published import (
     SplitPart,
     check_method,
@@ -65,7 +70,9 @@ class ValidationStep(ModelReader):
         "reliability": "How often predictions of each confidence were right.",
         "coverage": "The accuracy and the share of predictions left at each `min_confidence`.",
         "predictions": "The prediction and the truth of each track.",
+        "mistakes": "The tracks that the best configuration gets wrong, the worst first.",
         "choices": "What the searches chose in each fold.",
+        "gain": "The score with the searches, beside that of the same model without them.",
         "features": "The columns that each alone best tell the classes apart.",
     }
     essential = ("test", "model", "predictions", "target", "list_separator")
@@ -111,14 +118,14 @@ class ValidationStep(ModelReader):
             yield Input(("model",), self.model, (DataType.MODEL,))
 
     def plan(self, inputs: Mapping[str, Any], planning: Planning) -> ScoringSpec:
-        given = inputs["input"]
-        test = inputs.get("test", None if isinstance(given, ModelSpec) else given)
+        source = inputs["input"]
+        test = inputs.get("test", None if isinstance(source, ModelSpec) else source)
         if self.model and self.predictions:
             raise LocatedError(("predictions",), 'give either this or "model"')
         spec: ScoringSpec
         if self.predictions or (self.model and "model" not in inputs):
-            spec = self._existing(test or given.plan.undegraded(), planning)
-        elif isinstance(model := inputs.get("model", given), ModelSpec):
+            spec = self._existing(test or source.plan.undegraded(), planning)
+        elif isinstance(model := inputs.get("model", source), ModelSpec):
             spec = self._trained(model, test, planning.registry)
         else:
             cause = 'it is no model. Name a training or optimization step, or add "model" or '
@@ -134,15 +141,15 @@ class ValidationStep(ModelReader):
         return replace(spec, measures=measures)
 
     def _trained(
-        self, model: ModelSpec, given: DatasetPlan | None, registry: Registry
+        self, model: ModelSpec, named: DatasetPlan | None, registry: Registry
     ) -> ScoringSpec:
-        for key in filter(self.spec().get, ("target", "target_type", "list_separator")):
-            raise LocatedError((key,), "the training step decides this. Move it there.")
+        if keys := list(filter(self.spec().get, ("target", "target_type", "list_separator"))):
+            raise LocatedError((keys[0],), "the training step decides this. Move it there.")
         dataset = model.plan.dataset
         with error_at("test"):
-            test = scorable(given, model) if given else model.plan.undegraded()
+            test = scorable(named, model) if named else model.plan.undegraded()
         with error_at("method"):
-            method = self._method(dataset, bool(given), registry)
+            method = self._method(dataset, bool(named), registry)
             check_method(method, dataset, SplitPart.TEST)
         if column := method.published():
             test = replace(test, dataset=scored_part(test.dataset, column))
@@ -150,7 +157,7 @@ class ValidationStep(ModelReader):
             inner = default_method(dataset, SplitPart.VALIDATION, registry, column)
             searches = (s if s.chosen else s._replace(validation=inner) for s in model.searches)
             model = replace(model, searches=tuple(searches))
-        return ValidationSpec(model, test, method, (), self.seed, method.divides(bool(given)))
+        return ValidationSpec(model, test, method, (), self.seed, method.divides(bool(named)))
 
     def _existing(self, test: DatasetPlan, planning: Planning) -> ScoringSpec:
         """Of a published split, only the test part is scored."""
@@ -210,37 +217,54 @@ class ValidationStep(ModelReader):
             run.tracks.request_duplicates(spec.test.dataset, spec.model.targets)
             for note in _notes(spec):
                 run.log.note(f"{step.id}: {note}")
-        for spec in step.values:
-            dataset = (spec.trained.plan if spec.trained else spec.test).dataset
-            if warning := unused_split(spec.method, dataset):
+        for scored in step.values:
+            dataset = (scored.trained.plan if scored.trained else scored.test).dataset
+            if warning := unused_split(scored.method, dataset):
                 run.log.warn(f"{step.id}: {warning}")
-        run.reserve(*validation_files(step).values())
+        files = validation_files(step)
+        run.reserve(*files.values())
+        # The same models without their searches show whether those help.
+        plain = [replace(spec, model=replace(spec.model, searches=())) for spec in trained]
+        unsearched = run.validation(plain if "gain" in files else step.values)
+        unsearched.request_tracks()
         yield Phase.HASHES
         for collection in by_collection(trained):
             outer_folds(run.tracks, collection)  # A leak is refused before any work.
         yield Phase.TRACKS
         validation.request_fits()
+        unsearched.request_fits()
         yield Phase.FITS
-        write_validation(run, run.writer, step, validation.results, validation.measures)
-        if worst := worst_tracks(step.values, validation.results):
-            run.mistakes[step.id] = worst
+        results = validation.results
+        write_validation(run, run.writer, step, results, run.compared)
+        views = validation_views(*run.writer.written(step))
+        if "gain" in files:
+            measures = [measure for spec in step.values for measure in spec.measures]
+            test = run.registry.make(SignificanceTest, "permutation")
+            sides = list(zip(results, unsearched.results, strict=True))
+            gains = gain_rows(views, measures, sides, test)
+            run.writer.write_rows(files["gain"], gains)
+            run.report(step.id, *gain_answers(views, gains, results))
+        run.report(step.id, *validation_answers(views))
+        worst = write_mistakes(run.writer, files["mistakes"], views, results)
+        specs = (step.values[view.best.variants[0]] for view in views)
+        run.mistakes[step.id] = list(map(worst_tracks, specs, worst))
         if saved := {s.model.hash for s in step.values if isinstance(s.model, Model)}:
             run.writer.summaries[step.id]["scored_models"] = sorted(saved)
 
 
 def _renamed(model: Model, columns: Sequence[str], dataset: Dataset) -> Model:
     """The model with its targets in these columns, if any are given."""
-    own = list(dict.fromkeys(target.column for target in model.targets))
-    if len(columns := columns or own) != len(own) or not all(
-        c in dataset.metadata for c in columns
-    ):
+    learned = list(dict.fromkeys(target.column for target in model.targets))
+    columns = columns or learned
+    if len(columns) != len(learned) or not all(c in dataset.metadata for c in columns):
         raise AmuseError(
-            f"the model predicts {abridge(own)}. Name as many columns of true labels, in that "
+            f"the model predicts {abridge(learned)}. Name as many columns of true labels, in that "
             f"order; {dataset.metadata.source} has {abridge(dataset.metadata.columns)}"
         )
 
     def moved(targets: Sequence[Target]) -> list[Target]:
-        return [t.model_copy(update={"column": columns[own.index(t.column)]}) for t in targets]
+        names = dict(zip(learned, columns, strict=True))
+        return [target.model_copy(update={"column": names[target.column]}) for target in targets]
 
     return replace(model, targets=moved(model.targets), fits=list(map(moved, model.fits)))
 
@@ -258,12 +282,11 @@ def _notes(spec: ValidationSpec) -> Iterator[str]:
         counts = np.bincount(parts_of(dataset, column), minlength=len(SplitPart))
         tuning = any(search.validation.published() for search in spec.model.searches)
         use = "tune the search" if tuning else "are not used"
-        yield (
-            f"by the column '{column}', {counts[SplitPart.TRAIN]:,} tracks train and "
-            f"{counts[SplitPart.TEST]:,} test"
-            + f"; {counts[SplitPart.VALIDATION]:,} for validation {use}"
-            * bool(counts[SplitPart.VALIDATION])
-        )
+        note = f"by the column '{column}', {counts[SplitPart.TRAIN]:,} tracks train and "
+        note += f"{counts[SplitPart.TEST]:,} test"
+        if counts[SplitPart.VALIDATION]:
+            note += f"; {counts[SplitPart.VALIDATION]:,} for validation {use}"
+        yield note
     if spec.divides and not (spec.model.plan.dataset.group or spec.method.columns()):
         yield 'the dataset has no "group", so one artist or source may be in both training and test'
     if spec.model.transductive:

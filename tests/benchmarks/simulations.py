@@ -49,7 +49,7 @@ def result(truth, answers, groups, folds=1):
 
 def p_value(measure, truth, first, second, groups, folds=1):
     sides = (result(truth, answers, groups, folds) for answers in (first, second))
-    pair = PairedResults(*sides, measure)
+    pair = PairedResults([tuple(sides)], measure)
     return next(compare([("", pair)], Tests(measure, Permutation(), None)))["p_value"]
 
 

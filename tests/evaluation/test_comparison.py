@@ -101,12 +101,12 @@ def test_a_multiclass_model_beside_categories_is_averaged_alike(run, dataset):
 
 
 @pytest.mark.parametrize("measure", ["balanced_error", "accuracy"])
-def test_the_most_harmed_label_ranks_first(run, dataset, measure):
+def test_the_least_harmed_label_ranks_first(run, dataset, measure):
     forest = {"name": "random_forest", "trees": 1, "depth": 1}
     classifiers = {"each": {"base": "naive_bayes", "same": "logistic_regression", "stump": forest}}
     results, _ = compared(run, dataset, {"classifier": classifiers}, measure=measure)
     ranks = {row["label"]: row["rank"] for row in results["comparison/rankings"].to_pylist()}
-    assert ranks == {"stump": 1, "same": 2}
+    assert ranks == {"same": 1, "stump": 2}
 
 
 def test_the_mean_ratio_of_a_ranking_is_that_of_the_rows(run, dataset):

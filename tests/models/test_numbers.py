@@ -110,7 +110,6 @@ def test_the_type_follows_from_the_cells_and_the_keys(run, data, cells, keys, ex
         (np.arange(20) / 2, {"classifier": "c45"}, 'c45 predicts classes.*Name a "regressor"'),
         (np.arange(20) / 2, {"class_weights": "balanced"}, "class_weights: it is for classes"),
         (np.arange(20) / 2, {"target": ["rating", "word"]}, "a training step of its own"),
-        (np.arange(20) / 2, {"target": {"each": ["rating", "word"]}}, "a step of its own"),
         (["a", "b"] * 10, {"regressor": "ridge"}, "regressor: it predicts numbers"),
     ],
 )

@@ -168,7 +168,7 @@ def test_separation_study(tmp_path, opened, clips):
     plain, transductive, *_ = answers(results)
     assert "learning plain" in plain
     assert "ransductive" not in plain
-    assert "transductive configurations" in transductive
+    assert "transductive has the best" in transductive
     assert "the model saw the test tracks" in transductive
 
 

@@ -12,9 +12,7 @@ from scipy.stats import kruskal
 
 from amuse_py.cli.summary import summary
 from amuse_py.jobs.outputs import previews
-from amuse_py.plugin import Audio, Estimate
-from amuse_py.report.blocks import Table
-from amuse_py.report.table_formats import as_latex
+from amuse_py.plugin import Audio
 from tests.report.pages import SVG, answers, clusters, figure, header, page_of, saved, texts, words
 from tests.support import RATE, noise, overall, read_rows, tone
 
@@ -39,15 +37,16 @@ def test_it_opens_with_the_score(tmp_path, run):
 def test_best_follows_the_direction_of_the_measure(tmp_path, run, measure):
     knn = {"name": "knn", "neighbours": {"each": [28, 3, 27]}}
     results = run(clusters(tmp_path), TRAIN | {"classifier": knn}, VALIDATE | {"measures": measure})
-    assert re.match(r"Best of 3 configurations .* neighbours 3 ", answers(results)[0])
+    assert re.match(r"neighbours = 3 has the best .* among 3 configurations", answers(results)[0])
 
 
-def test_the_luckiest_seed_is_not_called_best(tmp_path, run):
+def test_seeds_are_averaged(tmp_path, run):
     results = run(clusters(tmp_path), TRAIN, VALIDATE, seed={"each": [5, 6, 7]})
-    (answer,) = answers(results)
-    assert "Best" not in answer
-    assert "seed 5" in answer
-    assert {"5", "6", "7"} <= set(texts(figure(results, "validation-conditions")))
+    (answer,), values = answers(results), [row["value"] for row in overall(results)]
+    assert "best" not in answer
+    assert "means of 3 seeds" in answer
+    (row,) = saved(results, "validation-scores")
+    assert float(row["accuracy"]) == pytest.approx(np.mean(values))
 
 
 @pytest.mark.parametrize(
@@ -122,7 +121,9 @@ def test_numbers_are_drawn_against_the_truth(tmp_path, run):
     for place, column, sign in (("cx", "truth", 1), ("cy", "predicted", -1)):
         drawn, values = [float(dot.get(place)) for dot in dots], [row[column] for row in rows]
         assert np.corrcoef(drawn, values)[0, 1] == pytest.approx(sign, abs=1e-4)
-    assert saved(results, "validation-hardest")[0]["true"] == "9.500"
+    worst = saved(results, "validation-hardest")[0]
+    assert float(worst["true"]) == 9.5
+    assert float(worst["predicted"]) == pytest.approx(rows[3]["predicted"], rel=1e-6)
 
 
 def test_confidence_is_drawn_for_the_best_configuration(tmp_path, run):
@@ -137,7 +138,7 @@ def test_confidence_is_drawn_for_the_best_configuration(tmp_path, run):
 
 def test_uneven_classes_lead_with_a_measure_that_is_explained(tmp_path, run):
     results = run(clusters(tmp_path, "aaab"), TRAIN, VALIDATE)
-    assert re.match(r"Score \S+ balanced error .* rare class counts as much", answers(results)[0])
+    assert re.match(r"balanced error \(lower .* rare class counts as much", answers(results)[0])
     terms = re.findall("<dt>(.*?)</dt>", page_of(results))
     assert {"balanced error", "f1", "cross validation"} <= set(terms)
     assert "transductive" not in terms
@@ -159,20 +160,6 @@ def test_duplicates_neighbours_and_written_audio_are_listed(run, table):
     assert all((results.output / link).exists() for link in links)
 
 
-def test_a_large_latex_table_is_divided_and_loses_nothing():
-    names = [f"track {row}" for row in range(60)]
-    rows = [[name, *(Estimate(10 * n + c, 0, 1) for c in range(9))] for n, name in enumerate(names)]
-    table = Table("", "", "", ["track", *["mean absolute error"] * 9], rows)
-    parts = as_latex(table).decode().split(r"\toprule")[1:]
-    cells = []
-    for part in parts:
-        lines = [line[:-3].split(" & ") for line in part.splitlines() if line.endswith(r"\\")]
-        assert len(lines) < 55
-        assert sum(max(map(len, column)) + 2 for column in zip(*lines, strict=True)) <= 81
-        cells += [(line[0], float(c)) for line in lines if line[0] in names for c in line[1:]]
-    assert sorted(cells) == sorted((row[0], cell.value) for row in rows for cell in row[1:])
-
-
 def test_heat_map_has_the_clean_error_and_the_marks(run, table):
     one_sided = {"name": "mcnemar", "alternative": "worse"}
     drowned = {"name": "noise", "snr": -40}
@@ -186,9 +173,9 @@ def test_heat_map_has_the_clean_error_and_the_marks(run, table):
     )
     # All six tracks of one class turn wrong.
     assert texts(figure(results, "comparison-heat-map"))[-3:] == ["0.000", "0.500**", "0.000"]
-    best, _, change = answers(results)
+    change, best, _ = answers(results)
     assert "apply none" in best
-    assert "0.500 balanced error apply noise Worse (+0.500, Holm's p" in change
+    assert "noise worse (+0.500, Holm's p" in change
 
     sounds = re.findall(r"data:audio/mpeg;base64,([^\"]*)", page_of(results))
     original, _, quiet = (soundfile.read(io.BytesIO(base64.b64decode(s)))[0] for s in sounds)
@@ -216,7 +203,7 @@ def test_stems_stand_beside_their_yardsticks(tmp_path, run):
     )
     rows = [r for r in results["validation/scores"].to_pylist() if r["estimate"] == r["method"]]
     best = max(rows, key=lambda row: row["value"])
-    assert re.match(f"Best of 2 for drums .* separator {best['method']}", answers(results)[0])
+    assert re.match(f"the best .* of drums .* separator {best['method']}", answers(results)[0])
     labels = texts(figure(results, "validation-si_sdr"))
     assert [labels.count(name) for name in ("hpss", "mixture", "ideal_mask")] == [1, 1, 1]
     assert "drums (hpss)" in page_of(results)
@@ -257,7 +244,7 @@ def test_a_thousand_combinations_stay_readable(tmp_path, run):
     assert len(saved(results, "validation-scores")) == 1000
     assert "Only 48 of the 100 configurations" in page_of(results)
     assert "Only 16 of the 1,000 combinations" in page_of(results)
-    assert len(page_of(results)) < 1_500_000
+    assert len(page_of(results)) < 2_000_000
 
 
 def test_a_degradation_with_its_own_axis_is_no_configuration(run, table):
@@ -270,7 +257,7 @@ def test_a_degradation_with_its_own_axis_is_no_configuration(run, table):
         VALIDATE | {"test": "worn"},
     )
     clean, degraded = answers(results)
-    assert re.match("Best of 2 configurations .* apply none ", clean)
+    assert re.match(".* among 2 configurations .* apply none ", clean)
     assert (
         "The mean over 3 test sets. The worst is 0.500, with apply = noise, snr = -40" in degraded
     )
@@ -286,9 +273,9 @@ def test_the_front_is_drawn_and_the_fair_score_leads(tmp_path, run):
         "features {features:.4g}, balanced_error {balanced_error:.4g}".format(**row)
         for row in front
     )
-    fair, inner = answers(results)
+    _, fair, choice = answers(results)
     assert f"{overall(results)[0]['value']:.3f} accuracy" in fair
-    assert "they flatter" in inner
+    assert re.search(r"chose \d of 4 columns .*optimization/model.amuse", choice)
     assert len(saved(results, "validation-choices")) == 2
 
 
@@ -299,7 +286,7 @@ def test_a_search_lists_its_settings(tmp_path, run):
         TRAIN | {"classifier": "knn"},
         {"type": "optimization", "method": search},
     )
-    assert "classifier.neighbours 3 " in answers(results)[0]
+    assert "chose classifier neighbours 3." in answers(results)[0]
     assert {"3", "27"} <= set(texts(figure(results, "optimization-front")))
 
 
@@ -311,7 +298,7 @@ def test_a_measure_of_windows_can_lead(run, table):
         TRAIN,
         VALIDATE | {"measures": {"name": "accuracy", "level": "window"}},
     )
-    assert re.match("Score 1.000 window accuracy .* answer scores 0.500", answers(results)[0])
+    assert re.match(".* 1.000 window accuracy .* answer scores 0.500", answers(results)[0])
 
 
 def test_too_few_categories_are_not_passed_off_as_no_effect(tmp_path, run):
@@ -347,13 +334,6 @@ def test_a_corrected_p_value_is_called_so(tmp_path, run):
     assert summary(results).count("Holm's p ") == 2
 
 
-def test_the_usual_scores_are_one_tabular_with_whole_words():
-    headings = ["features", "balanced error", "accuracy", "precision", "recall", "f1", "tracks"]
-    row = ["mfcc_&_crest", *[Estimate(0.5, 0.25, 0.75)] * 5, 12]
-    assert as_latex(Table("t", "", "", headings, [row])).count(b"toprule") == 1
-    assert b"configurations" in as_latex(Table("t", "", "", ["configurations wrong"], [[1]]))
-
-
 def test_a_comparison_tests_a_reported_measure_and_says_what_it_covers(tmp_path, run):
     results = run(
         clusters(tmp_path, split=["train", "test"] * 12 + ["train"] * 12),
@@ -370,3 +350,45 @@ def test_a_comparison_tests_a_reported_measure_and_says_what_it_covers(tmp_path,
 def test_tracks_that_are_only_listed_count_as_done(run, table, format):
     results = run({"type": "dataset", "table": table, "where": {"label": "low"}, "write": format})
     assert "6 tracks done (6 left out by the task)" in summary(results)
+
+
+def test_a_search_is_set_beside_the_same_model_without_it(tmp_path, run):
+    search = {"name": "search", "parameters": {"classifier.neighbours": [60, 5]}}
+    knn = {"classifier": {"name": "knn", "neighbours": 72}, "decision": "uncalibrated"}
+    steps = clusters(tmp_path, size=30), TRAIN | knn
+    (without,) = overall(run(*steps, VALIDATE))
+    results = run(*steps, {"type": "optimization", "method": search}, VALIDATE)
+    scores = f"{overall(results)[0]['value']:.3f} with it and {without['value']:.3f} without"
+    assert answers(results)[0].startswith(f"The search helped: accuracy is {scores}")
+    assert "chose classifier neighbours 5 in 5 of 5" in answers(results)[0]
+    assert "set_" not in words(page_of(results).partition("Provenance</h2>")[0])
+
+
+def test_only_the_columns_that_a_model_sees_are_rated(tmp_path, run):
+    prepare = {
+        "each": {"all": "zscore", "alike": "minmax", "blind": {"name": "select", "drop": "x1"}}
+    }
+    results = run(clusters(tmp_path), TRAIN | {"prepare": prepare}, VALIDATE)
+    rows = results["validation/features"].to_pylist()
+    assert {row["prepare"] for row in rows if row["column"] == "x1"} == {"all", "alike"}
+    assert {row["prepare"] for row in rows} == {"all", "alike", "blind"}
+
+
+def test_a_class_is_scored_by_its_recall_even_where_that_is_not_reported(tmp_path, run):
+    recalls = run(clusters(tmp_path), TRAIN, VALIDATE)["validation/scores"].to_pylist()
+    expected = {f"{r['value']:.3f}" for r in recalls if r["measure"] == "recall" and r["class"]}
+    results = run(clusters(tmp_path), TRAIN, VALIDATE | {"measures": "accuracy"})
+    assert expected | {"recall (higher is better)"} <= set(
+        texts(figure(results, "validation-classes"))
+    )
+
+
+def test_each_target_of_an_axis_has_its_mistakes(tmp_path, run):
+    step = clusters(tmp_path, year=np.repeat([1990, 2000, 2010], 12) + np.arange(36) % 12)
+    kinds = {"each": {"label": "class", "year": "number"}, "as": "target"}
+    targets = {"target": {"each": ["label", "year"], "as": "target"}, "target_type": kinds}
+    results = run(step, {"type": "training", **targets}, VALIDATE)
+    text = words(page_of(results))
+    assert "Misclassified tracks" in text
+    assert re.search(r"largest errors .* target = year.* 20[01]\d ", text)
+    assert "2,0" not in text.partition("Provenance")[0]

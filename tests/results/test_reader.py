@@ -67,6 +67,28 @@ def test_results_of_the_first_release_open():
     assert results["comparison/comparison"]["p_value"].type == "double"
 
 
+def test_a_stored_ranking_that_began_with_the_worst_opens_with_the_best(tmp_path):
+    folder = shutil.copytree(ROOT / "tests" / "fixtures" / "results_0_1", tmp_path / "old")
+    rows = [
+        "neighbours,9,1,0.3,2,0.01,1,1",
+        "neighbours,3,1,-0.1,0.6,0.5,2,2",
+        "other,a,2,0,1,1,1,1",
+    ]
+    file = folder / "comparison" / "rankings.csv"
+    file.write_text("\n".join([file.read_text("utf-8").splitlines()[0], *rows]), "utf-8")
+    rankings = amuse_py.open_results(folder)["comparison/rankings"].to_pylist()
+    ranks = [(row["label"], row["rank"], row["rank_by_p"]) for row in rankings]
+    assert ranks == [("3", 1, 1), ("9", 2, 2), ("a", 1, 1)]
+
+
+def test_results_show_as_tables_in_a_notebook():
+    results = amuse_py.open_results(ROOT / "tests" / "fixtures" / "results_0_1")
+    assert len(repr(results)) + len(repr(results.tables)) < 600
+    html = results._repr_html_()
+    assert "<th>measure</th>" in html
+    assert f"<td>{results['validation/scores']['value'][0].as_py():.3f}</td>" in html
+
+
 @pytest.mark.parametrize(("content", "cause"), [(None, "cannot be read"), ("[]", "damaged")])
 def test_another_folder_is_refused(tmp_path, content, cause):
     if content:

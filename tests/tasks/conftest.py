@@ -32,6 +32,10 @@ def _genres(folder):
             f"{path},{genre},{genre},{number},{number},{fold},{'train' if fold else 'test'}"
         )
     (folder / "labels.csv").write_text("\n".join(rows))
+    ratings = (f"../genres/audio/{GENRES[n % 4]}/{n}.wav,{n},{n % 4 + n / 7}" for n in range(20))
+    (folder.parent / "emotions").mkdir()
+    text = "\n".join(["path,artist_id,calmness", *ratings])
+    (folder.parent / "emotions" / "labels.csv").write_text(text)
 
 
 def _instruments(folder):

@@ -16,6 +16,7 @@ from tests.support import ROOT, overall, prefetched, read_rows, reference
 TEMPLATES = sorted((ROOT / "tasks").glob("*.*"))
 CHORDS = ["chords.source.count=40"]
 SMALLER = {
+    "benchmark.json": ["seed=0", 'extraction.features.each=["mfcc", "common"]'],
     "multilabel.json": CHORDS,
     "robustness_instruments.json": CHORDS,
     "robustness_pooled.json": CHORDS,

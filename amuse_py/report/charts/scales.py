@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from amuse_py.report.charts.svg import MUTED, text, widest
+from amuse_py.results.words import with_digits
 
 LABEL_ROOM = 150
 LABEL_GAP = 10
@@ -32,7 +33,7 @@ def linear(values: Iterable[float | None], steps: int = 5) -> Scale:
     step = next(power * n for n in (1, 2, 5, 10) if power * n * steps >= (high - low) * 0.999)
     first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
     digits = max(0, -math.floor(math.log10(step) + 1e-9))
-    ticks = {n * step: f"{n * step:z,.{digits}f}".replace("-", "−") for n in range(first, last + 1)}
+    ticks = {n * step: with_digits(n * step, digits) for n in range(first, last + 1)}
     return Scale(first * step, last * step, ticks)
 
 

@@ -4,14 +4,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from amuse_py.data.export import Row
-from amuse_py.evaluation.comparison import LEVEL
-from amuse_py.plugin import Estimate
-from amuse_py.report.blocks import Figure, Headline, Probability, ReportContent, Table
+from amuse_py.evaluation.comparison import LEVEL, loss
+from amuse_py.evaluation.summary import LEAST_DATASETS
+from amuse_py.report.blocks import Figure, Probability, ReportContent, Table
 from amuse_py.report.charts.colours import shade
 from amuse_py.report.charts.grid import Square, colour_key, grid
 from amuse_py.report.charts.svg import MUTED, Drawing, text, width
 from amuse_py.report.sections.scores import MAX_COLUMNS, MAX_ROWS
-from amuse_py.results.comparison_view import ComparisonView, significant
+from amuse_py.report.sections.summary import summary_figure, summary_table
+from amuse_py.report.sections.tables import table_head
+from amuse_py.results.comparison_view import ComparisonView, comparison_views, significant
 from amuse_py.results.reader import Results
 from amuse_py.results.words import (
     count,
@@ -25,42 +27,22 @@ from amuse_py.results.words import (
 )
 
 MARKS = (f"* p < {LEVEL}", "** also after Holm's correction")
+ACROSS = f"After Demšar (2006). They need {LEAST_DATASETS} data sets."
 BASELINE_FILL = "#e6e8ec"
 
 
 def add_comparison(content: ReportContent, step: Row, results: Results) -> None:
-    for summary in step["combinations"]:
-        comparison = ComparisonView(step, summary, results)
-        content.headlines += filter(None, [_headline(comparison)])
-        content.lead(_heat_map(comparison))
+    for comparison in comparison_views(step, results):
+        title = f"Comparison ({listed(comparison.labels)})" if comparison.labels else "Comparison"
+        if comparison.ranks_methods:
+            content.lead(summary_table(comparison), summary_figure(comparison))
+            content.add(title, _heat_map(comparison))
+        else:
+            content.lead(_heat_map(comparison))
+        content.add(title, _table(comparison), _rankings(comparison))
         content.add(
-            "Comparison" + f" ({listed(comparison.own)})" * bool(comparison.own),
-            _table(comparison),
-            _rankings(comparison),
+            title, table_head(step["id"], "across", ACROSS, results, "Tests across data sets")
         )
-
-
-def _headline(comparison: ComparisonView) -> Headline | None:
-    change = max(comparison.changes(), key=lambda change: abs(change.difference), default=None)
-    if change is None:
-        return None
-    remarks = [f"{sentence(change.verdict)}.", f"The baseline is {comparison.against}."]
-    remarks.append(comparison.powerless)
-    if comparison.powerless and comparison.summary["over"] == "categories":
-        places = set(map(comparison.place, change.rows))
-        tests = sum(comparison.place(row) in places for row in comparison.parts)
-        found = sum(comparison.place(row) in places for row in comparison.singles)
-        remarks.append(
-            f"Category by category, {found:,} of {count(tests, 'test')} are significant."
-        )
-    return Headline(
-        "Largest change" + ", transductive" * (change.rows[0].get("learning") == "transductive"),
-        Estimate(change.difference),
-        comparison.measure,
-        {comparison.axis: change.label, **comparison.own},
-        list(filter(None, remarks)),
-        signed=True,
-    )
 
 
 def _heat_map(comparison: ComparisonView) -> Figure:
@@ -68,13 +50,18 @@ def _heat_map(comparison: ComparisonView) -> Figure:
     for row in comparison.rows:
         lines[comparison.configuration(row)][row[comparison.axis]] = row
     # Each comparison has its own baseline if tracks failed; the one with most tracks stands here.
-    clean = {at: max(line.values(), key=lambda r: r["n"])["baseline"] for at, line in lines.items()}
-    best = sorted(lines, key=lambda at: (clean[at] is None, comparison.harm * (clean[at] or 0)))
+    fullest = {at: max(line.values(), key=lambda row: row["n"]) for at, line in lines.items()}
+    clean = {at: row["baseline"] for at, row in fullest.items()}
+    lower = comparison.lower_is_better
+    best = sorted(lines, key=lambda at: loss(clean[at], lower[fullest[at]["measure"]]))
     rows = list(lines) if len(lines) <= MAX_ROWS else best[:MAX_ROWS]
     labels = list(dict.fromkeys(row[comparison.axis] for row in comparison.rows))
     columns = labels[:MAX_COLUMNS]
     shown = [lines[at].get(label) for at in rows for label in columns]
-    reach = max(0.05, *(abs(row["difference"] or 0) for row in shown if row))
+    reaches: dict[str, float] = defaultdict(lambda: 0.05)
+    for row in filter(None, shown):
+        reaches[row["measure"]] = max(reaches[row["measure"]], abs(comparison.gain(row)))
+    reach = " or ".join(map(decimal, reaches.values()))
 
     singles = {comparison.place(row) for row in comparison.singles}
 
@@ -82,14 +69,15 @@ def _heat_map(comparison: ComparisonView) -> Figure:
         if row is None or row["difference"] is None:
             return Square(decimal(None))
         mark = "*" * (significant(row, "p_value") + significant(row, "p_holm"))
-        mark = mark or "†" * (comparison.place(row) in singles)
+        if not mark and comparison.place(row) in singles:
+            mark = "†"
         tip = (
             f"{decimal(row['difference'], signed=True)} from {decimal(row['baseline'])} on "
             f"{count(row['n'], 'track')}; p {p_equals(row['p_value'])}, "
             f"after Holm {p_equals(row['p_holm'])}"
         )
-        gain = -comparison.harm * row["difference"]
-        return Square(decimal(row["value"]) + mark, shade(gain / reach), tip)
+        fill = shade(comparison.gain(row) / reaches[row["measure"]])
+        return Square(decimal(row["value"]) + mark, fill, tip)
 
     squares = [
         [Square(decimal(clean[at]), BASELINE_FILL), *(square(lines[at].get(c)) for c in columns)]
@@ -98,7 +86,7 @@ def _heat_map(comparison: ComparisonView) -> Figure:
     notes = list(MARKS[: comparison.can_reach("least_p") + comparison.can_reach("least_p_holm")])
     if singles:
         notes.append(
-            f"† only in single categories ({comparison.summary['test_within']}, "
+            f"† only in single categories ({comparison.about['test_within']}, "
             "after Holm's correction)"
         )
     headings = [comparison.baseline, *columns]
@@ -107,11 +95,11 @@ def _heat_map(comparison: ComparisonView) -> Figure:
         f"{sentence(comparison.measure)} by {comparison.axis}",
         "The grey column is the baseline, and colour shows the change from it. Test: "
         + f"{comparison.test}. {comparison.powerless}".strip()
-        + given(comparison.own)
+        + given(comparison.labels)
         + first(len(rows), len(lines), "configurations, the best at the baseline,")
         + first(len(columns), len(labels), "columns"),
         [grid(comparison.others, rows, comparison.axis, headings, squares, apart=1)],
-        [colour_key(f"{decimal(reach)} worse", f"{decimal(reach)} better", -1), *_notes(notes)],
+        [colour_key(f"{reach} worse", f"{reach} better", -1), *_notes(notes)],
     )
 
 
@@ -120,15 +108,17 @@ def _notes(notes: Sequence[str]) -> list[Drawing]:
 
 
 def _table(comparison: ComparisonView) -> Table:
-    flags = ["flags"] * any(row["flags"] for row in comparison.rows)
-    extent = ["classes"] * any(map(comparison.extent, comparison.rows))
+    flags = ["flags"] if any(row["flags"] for row in comparison.rows) else []
+    extent = ["classes"] if any(map(comparison.extent, comparison.rows)) else []
     counts = ["tracks", *extent]
     numbers = ["baseline", "value", "difference", "ratio"]
+    if len(comparison.lower_is_better) > 1:
+        numbers.insert(0, "measure")
     return Table(
         comparison.name,
         f"Compared with {comparison.against}",
         f"{sentence(comparison.measure)} on the tracks that both sides have."
-        + given(comparison.own),
+        + given(comparison.labels),
         [comparison.axis, *comparison.others, *numbers, "p", "p (Holm)", *counts, *flags],
         [
             [
@@ -150,7 +140,9 @@ def _table(comparison: ComparisonView) -> Table:
 def _rankings(comparison: ComparisonView) -> Table | None:
     if not comparison.others:
         return None
-    columns = {name: spoken(name) for name in ("axis", "label", "rank", "mean_difference")}
+    columns = {
+        name: spoken(name) for name in ("axis", "label", "measure", "rank", "mean_difference")
+    }
     columns |= {
         "mean_ratio": "mean ratio",
         "sum_p": "sum of p-values",
@@ -158,10 +150,9 @@ def _rankings(comparison: ComparisonView) -> Table | None:
     }
     return Table(
         f"{comparison.name}-rankings",
-        "The labels of each axis, most harmed first",
-        f"Change of {comparison.measure} over all the comparisons that have the label. Rank 1 "
-        "is the worst against the baseline, not the winner, and the baseline has no rank."
-        + given(comparison.own),
+        "The labels of each axis, the best first",
+        "The mean change from the baseline, over all the comparisons that have the label and the "
+        "measure. The baseline itself has no rank." + given(comparison.labels),
         list(columns.values()),
         [[row[name] for name in columns] for row in comparison.rankings],
         labels=2,

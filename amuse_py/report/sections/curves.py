@@ -12,7 +12,7 @@ from amuse_py.report.blocks import Figure, Views
 from amuse_py.report.charts.plot import MAX_SERIES, Point, Series, key, plot
 from amuse_py.report.charts.scales import categorical, linear, numeric
 from amuse_py.results.validation_view import Combination, ValidationView, only, without
-from amuse_py.results.words import decimal, first, given, listed, sentence, spoken
+from amuse_py.results.words import decimal, first, given, listed, named, sentence, spoken
 
 MAX_PANELS, MAX_LABELS, MAX_VIEWS = 24, 24, 6
 FEW_SERIES = 4
@@ -51,7 +51,7 @@ def slices(view: ValidationView, axis: str, labels: Sequence[str]) -> list[Slice
     whole = (fixed for pairs, fixed in views.items() if not any(pairs < other for other in views))
 
     def name(combination: Combination) -> str:
-        return ", ".join(only(combination.labels, free).values())
+        return ", ".join(named(*pair) for pair in only(combination.labels, free).items())
 
     def sliced(fixed: AxisValues) -> Slice:
         best = list(

@@ -1,14 +1,13 @@
 """What is taken for what, predicted against true numbers, and the tracks that are hardest."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Mapping
 
 import numpy as np
-import pyarrow.compute as pc
 
-from amuse_py.data.export import ArrowTable, Row, texts
+from amuse_py.data.export import Row
 from amuse_py.models.targets import Target
-from amuse_py.plugin import Floats, Ints, read_state
+from amuse_py.plugin import Ints, read_state
 from amuse_py.report.blocks import Cell, Figure, Table, TrackClip, Views
 from amuse_py.report.charts.colours import shade
 from amuse_py.report.charts.grid import Square, colour_key, grid
@@ -16,12 +15,24 @@ from amuse_py.report.charts.picture import data_url
 from amuse_py.report.charts.plot import plot
 from amuse_py.report.charts.scales import linear
 from amuse_py.report.charts.svg import Drawing
+from amuse_py.results.reader import Results
 from amuse_py.results.validation_view import Combination, ValidationView, only
-from amuse_py.results.words import decimal, first, given, listed
+from amuse_py.results.words import count, first, given, listed
 
 MAX_CLASSES, MAX_PANELS = 30, 24
 MAX_VIEWS, MAX_SQUARES = 16, 3000
 MAX_TRACKS, MAX_POINTS = 1000, 5000
+HEADINGS = {
+    "class": "target",
+    "truth": "true",
+    "predicted": "predicted",
+    "score_of_truth": "score for the true label",
+    "configurations_wrong": "configurations wrong (of {:,})",
+    "error_in_sd": "error in standard deviations",
+}
+
+Sounds = Mapping[tuple[str, float], Ints]
+"""An MP3 for the name and the start of a track."""
 
 
 def confusion(view: ValidationView) -> Views | None:
@@ -41,10 +52,11 @@ def _matrices(view: ValidationView, combination: Combination) -> Figure:
     targets = combination.targets
     classes = max(len(target.classes) for target in targets)
     repeated = max(combination.summary["predictions"]) > combination.tracks
+    repeated = repeated or len(combination.variants) > 1
     return Figure(
         "-".join([view.id, "confusion", *combination.labels.values()]),
         "Confusion matrices" if targets[1:] else "Confusion matrix",
-        ("Predictions, over all copies and repeats." if repeated else "Numbers of tracks.")
+        ("Predictions, over all copies, repeats and seeds." if repeated else "Numbers of tracks.")
         + given(combination.labels)
         + first(min(classes, MAX_CLASSES), classes, "classes, the most confused,")
         + first(len(targets[:MAX_PANELS]), len(targets), "categories"),
@@ -85,7 +97,7 @@ def against_truth(view: ValidationView) -> Figure | None:
     panels, drawn, total = [], 0, 0
     for target, rows in graded[:MAX_PANELS]:
         names = ("membership", "score_1") if target.classes else ("truth", "predicted")
-        pairs = np.column_stack([table[name][rows].to_numpy() for name in names])
+        pairs = np.column_stack([table[name][rows].cast("double").to_numpy() for name in names])
         pairs = pairs[np.isfinite(pairs).all(axis=1)]
         cloud = pairs[:: len(pairs) * len(graded[:MAX_PANELS]) // MAX_POINTS + 1].tolist()
         drawn, total = drawn + len(cloud), total + len(pairs)
@@ -95,112 +107,48 @@ def against_truth(view: ValidationView) -> Figure | None:
     return Figure(
         f"{view.id}-against-truth",
         "Predicted against true values",
-        f"Each dot is a prediction, and those on the dashed line are exact.{given(best.labels)}"
+        "Each dot is a prediction, and those on the dashed line are exact."
+        + given(best.summary["axes"])
         + first(len(panels), len(graded), "targets")
         + first(drawn, total, "dots"),
         panels,
     )
 
 
-class _Scored:
-    """A validation's table of predictions, with a number for each track."""
-
-    def __init__(self, table: ArrowTable) -> None:
-        self.table = table
-        names = table["path" if "path" in table.column_names else "row"]
-        self.track = names.combine_chunks().dictionary_encode().indices.to_numpy()
-        for time in {"start", "end"}.intersection(table.column_names):
-            _, codes = np.unique(table[time].to_numpy(), return_inverse=True)
-            self.track = np.unique(self.track * (codes.max() + 1) + codes, return_inverse=True)[1]
-        self.count = int(self.track.max()) + 1
-
-    def errors(self, target: Target, rows: slice) -> Floats:
-        """1 for a wrong class. For a number, the distance in standard deviations of the truth."""
-        truth, predicted = self.table["truth"][rows], self.table["predicted"][rows]
-        if target.classes:
-            return pc.not_equal(truth, predicted).to_numpy().astype(float)
-        truth, predicted = (column.cast("double").to_numpy() for column in (truth, predicted))
-        return np.nan_to_num(np.abs(predicted - truth) / (truth.std() or 1))
-
-    def true_scores(self, target: Target, rows: slice) -> Floats:
-        scores = np.array([self.table[f"score_{c}"][rows].to_numpy() for c in target.classes])
-        truth = pc.index_in(self.table["truth"][rows], texts(target.classes)).to_numpy()
-        return scores[truth, np.arange(scores.shape[1])]
-
-    def mean(self, combination: Combination, of: Callable[[Target, slice], Floats]) -> Floats:
-        """Each track's mean over the targets."""
-        tracks = np.concatenate([self.track[rows] for rows in combination.predictions])
-        values = np.concatenate(list(map(of, combination.targets, combination.predictions)))
-        totals = np.bincount(tracks, minlength=self.count)
-        return np.bincount(tracks, values, self.count) / np.maximum(1, totals)
-
-    def worst_rows(self, combination: Combination, tracks: Ints) -> list[list[tuple[Target, Row]]]:
-        """For each track, its worst prediction of each target."""
-        found: dict[int, list[tuple[Target, Row]]] = {track: [] for track in tracks.tolist()}
-        kept = {"path", "row", "start", "end", "truth", "predicted"}
-        table = self.table.select([name for name in self.table.column_names if name in kept])
-        for target, rows in zip(combination.targets, combination.predictions, strict=True):
-            order = rows.start + np.argsort(-self.errors(target, rows), kind="stable")
-            order = order[np.isin(self.track[order], tracks)]
-            own, firsts = np.unique(self.track[order], return_index=True)
-            for track, row in zip(own.tolist(), table.take(order[firsts]).to_pylist(), strict=True):
-                found[track].append((target, row))
-        return list(found.values())
+def sounds(results: Results, preview: str | None) -> Mapping[int, Sounds]:
+    """For the number of each data set, the MP3 of each of its worst tracks."""
+    found: dict[int, dict[tuple[str, float], Ints]] = defaultdict(dict)
+    for clip in read_state(results.output / preview)["tracks"] if preview else ():
+        found[clip["dataset"]][clip["track"], clip["segment"]] = clip["mp3"][0]
+    return found
 
 
-def hardest(view: ValidationView, preview: str | None) -> Table | None:
-    best, scored = view.best, _Scored(view.results[f"{view.id}/predictions"])
-    errors, numeric = scored.mean(best, scored.errors), not best.targets[0].classes
-    rivals = [r for r in view.ranking if r.summary["test_tracks"] == best.summary["test_tracks"]]
-    columns: dict[str, Any] = {"error in standard deviations": errors}
-    keys = [-errors]
-    if not numeric:
-        belief = scored.mean(best, scored.true_scores)
-        failing = np.sum([scored.mean(rival, scored.errors) > 0 for rival in rivals], axis=0)
-        columns, keys = {"score for the true label": belief}, [belief, -failing, -errors]
-        if rivals[1:]:
-            columns[f"configurations wrong (of {len(rivals):,})"] = failing
-    order = np.lexsort(keys)
-    if not len(order := order[errors[order] > 0]):
+def hardest(view: ValidationView, clips: Sounds) -> Table | None:
+    best, rows = view.best, view.rows_of_best("mistakes")
+    if not rows:
         return None
-    clips = read_state(view.results.output / preview)["tracks"] if preview else ()
-    sounds = {(clip["track"], clip["segment"]): clip["mp3"][0] for clip in clips}
-    shown = order[:MAX_TRACKS]
-    rows = [
-        [_name(own[0][1], sounds), _labels(own, "truth"), _labels(own, "predicted")]
-        + [column[track].item() for column in columns.values()]
-        for track, own in zip(shown, scored.worst_rows(best, shown), strict=True)
-    ]
-    wrong = f"{len(order):,} of the {best.tracks:,} tracks have a wrong prediction. " * (
-        not numeric
-    )
+    shown, is_number = rows[:MAX_TRACKS], not best.targets[0].classes
+    columns = {name: word for name, word in HEADINGS.items() if rows[0].get(name) is not None}
+    title, caption = "The tracks with the largest errors", "The first ones may have a wrong label."
+    if is_number:  # Beside classes, the table holds numbers as text.
+        shown = [row | {name: float(row[name]) for name in ("truth", "predicted")} for row in shown]
+    else:
+        title = "Misclassified tracks, worst first"
+        caption = f"{len(rows):,} of the {best.tracks:,} tracks have a wrong prediction. {caption}"
+    if clips:
+        caption += f" ▶ plays the middle of the first {count(len(clips), 'track')}."
     return Table(
         f"{view.id}-hardest",
-        "The tracks with the largest errors" if numeric else "Misclassified tracks, worst first",
-        f"{wrong}The first ones may have a wrong label."
-        + " ▶ plays the middle of the original." * any(type(row[0]) is TrackClip for row in rows)
-        + given(best.labels)
-        + first(len(shown), len(order), "tracks"),
-        ["track", "true", "predicted", *columns],
-        rows,
+        title,
+        caption + given(best.summary["axes"]) + first(len(shown), len(rows), "tracks"),
+        ["track", *(word.format(len(view.ranking)) for word in columns.values())],
+        [[_name(row, clips), *(row[name] for name in columns)] for row in shown],
     )
 
 
-def _name(row: Row, sounds: Mapping[tuple[str, float], Ints]) -> Cell:
+def _name(row: Row, clips: Sounds) -> Cell:
     name, start = row.get("path") or row["row"], row.get("start") or 0
-    sound = sounds.get((name, start))
-    name += f" from {start:g} s" * bool(start or row.get("end"))
+    sound = clips.get((name, start))
+    if start or row.get("end"):
+        name += f" from {start:g} s"
     return name if sound is None else TrackClip(name, data_url("audio/mpeg", sound.tobytes()))
-
-
-def _labels(predictions: Sequence[tuple[Target, Row]], column: str) -> str:
-    labels = []
-    for target, row in predictions:
-        label = row[column]
-        if not target.classes:
-            label = decimal(float(label) if label not in (None, "") else None)
-        if target.category and target.is_yes_or_no:
-            labels += [target.category] * (label == target.classes[1])
-        else:
-            labels.append(f"{target.category} = {label}" if target.category else label)
-    return ", ".join(labels) or "(none)"

@@ -10,8 +10,7 @@ from amuse_py.results.words import first
 
 
 def players(step: Row, results: Results) -> Players:
-    preview = read_state(results.output / step["preview"])
-    preview |= preview["tracks"][0]
+    preview = read_state(results.output / step["preview"])["tracks"][0]
     return Players(
         f"{preview['what']} of one track",
         f"{preview['seconds']:.1f} s of {preview['track']}, from {preview['start']:.1f} s. "

@@ -1,5 +1,7 @@
 """The scores of a validation: ranked, by class, across conditions, and in full."""
 
+from collections.abc import Sequence
+
 from amuse_py.report.blocks import Figure, Table
 from amuse_py.report.charts.colours import BLUE, GREY, shade
 from amuse_py.report.charts.dots import Dot, dots
@@ -13,7 +15,7 @@ INTERVALS = "95 % intervals"
 
 
 def ranking(view: ValidationView) -> Figure | None:
-    if len(view.ranking) < 2:
+    if len(view.ranking) < 2 or view.settings == list(view.baselines):  # A summary shows those.
         return None
     shown = view.ranking[:MAX_DOTS]
     rows = []
@@ -38,10 +40,11 @@ def by_class(view: ValidationView) -> Figure | None:
     scores.sort(key=lambda pair: (pair[1].value is not None, sign * (pair[1].value or 0)))
     shown = scores[: 2 * MAX_DOTS]
     rows = [Dot([name], decimal(score.value), *score) for name, score in shown[::-1]]
+    intervals = f"Lines are {INTERVALS}." if any(row.low is not None for row in rows) else ""
     return Figure(
         f"{view.id}-classes",
         f"{sentence(spoken(measure.label))} of each {view.unit}",
-        f"Lines are {INTERVALS}.{given(best.labels)}"
+        (intervals + given(best.labels)).strip()
         + first(len(shown), len(scores), "scores, the worst,"),
         [dots([view.unit], rows, direction(*measure))],
     )
@@ -79,7 +82,7 @@ def across_conditions(view: ValidationView) -> Figure | None:
     return Figure(
         f"{view.id}-conditions",
         f"{sentence(spoken(view.measure.label))} by {axis}",
-        "Darker is better."
+        f"Darker is better.{given(view.dataset)}"
         + first(len(rows), len(lines), "rows")
         + first(len(columns), len(labels), "columns"),
         [grid(others, rows, axis, columns, squares)],
@@ -87,32 +90,37 @@ def across_conditions(view: ValidationView) -> Figure | None:
     )
 
 
-def overall_table(view: ValidationView) -> Table:
-    ranked = set(view.ranking)
+def overall_table(views: Sequence[ValidationView]) -> Table:
     combinations = [
-        *view.ranking,
-        *(combination for combination in view.combinations if combination not in ranked),
+        combination
+        for view in views
+        for combination in dict.fromkeys([*view.ranking, *view.combinations])
     ]
+    axes = list(dict.fromkeys(axis for view in views for axis in (*view.dataset, *view.axes)))
+    measures = list(dict.fromkeys(measure for view in views for measure in view.measures))
     # Measures that cover the same classes or categories share the column that says so.
     extents: dict[tuple[str, ...], list[str]] = {}
-    for measure in view.measures:
+    for measure in measures:
         if any(e.states_extent(measure) for e in combinations):
             extents.setdefault(tuple(e.extent(measure) for e in combinations), []).append(measure)
+    units = views[0].units
     headings = [
-        view.units + f" in {spoken(', '.join(own))}" * (own != view.measures)
-        for own in extents.values()
+        units if sharing == measures else f"{units} in {spoken(', '.join(sharing))}"
+        for sharing in extents.values()
     ]
+    seeds = len(views[0].best.variants)
+    over = f"all test tracks and {seeds:,} seeds" if seeds > 1 else "all test tracks"
     return Table(
-        f"{view.id}-scores",
-        "Scores of every combination" if view.axes else "Overall scores",
-        f"Over all test tracks, with {INTERVALS}.",
-        [*view.axes, *map(spoken, view.measures), "tracks", *headings],
+        f"{views[0].id}-scores",
+        "Scores of every combination" if axes else "Overall scores",
+        f"Over {over}, with {INTERVALS}.",
+        [*axes, *map(spoken, measures), "tracks", *headings],
         [
-            [*e.on(view.axes), *map(e.score, view.measures), e.tracks, *own]
-            for e, *own in zip(combinations, *extents, strict=True)
+            [*e.on(axes), *map(e.score, measures), e.tracks, *covered]
+            for e, *covered in zip(combinations, *extents, strict=True)
         ],
-        combinations.index(view.best) if view.axes else None,
-        len(view.axes),
+        combinations.index(views[0].best) if axes and len(views) == 1 else None,
+        len(axes),
     )
 
 

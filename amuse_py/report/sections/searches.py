@@ -1,19 +1,21 @@
 """What an optimization tried, and what it chose."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from amuse_py.data.export import Row
 from amuse_py.plugin import AxisValues, Estimate
-from amuse_py.report.blocks import Figure, Headline, ReportContent, Table, Views
+from amuse_py.report.blocks import Cell, Figure, ReportContent, Table, Views
 from amuse_py.report.charts.colours import BLUE, GREY
 from amuse_py.report.charts.dots import Dot, dots
 from amuse_py.report.charts.plot import Point, Series, plot
 from amuse_py.report.charts.scales import linear
 from amuse_py.report.charts.svg import Drawing
 from amuse_py.report.sections.scores import MAX_DOTS
+from amuse_py.report.sections.tables import table_head
 from amuse_py.results.reader import Results
 from amuse_py.results.validation_view import Score
-from amuse_py.results.words import count, decimal, direction, first, given, listed, spoken
+from amuse_py.results.words import decimal, direction, first, given, listed, setting, spoken
 
 MAX_VIEWS, MAX_POINTS = 8, 1500
 FLATTERING = "These scores guided the search, so they flatter; a validation of the step is fair."
@@ -34,49 +36,38 @@ def add_front(content: ReportContent, step: Row, results: Results) -> None:
         ]
         if tried:
             figures[listed(labels)] = _figure(step["id"], labels, objectives, tried)
-        if step["variants"] == 1:
-            content.headlines += (_headline(objectives, r, len(rows)) for r in tried if r["chosen"])
     content.lead(Views(figures, step["variants"]) if figures else None)
-    names = [name for name in table.column_names if name != "on_front"]
-    best = [row for row in rows if row["on_front"]]
-    content.add(
-        "Optimization",
-        Table(
-            f"{step['id']}-front",
-            "The candidates that no other beats",
-            FLATTERING,
-            names,
-            [[row[n] if n != "chosen" else "yes" * row[n] for n in names] for row in best],
-            next(number for number, row in enumerate(best) if row["chosen"]),
-        ),
-    )
+    front = [row for row in rows if row["on_front"]]
+    chosen = next(number for number, row in enumerate(front) if row["chosen"])
+    name, title = f"{step['id']}-front", "The candidates that no other beats"
+    content.add("Optimization", Table(name, title, FLATTERING, *_in_words(front), chosen))
 
 
-def choices(step: str, results: Results) -> Table | None:
-    """Of a validation whose model searches anew in each fold."""
-    if (table := results.tables.get(f"{step}/choices")) is None:
-        return None
-    rows = [list(row.values()) for row in table.to_pylist()]
-    caption = "With the inner scores that guided it."
-    return Table(
-        f"{step}-choices", "What the search chose in each fold", caption, table.column_names, rows
-    )
+def of_validation(step: str, results: Results) -> Iterator[Table | None]:
+    """The tables of a validation whose model searches anew in each fold."""
+    caption = "The `baseline` is the same model without the search, on the same folds."
+    yield table_head(step, "gain", caption, results, "What the search gained")
+    if table := results.tables.get(f"{step}/choices"):
+        title, caption = "What the search chose in each fold", "With the scores that guided it."
+        yield Table(f"{step}-choices", title, caption, *_in_words(table.to_pylist()))
+
+
+def _in_words(rows: Sequence[Row]) -> tuple[list[str], list[list[Cell]]]:
+    """The headings and the cells of a table of candidates."""
+    names = [name for name in rows[0] if name != "on_front"]
+
+    def cell(name: str, value: Any) -> Cell:
+        if name == "chosen":
+            return "yes" if value else ""
+        is_json = value and (name.startswith(SETTING) or name == "columns")
+        return setting(name, value)[1] if is_json else value
+
+    headings = [setting(n, "")[0] if n.startswith(SETTING) else spoken(n) for n in names]
+    return headings, [[cell(name, row[name]) for name in names] for row in rows]
 
 
 def _settings(row: Row) -> dict[str, str]:
-    return {k.removeprefix(SETTING): v for k, v in row.items() if k.startswith(SETTING) and v}
-
-
-def _headline(objectives: Sequence[Score], chosen: Row, tried: int) -> Headline:
-    leading, *others = objectives
-    labels = {other.label: f"{chosen[other.label]:.4g}" for other in others} | _settings(chosen)
-    return Headline(
-        f"Chosen from {count(tried, 'candidate')}",
-        Estimate(chosen[leading.label]),
-        f"inner {spoken(leading.label)}",
-        labels,
-        [FLATTERING],
-    )
+    return dict(setting(key, cell) for key, cell in row.items() if key.startswith(SETTING) and cell)
 
 
 def _figure(

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from amuse_py.data.export import Row
 from amuse_py.plugin import Estimate
-from amuse_py.report.blocks import Figure, Headline, ReportContent, Table, Views
+from amuse_py.report.blocks import Figure, ReportContent, Table, Views
 from amuse_py.report.charts.colours import BLUE, GREY
 from amuse_py.report.charts.dots import Dot, dots
 from amuse_py.report.charts.scales import linear
 from amuse_py.results.reader import Results
-from amuse_py.results.words import count, decimal, first
+from amuse_py.results.words import decimal, first
 
 MAX_DOTS = 24
 
@@ -29,9 +29,6 @@ def add_stems(content: ReportContent, step: Row, results: Results) -> None:
     names = [*axes, "estimate", "class", "measure"]
     rows = list({(*map(row.get, names), Estimate.of(row)): row for row in rows}.values())
     measures = list(dict.fromkeys(row["measure"] for row in rows))
-    ours = [r for r in rows if r["measure"] == measures[0] and r["estimate"] not in oracles]
-    for stem in dict.fromkeys(row["class"] for row in ours):
-        content.headlines.append(_headline(_ranked(ours, stem), axes))
     figures = {
         measure: _figure(step["id"], [r for r in rows if r["measure"] == measure], axes, oracles)
         for measure in measures
@@ -54,19 +51,6 @@ def add_stems(content: ReportContent, step: Row, results: Results) -> None:
 def _ranked(rows: Sequence[Row], stem: str) -> list[Row]:
     own = (row for row in rows if row["class"] == stem)
     return sorted(own, key=lambda row: (row["value"] is None, -(row["value"] or 0)))
-
-
-def _headline(ranked: Sequence[Row], axes: Sequence[str]) -> Headline:
-    best = ranked[0]
-    title = f"Best of {len(ranked):,}" if ranked[1:] else "Score"
-    unscored = f"; {best['unscored']:,} more had no score" if best["unscored"] else ""
-    return Headline(
-        f"{title} for {best['class']}",
-        Estimate.of(best),
-        best["measure"],
-        {"separator": best["estimate"], **{axis: best[axis] for axis in axes if best[axis]}},
-        [f"The median over {count(best['n'], 'track')}{unscored}."],
-    )
 
 
 def _figure(step: str, rows: Sequence[Row], axes: Sequence[str], oracles: set[str]) -> Figure:

@@ -26,4 +26,5 @@ def table_head(
         f"{caption.replace('`', '')} The whole table is {file}.",
         head.column_names,
         [list(row.values()) for row in rows],
+        source=file,
     )

@@ -1,0 +1,243 @@
+"""A comparison's answers: the best label, the changes from the baseline, and the gate."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
+
+from amuse_py.data.export import Row
+from amuse_py.evaluation.contenders import WHOLE
+from amuse_py.evaluation.summary import LEAST_DATASETS, MEAN_RANK, Standing
+from amuse_py.plugin import Answer, Estimate
+from amuse_py.results.comparison_view import ComparisonView, significant
+from amuse_py.results.words import (
+    MARKS,
+    MARKS_MEANING,
+    count,
+    decimal,
+    direction,
+    joined,
+    named,
+    p_equals,
+    spoken,
+    table_start,
+)
+
+Contests = Mapping[str, Sequence[Row]]
+"""The summary's rows under each data set or configuration, by its name."""
+MAX_COLUMNS = 5
+
+
+def comparison_answers(view: ComparisonView) -> Iterator[Answer]:
+    if view.require:
+        yield _gate(view)
+    if view.ranks_methods and view.axis != WHOLE and (contests := _undegraded(view)):
+        yield _best(view, contests)
+    yield _changes(view)
+
+
+def _gate(view: ComparisonView) -> Answer:
+    demand = "significantly better" if view.require == "better" else "not significantly worse"
+    if not view.unmet:
+        text = f"The requirement holds: every result is {demand} than {view.against}."
+        return Answer(text, labels=view.labels, remarks=list(filter(None, [view.powerless])))
+    failure = "not significantly better" if view.require == "better" else "significantly worse"
+    if any(row["difference"] is None for row in view.unmet):
+        failure = f"without a score, or {failure}"
+    names = joined([", ".join(filter(None, view.place(row))) for row in view.unmet], "; ")
+    text = f"The requirement {view.require} fails. {failure.capitalize()} than {view.against}"
+    text += f": {names}."
+    return Answer(text, labels=view.labels, warning=True)
+
+
+def _undegraded(view: ComparisonView) -> Contests:
+    """The contests on the plainest audio in which at least two labels have a score."""
+    plain, contests = view.about["undegraded"], {}
+    shown = [
+        axis for axis in (*view.datasets, *view.conditions) if axis not in view.about["degrading"]
+    ]
+    for rows in view.contests().values():
+        is_plain = all(rows[0][axis] == plain.get(axis) for axis in view.about["degrading"])
+        if is_plain and len(ranked := [row for row in rows if row["rank"]]) > 1:
+            name = ", ".join(filter(None, (rows[0][axis] for axis in shown)))
+            contests[name] = sorted(ranked, key=lambda row: row["rank"])
+    return contests
+
+
+def _mean_ranks(axis: str, contests: Contests) -> dict[str, float]:
+    """The mean rank of each label that is in every contest, the best first. Ties share theirs."""
+    ranks: dict[str, list[float]] = defaultdict(list)
+    for rows in contests.values():
+        for row in rows:
+            ties = sum(other["rank"] == row["rank"] for other in rows)
+            ranks[row[axis]].append(row["rank"] + (ties - 1) / 2)
+    most = max(map(len, ranks.values()))
+    means = {label: fmean(found) for label, found in ranks.items() if len(found) == most}
+    return dict(sorted(means.items(), key=lambda pair: pair[1]))
+
+
+def _best(view: ComparisonView, contests: Contests) -> Answer:
+    means = _mean_ranks(view.axis, contests)
+    leaders = [label for label, mean in means.items() if mean == min(means.values())]
+    place = "share the first place" if leaders[1:] else "is the best"
+    text = f"{named(view.axis, joined(leaders))} {place}"
+    text += f" of {len({row[view.axis] for rows in contests.values() for row in rows}):,}"
+    remarks = [MARKS_MEANING]
+    if len(contests) == 1:
+        (rows,) = contests.values()
+        close = [row[view.axis] for row in rows[1:] if row["standing"] != Standing.WORSE]
+        lead = (
+            f", but its lead over {joined(close)} may be chance"
+            if close
+            else ", and its lead is real"
+        )
+        text += "." if leaders[1:] else f"{lead}."
+    else:
+        text += f", by mean rank over {len(contests):,} {_noun(view)}."
+        text += "" if leaders[1:] else _lead(view, leaders[0], contests)
+        remarks += _across(view, leaders[0])
+    if view.about["seeds"] > 1:
+        remarks[0] += f" Scores are means of {view.about['seeds']:,} seeds."
+    remarks += _degraded(view)
+    labels = {**view.labels, **view.about["undegraded"]}
+    return Answer(text, labels=labels, remarks=remarks, table=_table(view, contests, means))
+
+
+def _noun(view: ComparisonView) -> str:
+    settings = [axis for axis in view.conditions if axis not in view.about["degrading"]]
+    if not settings:
+        return "data sets"
+    return f"combinations of {joined([*view.datasets, *settings])}"
+
+
+def _lead(view: ComparisonView, leader: str, contests: Contests) -> str:
+    """Where the leader is clearly ahead of all others, and where it is clearly behind."""
+    ahead, behind = [], []
+    for name, rows in contests.items():
+        close = [row[view.axis] for row in rows if row["standing"] != Standing.WORSE]
+        if close == [leader]:
+            ahead.append(name)
+        elif leader not in close:
+            behind.append(name)
+    others = [name for name in contests if name not in (*ahead, *behind)]
+    if not others and not behind:
+        return " Its lead is real on each."
+    text = f" Its lead is real on {joined(ahead)}." if ahead else ""
+    if others:
+        where = f"On {joined(others)}" if ahead or behind else "On each"
+        text += f" {where}, it cannot be told from another."
+    return text + (f" On {joined(behind)}, it is clearly beaten." if behind else "")
+
+
+def _across(view: ComparisonView, leader: str) -> Iterator[str]:
+    """The result of the test across data sets, where there is one for the undegraded audio."""
+    plain = view.about["undegraded"].items()
+    tests = [test for test in view.across if all(test[axis] == label for axis, label in plain)]
+    if tests and all(test["n_datasets"] < LEAST_DATASETS for test in tests):
+        yield (
+            f"{tests[0]['n_datasets']:,} data sets are too few to test whether this holds on "
+            f"others; that takes {LEAST_DATASETS}."
+        )
+    elif len(tests) == 1:
+        rows = (row for row in view.summary if row["measure"] == MEAN_RANK)
+        rows = (row for row in rows if all(row[axis] == label for axis, label in plain))
+        worse = [row[view.axis] for row in rows if row["standing"] == Standing.WORSE]
+        found = f"{leader} clearly beats {joined(worse)}" if worse else "no lead is clear"
+        test = f"{tests[0]['test'].capitalize()} test, p {p_equals(tests[0]['p_holm'])}"
+        if critical := tests[0]["critical_difference"]:
+            test += f"; Nemenyi's critical difference {critical:.2f}"
+        yield f"Across data sets, {found} ({test})."
+
+
+def _degraded(view: ComparisonView) -> Iterator[str]:
+    """The label with the best mean rank under each degradation."""
+    axes, plain = view.about["degrading"], view.about["undegraded"]
+    degraded: dict[str, dict[str, Sequence[Row]]] = defaultdict(dict)
+    for place, rows in view.contests().items():
+        is_plain = all(rows[0][axis] == plain.get(axis) for axis in axes)
+        if not is_plain and (ranked := [row for row in rows if row["rank"]]):
+            degraded[", ".join(filter(None, map(rows[0].get, axes)))][str(place)] = ranked
+    firsts: dict[str, list[str]] = defaultdict(list)
+    for name, contests in degraded.items():
+        means = _mean_ranks(view.axis, contests)
+        firsts[joined([m for m in means if means[m] == min(means.values())])].append(name)
+    if firsts:
+        found = "; ".join(f"{label} with {joined(names)}" for label, names in firsts.items())
+        yield f"First on degraded audio: {found}."
+
+
+def _table(
+    view: ComparisonView, contests: Contests, means: Mapping[str, float]
+) -> list[Sequence[str]]:
+    """The labels by contests, the best first. Many contests leave only the mean ranks."""
+    shown = contests if len(contests) <= MAX_COLUMNS else {}
+    columns = [{row[view.axis]: row for row in rows} for rows in shown.values()]
+    measures = [rows[0]["measure"] for rows in shown.values()]
+    if len(contests) == 1:
+        headings = [[view.axis, direction(measures[0], view.lower_is_better[measures[0]])]]
+    else:
+        arrows = (f"{spoken(m)} {'↓' if view.lower_is_better[m] else '↑'}" for m in measures)
+        headings = [[view.axis, *shown, "mean rank"], ["", *arrows, ""]][: 2 if shown else 1]
+    rows = []
+    for label in dict.fromkeys([*means, *(label for column in columns for label in column)]):
+        cells = [_marked(column.get(label), len(contests) == 1) for column in columns]
+        rank = [f"{means[label]:.2f}" if label in means else ""] if len(contests) > 1 else []
+        rows.append([label, *cells, *rank])
+    return [*headings, *table_start(rows, "summary.csv")]
+
+
+def _marked(row: Row | None, with_interval: bool) -> str:
+    if row is None:
+        return decimal(None)
+    value, low, high = Estimate.of(row)
+    interval = f" ({decimal(low)} to {decimal(high)})" if with_interval and low is not None else ""
+    return f"{decimal(value)}{interval} {MARKS.get(row['standing'], '')}".strip()
+
+
+def _changes(view: ComparisonView) -> Answer:
+    """Models that saw the test tracks count only where there are no others."""
+    rows = [row for row in view.rows if row["difference"] is not None]
+    by_label: dict[str, list[Row]] = defaultdict(list)
+    for row in [row for row in rows if row.get("learning") != "transductive"] or rows:
+        by_label[row[view.axis]].append(row)
+    labels = list(by_label)
+    if len(view.lower_is_better) == 1:
+        labels.sort(key=lambda label: -abs(fmean(map(view.gain, by_label[label]))))
+    table = [[label, _verdict(view, by_label[label])] for label in labels]
+    remarks = [view.powerless] if view.powerless else []
+    if view.powerless and view.about["over"] == "categories":
+        found, tests = len(view.singles), count(len(view.parts), "test")
+        remarks.append(f"Category by category, {found:,} of {tests} are significant.")
+    if len(by_label) < len(rows):
+        remarks.append(f"Counts and averages are over every {joined(view.others)}.")
+    return Answer(
+        f"{view.measure} against {view.against}",
+        labels=view.labels,
+        remarks=remarks,
+        table=[[view.axis, "change"], *table_start(table, "comparison.csv")],
+    )
+
+
+def _verdict(view: ComparisonView, rows: Sequence[Row]) -> str:
+    """Only what is significant after Holm's correction is called better or worse."""
+    clear = [view.gain(row) for row in rows if significant(row, "p_holm")]
+    counts = {"worse": sum(gain < 0 for gain in clear), "better": sum(gain > 0 for gain in clear)}
+    if len(rows) == 1:
+        verdicts = [word for word, number in counts.items() if number]
+        p = "Holm's p" if view.rows[1:] else "p"
+        details = [
+            decimal(rows[0]["difference"], signed=True),
+            f"{p} {p_equals(rows[0]['p_holm'])}",
+        ]
+    else:
+        verdicts = [f"{word} in {n:,} of {len(rows):,}" for word, n in counts.items() if n]
+        details = []
+        for measure in view.lower_is_better:
+            if found := [row["difference"] for row in rows if row["measure"] == measure]:
+                name = f"{spoken(measure)} " if len(view.lower_is_better) > 1 else ""
+                details.append(
+                    f"{name}{decimal(fmean(found), signed=True)} on average over {len(found):,}"
+                )
+    if extents := " or ".join(dict.fromkeys(filter(None, map(view.extent, rows)))):
+        details.append(f"over {extents} classes")
+    otherwise = "too few results to tell" if view.powerless else "no clear difference"
+    return f"{' and '.join(verdicts) or otherwise} ({', '.join(details)})"
