@@ -1,4 +1,4 @@
-"""Feeds damaged files to our own parsers: `python -m scripts.fuzz [SECONDS]`.
+"""Feeds damaged files to our own parsers: `python -m scripts.fuzz [SECONDS [.SUFFIX ...]]`.
 
 Any outcome but a value or an `AmuseError` is a fault. Its input is saved in the current folder.
 """
@@ -9,6 +9,7 @@ import io
 import json
 import random
 import resource
+import struct
 import sys
 import tempfile
 import time
@@ -21,10 +22,11 @@ import numpy as np
 import openpyxl
 
 from amuse_py.authoring.templates import templates
-from amuse_py.data.dataset import from_table
-from amuse_py.data.regions import read_regions
+from amuse_py.data.dataset import from_folder, from_table
 from amuse_py.data.layout.options import Layout
-from amuse_py.data.playlists import from_playlists, with_playlists
+from amuse_py.data.playlists import from_playlists, read_playlists, with_playlists
+from amuse_py.data.regions import read_regions
+from amuse_py.data.tags import read_tags
 from amuse_py.data.vectors import from_vectors
 from amuse_py.models.model import read_model
 from amuse_py.plugin import AmuseError, LocatedError, Registry
@@ -59,6 +61,27 @@ RECORDS = (
 LABELS = b"0.0\t1,5\ta b\n\\\t1\t2\n1.5\t4e0\tc\n"
 JAMS = b'{"annotations": [{"namespace": "a", "data": [{"time": 0, "duration": 1, "value": "x"}]}]}'
 M3U = b"#EXTM3U\r\n#EXTINF:1,a\r\n..\\a b.mp3\r\nfile:///C:/x%20y.flac\r\n~/z.ogg\r\n"
+REGIONS = [
+    LABELS,
+    LABELS.replace(b"\t", b" "),
+    b"Title\nlabel;start_ms;duration\n;;\na b;0:01,5;2\nc;4;1\n",
+    b"0.5,1,1.5,verse\n2.0,1,1.5,chorus\n",
+    b"0 15000000 a -2.5\n15000000 40000000 b -3\n",
+    b"time,a,b\n0,0.8,0.1\n0.5,0.9,0.2\n1,0.9,0.7\n",
+]
+XML_LISTS = [
+    b"""<?xml version="1.0" encoding="windows-1251"?><playlist xmlns="x"><trackList><track>
+<location>a%20b.mp3</location><creator>\xc0</creator></track></trackList></playlist>""",
+    b'<?wpl version="1.0"?><smil><body><seq><media src="..\\a.mp3"/></seq></body></smil>',
+    b"""<plist><dict><key>Tracks</key><dict><key>1</key><dict><key>Location</key>
+<string>file://localhost/X:/a.mp3</string><key>Loved</key><true/></dict></dict><key>Playlists</key>
+<array><dict><key>Name</key><string>b</string><key>Playlist Items</key><array><dict>
+<key>Track ID</key><integer>1</integer></dict></array></dict></array></dict></plist>""",
+    b"""<DJ_PLAYLISTS><COLLECTION><TRACK TrackID="1" Year="0" Location="file:///a.mp3"/>
+</COLLECTION><PLAYLISTS><NODE Name="b"><TRACK Key="1"/></NODE></PLAYLISTS></DJ_PLAYLISTS>""",
+]
+CUE = b"""REM DATE 1999\r\nFILE "a b.wav" WAVE\r\n TRACK 01 AUDIO\r\n  TITLE "\xe9"\r
+  INDEX 01 00:00:00\r\n TRACK 02 AUDIO\r\n  INDEX 00 00:59:00\r\n  INDEX 01 01:02:15\r\n"""
 LAYOUT = b"""{"header": 2, "path": "*/{id:03}{a_x:.1}*.wav", "parse": {"path": "{g}/*{id:d}.wav"},
 "recode": {"g": {"x": ["rock"]}}, "join": {"table": "TABLE", "on": "path", "tag": "a_y"}}"""
 
@@ -104,7 +127,24 @@ def layout(path: Path) -> None:
 
 
 def playlist(path: Path) -> None:
-    with_playlists(from_playlists({"a": path}, {}, "label"), {"a": path}, {})
+    with contextlib.suppress(AmuseError):
+        from_table(path)
+    lists = read_playlists(path, {}, None)
+    with_playlists(from_playlists(lists, "label"), lists)
+
+
+def album(path: Path) -> None:
+    path.with_name("a b.flac").touch()
+    from_folder(path.parent)
+    playlist(path)
+
+
+def tagged_mp3() -> bytes:
+    """A file with an ID3v2, an APEv2 and an ID3v1 tag."""
+    id3 = b"ID3\4\0\0\0\0\0\x11TPE1\0\0\0\7\0\0\3Ana\0Bo"
+    item = b"\4\0\0\0\0\0\0\0Genre\0Jazz"
+    footer = b"APETAGEX" + struct.pack("<IIII8x", 2000, len(item) + 32, 1, 0)
+    return id3 + (b"\xff\xfb\x10\xc4" + bytes(100)) * 3 + item + footer + b"TAG" + bytes(125)
 
 
 def workbook() -> bytes:
@@ -120,7 +160,7 @@ def model(path: Path) -> None:
     loaded.outputs(np.ones((2, len(loaded.columns))))
 
 
-def main(seconds: float = 60) -> int:
+def main(seconds: float = 60, *suffixes: str) -> int:
     # An input that exhausts memory must end as a fault, and not take the machine with it.
     resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))
     tasks = [read_document(path).value for path in templates().values()]
@@ -134,12 +174,16 @@ def main(seconds: float = 60) -> int:
         (".xlsx", [workbook()], mutated_member, table),
         (".xls", [Path("tests/fixtures/labels.xls").read_bytes()], mutated, table),
         (".layout", [LAYOUT], mutated, layout),
-        (".lab", [LABELS, LABELS.replace(b"\t", b" ")], mutated, read_regions),
+        (".lab", REGIONS, mutated, read_regions),
         (".jams", [JAMS], mutated, read_regions),
-        (".m3u", [M3U], mutated, playlist),
+        (".m3u", [M3U, M3U.replace(b"a b", b"\xce\xe1")], mutated, playlist),
+        (".xml", XML_LISTS, mutated, playlist),
+        (".cue", [CUE], mutated, album),
+        (".mp3", [tagged_mp3()], mutated, lambda path: read_tags(str(path))),
         (".amuse", models, mutated, model),
         (".amuse", models, mutated_member, model),
     ]
+    targets = [target for target in targets if target[0] in suffixes or not suffixes]
     faults: set[tuple[str, int | None]] = set()
     rng, count = random.Random(), 0
     with tempfile.TemporaryDirectory() as folder:
@@ -161,4 +205,4 @@ def main(seconds: float = 60) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(float, sys.argv[1:])))
+    sys.exit(main(*map(float, sys.argv[1:2]), *sys.argv[2:]))

@@ -190,13 +190,14 @@ def with_playlists(dataset: Dataset, lists: list[PlaylistFile]) -> Dataset:
     for listed in lists:
         found, strangers, notes = listed.files(find)
         if strangers:
-            notes.append(
-                f"{len(strangers):,} tracks of {listed.path} are not in {table.source}: "
-                + abridge(strangers.values(), 3)
-            )
-        if notes and not found:
-            advice = f'all {notes[-1]}. If they have moved, use "reroot".'
-            raise InvalidInputError(advice if strangers else notes[-1])
+            note = f"{len(strangers):,} tracks of {listed.path} are not in {table.source}: "
+            notes.append(note + abridge(strangers.values(), 3))
+            if not found:
+                raise InvalidInputError(f'all {notes[-1]}. If they have moved, use "reroot".')
+        elif not found:
+            notes.insert(0, f"{listed.path} lists no audio files")
+            if notes[1:] and not lists[1:]:
+                raise InvalidInputError(". ".join(notes))
         for name, tracks in listed.playlists.items():
             if name in table and not listed.is_library:
                 raise InvalidInputError(

@@ -17,7 +17,7 @@ from amuse_py.data.formats.delimited import SAMPLE, Delimited
 from amuse_py.data.formats.spreadsheets import first_table
 from amuse_py.data.formats.text import read_text
 from amuse_py.data.table import Table, seconds
-from amuse_py.data.table_files import SHEETS, TYPED, errors_of_table, read_table
+from amuse_py.data.table_files import SHEETS, TYPED, errors_of_table, read_table, without_footer
 from amuse_py.plugin import Floats, InvalidInputError, abridge, suggest
 
 TIME = re.compile(r"[-−]?(\d+:){0,2}(\d+([.,]\d+|\.)?|\.\d+)([eE][-+]?\d{1,3})?")
@@ -59,7 +59,7 @@ def read_regions(
     header = rows[first - 1][1] if first else []
     lines, body = zip(*rows[first:], strict=True)
     columns = {str(n + 1): list(cells) for n, cells in enumerate(zip_longest(*body, fillvalue=""))}
-    table = Table(str(path), columns, lines)
+    table = without_footer(Table(str(path), columns, lines))
     return _regions(table, header, has_spaces)
 
 
@@ -218,6 +218,8 @@ def _labels(columns: list[list[str]], is_htk: bool) -> list[str]:
 
 
 def _check(place: str, region: Region, advice: str = "") -> None:
+    if math.isnan(region.start):
+        raise InvalidInputError(f"{place}: a region has no start")
     if not (0 <= region.start <= region.end and region.start < math.inf):
         problem = f"{place}: a region cannot run from {region.start:g} s to {region.end:g} s"
         raise InvalidInputError(f"{problem}. {advice}".strip())
@@ -261,4 +263,4 @@ def _jams_label(value: Any) -> str:
     """Some namespaces hold an object, such as a segment's `label` with its `level`."""
     if isinstance(value, dict):
         value = value.get("label", list(value.values()))
-    return text_of(value).strip()
+    return cleaned([text_of(value)])[0]

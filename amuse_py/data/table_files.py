@@ -118,7 +118,7 @@ def _of_records(
         lines: Sequence[int] = range(line, line + len(columns[0]))
     else:
         lines, columns = _by_rows(source, chain(first[below:], filled), headings, runs_on)
-    return _without_footer(replace(_table(source, headings, columns, lines), header_hint=hint))
+    return without_footer(replace(_table(source, headings, columns, lines), header_hint=hint))
 
 
 def _by_rows(
@@ -144,7 +144,7 @@ def _last_named(headings: Sequence[str]) -> int:
     return max(index for index, heading in enumerate(headings) if heading)
 
 
-def _without_footer(table: Table) -> Table:
+def without_footer(table: Table) -> Table:
     """A last row that holds `Total` and numbers is no track."""
     first, *others = table.columns.values()
     last = first[-1] if len(table) > 1 else ""

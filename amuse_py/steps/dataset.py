@@ -23,6 +23,7 @@ from amuse_py.data.dataset import (
     from_listing,
     from_table,
 )
+from amuse_py.data.degrees import degree
 from amuse_py.data.layout.conditions import Cell, Wanted
 from amuse_py.data.layout.options import GivenTables, Layout, Tables
 from amuse_py.data.playlists import (
@@ -36,6 +37,7 @@ from amuse_py.data.table import NoTracksError
 from amuse_py.data.tags import SPELLINGS, with_tags
 from amuse_py.data.vectors import from_vectors
 from amuse_py.jobs.dataset_plan import DatasetPlan, plan_of
+from amuse_py.models.target_inference import commonest_columns
 from amuse_py.pipeline.render import HOST
 from amuse_py.plugin import (
     AxisValues,
@@ -125,6 +127,8 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
     """Whether labels such as `C` and `c` are two classes or one. By default they are refused."""
     where: dict[str, Wanted] = Field(default_factory=dict)
     """Keep the rows with these values in these columns, or `{"not": "live"}`, `{"min": 30}`."""
+    commonest: int | None = Field(None, ge=1)
+    """Keep the tracks that have any of this many commonest tags, which are yes-or-no columns."""
     allow_empty: bool = False
     """Go on if the folder, table or playlist has no tracks, as an inbox may."""
     group: Cell | None = None
@@ -182,6 +186,8 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
             dataset = dataset.labelled_by(self.label_from) if self.label_from else dataset
         with error_at("where"):
             part = dataset.where(self.where) if self.where else dataset
+        with error_at("commonest"):
+            part = _with_common_tags(part, self.commonest) if self.commonest else part
         if dataset.features is not None and self.write in get_args(AudioFormat):
             raise LocatedError(("write",), "ready vectors cannot be written as audio")
         keys = self.model_fields_set & LoadOptions.model_fields.keys()
@@ -294,6 +300,12 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
             if params.write == "m3u":
                 names = [track.name for track in plan.dataset.tracks]
                 run.write_playlists(f"{step.id}/index", {**axes, "path": names}, plan)
+
+
+def _with_common_tags(dataset: Dataset, count: int) -> Dataset:
+    tags = commonest_columns(dataset, list(dataset.metadata.columns), count)
+    members = [dataset.metadata.numbers(tag, degree) >= 0.5 for tag in tags]
+    return dataset.take(np.flatnonzero(np.any(members, axis=0)).tolist())
 
 
 def _is_generated(dataset: Dataset) -> bool:

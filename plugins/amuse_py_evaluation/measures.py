@@ -7,7 +7,7 @@ from abc import abstractmethod
 
 import numpy as np
 
-from amuse_py.plugin import Floats, Measure, Outcome, Plugin, defined_mean
+from amuse_py.plugin import Floats, Mask, Measure, Outcome, Plugin, defined_mean
 
 
 def recall(outcome: Outcome) -> Floats:
@@ -33,6 +33,29 @@ class Accuracy(Measure):
     def overall(self, outcome: Outcome) -> Floats:
         hits, _, misses, _ = outcome.counts
         return hits.sum(axis=1) / (hits + misses).sum(axis=1)
+
+
+class FoldAccuracy(Measure):
+    """The mean of the folds' accuracies, in which a small fold counts as much as a large one."""
+
+    name = "fold_accuracy"
+    needs = ("fold",)
+
+    def per_class(self, outcome: Outcome) -> Floats:
+        classes = np.arange(outcome.classes)
+        right = (outcome.truth[:, None] == classes) == (outcome.predicted[:, None] == classes)
+        return _mean_over_folds(outcome, right)
+
+    def overall(self, outcome: Outcome) -> Floats:
+        return _mean_over_folds(outcome, (outcome.truth == outcome.predicted)[:, None])[:, 0]
+
+
+def _mean_over_folds(outcome: Outcome, right: Mask) -> Floats:
+    outcome.require_classes()
+    folds = np.nan_to_num(outcome.fact("fold"))[:, None]
+    tested = (folds == fold for fold in np.unique(folds))
+    shares = [outcome.total(right * rows) / outcome.total(rows * 1.0) for rows in tested]
+    return defined_mean(np.array(shares), 0)
 
 
 class BalancedError(Measure):
@@ -85,6 +108,17 @@ class F1(Measure):
     def per_class(self, outcome: Outcome) -> Floats:
         hits, false_alarms, misses, _ = outcome.counts
         return 2 * hits / (2 * hits + false_alarms + misses)
+
+
+class TwoSidedF1(Measure):
+    """The mean of the F1 of "yes" and the F1 of "no", by which OpenMIC's tags are scored."""
+
+    name = "two_sided_f1"
+
+    def per_class(self, outcome: Outcome) -> Floats:
+        hits, false_alarms, misses, rejections = outcome.counts
+        right = np.array([hits, rejections])
+        return defined_mean(2 * right / (2 * right + false_alarms + misses), 0)
 
 
 class Specificity(Measure):
@@ -178,10 +212,12 @@ def _finite(values: Floats) -> Floats:
 
 PLUGINS: list[type[Plugin]] = [
     Accuracy,
+    FoldAccuracy,
     BalancedError,
     Precision,
     Recall,
     F1,
+    TwoSidedF1,
     Specificity,
     Youden,
     GeometricMean,

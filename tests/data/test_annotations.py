@@ -48,6 +48,7 @@ def segments(dataset):
         ("txt", "0\t1.5\t0.9\tA:min\n1.5\t4\t0.8\tfast part\n"),
         ("txt", "0\t1.5\tA:min\t0.9\n1.5\t4\tfast part\t1\n"),
         ("csv", "label,start,end\nA:min,0,1.5\nfast part,1.5,4\n"),
+        ("csv", "label,start,end\nA:min,0,1.5\nfast part,1.5,4\nTotal,1.5,5.5\n"),
         ("csv", "A:min,0,1.5\nfast part,1.5,4\n"),
         ("csv", "Take 2;;\n;;\nEnd;Name;Start\n0:01,5;A:min;0:00\n;;\n0:04.000;fast part;0:01.5"),
         ("csv", "file,t_start,t_end,event\na.wav,0,1.5,A:min\na.wav,1.5,4,fast part\n"),

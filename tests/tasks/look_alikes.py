@@ -77,6 +77,8 @@ def magnatagatune(root):
         folder = {"train": "0b", "validation": "cc", "test": "df"}[split][n % 2]
         sound(root / (name := f"{folder}/artist-album-{n:02}-title-0-29.mp3"), n, index)
         rows.append([n + 2, 1 - index, index, 0, name])
+    sound(root / "f/untagged.mp3", 99, 0)
+    rows.append([99, 0, 0, 0, "f/untagged.mp3"])
     text(root / "annotations_final.csv", ("\t".join(f'"{c}"' for c in row) for row in rows))
     return 4
 

@@ -51,3 +51,14 @@ def test_the_real_rows_of_mtg_jamendo(execute, tmp_path):
     predictions = execute("mtg_jamendo")[0]["validation/predictions"]
     assert set(predictions["path"].to_pylist()) == tested
     assert set(predictions["class"].to_pylist()) <= tags
+
+
+def test_urbansound8k_is_scored_by_the_mean_over_its_folds(execute, tmp_path):
+    look_alikes.urbansound8k(tmp_path)
+    table = tmp_path / "metadata/UrbanSound8K.csv"
+    table.write_text(table.read_text("utf-8").replace("siren", "dog_bark", 1), "utf-8")
+    results, measure = execute("urbansound8k")
+    folds = results["validation/folds"].to_pylist()
+    values = [row["value"] for row in folds if row["measure"] == "accuracy" and not row["class"]]
+    assert overall(results, measure)[0]["value"] == pytest.approx(sum(values) / len(values))
+    assert overall(results, measure)[0]["value"] != overall(results, "accuracy")[0]["value"]

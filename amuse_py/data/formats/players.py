@@ -51,7 +51,7 @@ def read_list(path: Path, code_page: str | None = None) -> PlayerList:
         return _read_xml(path, data, code_page)
     if start.lower().startswith(b"[playlist]"):
         raise unsupported(path, "PLS")
-    if path.suffix.lower() not in (*SUFFIXES, ".txt", ".lst", ""):
+    if start and path.suffix.lower() not in (*SUFFIXES, ".txt", ".lst", ""):
         raise unsupported(path)
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         data = decoded(data, str(path)).encode()

@@ -92,3 +92,17 @@ def test_events_are_scored_as_by_mir_eval(registry):
     ]
     assert ours == pytest.approx(mir_eval.onset.f_measure(*entries, window=0.5))
     assert 0 < ours[0] < 1
+
+
+def test_two_sided_f1_is_the_macro_f1_of_yes_and_no(registry):
+    truth, predicted = np.random.default_rng(0).choice(2, (2, 60), p=[0.8, 0.2])
+    outcome = Outcome.of(truth, predicted, np.eye(2)[predicted])
+    values = registry.make(Measure, "two_sided_f1").per_class(outcome)
+    assert values[0, 1] == pytest.approx(metrics.f1_score(truth, predicted, average="macro"))
+
+
+def test_fold_accuracy_weighs_the_folds_alike(registry):
+    truth, predicted = np.array([0, 1, 0, 1, 0]), np.array([0, 1, 0, 0, 1])
+    outcome = Outcome.of(truth, predicted, np.eye(2)[predicted])
+    outcome = replace(outcome, facts={"fold": np.array([0.0, 0, 0, 0, 1])})
+    assert registry.make(Measure, "fold_accuracy").overall(outcome) == pytest.approx(0.375)
