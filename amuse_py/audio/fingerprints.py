@@ -15,7 +15,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from amuse_py.plugin import Audio, Floats, Ints, rfft
+from amuse_py.plugin import Audio, Floats, Ints, State, StateError, rfft
 
 SECTION = 60
 """Seconds of audio that are analysed at a time."""
@@ -42,6 +42,8 @@ OFFSETS = 3
 """How many offsets are tried for a pair, since music that repeats proposes several."""
 COMPACT_BLOCKS = 12
 """A model keeps at most so many blocks of a training track: one in every 20 s of four minutes."""
+MAX_STEPS = 10 * 86_400 * FRAME_RATE // STEP
+"""Ten days, beyond which a stored fingerprint counts as damaged."""
 
 FLOOR = 15
 """Levels are compared down to so many decibels above the clipping; dither changes the rest."""
@@ -84,10 +86,29 @@ def fingerprint(audio: Audio) -> Fingerprint:
 
 
 def compact(blocks: Fingerprint) -> Fingerprint:
-    """`COMPACT_BLOCKS` blocks, of which a whole fingerprint of a copy still matches some."""
+    """A few evenly spread blocks, which still match the whole fingerprint of a copy."""
     stride = max(2, -(-len(blocks) // COMPACT_BLOCKS))
-    kept = blocks[(stride - 1) // 2 :: stride]
-    return np.concatenate([kept, np.zeros(COMPACT_BLOCKS - len(kept), BLOCK)])
+    return blocks[(stride - 1) // 2 :: stride]
+
+
+def packed(prints: Sequence[Fingerprint]) -> State:
+    """Fingerprints as the arrays of a model file."""
+    blocks = np.concatenate([np.zeros(0, BLOCK), *prints])
+    return {"bytes": blocks.view(np.uint8), "counts": np.array(list(map(len, prints)), np.int32)}
+
+
+def unpacked(state: State) -> list[Fingerprint]:
+    """The inverse of `packed`, which checks whatever a search uses as an index or a size."""
+    blocks, counts = (
+        np.asarray(state["bytes"], np.uint8).view(BLOCK),
+        np.asarray(state["counts"], int),
+    )
+    if counts.sum() != len(blocks) or (counts < 1).any():
+        raise StateError("its fingerprints are incomplete")
+    numbers, lengths = blocks["number"].astype(np.int64), blocks["length"]
+    if ((numbers < 0) | (numbers * BLOCK_STEPS >= lengths) | (lengths > MAX_STEPS)).any():
+        raise StateError("its fingerprints have impossible times")
+    return np.split(blocks, counts.cumsum())[:-1]
 
 
 def _from_power(power: Floats) -> Fingerprint:
@@ -207,7 +228,7 @@ def _proposed(prints: Sequence[Fingerprint]) -> Iterator[tuple[int, float]]:
 
 def _levels(blocks: Fingerprint) -> Floats:
     """Decibels, of shape (steps, bands). They are NaN where the fingerprint lacks a block."""
-    length, blocks = blocks["length"].max(), blocks[blocks["length"] > 0]
+    length = blocks["length"].max()
     levels = np.full((-(-length // BLOCK_STEPS), BLOCK_STEPS, BANDS), np.nan, np.float32)
     levels[blocks["number"]] = blocks["levels"] / 2
     return levels.reshape(-1, BANDS)[:length]

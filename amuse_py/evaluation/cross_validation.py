@@ -1,6 +1,8 @@
 """Runs the combinations of a validation: their folds, searches and fits, pooled into results."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from itertools import groupby
 from typing import NamedTuple
@@ -12,14 +14,17 @@ from amuse_py.evaluation.result import ValidationResult
 from amuse_py.evaluation.specs import ValidationSpec, by_collection, scoring_groups
 from amuse_py.jobs.fit_job import FitJob, RowSubset
 from amuse_py.jobs.screening import Flags
+from amuse_py.jobs.timelines import TIMELINE_LEVELS
 from amuse_py.models.novelty import NoveltyDetector
-from amuse_py.models.predictions import pool_folds
-from amuse_py.plugin import AmuseError, Measure
+from amuse_py.models.predictions import Predictions, pool_folds
+from amuse_py.models.targets import Target
+from amuse_py.plugin import AmuseError, Mask, Measure
 from amuse_py.search.nested import TunedModel, tune
 from amuse_py.search.scheduler import SearchScheduler
 from amuse_py.splits.folds import Fold
 from amuse_py.splits.groups import Groups
-from amuse_py.training.test_sets import levels_for
+from amuse_py.training.final_model import fitted_model
+from amuse_py.training.test_sets import facts_for, levels_for
 from amuse_py.training.training_sets import fold_jobs
 
 
@@ -27,6 +32,8 @@ class _Requested(NamedTuple):
     folds: Sequence[Fold]
     tuned: Sequence[TunedModel]
     jobs: Sequence[FitJob[RowSubset]]
+    tested: Sequence[Mask]
+    """The test tracks of each fold."""
 
 
 class CrossValidation:
@@ -61,36 +68,47 @@ class CrossValidation:
         models, requested = iter(tune(self.searches, groups, sides)), []
         for spec, folds in pairs:
             tuned, measures = [next(models) for _ in folds], [*spec.measures, *self.measures]
-            tests = [(spec.test, level) for level in levels_for(measures)]
+            levels = levels_for(measures)
+            tests = [(spec.test, level) for level in levels if level not in TIMELINE_LEVELS]
             sets = zip(folds, (model.spec for model in tuned), strict=True)
-            jobs = fold_jobs(self.work, groups, sets, tests, measures)
-            requested.append(_Requested(folds, tuned, list(map(self.work.fits.request, jobs))))
+            jobs = list(
+                map(self.work.fits.request, fold_jobs(self.work, groups, sets, tests, measures))
+            )
+            if len(tests) < len(levels):
+                for job in jobs:  # A timeline needs the fitted state.
+                    self.work.fits.request(replace(job, tests=(), truths=()))
+            tested = [fold.test[groups.of(spec.test.dataset)] for fold in folds]
+            requested.append(_Requested(folds, tuned, jobs, tested))
         return requested
 
     @cached_property
     def results(self) -> list[ValidationResult]:
-        """For each combination, once the fits have run."""
+        """The result of each combination, once the fits have run."""
         groups = scoring_groups(self.work.tracks, self.specs)
         return [self._result(groups[spec], spec, self._requested[spec]) for spec in self.specs]
 
     def _result(
         self, groups: Groups, spec: ValidationSpec, requested: _Requested
     ) -> ValidationResult:
-        folds, tuned, jobs = requested
+        folds, tuned, jobs, _ = requested
         pooled = pool_folds((job.truths, self.work.fits.predictions(job)) for job in jobs)
+        asked = levels_for([*spec.measures, *self.measures])
+        plain = (level for level in asked if level not in TIMELINE_LEVELS)
+        by_level = {level: pooled.get(test, []) for test, level in enumerate(plain)}
+        by_level |= self._timelines(
+            spec, requested, [name for name in asked if name in TIMELINE_LEVELS]
+        )
         repeats, targets = np.array([fold.repeat for fold in folds]), spec.model.targets
         levels = {
             level: [
                 part.only(np.lexsort((part.copies, part.tracks, repeats[part.folds])))
-                for part in sorted(
-                    pooled.get(test, ()), key=lambda part: targets.index(part.target)
-                )
+                for part in sorted(by_level[level], key=lambda part: targets.index(part.target))
             ]
-            for test, level in enumerate(levels_for([*spec.measures, *self.measures]))
+            for level in asked
         }
         scored = {part.target for part in levels["track"]}
-        for target in (target for target in targets if target not in scored):
-            raise AmuseError(f"no track is left to score '{target.name}' on")
+        if unscored := [target.name for target in targets if target not in scored]:
+            raise AmuseError(f"no track is left to score '{unscored[0]}' on")
         first = (job for job in jobs if job.truths[0].targets[0] == targets[0])
         share = np.mean([len(np.unique(j.truths[0].tracks)) / (j.tracks.max() + 1) for j in first])
         return ValidationResult(
@@ -103,6 +121,30 @@ class CrossValidation:
             searches=[model.results for model in tuned],
             flags=self._flags(spec, requested),
         )
+
+    def _timelines(
+        self, spec: ValidationSpec, requested: _Requested, levels: Sequence[str]
+    ) -> dict[str, list[Predictions]]:
+        """Each target's predictions in the timelines that each fold's model would write."""
+        if not levels:
+            return {}
+        facts = facts_for([*spec.measures, *self.measures])
+        screening = cache(lambda model: model.screening(self.work))
+        test_tracks = cache(
+            lambda model, level: model.test_tracks(self.work, spec.test, level, facts)
+        )
+        parts: dict[str, dict[Target, list[Predictions]]] = {
+            name: defaultdict(list) for name in levels
+        }
+        for fold, jobs in groupby(requested.jobs, key=lambda job: job.truths[0].fold):
+            tuned = requested.tuned[fold].spec
+            model = fitted_model(self.work, tuned, screening(tuned), list(jobs))
+            for level in levels:
+                for part in test_tracks(tuned, level).predicted_by(
+                    model, requested.tested[fold], fold
+                ):
+                    parts[level][part.target].append(part)
+        return {level: list(map(Predictions.joined, parts[level].values())) for level in levels}
 
     def _flags(self, spec: ValidationSpec, requested: _Requested) -> Flags:
         """The flags that each fold's model would give its test tracks."""

@@ -60,7 +60,7 @@ class ExistingScores:
             levels, names = model.levels, model.folds
         elif isinstance(model, Model):
             new = self._unseen(groups, model, dataset, spec.method.published() or COLUMN)
-            levels = {t.level: _predictions(model, t, new) for t in self._tests(spec, model)}
+            levels = {t.level: t.predicted_by(model, new, 0) for t in self._tests(spec, model)}
             screening = request_screening(self.work, spec.test, model.recipe, model.columns)
             flags = screening.flags(model.novelty, np.arange(len(screening.vectors.track)), 0)
         if len(levels["track"]) < len(spec.targets):
@@ -119,11 +119,3 @@ class ExistingScores:
                 'dataset "group": false'
             )
         return ~seen & ~related
-
-
-def _predictions(model: Model, test: TestTracks, tracks: Mask) -> list[Predictions]:
-    subset, truth = test.of(model.targets, tracks, 0)
-    if not len(subset.items):
-        return []
-    outputs = model.outputs(test.vectors.matrix()[test.vectors.rows(subset.items)])
-    return list(truth.beside(model.decide(outputs, subset.rows()[1])))

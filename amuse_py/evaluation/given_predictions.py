@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from amuse_py.data.dataset import Dataset
+from amuse_py.data.dataset import Dataset, Track
 from amuse_py.data.degrees import degree
 from amuse_py.data.paths import PathIndex
 from amuse_py.data.table import Table
-from amuse_py.jobs.timelines import PredictedSpans, frame_test, recordings
+from amuse_py.jobs.timelines import TIMELINE_LEVELS, PredictedSpans, recordings, timeline_test
 from amuse_py.models.decisions import Prediction
-from amuse_py.models.predictions import Predictions, TestSet
+from amuse_py.models.predictions import NO_WINDOW, Predictions, TestSet
 from amuse_py.models.targets import Target, memberships_of
 from amuse_py.plugin import Floats, Ints, InvalidInputError, abridge
 
@@ -23,7 +23,7 @@ ANSWERS = ("predicted", "prediction")
 class GivenPredictions:
     source: str
     levels: dict[str, list[Predictions]]
-    """Each target's, by track and for a timeline also by frame."""
+    """Each target's predictions by track, and for a timeline also by frame and by event."""
     folds: Sequence[tuple[int, str]]
     """The repeat and the name of each fold that the table names."""
     has_scores: bool
@@ -33,9 +33,14 @@ class GivenPredictions:
         return [predictions.target for predictions in self.levels["track"]]
 
 
-def read_predictions(table: Table, dataset: Dataset, targets: Sequence[Target]) -> GivenPredictions:
-    """Rows of other tracks are passed over. Spans that are no segments make a timeline."""
-    rows, spans = _rows(table, dataset)
+def read_predictions(
+    table: Table, dataset: Dataset, targets: Sequence[Target], as_timeline: bool = False
+) -> GivenPredictions:
+    """The table beside the truth. Rows of other tracks are passed over.
+
+    Spans make a timeline if any is no segment of the dataset, or with `as_timeline`.
+    """
+    rows, spans = _rows(table, dataset, as_timeline)
     repeats = np.nan_to_num(_numbers(table, "repeat"), nan=1).astype(np.intp)
     named = list(zip(repeats.tolist(), table.get("fold"), strict=True))
     folds = {fold: index for index, fold in enumerate(sorted(set(named)))}
@@ -43,23 +48,33 @@ def read_predictions(table: Table, dataset: Dataset, targets: Sequence[Target]) 
     copies = np.nan_to_num(_numbers(table, "copy")).astype(np.intp)
     levels: dict[str, list[Predictions]] = defaultdict(list)
     has_scores = False
+    matched = np.flatnonzero(rows >= 0)
     for target in targets:
-        own = np.flatnonzero(rows >= 0)
+        used = matched
         if target.category and "class" in table:
-            own = own[np.array(table["class"])[own] == target.category]
-        target, given, scored = _answers(table.take(own.tolist()), target, len(targets) == 1)
-        own, has_scores = own[given.predicted >= 0], has_scores or scored
-        given = given.take(np.flatnonzero(given.predicted >= 0))
+            used = used[np.array(table["class"])[used] == target.category]
+        part, is_timeline = table.take(used.tolist()), spans is not None
+        target, answers, scored = _answers(part, target, len(targets) == 1, is_timeline)
+        has_scores = has_scores or scored
         if spans is None:
-            _refuse_repeats(table, own, np.c_[rows, copies, repeats][own])
-            truth = memberships_of(dataset, target)[rows[own]]
-            test = TestSet([target], [truth], rows[own], copies[own], fold[own], {})
-            levels["track"] += test.beside([given])
-        else:
-            timeline = PredictedSpans(rows[own], copies[own], spans[own], {})
-            frames = list(frame_test(dataset, [target], timeline, 0, gaps=True).beside([given]))
-            levels["frame"] += frames
-            levels["track"] += map(_by_segment, frames)
+            answered = np.flatnonzero(answers.predicted >= 0)
+            used = used[answered]
+            _refuse_repeats(table, used, np.c_[rows, copies, repeats][used])
+            truth = memberships_of(dataset, target)[rows[used]]
+            test = TestSet([target], [truth], rows[used], copies[used], fold[used], {})
+            levels["track"] += test.beside([answers.take(answered)])
+            continue
+        windows = np.full(len(table), NO_WINDOW)
+        windows[used] = np.arange(len(used))
+        if _lists_tags(table, target):
+            # A region of one tag does not end the regions of others that it overlaps.
+            windows[used[answers.predicted == 0]] = NO_WINDOW
+        timeline = PredictedSpans(*(each[matched] for each in (rows, copies, spans, windows)), {})
+        for level in TIMELINE_LEVELS:
+            levels[level] += timeline_test(dataset, [target], timeline, 0, level).beside([answers])
+    for frames in levels.get("frame", ()):
+        if (voting := (frames.facts["gap"] == 0) & (frames.predicted >= 0)).any():
+            levels["track"].append(_by_segment(frames.only(voting)))
     if not levels["track"]:
         raise InvalidInputError(f"{table.source} has no prediction for any labelled track")
     return GivenPredictions(table.source, dict(levels), list(folds), has_scores)
@@ -69,7 +84,7 @@ def _numbers(table: Table, column: str) -> Floats:
     return table.numbers(column) if column in table else np.full(len(table), np.nan)
 
 
-def _rows(table: Table, dataset: Dataset) -> tuple[Ints, Floats | None]:
+def _rows(table: Table, dataset: Dataset, as_timeline: bool) -> tuple[Ints, Floats | None]:
     """Each row's track, or -1; for a timeline its recording's first track, and the spans."""
     column = next((c for c in ("path", "row", "filename", "file") if c in table), "path")
     names = table[column]
@@ -81,21 +96,25 @@ def _rows(table: Table, dataset: Dataset) -> tuple[Ints, Floats | None]:
         )
     starts, ends = np.nan_to_num(_numbers(table, "start")), _numbers(table, "end")
     spans = np.c_[starts, np.where(np.isnan(ends), np.inf, ends)]
-    places = {
-        (name, round(dataset.tracks[row].start, 3), round(dataset.tracks[row].end, 3)): row
-        for name, own in found.items()
-        for row in own
-    }
-    keys = zip(names, spans.tolist(), strict=True)
-    rows = np.array([places.get((n, round(a, 3), round(b, 3)), -1) for n, (a, b) in keys])
+    places = {_place(track): row for row, track in enumerate(dataset.tracks)}
+    listed = set(map(_place, (dataset.whole or dataset).tracks))
     firsts = np.array([min(found[name], default=-1) for name in names])
-    if (rows >= 0).sum() >= min((firsts >= 0).sum(), len(places)):
-        return rows, None
-    if np.isinf(spans[firsts >= 0]).any():
+    keys = [
+        (dataset.tracks[first].name, round(start, 3), round(end, 3)) if first >= 0 else None
+        for first, (start, end) in zip(firsts.tolist(), spans.tolist(), strict=True)
+    ]
+    has_times = np.isfinite(spans[firsts >= 0]).all()
+    if listed.issuperset(filter(None, keys)) and not (as_timeline and has_times):
+        return np.array([places.get(key, -1) if key else -1 for key in keys]), None
+    if not has_times:
         raise InvalidInputError(
             f'{table.source} needs "start" and "end" in every row, as its tracks are segments'
         )
     return np.where(np.isin(firsts, list(recordings(dataset))), firsts, -1), spans
+
+
+def _place(track: Track) -> tuple[str, float, float]:
+    return track.name, round(track.start, 3), round(track.end, 3)
 
 
 def _rows_by_name(names: Iterable[str], dataset: Dataset, source: str) -> dict[str, list[int]]:
@@ -114,13 +133,22 @@ def _rows_by_name(names: Iterable[str], dataset: Dataset, source: str) -> dict[s
 
 def _refuse_repeats(table: Table, rows: Ints, keys: Ints) -> None:
     first = np.unique(keys, axis=0, return_index=True)[1]
-    for row in np.delete(rows, first)[:1].tolist():
+    if len(repeated := np.delete(rows, first)):
+        place = table.place(int(repeated[0]))
         raise InvalidInputError(
-            f"{table.place(row)}: this track has a prediction already. Keep one system's rows."
+            f"{place}: this track has a prediction already. Keep one system's rows."
         )
 
 
-def _answers(table: Table, target: Target, alone: bool) -> tuple[Target, Prediction, bool]:
+def _lists_tags(table: Table, target: Target) -> bool:
+    """Whether a cell lists the tags that are present, and does not answer for this tag alone."""
+    has_column = target.name in table and not any(name in table for name in ANSWERS)
+    return target.member is not None and "class" not in table and not has_column
+
+
+def _answers(
+    table: Table, target: Target, alone: bool, is_timeline: bool
+) -> tuple[Target, Prediction, bool]:
     """The target with any further classes that the table names, and whether there are scores."""
     general = ANSWERS if alone or target.member or "class" in table else ()
     column = next((c for c in (*general, target.name, target.column) if c in table), None)
@@ -138,7 +166,7 @@ def _answers(table: Table, target: Target, alone: bool) -> tuple[Target, Predict
         return target, Prediction(-1 * np.isnan(values), values[:, None], confidence), True
     predicted = np.full(len(table), -1)
     if column and target.is_yes_or_no:
-        listed = target.member and column != target.name and "class" not in table
+        listed = _lists_tags(table, target)
         yes = _listed(table, column, target) if listed else _degrees(table, column)
         predicted = np.where(np.isnan(yes), -1, yes > 0.5)
         if scores is None and (yes % 1 > 0).any():
@@ -148,9 +176,10 @@ def _answers(table: Table, target: Target, alone: bool) -> tuple[Target, Predict
     if scores is None:
         crisp = np.eye(len(target.classes))[predicted]
         return target, Prediction(predicted, crisp, confidence), False
-    # As in a validation, an answer that was withheld is scored by its best guess.
+    # As in a validation, a withheld answer is scored by its best guess, except in a timeline.
     guess = np.where(np.isnan(scores).any(axis=1), -1, scores.argmax(axis=1))
-    predicted = np.where((predicted < 0) | (guess < 0), guess, predicted)
+    withheld = (predicted < 0) & (column is None or not is_timeline)
+    predicted = np.where(withheld | (guess < 0), guess, predicted)
     scores = np.pad(scores, [(0, 0), (0, len(target.classes) - scores.shape[1])])
     return target, Prediction(predicted, scores, confidence), True
 
@@ -167,7 +196,8 @@ def _listed(table: Table, column: str, target: Target) -> Floats:
 
 def _degrees(table: Table, column: str) -> Floats:
     values = table.numbers(column, degree)
-    for row in np.flatnonzero((values < 0) | (values > 1))[:1].tolist():
+    if (outside := (values < 0) | (values > 1)).any():
+        row = int(outside.argmax())
         raise InvalidInputError(
             f"{table.place(row)}: {values[row]:g} in the column '{column}' is no yes, no, or "
             "score from 0 to 1"
@@ -176,7 +206,7 @@ def _degrees(table: Table, column: str) -> Floats:
 
 
 def _classes(table: Table, column: str, target: Target) -> tuple[Target, Ints]:
-    """An answer that is no true class is a wrong one, unless all are."""
+    """The answers' classes. An answer that is no true class is a wrong one, unless all are."""
     known = {target.label_key(name): name for name in target.classes}
     cells = {cell: target.label_key(cell) for cell in dict.fromkeys(table[column]) if cell}
     others = {plain: cell for cell, plain in cells.items() if plain not in known}

@@ -7,6 +7,7 @@ import numpy as np
 
 from amuse_py.evaluation.given_predictions import GivenPredictions
 from amuse_py.evaluation.specs import ScoringSpec
+from amuse_py.jobs.timelines import TIMELINE_LEVELS
 from amuse_py.models.calibration import are_even
 from amuse_py.models.predictions import Predictions, reads_scores, sample_value
 from amuse_py.models.targets import Target
@@ -54,26 +55,25 @@ def check_suits(measure: Measure, targets: Sequence[Target]) -> None:
 
 def check_measures(measures: Iterable[Measure], spec: ScoringSpec) -> None:
     """Refuse a measure that the predictions cannot answer, but that would still give a value."""
-    given = spec.model if isinstance(spec.model, GivenPredictions) else None
+    table = spec.model if isinstance(spec.model, GivenPredictions) else None
     for measure in measures:
         check_suits(measure, spec.targets)
-        if given and measure.scored_at not in given.levels:
+        if table and measure.scored_at not in table.levels:
+            needed = "windows" if measure.scored_at == "window" else '"start" and "end"'
+            raise AmuseError(f"{measure.label} needs {needed}, which {table.source} lacks")
+        if table and not table.has_scores and reads_scores(measure):
             raise AmuseError(
-                f"{measure.label} needs {measure.scored_at}s, which {given.source} lacks"
-            )
-        if given and not given.has_scores and reads_scores(measure):
-            raise AmuseError(
-                f"{measure.label} needs a column score_CLASS for each class, which {given.source} "
+                f"{measure.label} needs a column score_CLASS for each class, which {table.source} "
                 "lacks"
             )
-        if not given and measure.scored_at == "frame":
+        if not table and measure.scored_at in TIMELINE_LEVELS:
             spec.test.audio(f"{measure.label}, which scores whole recordings,")
 
 
 def leading_measure(
     measures: Sequence[Measure], compared: Sequence[Measure], predictions: Iterable[Predictions]
 ) -> str:
-    """One that a comparison tests, or else the first.
+    """The label of a measure that a comparison tests, or else of the first.
 
     With uneven classes that is not accuracy, which the commonest answer already scores well on.
     """

@@ -13,7 +13,6 @@ from amuse_py.jobs.screening import Screening
 from amuse_py.models.answers import has_text
 from amuse_py.models.batch import Batch
 from amuse_py.pipeline.recipe import Recipe
-from amuse_py.pipeline.silence import SILENT
 from amuse_py.plugin import Floats, Ints, Mask
 
 FAILED = "failed: "
@@ -100,8 +99,7 @@ class DatasetVectors:
     @property
     def audible(self) -> Mask:
         """Which tracks have neither failed nor are silent."""
-        silent = np.array([SILENT in flags.split("; ") for flags in self.flags], bool)
-        return ~(silent | has_text(self.batch.absences))
+        return ~(self.batch.silent | has_text(self.batch.absences))
 
     def take(self, tracks: ArrayLike) -> Self:
         """Some of the tracks, by a mask or by their indices."""

@@ -1,4 +1,4 @@
-"""Scores timelines against labelled segments, frame by frame on the continuous audio.
+"""Scores timelines against labelled segments, by frame and by event on the continuous audio.
 
 Windows that were cut inside the segments would be given the true boundaries. So the model reads
 each recording whole, as it would a new one, and the segments only supply the truth.
@@ -13,11 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from amuse_py.data.dataset import Dataset
-from amuse_py.models.predictions import FrameWindows, TestSet
-from amuse_py.models.targets import Target, memberships_of
-from amuse_py.pipeline.ragged import ragged_indices
-from amuse_py.plugin import Floats, Ints
+from amuse_py.models.predictions import NO_WINDOW, TestSet, TimelineUnits, is_tag
+from amuse_py.models.targets import Target, memberships_of, widths
+from amuse_py.models.timelines import Partition
+from amuse_py.plugin import Floats, Ints, Mask
 
+TIMELINE_LEVELS = ("frame", "event")
 FRAME_SECONDS = 0.01, 0.1
 """A frame is as long as the shortest segment, within these limits."""
 OVERLAP = 4
@@ -25,13 +26,33 @@ OVERLAP = 4
 
 
 class PredictedSpans(NamedTuple):
-    """The stretches of recordings that have a prediction."""
+    """The stretches of the timelines of some recordings."""
 
     rows: Ints
-    """The first row of each one's recording in the labelled dataset."""
+    """The first row of each stretch's recording in the labelled dataset."""
     copies: Ints
     spans: Floats
+    windows: Ints
+    """Each stretch's prediction. One with `NO_WINDOW` only shows that its time was read."""
     facts: Mapping[str, Floats]
+    """The facts of each stretch."""
+
+
+class _Units(NamedTuple):
+    """The frames or the intervals of one recording."""
+
+    starts: Floats
+    stretches: Ints
+    """Each unit's stretch; the recording's first one where `windows` is `NO_WINDOW`."""
+    windows: Ints
+    segments: Ints
+    """The row of each unit's segment, or else of the one that began last."""
+    gaps: Mask
+    """Which units lie in no segment, not even in one that was left out."""
+    memberships: Floats
+    """The truth of all targets, side by side."""
+    judged: Mask
+    """Which units count, of shape (units, targets)."""
 
 
 @lru_cache(maxsize=64)
@@ -41,7 +62,7 @@ def recordings(dataset: Dataset) -> Mapping[int, Ints]:
     for row, track in enumerate(dataset.tracks):
         rows[track.files if track.is_segment else track].append(row)
     starts = np.array([track.start for track in dataset.tracks])
-    return {own[0]: np.array(own)[starts[own].argsort(kind="stable")] for own in rows.values()}
+    return {part[0]: np.array(part)[starts[part].argsort(kind="stable")] for part in rows.values()}
 
 
 @lru_cache(maxsize=64)
@@ -54,19 +75,10 @@ def _listed_times(dataset: Dataset) -> Mapping[tuple[str, ...], Floats]:
     """The times of all segments of each recording, also of those that were left out."""
     whole = dataset.whole or dataset
     return {
-        whole.tracks[first].files: _times(whole)[own]
-        for first, own in recordings(whole).items()
+        whole.tracks[first].files: _times(whole)[rows]
+        for first, rows in recordings(whole).items()
         if whole.tracks[first].is_segment
     }
-
-
-def _unmarked(dataset: Dataset, row: int, frames: Ints, hop: float) -> Ints:
-    """The frames between these of a row's recording that no listed segment holds."""
-    if not len(frames) or not dataset.tracks[row].is_segment:
-        return frames[:0]
-    bounds = np.ceil(_listed_times(dataset)[dataset.tracks[row].files].T / hop - 0.5)
-    first, last = bounds.clip(0, frames.max()).astype(np.intp)
-    return np.setdiff1d(np.arange(frames.min(), frames.max()), ragged_indices(first, last - first))
 
 
 def is_annotated(dataset: Dataset) -> bool:
@@ -81,10 +93,11 @@ def continuous(dataset: Dataset, windowed: bool) -> tuple[Dataset, Ints]:
     lengths = np.diff(times[np.isfinite(times[:, 1])])
     length = float(np.median(lengths)) if len(lengths) else np.inf
     tracks, rows = [], []
-    for first, own in recordings(dataset).items():
+    for first, segments in recordings(dataset).items():
         track, spans = dataset.tracks[first], [(0.0, np.inf)]
         if not windowed and track.is_segment and len(lengths):
-            last = np.where(np.isinf(times[own, 1]), times[own, 0] + length, times[own, 1]).max()
+            begins, ends = times[segments].T
+            last = np.where(np.isinf(ends), begins + length, ends).max()
             starts = np.arange(0, max(0, last - length) + 1e-6, length / OVERLAP).tolist()
             spans = [(start, min(start + length, last)) for start in starts]
         tracks += (
@@ -94,73 +107,93 @@ def continuous(dataset: Dataset, windowed: bool) -> tuple[Dataset, Ints]:
     return replace(dataset.take(rows), tracks=tracks), np.array(rows)
 
 
-def frame_test(
+def timeline_test(
+    dataset: Dataset, targets: Sequence[Target], timeline: PredictedSpans, fold: int, level: str
+) -> TestSet:
+    """The truth beside a timeline, for each frame or, at the level `event`, for each interval."""
+    rows, copies, spans = timeline.rows, timeline.copies, timeline.spans
+    hop = float(np.clip(np.diff(_times(dataset)).min(), *FRAME_SECONDS))
+    recording = (fold * (copies.max(initial=0) + 1) + copies) * len(dataset) + rows
+    order = np.lexsort((spans[:, 0], recording))
+    parts = [
+        _units(dataset, targets, timeline, stretches, hop if level == "frame" else None)
+        for stretches in np.split(order, np.flatnonzero(np.diff(recording[order])) + 1)
+        if len(stretches)
+    ]
+    if not parts:
+        truths = [memberships_of(dataset, target)[:0] for target in targets]
+        return TestSet(targets, truths, rows, copies, fold, {})
+    units = _Units(*map(np.concatenate, zip(*parts, strict=True)))
+    facts = {name: values[units.stretches] for name, values in timeline.facts.items()}
+    facts |= {"recording": 1.0 * recording[units.stretches], "gap": 1.0 * units.gaps}
+    facts |= {"start": units.starts, "track_end": units.starts + hop}
+    return TestSet(
+        targets,
+        np.split(units.memberships, np.cumsum(widths(targets)[:-1]), axis=1),
+        units.segments,
+        copies[units.stretches],
+        fold,
+        facts,
+        TimelineUnits(units.windows, list(units.judged.T), level == "event"),
+    )
+
+
+def _units(
     dataset: Dataset,
     targets: Sequence[Target],
     timeline: PredictedSpans,
-    fold: int,
-    gaps: bool = False,
-) -> TestSet:
-    """The labelled frames, each with the nearest stretch; with `gaps`, only one that holds it.
-
-    Without `gaps`, an unmarked frame between segments is a "no" for a tag if a stretch holds it.
-    A table of predictions is not scored there, as its frames also vote for their segments.
-    """
-    has_tags = not gaps and any(target.member is not None for target in targets)
-    times, (rows, copies, spans, facts) = _times(dataset), timeline
-    hop = float(np.clip(np.diff(times).min(), *FRAME_SECONDS))
-    order = np.lexsort((spans[:, 0], copies, rows))
-    recording = (fold * (copies.max(initial=0) + 1) + copies) * len(dataset) + rows
-    begins, count = spans[:, 0].copy(), 0
-    parts: list[tuple[Ints, ...]] = [(np.zeros(0, np.intp),) * 6]
-    for units in filter(len, np.split(order, np.flatnonzero(np.diff(recording[order])) + 1)):
-        segments = recordings(dataset)[rows[units[0]]]
-        bounds = np.where(np.isinf(times[segments]), spans[units, 1].max(), times[segments])
-        first, last = np.ceil(bounds.T / hop - 0.5).astype(np.intp)
-        sizes = (last - first).clip(0)
-        marked = ragged_indices(first, sizes)
-        unmarked = _unmarked(dataset, segments[0], marked, hop) if has_tags else marked[:0]
-        frames, which = np.unique(np.r_[marked, unmarked], return_inverse=True)
-        # An unmarked frame is filed under the segment that began before it.
-        own = np.r_[segments.repeat(sizes), segments[np.searchsorted(first, unmarked) - 1]]
-        # Overlapping windows meet half-way, as in a written timeline.
-        meetings = (spans[units[:-1], 1] + spans[units[1:], 0]) / 2
-        begins[units[1:]] = np.maximum(meetings, spans[units[1:], 0])
-        edges = np.unique(bounds)
-        nearest = edges[np.searchsorted((edges[1:] + edges[:-1]) / 2, frames * hop)]
-        unit = units[np.searchsorted(meetings, (frames + 0.5) * hop)]
-        parts.append((frames, unit, nearest, which + count, own, 1 * np.isin(frames, unmarked)))
-        count += len(frames)
-    frames, unit, edges, covered, segments, between = map(np.concatenate, zip(*parts, strict=True))
-    between = between.astype(bool)
-
-    def owners(priority: Floats) -> Ints:
-        """Each frame's segment. Of equals that overlap, the one that begins last counts."""
-        ranked = np.lexsort((priority[segments], covered))
-        return segments[ranked[np.searchsorted(covered[ranked], np.arange(count), "right") - 1]]
-
-    truths = []
-    for target in targets:
-        truth = memberships_of(dataset, target)
-        yes = truth[:, 1] if target.is_yes_or_no else 0.0
-        truth = truth[owners(target.known(truth) + yes)]
-        truth[between] = 0 if target.classes else np.nan
-        if target.member is not None:
-            labelled = np.isin(recording[unit], recording[unit[target.known(truth)]])
-            truth[between & labelled, 0] = 1
-        truths.append(truth)
-    centres = (frames + 0.5) * hop
-    held = (spans[unit, 0] <= centres) & (centres <= spans[unit, 1])
-    keep = np.flatnonzero(held | ~(between | gaps))
-    known = {name: values[unit] for name, values in facts.items()}
-    known |= {"recording": 1.0 * recording[unit], "start": frames * hop}
-    known |= {"track_end": (frames + 1) * hop, "true_event": edges}
-    return TestSet(
-        targets,
-        [truth[keep] for truth in truths],
-        owners(np.zeros(len(dataset)))[keep],
-        copies[unit[keep]],
-        fold,
-        {name: values[keep] for name, values in known.items()},
-        FrameWindows(order, begins[order], np.argsort(order)[unit[keep]]),
+    stretches: Ints,
+    hop: float | None,
+) -> _Units:
+    """The frames of one recording, or without a `hop` the intervals in which nothing changes."""
+    segments = recordings(dataset)[timeline.rows[stretches[0]]]
+    track, read = dataset.tracks[segments[0]], timeline.spans[stretches]
+    spans = listed = np.array([[read.min(), read.max()]])
+    if track.is_segment:
+        spans, listed = (
+            np.where(np.isinf(times), np.maximum(times[:, :1], read.max()), times)
+            for times in (_times(dataset)[segments], _listed_times(dataset)[track.files])
+        )
+    shown = stretches[timeline.windows[stretches] != NO_WINDOW]
+    predicted, marked = Partition.of_windows(timeline.spans[shown]), Partition.of(listed)
+    if hop:
+        first, end = 0 if track.is_segment else read.min(), max(read.max(), spans.max())
+        starts = np.arange(*np.ceil(np.array([first, end]) / hop - 0.5)) * hop
+        times = starts + hop / 2
+    else:
+        starts = times = np.unique(np.r_[predicted.edges, marked.edges])
+    gaps, owners = marked.at(times) < 0, predicted.at(times)
+    truths = [_truth(dataset, target, segments, spans, times, gaps) for target in targets]
+    judged = np.column_stack([t.known(truth) for t, truth in zip(targets, truths, strict=True)])
+    if not hop:
+        # A choice among classes has no true class in a gap, but any event there is a false alarm.
+        judged |= gaps[:, None] & judged.any(axis=0)
+    inside = Partition.of(spans).at(times)
+    latest = (np.searchsorted(spans[:, 0], times, "right") - 1).clip(0)
+    return _Units(
+        starts=starts,
+        stretches=np.r_[shown, stretches[0]][owners],
+        windows=np.r_[timeline.windows[shown], NO_WINDOW][owners],
+        segments=segments[np.where(inside < 0, latest, inside)],
+        gaps=gaps,
+        memberships=np.hstack(truths),
+        judged=judged,
     )
+
+
+def _truth(
+    dataset: Dataset, target: Target, segments: Ints, spans: Floats, times: Floats, gaps: Mask
+) -> Floats:
+    """A target's memberships at these times of a recording. In its `gaps`, a tag is absent.
+
+    Of segments that overlap, a yes counts before a no, and otherwise the one that begins last.
+    """
+    truth = memberships_of(dataset, target)[segments]
+    known = np.flatnonzero(target.known(truth))
+    if target.is_yes_or_no:
+        known = known[np.argsort(truth[known, 1], kind="stable")]
+    blank = np.full((1, truth.shape[1]), 0 if target.classes else np.nan)
+    truth = np.vstack([truth[known], blank])[Partition.of(spans[known]).at(times)]
+    if is_tag(target) and len(known):
+        truth[gaps] = 1, 0
+    return truth

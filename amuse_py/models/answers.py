@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -61,6 +61,16 @@ class Answers:
         """`predicted`, with -1 wherever the answer is withheld."""
         return np.where(self.withheld, -1, self.predicted)
 
+    def with_class(self, index: int, items: Mask) -> Self:
+        """The answers with this class for some items, which then have no confidence."""
+        return replace(
+            self,
+            predicted=np.where(items, index, self.predicted),
+            scores=np.where(items[:, None], np.arange(len(self.classes)) == index, self.scores),
+            confidence=np.where(items, np.nan, self.confidence),
+            withheld=self.withheld & ~items,
+        )
+
     def columns(self, truth: Categorical | Floats | None = None) -> dict[str, Any]:
         """`class` for a category, `predicted`, any `truth`, `confidence`, `flags` and the scores.
 
@@ -84,6 +94,15 @@ class Answers:
     def to_table(self) -> ArrowTable:
         """The answers as a `pyarrow.Table` with the columns of predictions.csv."""
         return table_of(self.columns())
+
+
+def silent_class(target: Target, memberships: Floats, silent: Mask) -> int:
+    """The class whose training items are mostly `silent`, such as a pause; -1 if none is."""
+    if target.is_graded or not silent.any():
+        return -1
+    counts = memberships[silent].sum(axis=0)
+    index = int(counts.argmax())
+    return index if 2 * counts[index] > memberships[:, index].sum() else -1
 
 
 def has_text(texts: Sequence[str]) -> Mask:

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amuse_py.pipeline.ragged import offsets, ragged_indices
-from amuse_py.plugin import Floats, Ints
+from amuse_py.pipeline.silence import SILENT
+from amuse_py.plugin import Floats, Ints, Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,12 @@ class Batch:
         """Each row is an item, of whose audio nothing is known."""
         blank, spans = [""] * len(x), np.full((len(x), 2), np.nan)
         return cls(x, np.ones(len(x), np.intp), spans, None, blank, [()] * len(x), blank)
+
+    @property
+    def silent(self) -> Mask:
+        """Which items hold nothing but silence."""
+        pairs = zip(self.flags, self.absences, strict=True)
+        return np.array([SILENT in (*flags.split("; "), absence) for flags, absence in pairs], bool)
 
     def take(self, items: Ints, absences: Sequence[str] | None = None) -> "Batch":
         """These items. An index of -1 gives an item without a vector, for a cause in `absences`."""

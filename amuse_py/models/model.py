@@ -12,6 +12,7 @@ from typing import IO, Annotated, Any
 import numpy as np
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, ValidationError
 
+from amuse_py.audio.fingerprints import Fingerprint, packed, unpacked
 from amuse_py.cache.code_hash import plugin_versions, versions
 from amuse_py.cache.digests import digest
 from amuse_py.data.dataset import LoadOptions
@@ -31,6 +32,7 @@ from amuse_py.pipeline.audio_spec import Separation, SeparatorState
 from amuse_py.pipeline.processing import Processing
 from amuse_py.pipeline.ragged import offsets
 from amuse_py.pipeline.recipe import Recipe
+from amuse_py.pipeline.silence import SILENT
 from amuse_py.plugin import (
     AmuseError,
     Column,
@@ -73,6 +75,7 @@ class _StoredModel(Parameters):
     targets: tuple[Target, ...] = Field(min_length=1)
     fits: tuple[Annotated[tuple[int, ...], Field(min_length=1)], ...]
     class_values: tuple[StrictBool | StrictInt | StrictFloat, ...] = ()
+    silent_classes: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +100,10 @@ class Model:
     """What its `recipe` and its `estimator` computed in training; see `models.probe`."""
     class_values: Sequence[Any] = ()
     """The classes of its one target as Python gave them, if they were not text."""
+    silent_classes: Sequence[int] = ()
+    """The class that silence gets, or -1, for each target. Older models have none."""
+    fingerprints: Sequence[Fingerprint] = ()
+    """Compact fingerprints of its training tracks, by which their copies are recognised."""
     stored_hash: str = ""
     truth: Floats = field(default_factory=lambda: np.empty((0, 0)))
     """After a fit in this process: each row's label, as `Target.memberships` gives it."""
@@ -156,6 +163,10 @@ class Model:
                     flag_column=Categorical(texts, flag_indices + len(flags) * unsure),
                 )
             )
+        for position, index in enumerate(self.silent_classes):
+            if index >= 0:
+                silent = batch.silent | (np.array(reasons) == SILENT)
+                answers[position] = answers[position].with_class(index, silent)
         return answers
 
     def predict(self, x: Floats) -> Answers:
@@ -192,10 +203,12 @@ class Model:
                 "targets": [target.spec() for target in self.targets],
                 "fits": [list(map(self.targets.index, targets)) for targets in self.fits],
                 "class_values": self.class_values,
+                "silent_classes": self.silent_classes,
             },
             "separator": separation and separation.fitted and separation.fitted.state,
             "states": self.states,
             "seen": self.seen,
+            "fingerprints": packed(self.fingerprints),
             "novelty": vars(self.novelty),
         }
         write_state(file, content)
@@ -298,7 +311,12 @@ def _checked(content: State, scope: Scope) -> Model:
     if spec.class_values and [len(spec.class_values)] != widths(spec.targets):
         raise StateError("its class values do not match its classes")
     recorded = content["training"], content["probes"], spec.class_values
-    return Model(recipe, columns, spec.estimator, spec.targets, fits, *learned, *recorded)
+    silent = spec.silent_classes
+    if silent and any(i >= len(t.classes) for i, t in zip(silent, spec.targets, strict=True)):
+        raise StateError("its class of silence is none of its classes")
+    model = Model(recipe, columns, spec.estimator, spec.targets, fits, *learned, *recorded)
+    fingerprints = unpacked(content.get("fingerprints", packed([])))
+    return replace(model, silent_classes=silent, fingerprints=fingerprints)
 
 
 def _as_stored(feature: Feature) -> Feature:

@@ -13,18 +13,40 @@ from amuse_py.models.targets import Target, hard_labels
 from amuse_py.plugin import Floats, Ints, Mask, Measure, Outcome, defined_mean
 
 OVERALL = ""
+NO_WINDOW = -1
 ARRAYS = ("tracks", "copies", "folds", "memberships", "predicted", "scores")
 
 
-class FrameWindows(NamedTuple):
-    """How the frames of timelines get their predictions from the windows that were read."""
+class TimelineUnits(NamedTuple):
+    """How the units of a timeline, which are frames or intervals, get their predictions."""
 
-    order: Ints
-    """The windows in order of recording and time."""
-    starts: Floats
-    """The second from which each of these counts."""
     windows: Ints
-    """For each frame, a place in that order."""
+    """Each unit's window, or `NO_WINDOW`. The number after the last window stands for silence."""
+    judged: Sequence[Mask]
+    """The units that count for each target."""
+    has_events: bool
+    """Whether the units are the intervals between all changes of the truth or of the window."""
+
+    def predictions(self, target: Target, windows: Prediction) -> Prediction:
+        """Each unit's prediction. Without a label it is no for a tag, and otherwise -1."""
+        width = windows.scores.shape[1]
+        # The added row serves for no window, and for silence unless that has a prediction.
+        padded = Prediction(
+            np.r_[windows.predicted, -1],
+            np.vstack([windows.scores, np.zeros(width)]),
+            np.r_[windows.confidence, np.nan],
+        )
+        predicted, scores, confidence, *_ = padded.take(self.windows)
+        unlabelled = predicted < 0
+        scores[unlabelled], confidence[unlabelled] = 1 / width, np.nan
+        if is_tag(target):
+            predicted[unlabelled], scores[unlabelled] = 0, (1, 0)
+        return Prediction(predicted, scores, confidence)
+
+
+def is_tag(target: Target) -> bool:
+    """Whether a timeline shows the target only where it is present."""
+    return target.is_yes_or_no and bool(target.category) and not target.is_graded
 
 
 class TestSet(NamedTuple):
@@ -37,43 +59,38 @@ class TestSet(NamedTuple):
     copies: Ints
     fold: int | Ints
     facts: Mapping[str, Floats]
-    frames: FrameWindows | None = None
+    timeline: TimelineUnits | None = None
 
     def beside(self, predictions: Sequence[Prediction]) -> Iterator["Predictions"]:
-        """Each target's predictions beside their truth, without the units whose truth is blank."""
-        size = len(self.tracks)
-        for target, truth, given in zip(self.targets, self.memberships, predictions, strict=True):
-            facts = {**self.facts, "columns": np.full(size, given.columns, np.float32)}
-            if self.frames:
-                order, starts, windows = self.frames
-                changes = np.diff(given.predicted[order], prepend=-1) != 0
-                runs = np.maximum.accumulate(changes * np.arange(len(order)))
-                facts["predicted_event"], given = starts[runs[windows]], given.take(order[windows])
-            facts["confidence"] = given.confidence
-            units = self.tracks, self.copies, np.broadcast_to(self.fold, size)
-            whole = Predictions(target, *units, truth, given.predicted, given.scores, facts)
-            if len(known := np.flatnonzero(target.known(truth))):
-                whole = whole if len(known) == size else whole.only(known)
-                yield _with_events(whole) if self.frames else whole
+        """Each target's predictions beside their truth, without the units that do not count."""
+        size, timeline = len(self.tracks), self.timeline
+        units = self.tracks, self.copies, np.broadcast_to(self.fold, size)
+        for index, (target, answers) in enumerate(zip(self.targets, predictions, strict=True)):
+            truth = self.memberships[index]
+            facts = {**self.facts, "columns": np.full(size, answers.columns, np.float32)}
+            judged = timeline.judged[index] if timeline else target.known(truth)
+            if timeline:
+                answers = timeline.predictions(target, answers)
+                if timeline.has_events:
+                    facts["true_event"] = _onsets(hard_labels(truth), facts["start"])
+                    facts["predicted_event"] = _onsets(answers.predicted, facts["start"])
+                elif target.is_graded:  # A missing number is no more or less wrong.
+                    judged = judged & (answers.predicted >= 0)
+            facts["confidence"], facts["fold"] = answers.confidence, units[2].astype(np.float32)
+            whole = Predictions(target, *units, truth, answers.predicted, answers.scores, facts)
+            if judged.any():
+                yield whole if judged.all() else whole.only(judged)
 
 
-def _with_events(frames: "Predictions") -> "Predictions":
-    """Keep the time of an event only at the frame where a class sets in within a recording."""
-    facts = dict(frames.facts)
-    inside = np.diff(facts["recording"], prepend=np.nan) == 0
-    start, hop = facts["start"], facts["track_end"] - facts["start"]
-    after_gap = np.diff(start, prepend=0) > 2.5 * hop
-    for name, changed in (
-        ("true_event", (np.diff(frames.truth, prepend=0) != 0) | after_gap),
-        ("predicted_event", np.diff(facts["predicted_event"], prepend=0) != 0),
-    ):
-        facts[name] = np.where(inside & changed, facts[name], np.nan)
-    return replace(frames, facts=facts)
+def _onsets(classes: Ints, starts: Floats) -> Floats:
+    """The start of each interval at which a class sets in, other than at 0; NaN for the rest."""
+    sets_in = (classes >= 0) & (np.diff(classes, prepend=0) != 0) & (starts > 0)
+    return np.where(sets_in, starts, np.nan)
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """Of one target: an entry for each time that a track, or a window of one, was scored."""
+    """One target's predictions, with an entry for each time that a track or part was scored."""
 
     target: Target
     tracks: Ints
@@ -138,13 +155,13 @@ def pool_folds(
     """From each fit's truths and predictions: for each test, each target's over all the folds."""
     parts: dict[int, dict[Target, list[Predictions]]] = defaultdict(dict)
     for truths, predictions in folds:
-        for test, (truth, given) in enumerate(zip(truths, predictions, strict=True)):
+        for test, (truth, answers) in enumerate(zip(truths, predictions, strict=True)):
             for target in truth.targets:
                 parts[test].setdefault(target, [])
-            for part in truth.beside(given):
+            for part in truth.beside(answers):
                 parts[test][part.target].append(part)
     return {
-        test: [Predictions.joined(own) for own in targets.values() if own]
+        test: [Predictions.joined(folds) for folds in targets.values() if folds]
         for test, targets in parts.items()
     }
 

@@ -14,12 +14,13 @@ from amuse_py.models.batch import Batch
 from amuse_py.models.model import Model
 from amuse_py.models.ready import TagEstimator
 from amuse_py.models.targets import Target
+from amuse_py.models.timelines import Stretches, stretches
 from amuse_py.pipeline.recipe import Recipe
 from amuse_py.pipeline.silence import SILENT
 from amuse_py.plugin import AxisValues, Columns, Floats, Ints, InvalidInputError
 from amuse_py.results.columns import track_columns
 from amuse_py.results.tag_tables import tag_table
-from amuse_py.results.timelines import Stretches, stretches, timelines
+from amuse_py.results.timelines import timelines
 
 
 def check_windows(recipe: Recipe | None) -> None:
@@ -86,7 +87,7 @@ class PredictionTables:
 
     @cached_property
     def _windows(self) -> tuple[Stretches, list[Answers]]:
-        placed = stretches(self.batch)
+        placed = stretches(self.batch.spans, self.batch.counts, self.batch.silence)
         absences = [
             SILENT if row < 0 else self.batch.absences[item]
             for row, item in zip(placed.rows.tolist(), placed.items.tolist(), strict=True)

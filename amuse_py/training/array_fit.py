@@ -12,7 +12,7 @@ from amuse_py.data.export import Categorical
 from amuse_py.data.table import Table
 from amuse_py.jobs.fit_job import numbered_groups
 from amuse_py.jobs.screening import class_members
-from amuse_py.models.answers import Answers, has_text
+from amuse_py.models.answers import Answers, has_text, silent_class
 from amuse_py.models.batch import Batch
 from amuse_py.models.decisions import Prediction
 from amuse_py.models.model import Model
@@ -85,6 +85,7 @@ def fit_batch(
     return replace(
         model,
         novelty=NoveltyDetector.fit(training, classes),
+        silent_classes=[silent_class(target, memberships, training.silent)],
         truth=truth,
         held_out=_for_all_items(target, held_out, items, len(truth)),
     )

@@ -13,6 +13,8 @@ from amuse_py.data.dataset import Dataset
 from amuse_py.jobs.dataset_plan import DatasetPlan
 from amuse_py.jobs.fit_job import FitJob, RowSubset
 from amuse_py.jobs.schedulers import Schedulers
+from amuse_py.jobs.screening import Screening
+from amuse_py.models.answers import silent_class
 from amuse_py.models.model import HASH_DIGITS, Model
 from amuse_py.models.probe import foreign, probe_outputs, probe_recipe
 from amuse_py.models.targets import Target, memberships_of
@@ -20,7 +22,7 @@ from amuse_py.pipeline.recipe import Recipe
 from amuse_py.plugin import Floats, Ints, State, abridge
 from amuse_py.splits.groups import Groups
 from amuse_py.training.model_spec import ModelSpec
-from amuse_py.training.seen import training_marks
+from amuse_py.training.seen import training_fingerprints, training_marks
 
 
 def request_model(
@@ -30,15 +32,33 @@ def request_model(
     rows = np.unique(np.concatenate([job.train.track for job in jobs]))
 
     def model() -> Model:
-        states, screening = list(map(work.fits.state, jobs)), spec.screening(work)
-        parts = spec.columns, spec.estimator, spec.targets, spec.targets_per_fit
-        fitted = Model(None, *parts, states, screening.fit(jobs))
-        fitted = with_output_probe(fitted, screening.batch.x)
+        screening = spec.screening(work)
+        fitted = with_output_probe(fitted_model(work, spec, screening, jobs), screening.batch.x)
         return with_provenance(
             fitted, work, spec.plan, rows, groups.of(spec.plan.dataset), spec.seed
         )
 
     return model
+
+
+def fitted_model(
+    work: Schedulers, spec: ModelSpec, screening: Screening, jobs: Sequence[FitJob[RowSubset]]
+) -> Model:
+    """The model of these finished fits on the vectors of `screening`, without its provenance."""
+    fits, audible = [job.targets for job in jobs], screening.vectors.audible
+    targets = [target for target in spec.targets if any(target in fit for fit in fits)]
+    silent = {
+        target: silent_class(
+            target,
+            memberships_of(spec.plan.dataset, target)[job.train.track],
+            ~audible[job.train.items],
+        )
+        for job in jobs
+        for target in job.targets
+    }
+    states = list(map(work.fits.state, jobs))
+    model = Model(None, spec.columns, spec.estimator, targets, fits, states, screening.fit(jobs))
+    return replace(model, silent_classes=[silent[target] for target in targets])
 
 
 def with_output_probe(model: Model, x: Floats) -> Model:
@@ -64,6 +84,7 @@ def with_provenance(
         model,
         recipe=recipe,
         seen=training_marks(work.tracks, dataset, model.targets, rows),
+        fingerprints=training_fingerprints(work.tracks, dataset, rows),
         training=training | {"degradations": list(dict.fromkeys(chains))},
         probes=probes | model.probes,
     )

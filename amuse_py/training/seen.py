@@ -5,9 +5,11 @@ from itertools import chain
 
 import numpy as np
 
+from amuse_py.audio.fingerprints import Fingerprint, compact, matching_pairs
 from amuse_py.cache.digests import digest
 from amuse_py.data.dataset import Dataset
 from amuse_py.data.table import normalised_name
+from amuse_py.jobs.duplicates import cached_fingerprints
 from amuse_py.jobs.tracks import TrackScheduler
 from amuse_py.models.model import Model
 from amuse_py.models.targets import Target
@@ -37,9 +39,29 @@ def training_marks(
     return np.setdiff1d(np.r_[_content_marks(scheduler, dataset)[rows].ravel(), groups], [0])
 
 
+def training_fingerprints(
+    scheduler: TrackScheduler, dataset: Dataset, rows: Ints
+) -> list[Fingerprint]:
+    """Compact fingerprints of these training tracks, if the run has searched them for copies."""
+    prints = dict(cached_fingerprints(scheduler.caches.values()))
+    numbers = (number for number in scheduler.numbers(dataset)[rows].tolist() if number in prints)
+    return [compact(prints[number]) for number in numbers if prints[number]["length"][0]]
+
+
 def trained_on(scheduler: TrackScheduler, model: Model, dataset: Dataset) -> Mask:
-    """Which tracks are training tracks of the model."""
-    return np.isin(_content_marks(scheduler, dataset), model.seen).any(axis=1)
+    """Which tracks are training tracks of the model, or copies of such tracks."""
+    trained: Mask = np.isin(_content_marks(scheduler, dataset), model.seen).any(axis=1)
+    prints, numbers = (
+        dict(cached_fingerprints(scheduler.caches.values())),
+        scheduler.numbers(dataset),
+    )
+    rows = [row for row in np.flatnonzero(~trained).tolist() if numbers[row] in prints]
+    if rows and model.fingerprints:
+        searched = [*(prints[number] for number in numbers[rows].tolist()), *model.fingerprints]
+        for first, second in matching_pairs(searched):
+            if first < len(rows) <= second:
+                trained[rows[first]] = True
+    return trained
 
 
 def shared_groups(model: Model, dataset: Dataset, trained: Mask) -> tuple[list[str], Mask]:

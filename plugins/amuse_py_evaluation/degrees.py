@@ -114,7 +114,7 @@ class CalibrationError(Measure):
     def per_class(self, outcome: Outcome) -> Floats:
         if outcome.classes == 2:
             return self.overall(outcome)[:, None].repeat(2, axis=1)
-        return self._of(outcome, outcome.predicted, outcome.classes)
+        return self._of(outcome, outcome.predicted.clip(0), outcome.classes)
 
     def _of(self, outcome: Outcome, part: Ints, parts: int) -> Floats:
         outcome.require_classes()

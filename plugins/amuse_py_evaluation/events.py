@@ -1,8 +1,8 @@
 """Measures of when a class sets in, for recordings that are labelled segment by segment.
 
-An event is a change to a class: in the labels, or in the timeline that the model makes of the
-continuous audio. The start of a recording is none. A predicted event is a hit if mir_eval pairs it
-with a true one of the same class within the tolerance.
+An event is the start of a region of a class: in the labels, or in the timeline that the model
+writes for the whole recording. A start at 0 is none. A predicted event is a hit if mir_eval pairs
+it with a true one of the same class within the tolerance.
 """
 
 from abc import abstractmethod

@@ -5,9 +5,9 @@ import pytest
 
 from amuse_py.audio import decode
 from amuse_py.audio.decoding import AudioFile
-from amuse_py.audio.fingerprints import compact, fingerprint, matching_pairs
+from amuse_py.audio.fingerprints import compact, fingerprint, matching_pairs, packed, unpacked
 from amuse_py.audio.loading import load
-from amuse_py.plugin import Audio
+from amuse_py.plugin import Audio, StateError
 from tests.support import RATE, encoded, noise, plucked, reference, silence, tone, tune
 
 
@@ -57,6 +57,16 @@ def test_shows_that_share_their_middle_make_no_pair(song):
     shows = [joined(song.cut(at, at + 20), shared, song.cut(at + 20, at + 40)) for at in (0, 50)]
     first, second = map(fingerprint, shows)
     assert list(matching_pairs([first, second, compact(first)])) == [(0, 2)]
+
+
+def test_stored_fingerprints_are_checked(song):
+    prints = [compact(fingerprint(sound)).copy() for sound in (song, tune(5))]
+    assert [each.tobytes() for each in unpacked(packed(prints))] == [p.tobytes() for p in prints]
+    with pytest.raises(StateError, match="incomplete"):
+        unpacked(packed(prints) | {"counts": [3]})
+    prints[1]["number"] = 9
+    with pytest.raises(StateError, match="impossible times"):
+        unpacked(packed(prints))
 
 
 def test_long_lazy_audio_matches_its_copy(monkeypatch):

@@ -202,7 +202,7 @@ def test_another_tools_timeline_is_scored_by_frame_and_by_event(run, tmp_path):
         ({"path": PATHS, "guess": TRUTH}, {}, "Give it a column 'predicted'"),
         ({"path": PATHS[:1] * 2, "predicted": NAMES[:2]}, {}, "row 3: this track has a prediction"),
         ({"path": PATHS, "predicted": TRUTH}, {"measures": "roc_auc"}, "needs a column score_"),
-        ({"path": PATHS, "predicted": TRUTH}, {"measures": "event_f1"}, "needs frames"),
+        ({"path": PATHS, "predicted": TRUTH}, {"measures": "event_f1"}, 'needs "start" and "end"'),
     ],
 )
 def test_predictions_that_cannot_be_scored_are_refused(run, tmp_path, given, keys, message):

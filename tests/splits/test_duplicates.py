@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from amuse_py.plugin import AmuseError, Audio
+from amuse_py.plugin import AmuseError, Audio, read_state
 from tests.support import RATE, encoded, read_rows, tune
 
 MODEL = (
@@ -77,13 +77,14 @@ def test_given_folds_leave_a_test_tracks_copy_out_of_training(run, music, tmp_pa
     assert any("left out of training" in warning for warning in results.record["warnings"])
 
 
-def test_a_saved_model_is_not_scored_on_copies_of_its_training_tracks(run, music, tmp_path):
+@pytest.mark.parametrize("where", [{}, {"where": {"part": "new"}}], ids=["with originals", "alone"])
+def test_a_saved_model_is_not_scored_on_copies_of_its_training_tracks(run, music, tmp_path, where):
     old = music | {"where": {"path": ["0.wav", "1.wav", "2.wav", "3.wav"]}}
     model = run(old, *MODEL, output=tmp_path / "first").output / "training/model.amuse"
-    results = run(music, {"type": "validation", "model": model})
-    assert {path[0] for path in results["validation/predictions"]["path"].to_pylist()} == set(
-        "4567"
-    )
+    assert "0.wav" not in str(read_state(model))
+    results = run(music | where, {"type": "validation", "model": model})
+    scored = results["validation/predictions"]["path"].to_pylist()
+    assert {path[0] for path in scored} == set("4567")
 
 
 def test_segments_and_excerpts_match_across_files_only(run, music, tmp_path):

@@ -7,7 +7,8 @@ import soundfile
 from typer.testing import CliRunner
 
 from amuse_py.cli import app
-from tests.support import RATE, noise, overall, tone
+from tests.evaluation.test_events import onset_scores, regions
+from tests.support import RATE, noise, overall, read_rows, tone
 
 LOW, HIGH = 200, 2000
 FRAMES = {"name": "accuracy", "level": "frame"}
@@ -29,10 +30,6 @@ def model(table, window=None, **keys):
         {"type": "processing", "statistics": "mean", "window": window or {"seconds": 0.5}},
         {"type": "training", "classifier": "knn", **keys},
     )
-
-
-def regions(text):
-    return [(float(a), float(b), name) for a, b, name in (x.split("\t") for x in text.splitlines())]
 
 
 def test_the_step_and_the_command_give_the_same_timeline(run, table, song, tmp_path):
@@ -166,14 +163,14 @@ def test_data_reduction_counts_what_is_extracted_kept_and_read(run, table):
         ([], True, (30 / 40 + 35 / 40) / 2, 1 / 2),
         (["1.5,3,,yes"], True, 1, 1),
         (["1.5,3,high,no"], True, 1, 1),
-        ([], False, 1, 1),
+        ([], False, 1, 1 / 2),
     ],
     ids=["gap", "blank label", "left out", "choice among classes"],
 )
 def test_a_tag_in_a_gap_is_a_false_alarm(run, table, tmp_path, middle, tags, accuracy, precision):
     """The model hears two high parts. The first is labelled, and the second lies in the middle."""
     pitches = LOW, HIGH, LOW, LOW, HIGH, HIGH, LOW, LOW
-    samples = np.concatenate([tone(hz + 37).samples[0, : RATE // 2] for hz in pitches])
+    samples = np.concatenate([tone(hz * 1.03).samples[0, : RATE // 2] for hz in pitches])
     soundfile.write(tmp_path / "song.wav", samples + noise(4, 0.02).samples[0], RATE)
     parts = ["0,0.5,low,yes", "0.5,1,high,yes", "1,1.5,low,yes", *middle, "3,4,low,yes"]
     rows = (f"song.wav,{part}" for part in parts)
@@ -189,3 +186,68 @@ def test_a_tag_in_a_gap_is_a_false_alarm(run, table, tmp_path, middle, tags, acc
     assert overall(results, "frame_accuracy")[0]["value"] == pytest.approx(accuracy)
     (high,) = (r for r in scores if (r["measure"], r["class"]) == ("event_precision", "high"))
     assert high["value"] == pytest.approx(precision)
+
+
+def write_recordings(folder, pause):
+    """Six recordings of low and high pieces with silence between them; returns the table."""
+    rng, rows = np.random.default_rng(0), ["path,start,end,label"]
+    for number in range(6):
+        parts, start = [], 0
+        for label in rng.choice(["low", "high"], 5):
+            seconds, rest = rng.integers(13, 28) / 10, rng.integers(21, 30) / 10
+            sound = tone((LOW if label == "low" else HIGH) + 7 * number, seconds).samples[0]
+            parts += [
+                sound + noise(seconds, 0.02, seed=number).samples[0],
+                np.zeros(round(rest * RATE)),
+            ]
+            rows.append(f"{number}.wav,{start:.1f},{start + seconds:.1f},{label}")
+            if pause:
+                rows.append(
+                    f"{number}.wav,{start + seconds:.1f},{start + seconds + rest:.1f},{pause}"
+                )
+            start += seconds + rest
+        soundfile.write(folder / f"{number}.wav", np.concatenate(parts), RATE)
+    (folder / "pieces.csv").write_text("\n".join(rows), "utf-8")
+    return folder / "pieces.csv"
+
+
+@pytest.mark.parametrize("pause", ["", "Stille"])
+@pytest.mark.parametrize("tags", [False, True])
+def test_a_model_its_windows_and_its_label_files_score_alike(run, tmp_path, pause, tags):
+    pieces = write_recordings(tmp_path, pause)
+    paths = [f"{number}.wav" for number in range(6)]
+    new = {"id": "new", "type": "dataset", "table": pieces, "where": {"path": paths[4:]}}
+    old, *steps = model(pieces, {"seconds": 1, "hop_seconds": 0.7}, one_vs_rest=tags)
+    (tmp_path / "whole.csv").write_text("\n".join(["path", *paths[4:]]), "utf-8")
+    measures = {"measures": [FRAMES, {"name": "event_f1", "tolerance": 0.05}]}
+    results = run(
+        *(new, old | {"where": {"path": paths[:4]}}, *steps),
+        {"type": "validation", "method": "holdout", "test": "new"} | measures,
+        {"type": "dataset", "table": tmp_path / "whole.csv"},
+        {"type": "classification", "windows": True},
+        output=tmp_path / "first",
+    )
+    truth = {path: [] for path in paths[4:]}
+    for row in read_rows(pieces):
+        truth.get(row["path"], []).append((float(row["start"]), float(row["end"]), row["label"]))
+    folder = results.output / "classification/timelines"
+    written = {p: regions(next(folder.rglob(f"{p[0]}*.txt")).read_text("utf-8")) for p in truth}
+    assert (pause in {label for *_, label in written["4.wav"]}) == bool(pause)
+
+    def scores(results):
+        rows = results["validation/scores"].to_pylist()
+        return {(row["measure"][:5], row["class"] or ""): row["value"] for row in rows}
+
+    expected = scores(results)
+    for label in filter(None, ("low", "high", pause)):
+        assert expected["event", label] == pytest.approx(
+            onset_scores(truth, written, label, 0.05)[0]
+        )
+    assert expected["event", "high"] > 0.5
+    table = {"predictions": results.output / "classification/windows.csv"}
+    for existing in (
+        {"model": results.output / "training/model.amuse"},
+        table | ({"list_separator": ";"} if tags else {}),
+    ):
+        again = run(new, {"type": "validation"} | existing | measures)
+        assert scores(again) == pytest.approx(expected)

@@ -68,6 +68,7 @@ class Outcome:
 
     truth: Ints
     predicted: Ints
+    """It is -1 only where a timeline has no label, which is wrong for any true class."""
     scores: Floats
     """Shape (items, classes)."""
     blocks: Ints
@@ -97,8 +98,10 @@ class Outcome:
         `recording` numbers the audio that items are cut from; `start` and `track_end` are seconds
         in it. The model uses `columns` of `all_columns` in each of the track's `windows`.
         Extraction gave `frames` and `values`; processing left `kept_frames` and `kept_values`.
+        `fold` numbers the fold that tested the item.
         `confidence` is the model's chance that `predicted` is right. `true_event` and
-        `predicted_event` are the seconds at which the class sets in, at the frames where it does.
+        `predicted_event` are the seconds at which the class sets in, at the items where it does.
+        A measure that needs them is given the intervals of timelines in which nothing changes.
         """
         return self.facts.get(name, np.full(len(self.truth), np.nan))
 
@@ -118,10 +121,10 @@ class Outcome:
         """TP, FP, FN and TN of each class against the rest, each (weightings, classes)."""
         self.require_classes()
         cells, size = self.blocks * self.classes, self.weights.shape[1] * self.classes
-        right = self.truth == self.predicted
+        right, answers = self.truth == self.predicted, (cells + self.predicted)[self.predicted >= 0]
         hits, calls, members = (
             self.weights @ np.bincount(index, minlength=size).reshape(-1, self.classes)
-            for index in ((cells + self.truth)[right], cells + self.predicted, cells + self.truth)
+            for index in ((cells + self.truth)[right], answers, cells + self.truth)
         )
         everything = members.sum(axis=1, keepdims=True)
         return hits, calls - hits, members - hits, everything - calls - members + hits
@@ -146,8 +149,8 @@ class Measure(Plugin):
 
     @property
     def scored_at(self) -> str:
-        """The level of the items that it is given. Events are only found among frames."""
-        return "frame" if "predicted_event" in self.needs else self.level
+        """The level of the measure's items: `level`, or `event` if it needs events."""
+        return "event" if {"true_event", "predicted_event"} & set(self.needs) else self.level
 
     @property
     def label(self) -> str:
