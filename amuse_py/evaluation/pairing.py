@@ -142,7 +142,8 @@ class _PairedRepeat:
         else:
             units = self._by_fold(names) if over == "folds" else self._by_track
         constant, sizes = _constant(system) | _constant(baseline), system.sizes()
-        inflation = max(side.inflation for side in self.sides)
+        # A test assumes the worst case, in which tracks decide each other's predictions in pairs.
+        inflation = 1 + max(side.overlap for side in self.sides)
         whole, *parts = (
             Difference(
                 name,

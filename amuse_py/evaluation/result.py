@@ -48,7 +48,12 @@ class ValidationResult:
     @property
     def inflation(self) -> float:
         """The variance of a score over what independent test tracks would give it."""
-        return 1 + SHARED_TRAINING * (1 - self.folds[-1].repeat / len(self.folds))
+        return 1 + SHARED_TRAINING * self.overlap
+
+    @property
+    def overlap(self) -> float:
+        """The share of the test tracks that train the model of any one of them."""
+        return 1 - self.folds[-1].repeat / len(self.folds)
 
     @property
     def has_categories(self) -> bool:

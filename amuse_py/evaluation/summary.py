@@ -63,27 +63,30 @@ def summary_rows(
 ) -> list[Row]:
     """A row for each entry. With a test, each is also set against the best of its contest.
 
-    The best is only known afterwards, so Holm's correction counts every pair of every contest.
+    The best is only known afterwards, so Holm's correction counts every pair of a contest. No
+    p-value is below the smallest one times the pairs of all contests, so that a table of equal
+    methods seldom claims any difference.
     """
     rows: list[Row] = []
-    pairs = 0
+    smallest = np.inf
     for others, entries in contests.items():
-        losses = [entry.loss for entry in entries]
-        best = entries[int(np.argmin(losses))]
-        pairs += math.comb(len(entries), 2)
-        for entry, rank in zip(entries, _ranks(np.array(losses), ties=0), strict=True):
+        losses = np.array([entry.loss for entry in entries])
+        best = entries[int(losses.argmin())]
+        p_values = np.full(len(entries), np.nan)
+        for number, entry in enumerate(entries):
+            if test and entry is not best and entry.score.value is not None:
+                p_values[number] = _p_worse(entry, best, test)
+                smallest = min(smallest, p_values[number])
+        untested = math.comb(len(entries), 2) - int(np.isfinite(p_values).sum())
+        ranks = _ranks(losses, ties=0)
+        for entry, rank, p in zip(entries, ranks, holm(p_values, untested), strict=True):
             row: Row = {**dict(others), axis: entry.label, "measure": entry.measure.label}
             row |= entry.score._asdict()
-            row["rank"] = None if entry.score.value is None else int(rank)
-            row["p_holm"] = np.nan
-            if test and row["rank"] and entry is not best:
-                row["p_holm"] = _p_worse(entry, best, test)
-            rows.append(row)
-    p_values = np.array([row["p_holm"] for row in rows])
-    corrected = holm(p_values, pairs - int(np.isfinite(p_values).sum()))
-    for row, p in zip(rows, corrected.tolist(), strict=True):
-        row["p_holm"] = p
-        row["standing"] = _standing(row["rank"], p < LEVEL) if test else ""
+            rows.append(row | {"rank": None if row["value"] is None else int(rank), "p_holm": p})
+    pairs = sum(math.comb(len(entries), 2) for entries in contests.values())
+    for row in rows:
+        row["p_holm"] = float(np.clip(row["p_holm"], min(1, smallest * pairs), 1))
+        row["standing"] = _standing(row["rank"], row["p_holm"] < LEVEL) if test else ""
     return rows
 
 

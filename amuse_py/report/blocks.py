@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from amuse_py.plugin import Answer, Estimate, Text
 from amuse_py.report.charts.svg import Drawing
@@ -28,7 +28,7 @@ class TrackClip(NamedTuple):
 Cell = str | int | float | Estimate | Probability | Link | TrackClip | None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Table:
     name: str
     """Of its files, without the extension. Empty for a part of a table that a step wrote."""
@@ -44,6 +44,26 @@ class Table:
     """By row and column: `best` for a cell in bold, or `close` for an underlined one."""
     source: str = ""
     """The step's file that the table shows a part of."""
+
+    def __post_init__(self) -> None:
+        self.rows = list(zip(*map(_as_counts, zip(*self.rows, strict=True)), strict=True))
+
+
+def _as_counts(column: Sequence[Cell]) -> Sequence[Cell]:
+    """A column of whole numbers beyond 1 holds counts or years, which need no decimals."""
+    numbers = [
+        number
+        for cell in column
+        for number in (cell if isinstance(cell, Estimate) else [cell])
+        if isinstance(number, float)
+    ]
+    if not all(map(float.is_integer, numbers)) or max(numbers, default=0) <= 1:
+        return column
+
+    def whole(cell: Any) -> Any:
+        return int(cell) if isinstance(cell, float) else cell
+
+    return [Estimate(*map(whole, c)) if isinstance(c, Estimate) else whole(c) for c in column]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -10,11 +10,12 @@ import pyarrow as pa
 from amuse_py.data.export import write_csv
 from amuse_py.plugin import Estimate
 from amuse_py.report.blocks import Cell, Link, Probability, Table, TrackClip
-from amuse_py.results.words import decimal, legible, probability, with_digits
+from amuse_py.results.words import decimal, legible, probability
 
 MAX_TABULAR_ROWS = 40
 """So many rows fit one page."""
-LONG_TEXT = 12
+MAX_LONGTABLE_COLUMNS = 7
+LONG_TEXT = 10
 TEX = str.maketrans(
     {
         **{character: "\\" + character for character in "#$%&_{}"},
@@ -48,7 +49,7 @@ def shown(cell: Cell) -> str:
             return decimal(value)
         case Link(words) | TrackClip(words) | str(words):
             return legible(words)
-    return "" if cell is None else with_digits(cell, 0)
+    return "" if cell is None else decimal(cell)
 
 
 def interval(cell: Cell) -> str:
@@ -84,49 +85,61 @@ def _columns(table: Table) -> Iterator[tuple[str, list[Any]]]:
 def as_latex(table: Table) -> bytes:
     """A table in the style of booktabs that fits the page.
 
-    A short one is a `tabular` that shrinks to the width of the line. A long one is a `longtable`.
+    A short one is a `tabular` that shrinks to the width of the line. A long one cannot be scaled,
+    so it is a `longtable` for every few columns, each of which repeats the labels of the rows.
     """
-    numeric = numeric_columns(table)
-    is_long = len(table.rows) > MAX_TABULAR_ROWS
-    if is_long:
-        # A longtable cannot be scaled, so its columns share the line and their text wraps.
-        texts = zip(table.headings, *(map(shown, row) for row in table.rows), strict=True)
-        longest = (max(map(len, " ".join(column).split()), default=0) for column in texts)
-        shares = [2 + min(max(length, 6), LONG_TEXT) for length in longest]
-        columns = "".join(
-            rf">{{\ragged{'left' if is_number else 'right'}\arraybackslash\hspace{{0pt}}}}"
-            rf"p{{\dimexpr {share / sum(shares) - 1e-4:.4f}\linewidth-2\tabcolsep}}"
-            for is_number, share in zip(numeric, shares, strict=True)
-        )
-        size = r"\scriptsize" if sum(shares) <= 75 else r"\tiny"
-        begin = rf"{{{size}\setlength{{\tabcolsep}}{{1pt}}\begin{{longtable}}{{{columns}}}"
-        end, packages = r"\end{longtable}}", "array,booktabs,longtable"
-    else:
-        columns = "".join("r" if is_number else "l" for is_number in numeric)
+    count, labels = len(table.headings), min(table.labels, len(table.headings) - 1)
+    lines = [f"% {_escaped(f'{table.title}. {table.caption}')}"]
+    if len(table.rows) <= MAX_TABULAR_ROWS:
+        alignment = "".join("r" if is_number else "l" for is_number in numeric_columns(table))
         width = r"\ifdim\width>\linewidth\linewidth\else\width\fi"
-        begin = rf"\noindent\resizebox{{{width}}}{{!}}{{\begin{{tabular}}{{{columns}}}"
-        end, packages = r"\end{tabular}}", "booktabs,graphicx"
-    lines = [
-        f"% {_escaped(f'{table.title}. {table.caption}')}",
-        rf"% Needs \usepackage{{{packages}}}.",
+        lines += [
+            r"% Needs \usepackage{booktabs,graphicx}.",
+            rf"\noindent\resizebox{{{width}}}{{!}}{{\begin{{tabular}}{{{alignment}}}",
+            rf"\toprule {_row(map(_heading, table.headings))} \midrule",
+            *_body(table, range(count)),
+            r"\bottomrule\end{tabular}}",
+        ]
+    else:
+        lines.append(r"% Needs \usepackage{array,booktabs,longtable}.")
+        step = max(1, MAX_LONGTABLE_COLUMNS - labels)
+        for start in range(labels, count, step):
+            lines += _longtable(table, [*range(labels), *range(start, min(start + step, count))])
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+def _longtable(table: Table, columns: Sequence[int]) -> list[str]:
+    """The columns share the line, with more of it for text, which wraps."""
+    numeric = numeric_columns(table)
+    shares = {column: 3 if numeric[column] else 4 for column in columns}
+    alignment = "".join(
+        rf">{{\ragged{'left' if numeric[column] else 'right'}\arraybackslash}}"
+        rf"p{{\dimexpr {share / sum(shares.values()) - 1e-4:.4f}\linewidth-2\tabcolsep}}"
+        for column, share in shares.items()
+    )
+    headings = (rf"\hspace{{0pt}}{_escaped(table.headings[column])}" for column in columns)
+    return [
+        rf"{{\scriptsize\setlength{{\tabcolsep}}{{2pt}}\begin{{longtable}}{{{alignment}}}",
+        rf"\toprule {_row(headings)} \midrule\endhead",
+        *_body(table, columns),
+        r"\bottomrule\end{longtable}}",
     ]
-    lines += begin, r"\toprule", _row(_heading(text, is_long) for text in table.headings)
-    lines.append(r"\midrule\endhead" if is_long else r"\midrule")
+
+
+def _body(table: Table, columns: Sequence[int]) -> Iterator[str]:
     for number, row in enumerate(table.rows):
-        marks = (table.marks.get((number, column), "") for column in range(len(row)))
-        lines.append(_row(map(_cell, row, marks)))
-    return "".join(f"{line}\n" for line in (*lines, r"\bottomrule", end)).encode()
+        yield _row(_cell(row[column], table.marks.get((number, column))) for column in columns)
 
 
-def _heading(text: str, wraps: bool) -> str:
+def _heading(text: str) -> str:
     """A heading such as `genres: accuracy` takes two lines, which keeps its column narrow."""
     name, colon, measure = map(_escaped, text.rpartition(": "))
-    if wraps or not colon:
+    if not colon:
         return _escaped(text)
     return rf"\begin{{tabular}}[b]{{@{{}}r@{{}}}}{name}\\{measure}\end{{tabular}}"
 
 
-def _cell(cell: Cell, mark: str) -> str:
+def _cell(cell: Cell, mark: str | None) -> str:
     # Paths have no spaces, so a line may also break after their separators.
     text = _escaped(shown(cell))
     if len(shown(cell)) > LONG_TEXT:

@@ -119,13 +119,14 @@ def _lead(view: ComparisonView, leader: str, contests: Contests) -> str:
         elif leader not in close:
             behind.append(name)
     others = [name for name in contests if name not in (*ahead, *behind)]
-    if not others and not behind:
+    if len(ahead) == len(contests):
         return " Its lead is real on each."
+    if len(others) == len(contests):
+        return " Its lead may be chance on each of them."
     text = f" Its lead is real on {joined(ahead)}." if ahead else ""
     if others:
-        where = f"On {joined(others)}" if ahead or behind else "On each"
-        text += f" {where}, it cannot be told from another."
-    return text + (f" On {joined(behind)}, it is clearly beaten." if behind else "")
+        text += f" On {joined(others)} it may be chance."
+    return f"{text} On {joined(behind)} another is clearly better." if behind else text
 
 
 def _across(view: ComparisonView, leader: str) -> Iterator[str]:
@@ -208,7 +209,8 @@ def _changes(view: ComparisonView) -> Answer:
         found, tests = len(view.singles), count(len(view.parts), "test")
         remarks.append(f"Category by category, {found:,} of {tests} are significant.")
     if len(by_label) < len(rows):
-        remarks.append(f"Counts and averages are over every {joined(view.others)}.")
+        over = "combinations" if view.others[1:] else "labels"
+        remarks.append(f"Counts and averages are over the {over} of {joined(view.others)}.")
     return Answer(
         f"{view.measure} against {view.against}",
         labels=view.labels,

@@ -24,7 +24,7 @@ def decimal(value: float | None, *, signed: bool = False) -> str:
     if value is None or math.isnan(value):
         return UNDEFINED
     digits = 3 if abs(value) < 10 else 2 if abs(value) < 100 else 1
-    if abs(value) >= 2 and value % 1 == 0:  # Such a number is a count or a year.
+    if isinstance(value, int):
         digits = 0
     return with_digits(value, digits, "+" if signed else "")
 

@@ -155,7 +155,7 @@ def test_a_gate_sets_the_exit_status(cli, run, tmp_path, old, new, require, stat
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="no pdflatex")
 def test_every_latex_table_compiles_and_fits(run, tmp_path):
-    names = [f"data_set & {number}" for number in range(8)]
+    names = [f"data set & {number}" for number in range(8)]
     paths = [f"a_long_folder/of_some_artist/track_{number}.wav" for number in range(100)]
     tables = {name: dataset(tmp_path, name, "number", 100, path=paths) for name in names}
     methods = EACH_METHOD | {"classifier": {"name": "knn", "neighbours": {"each": [3, 5]}}}

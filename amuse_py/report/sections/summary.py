@@ -77,7 +77,7 @@ def summary_figure(view: ComparisonView) -> Figure:
             marks = [
                 Dot(
                     place,
-                    f"{MARKS.get(row['standing'], '')} {decimal(row['value'])}".strip(),
+                    f"{decimal(row['value'])} {MARKS.get(row['standing'], '')}".strip(),
                     *Estimate.of(row),
                     COLOURS.get(row["standing"], GREY),
                 )
