@@ -175,7 +175,7 @@ def _keys(levels: Floats) -> tuple[Ints, Ints]:
     rise = np.abs(2 * total[reach:-reach] - total[: -2 * reach] - total[2 * reach :])
     peaks: Ints = np.flatnonzero((rise[1:-1] > rise[:-2]) & (rise[1:-1] >= rise[2:])) + 1
     peaks = peaks[np.argsort(-rise[peaks])]
-    changes = np.diff(levels[peaks[:, None] + [0, reach, 2 * reach]], axis=1)
+    changes = np.diff(levels[peaks[:, None] + reach * np.arange(3)], axis=1)
     bits = changes > changes.mean(axis=2, keepdims=True)
     pattern = bits.reshape(-1, 2 * BANDS) @ (1 << np.arange(2 * BANDS))
     sharpness = np.minimum(10 * np.sqrt(rise[peaks]), 255 - SHARPNESS_TOLERANCE).astype(np.intp)

@@ -19,11 +19,11 @@ from amuse_py.plugin import Floats, Ints, Outcome
 RESAMPLES = 1000
 MAX_BLOCKS = 500
 MAX_UNSEEN = 200
-"""The items of each class that the unseen group is modelled on."""
+"""The unseen group is modelled on at most so many items of each class."""
 WORSE = 2.5
-"""The wrong group's errors in a number are this many times those of the real ones."""
+"""The factor by which the all-wrong group's errors in a number exceed the real ones."""
 WIDER = 2.5
-"""The right group's numbers lie this many times as far from their mean."""
+"""The factor by which the all-right group's true numbers are spread around their mean."""
 
 
 class Resampling(NamedTuple):
@@ -32,32 +32,32 @@ class Resampling(NamedTuple):
     groups: Ints
     """The distinct groups, in order."""
     blocks: Ints
-    """That of each group. Very many groups are merged at random, which is as valid."""
+    """Each group's block. Very many groups are merged at random, which is as valid."""
     weights: Floats
-    """Shape (resamples, blocks)."""
+    """How often each block counts, of shape (resamples, blocks)."""
     unseen: Floats
     """The weights of a group that is all right and of one that is all wrong; (resamples, 2)."""
     size: float = 1
     """The unseen group is this share of an average one, but at least a track."""
     with_scores: bool = True
-    """Whether its scores are right or wrong as well, and not only its predicted classes."""
+    """Whether the unseen group's scores are right or wrong too, and not only its classes."""
 
     @classmethod
     def bootstrap(cls, groups: Ints, seed: int, inflation: float = 1) -> Self:
-        """The variance is inflated by drawing fewer blocks, of which each counts for more."""
+        """Bootstrap weights. To inflate the variance, fewer blocks are drawn with more weight."""
         rng, groups = seeded_rng(seed), np.unique(groups)
         count = min(len(groups), MAX_BLOCKS)
         resamples, draws = RESAMPLES * (count > 1), max(1, round(count / inflation))
         drawn = rng.integers(count, size=(resamples, draws)) + count * np.c_[:resamples]
         weights = np.bincount(drawn.ravel(), minlength=resamples * count).reshape(-1, count)
-        # An exponential weight against the sum of the real groups' own, as in Rubin's bootstrap.
+        # An exponential weight against the real groups' summed ones, as in Rubin's bootstrap.
         unseen = rng.f(2, 2 * draws, (resamples, 1)) * np.eye(2)[np.arange(resamples) % 2]
         scale = count / draws
         return cls(groups, rng.permutation(len(groups)) % count, scale * weights, scale * unseen)
 
     @classmethod
     def jackknife(cls, groups: Ints) -> Self:
-        """All the tracks with the right unseen group, with the wrong one, and less each block."""
+        """Leave-one-block-out weights, after two rows that add an all-right or all-wrong group."""
         groups = np.unique(groups)
         count = min(len(groups), MAX_BLOCKS)
         blocks = seeded_rng().permutation(len(groups)) % count
@@ -67,46 +67,48 @@ class Resampling(NamedTuple):
     def of(self, groups: Ints) -> Ints:
         return self.blocks[np.searchsorted(self.groups, groups)]
 
-    def outcome(self, given: Predictions, groups: Ints, share: float | None) -> Outcome:
+    def outcome(self, real: Predictions, groups: Ints, share: float | None) -> Outcome:
         """The real items followed by the unseen ones. `groups` has an entry for each track.
 
         A score of one class needs an unseen group of each class. A score of all needs only one,
         or its `share` of one among several targets, and the rarer classes make up most of it.
         """
-        classes, members = np.unique(given.truth, return_inverse=True)
-        own = [np.flatnonzero(members == index) for index in range(len(classes))]
-        tracks = [np.unique(given.tracks[items]) for items in own]
+        classes, members = np.unique(real.truth, return_inverse=True)
+        class_items = [np.flatnonzero(members == index) for index in range(len(classes))]
+        tracks = [np.unique(real.tracks[items]) for items in class_items]
         rarity = 1 / np.array([len(np.unique(groups[some])) for some in tracks])
         least = 1 / np.array(list(map(len, tracks)))
         masses = np.bincount(members) * np.maximum(self.size * rarity, least)
         if share is not None:
             masses *= share * rarity / rarity.sum()
-        if "recording" not in given.facts:  # An event needs the items on both its sides.
-            own = [items[:: -(-len(items) // MAX_UNSEEN)] for items in own]
-        items = np.concatenate([np.zeros(0, np.intp), *own])
-        unseen = _unseen(given, items, classes, self.with_scores)
+        if "recording" not in real.facts:  # An event needs the items on both its sides.
+            class_items = [items[:: -(-len(items) // MAX_UNSEEN)] for items in class_items]
+        items = np.concatenate([np.zeros(0, np.intp), *class_items])
+        unseen = _unseen(real, items, classes, self.with_scores)
         first = self.weights.shape[1] + members[items]
-        blocks = np.concatenate([self.of(groups[given.tracks]), first, first + len(classes)])
-        weights = np.hstack([self.weights, np.kron(self.unseen, masses / list(map(len, own)))])
-        outcome = Predictions.joined([given, *unseen]).outcome()
+        blocks = np.concatenate([self.of(groups[real.tracks]), first, first + len(classes)])
+        weights = np.hstack(
+            [self.weights, np.kron(self.unseen, masses / list(map(len, class_items)))]
+        )
+        outcome = Predictions.joined([real, *unseen]).outcome()
         return replace(outcome, blocks=blocks, weights=weights)
 
 
 def _unseen(
-    given: Predictions, items: Ints, classes: Ints, with_scores: bool
+    real: Predictions, items: Ints, classes: Ints, with_scores: bool
 ) -> Iterator[Predictions]:
-    """These items answered rightly, and answered wrongly."""
-    model, width = given.only(items), given.scores.shape[1]
+    """Two copies of these items: one with right answers, and one with wrong answers."""
+    model, width = real.only(items), real.scores.shape[1]
     choices = classes if len(classes) > 1 else np.arange(width)
     wrong = choices[(np.searchsorted(choices, model.truth) + 1) % len(choices)]
-    lowest, highest = given.scores.min(0, initial=np.inf), given.scores.max(0, initial=-np.inf)
+    lowest, highest = real.scores.min(0, initial=np.inf), real.scores.max(0, initial=-np.inf)
     for copy, predicted in enumerate([model.truth, wrong], 1):
         truth, scores = model.memberships, model.scores
-        if with_scores and not given.target.is_graded:
+        if with_scores and not real.target.is_graded:
             scores = np.where(np.arange(width) == predicted[:, None], highest, lowest)
         elif with_scores and len(items):
             truth, scores = _numbers(truth, scores, right=copy == 1)
-            if given.target.classes:
+            if real.target.classes:
                 truth, scores = truth.clip(0, 1), scores.clip(0, 1)
         facts = dict(model.facts)
         if "recording" in facts:
@@ -117,7 +119,7 @@ def _unseen(
 
 
 def _numbers(truth: Floats, scores: Floats, right: bool) -> tuple[Floats, Floats]:
-    """A number has no worst answer, so the real values and errors give the scale."""
+    """An unseen group's true and predicted numbers, scaled by the real values and errors."""
     deviations = truth - truth.mean(axis=0)
     if not right:
         return truth, truth - WORSE * np.copysign(scores - truth, deviations)
@@ -137,7 +139,7 @@ def interval(value: float, resamples: Floats) -> tuple[float, float]:
 
 
 def median_interval(values: Floats, groups: Ints, seed: int) -> tuple[float, float]:
-    """That of a median. Its unseen group is infinite, so under five groups there is none."""
+    """The 95 % bootstrap interval of a median, or NaN with fewer than five groups."""
     drawn, order = Resampling.bootstrap(groups, seed), np.argsort(values)
     size = len(groups) / len(np.unique(groups))
     lowest, highest = size * drawn.unseen.T

@@ -36,12 +36,12 @@ def _changing(combinations: Combinations, aspect: Callable[[ScoringSpec], Hashab
     for axes, spec in combinations:
         shapes[tuple(axes)].append((axes, aspect(spec)))
     changing: set[str] = set()
-    for ours, theirs in combinations_with_replacement(shapes, 2):
-        shared = [axis for axis in ours if axis in theirs]
+    for first, second in combinations_with_replacement(shapes, 2):
+        shared = [axis for axis in first if axis in second]
         for axis in set(shared) - changing:
             others = [other for other in shared if other != axis]
-            seen = {tuple(map(a.get, others)): (a[axis], value) for a, value in shapes[ours]}
-            for axes, value in shapes[theirs]:
+            seen = {tuple(map(a.get, others)): (a[axis], value) for a, value in shapes[first]}
+            for axes, value in shapes[second]:
                 label, known = seen.get(tuple(map(axes.get, others)), ("", value))
                 if known != value and label != axes[axis]:
                     changing.add(axis)

@@ -37,7 +37,7 @@ class _Requested(NamedTuple):
 
 
 class CrossValidation:
-    """Any step that reads its results first requests the measures that it will take."""
+    """The fits and results of a validation. A step that reads them first requests its measures."""
 
     def __init__(self, searches: SearchScheduler, specs: Sequence[ValidationSpec]) -> None:
         self.searches, self.work, self.specs = searches, searches.work, specs

@@ -69,7 +69,9 @@ def read_predictions(
         if _lists_tags(table, target):
             # A region of one tag does not end the regions of others that it overlaps.
             windows[used[answers.predicted == 0]] = NO_WINDOW
-        timeline = PredictedSpans(*(each[matched] for each in (rows, copies, spans, windows)), {})
+        timeline = PredictedSpans(
+            rows[matched], copies[matched], spans[matched], windows[matched], {}
+        )
         for level in TIMELINE_LEVELS:
             levels[level] += timeline_test(dataset, [target], timeline, 0, level).beside([answers])
     for frames in levels.get("frame", ()):

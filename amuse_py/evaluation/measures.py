@@ -20,7 +20,7 @@ OF_NUMBERS = ("r2", "concordance", "absolute_error", "squared_error", "pearson",
 def default_measures(
     targets: Sequence[Target], timeline: bool, registry: Registry
 ) -> list[Measure]:
-    """A membership is both a number and, from a half up, a yes."""
+    """The measures that suit these targets. A membership gets those of numbers and of classes."""
     is_graded = all(target.is_graded for target in targets)
     names = [*OF_NUMBERS] if is_graded else []
     if targets[0].classes:

@@ -35,9 +35,9 @@ class ValidationResult:
     test_share: float
     """Test tracks over training tracks in a fold, on average."""
     searches: Sequence[Sequence[SearchResult]]
-    """For each fold, what the model's searches found."""
+    """What the model's searches found in each fold."""
     flags: Flags = field(default_factory=dict)
-    """They withhold no prediction here."""
+    """Flags by fold, track and copy. Flagged tracks are still scored."""
     estimates: dict[str, Estimate] = field(default_factory=dict, init=False)
     """The overall scores whose intervals are known, by the label of their measure."""
 
@@ -60,13 +60,15 @@ class ValidationResult:
         return bool(self.predictions[0].target.category)
 
     def of_fold(self, fold: int) -> Self:
-        return self._changed(lambda given: given.only(given.folds == fold))
+        return self._changed(lambda predictions: predictions.only(predictions.folds == fold))
 
     def of_tracks(self, keep: Mask) -> Self:
-        return self._changed(lambda given: given.only(keep[given.tracks]))
+        return self._changed(lambda predictions: predictions.only(keep[predictions.tracks]))
 
     def _changed(self, change: Callable[[Predictions], Predictions]) -> Self:
-        return replace(self, levels={k: list(map(change, own)) for k, own in self.levels.items()})
+        return replace(
+            self, levels={k: list(map(change, parts)) for k, parts in self.levels.items()}
+        )
 
     def scored(self) -> Mask:
         """Which tracks of the test dataset have any prediction."""
@@ -78,13 +80,13 @@ class ValidationResult:
     def commonest(self) -> Self:
         """The result of always predicting the commonest class or the mean, as a yardstick."""
 
-        def guessed(given: Predictions) -> Predictions:
-            predicted = np.full_like(given.truth, np.bincount(given.truth).argmax())
-            scores = np.eye(given.scores.shape[1])[predicted]
-            if given.target.is_graded:
-                scores = np.broadcast_to(given.memberships.mean(axis=0), scores.shape)
-            facts = {**given.facts, "predicted_event": np.full(len(predicted), np.nan)}
-            return replace(given, predicted=predicted, scores=scores, facts=facts)
+        def guessed(predictions: Predictions) -> Predictions:
+            predicted = np.full_like(predictions.truth, np.bincount(predictions.truth).argmax())
+            scores = np.eye(predictions.scores.shape[1])[predicted]
+            if predictions.target.is_graded:
+                scores = np.broadcast_to(predictions.memberships.mean(axis=0), scores.shape)
+            facts = {**predictions.facts, "predicted_event": np.full(len(predicted), np.nan)}
+            return replace(predictions, predicted=predicted, scores=scores, facts=facts)
 
         return self._changed(guessed)
 
@@ -96,11 +98,11 @@ class ValidationResult:
         return sizes | dict.fromkeys(self.predictions[0].target.classes, sizes[OVERALL])
 
     def scores(self, measures: Sequence[Measure]) -> list[dict[str, float]]:
-        """For each measure, its value overall and by class or category."""
-        outcomes = {level: [p.outcome() for p in own] for level, own in self.levels.items()}
-        targets = {level: [p.target for p in own] for level, own in self.levels.items()}
+        """Each measure's value overall and by class or category."""
+        outcomes = {level: [p.outcome() for p in parts] for level, parts in self.levels.items()}
+        targets = {level: [p.target for p in parts] for level, parts in self.levels.items()}
         every = (by_class(m, targets[m.scored_at], outcomes[m.scored_at]) for m in measures)
-        return [{name: float(values[0]) for name, values in own.items()} for own in every]
+        return [{name: float(values[0]) for name, values in named.items()} for named in every]
 
     def estimate(self, measure: Measure, seed: int) -> Estimate:
         """The overall score with its interval."""
@@ -114,20 +116,20 @@ class ValidationResult:
     def resampled(
         self, measures: Sequence[Measure], resampling: Resampling, groups: Ints
     ) -> list[dict[str, Floats]]:
-        """The same in each resample of these groups of the tracks."""
+        """Each measure's values, as in `scores`, in each resample of these groups of tracks."""
         found: list[dict[str, Floats]] = [{} for _ in measures]
         overall: list[list[Floats]] = [[] for _ in measures]
         values, count = self.scores(measures), len(resampling.weights)
         if not count:  # A single group has no resamples.
-            return [dict.fromkeys(own, np.zeros(0)) for own in values]
+            return [dict.fromkeys(named, np.zeros(0)) for named in values]
         with np.errstate(divide="ignore", invalid="ignore"):
             for level, every in self.levels.items():
                 asked = [n for n, measure in enumerate(measures) if measure.scored_at == level]
-                for given in every if asked else ():
-                    target = given.target
+                for predictions in every if asked else ():
+                    target = predictions.target
                     apart = target.is_yes_or_no or not target.category
-                    part = resampling.outcome(given, groups, None if apart else 1)
-                    whole = resampling.outcome(given, groups, 1 / len(every))
+                    part = resampling.outcome(predictions, groups, None if apart else 1)
+                    whole = resampling.outcome(predictions, groups, 1 / len(every))
                     for n in asked:
                         if target.category:
                             found[n][target.category] = of_category(measures[n], target, part)
@@ -139,6 +141,6 @@ class ValidationResult:
                             each = measures[n].per_class(part).T
                             found[n] |= zip(target.classes, each, strict=True)
         return [
-            {OVERALL: defined_mean(np.reshape(means, (len(means), count)), 0), **own}
-            for means, own in zip(overall, found, strict=True)
+            {OVERALL: defined_mean(np.reshape(means, (len(means), count)), 0), **named}
+            for means, named in zip(overall, found, strict=True)
         ]

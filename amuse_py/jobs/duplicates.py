@@ -24,7 +24,7 @@ def cached_fingerprints(caches: Iterable[TrackCache]) -> Iterator[tuple[int, Fin
 def find_duplicates(
     tracks: Sequence[Track], caches: Iterable[TrackCache], audio_hashes: Mapping[int, str]
 ) -> dict[int, int]:
-    """For each further copy of a recording, the number of the first copy that is no mere clip.
+    """The number of each copy's original: the first track of its recording that is no clip.
 
     Tracks of one file are no copies of each other: it is listed twice, or its music repeats.
     """
@@ -45,7 +45,7 @@ def find_duplicates(
 
 
 def _originals(pairs: Sequence[tuple[int, int]], lengths: Ints) -> dict[int, int]:
-    """Maps each copy to its original. A clip is at most half as long as its original."""
+    """Each copy's original, from the matching pairs. A clip is under half as long as its track."""
     links, source_of = [], {}
     for pair in sorted(pairs, reverse=True):
         shorter, longer = sorted(pair, key=lambda number: lengths[number])
@@ -64,7 +64,7 @@ def _originals(pairs: Sequence[tuple[int, int]], lengths: Ints) -> dict[int, int
 
 
 def connected(count: int, pairs: Iterable[tuple[int, int]]) -> Ints:
-    """For each number below `count`, the lowest that any chain of pairs links it to."""
+    """The lowest number that a chain of pairs links each number below `count` to."""
     parent = list(range(count))
 
     def root(number: int) -> int:

@@ -115,7 +115,7 @@ class FitJob(Generic[R]):
     unlabelled: R | None
     tests: Sequence[R] = ()
     truths: Sequence[TestSet] = ()
-    """For each test, if it is scored."""
+    """The truth of each test, if the tests are scored."""
     key: str = ""
     """The cache key of the fitted state, which the tests do not change."""
 

@@ -34,7 +34,7 @@ class FitScheduler:
         return job
 
     def predictions(self, job: FitJob[RowSubset]) -> list[list[Prediction]]:
-        """For each test, a prediction of each target."""
+        """Each test's prediction of each target."""
         return [self._predictions[digest(job.key, test.key)] for test in job.tests]
 
     def state(self, job: FitJob[RowSubset]) -> State:
@@ -69,7 +69,7 @@ class FitScheduler:
 
 
 def _fit_and_predict(store: Store, jobs: Iterable[FitJob[MemmapRows]]) -> int:
-    """Runs in a worker, and returns the number of models that had to be fitted."""
+    """Fit and predict in a worker, and return the number of models that had to be fitted."""
     fitted = 0
     for job in jobs:
         with job.named_errors():

@@ -44,7 +44,7 @@ class MeasureInputs:
             ]
 
     def of(self, names: Collection[str], test: RowSubset, fold: int) -> dict[str, Floats]:
-        """Those of the facts that are known, for each unit of a fold's test."""
+        """The named facts that are known, with a value for each unit of a fold's test."""
         vectors = test.vectors
         facts: dict[str, Any] = {
             "windows": vectors.counts[test.owners],
@@ -68,7 +68,7 @@ class MeasureInputs:
 
 
 def _positions(test: RowSubset, fold: int) -> tuple[Any, Floats, Floats]:
-    """The segments of one file are one recording, but anew in each copy and each fold."""
+    """Each unit's recording, start and end. A file is a new recording in each copy and fold."""
     vectors, tracks = test.vectors, test.vectors.dataset.tracks
     first: dict[object, int] = {}
     source = np.array(

@@ -76,15 +76,15 @@ class TrackCache:
         for path, found in store.packs("tracks", self.output.key):
             slots = np.array([self.slots.get(track_key, -1) for track_key in found["track_keys"]])
             wanted = np.flatnonzero(slots >= 0).tolist()
-            ours = [index for index in wanted if self.output.is_valid(found["info"][index])]
+            valid = [index for index in wanted if self.output.is_valid(found["info"][index])]
             groups = np.array([self.order.get(key, -1) for key in found["groups"]])
-            if ours and (groups >= 0).any():
+            if valid and (groups >= 0).any():
                 touch(path)
-                self.held[np.ix_(slots[ours], groups[groups >= 0])] = True
-                self.counts[slots[ours]] = np.array(found["counts"])[ours]
-                for index in ours:
+                self.held[np.ix_(slots[valid], groups[groups >= 0])] = True
+                self.counts[slots[valid]] = np.array(found["counts"])[valid]
+                for index in valid:
                     self._merge(slots[index], found["info"][index])
-                useful.append((found, ours, slots[ours], groups))
+                useful.append((found, valid, slots[valid], groups))
         self.starts = offsets(self.counts)
         self.spans = np.zeros((self.counts.sum(), 2))
         self.values = np.empty((len(self.spans), self.widths.sum()), np.float32)
@@ -96,19 +96,19 @@ class TrackCache:
             info["flags"] = sorted({*flags, *info.get("flags", ())})
         self.info[slot] = info
 
-    def _fill(self, found: dict[str, Any], ours: list[int], slots: Ints, groups: Ints) -> None:
+    def _fill(self, found: dict[str, Any], valid: list[int], slots: Ints, groups: Ints) -> None:
         counts, widths, known = np.array(found["counts"]), np.array(found["widths"]), groups >= 0
-        theirs = ragged_indices(offsets(counts)[ours], counts[ours])
+        pack_rows = ragged_indices(offsets(counts)[valid], counts[valid])
         rows = ragged_indices(self.starts[slots], self.counts[slots])
-        self.spans[rows] = found["spans"][theirs]
+        self.spans[rows] = found["spans"][pack_rows]
         block = found["values"][
-            np.ix_(theirs, ragged_indices(offsets(widths)[known], widths[known]))
+            np.ix_(pack_rows, ragged_indices(offsets(widths)[known], widths[known]))
         ]
         self.values[np.ix_(rows, self._columns(groups[known]))] = block
 
     @property
     def missing(self) -> Mask:
-        """Shape (slots, column groups)."""
+        """Which requested results the store lacks, of shape (slots, column groups)."""
         return self.needed & ~self.held
 
     def has(self, tracks: Ints, groups: Sequence[ColumnGroup]) -> Mask:

@@ -26,7 +26,7 @@ from amuse_py.plugin.base import prefetch_all
 
 FAILURES_SHOWN = 10
 MAX_INITIAL_CRASHES = 12
-"""When so many more tracks than workers kill them before any succeeds, no track is to blame."""
+"""A run stops if this many crashes, plus one for each worker, come before any success."""
 
 
 class TrackScheduler:
@@ -46,7 +46,7 @@ class TrackScheduler:
         self.searched: dict[Dataset, set[Target]] = {}
         """The datasets that are searched for duplicates, and the columns that are their labels."""
         self.duplicates: dict[int, int] = {}
-        """For each further copy of a recording, the first; empty until `run` has ended."""
+        """The original of each further copy of a recording; empty until `run` has ended."""
         self.computed = self.cached = 0
         self._number: dict[Track, int] = {}
         self._numbers: dict[Dataset, Ints] = {}
@@ -84,10 +84,10 @@ class TrackScheduler:
         """Hash the tracks of shard I of N, and see what the store has for them."""
         prefetch_all(g.plugin for cache in self.caches.values() for g in cache.groups.values())
         self.chosen = np.arange(len(self.tracks)) % shard[1] == shard[0] - 1
-        ours = {n: self.tracks[n] for n in np.flatnonzero(self.chosen).tolist()}
-        self.hashes.update(ours.values())
+        chosen_tracks = {n: self.tracks[n] for n in np.flatnonzero(self.chosen).tolist()}
+        self.hashes.update(chosen_tracks.values())
         self.keys = [""] * len(self.tracks)
-        for number, track in ours.items():
+        for number, track in chosen_tracks.items():
             self.keys[number] = self.hashes.key(track)
             if problem := self.hashes.problem(track):
                 self.failures[number] = problem
@@ -103,7 +103,7 @@ class TrackScheduler:
         )
 
     def shared_paths(self) -> tuple[list[str], dict[Path, Path]]:
-        """The files that workers read, and the output folders that they write with its scratch."""
+        """The files that workers read, and the output folders with their scratch folders."""
         outputs = (cache.output for cache in list(self.caches.values()))
         folders = (output.folder for output in outputs if isinstance(output, FileOutput))
         files = [file for track in self.tracks for file in track.files]

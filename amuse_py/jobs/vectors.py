@@ -25,7 +25,7 @@ BLOCK = 1 << 20
 
 
 class Vectors(ABC):
-    """Items are the copies of tracks that did not fail, in the dataset's order.
+    """The vectors of a dataset's items: the copies of tracks that did not fail, in order.
 
     Each item has one or more rows. The arrays are there once the per-track work has run.
     """
@@ -33,7 +33,7 @@ class Vectors(ABC):
     columns: tuple[Column, ...]
     copies = 1
     degraded: tuple[bool, ...] = (False,)
-    """For each copy."""
+    """Whether each copy is degraded."""
 
     def __init__(self, scheduler: TrackScheduler, dataset: Dataset, source: str) -> None:
         self.scheduler, self.dataset, self.source = scheduler, dataset, source
@@ -92,7 +92,7 @@ class Vectors(ABC):
             return sums / np.add.reduceat(known, firsts, dtype=np.intp)
 
     def key(self, items: Ints) -> str:
-        """Covers the values of these items, whichever dataset they are part of."""
+        """A cache key of the values of these items, whichever dataset they are part of."""
         return digest(self.source, self._keys[self.track[items]], self.copy[items])
 
     @cached_property

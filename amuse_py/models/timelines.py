@@ -69,7 +69,8 @@ class Partition(NamedTuple):
         ends = np.where(following - ends <= MAX_GAP, following, ends)
         edges = np.unique(np.r_[0, starts, ends])
         owners = np.full(len(edges), -1)
-        for index, (first, stop) in enumerate(np.searchsorted(edges, np.c_[starts, ends]).tolist()):
+        firsts, stops = np.searchsorted(edges, starts), np.searchsorted(edges, ends)
+        for index, (first, stop) in enumerate(zip(firsts, stops, strict=True)):
             owners[first:stop] = index
         return cls(edges, owners)
 

@@ -22,15 +22,15 @@ class _Listed(NamedTuple):
 def write_duplicates(
     writer: ResultWriter, file: str, scheduler: TrackScheduler, datasets: Iterable[Dataset]
 ) -> None:
-    """The pairs with a track of these datasets. Without any search among them, there is no file."""
-    own = {track for dataset in datasets for track in dataset.tracks}
-    searched = [dataset for dataset in scheduler.searched if not own.isdisjoint(dataset.tracks)]
+    """Write the pairs that have a track of these datasets, if any of them was searched."""
+    tracks = {track for dataset in datasets for track in dataset.tracks}
+    searched = [dataset for dataset in scheduler.searched if not tracks.isdisjoint(dataset.tracks)]
     if not searched:
         return
     targets = {target for dataset in searched for target in scheduler.searched[dataset]}
     shown = {target.column for target in targets} or {"label"}
     labels = list(dict.fromkeys(c for d in searched for c in d.metadata.columns if c in shown))
-    pairs = [(a, b) for a, b in _pairs(scheduler) if a.track in own or b.track in own]
+    pairs = [(a, b) for a, b in _pairs(scheduler) if a.track in tracks or b.track in tracks]
     columns: Row = {
         "path": texts(copy.track.name for copy, _ in pairs),
         "duplicate_of": texts(first.track.name for _, first in pairs),
@@ -44,7 +44,7 @@ def write_duplicates(
     writer.write_table(file, table_of(columns))
     if pairs:
         found = f"{len(pairs):,} copies of other tracks" if pairs[1:] else "a copy of another track"
-        apart = ". No track is scored after training on its copy" * bool(targets)
+        apart = ". No track is scored after training on its copy" if targets else ""
         scheduler.log.note(f"{file} lists {found}{apart}")
     # Two ratings of one recording are expected to differ.
     classes = {target.column for target in targets if not target.is_graded}

@@ -21,7 +21,7 @@ from amuse_py.splits.groups import (
 )
 
 MIN_ARTISTS = 5
-"""As many as a cross-validation has folds by default."""
+"""The fewest artists that are grouped: as many as a cross-validation has folds by default."""
 MIN_DOMINANT = 5
 """The fewest tracks with which a group counts as holding most of a class."""
 

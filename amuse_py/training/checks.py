@@ -67,7 +67,7 @@ def labelled_for(plan: DatasetPlan, targets: Sequence[Target]) -> DatasetPlan:
 
 
 def labelled(plan: DatasetPlan, columns: Sequence[str]) -> DatasetPlan:
-    """Without the tracks that have no label in any of these columns.
+    """The plan without the tracks that have no label in any of these columns.
 
     Where a column marks only members, the other tracks are what they are told apart from.
     """

@@ -53,7 +53,7 @@ class SearchSpec(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ModelSpec:
-    """One with `searches` has to be tuned before it can be fitted; see `search.nested`."""
+    """A model that is yet to be fitted. `search.nested` first tunes one that has `searches`."""
 
     plan: DatasetPlan
     targets: Sequence[Target]
@@ -64,7 +64,7 @@ class ModelSpec:
     transductive: bool = False
     """Whether the tracks to be predicted serve as the unlabelled ones."""
     selection: Transform | None = None
-    """Keeps the columns that a search has selected."""
+    """The transform that keeps the columns that a search has selected."""
     searches: tuple[SearchSpec, ...] = ()
 
     @cached_property
@@ -129,7 +129,7 @@ class ModelSpec:
         return (plan or self.plan).request(work, self.plan.recipe, self.columns)
 
     def screening(self, work: Schedulers, plan: DatasetPlan | None = None) -> Screening:
-        """The same with their sound profiles."""
+        """The vectors of these tracks with their sound profiles."""
         return request_screening(work, plan or self.plan, self.plan.recipe, self.columns)
 
     def test_tracks(
@@ -138,7 +138,7 @@ class ModelSpec:
         return TestTracks(work, plan, level, self.plan.recipe, self.columns, facts)
 
     def request_tracks(self, work: Schedulers) -> None:
-        """Request whatever it learns from."""
+        """Request whatever the model learns from."""
         for dataset in self.datasets:
             work.tracks.request_duplicates(dataset, self.targets)
         for plan in filter(None, (self.plan, self.unlabelled)):
@@ -150,7 +150,7 @@ class ModelSpec:
     def request_test(
         self, work: Schedulers, plan: DatasetPlan, measures: Sequence[Measure] = ()
     ) -> None:
-        """Request these tracks in every way that it may come to read them."""
+        """Request these tracks in every way that the model may come to read them."""
         for spec in {spec.plan: spec for spec in self.all_candidates}.values():
             spec.screening(work, plan)
             for level in levels_for(measures):

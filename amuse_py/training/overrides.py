@@ -49,8 +49,8 @@ def with_overrides(
 
 def _reprocessed(plan: DatasetPlan, changes: Setting, registry: Registry) -> DatasetPlan:
     processing = audio_recipe(plan.audio(f"'{min(changes)}'").recipe).processing
-    given: dict[str, Any] = {key: getattr(processing, key) for key in PROCESSING_KEYS}
-    options = ProcessingOptions.model_construct(**given)
+    keys: dict[str, Any] = {key: getattr(processing, key) for key in PROCESSING_KEYS}
+    options = ProcessingOptions.model_construct(**keys)
     return plan.vectorized(registry, _changed(ProcessingOptions, options, changes, registry))
 
 
@@ -67,8 +67,8 @@ def _changed(model: type[M], options: M, changes: Setting, registry: Registry) -
     try:
         valid = registry.parameters(model, **values)
     except InvalidInputError as error:
-        given = json.dumps(changes)
-        raise InvalidInputError(*(f"with {given}, {cause}" for cause in error.args)) from None
+        setting = json.dumps(changes)
+        raise InvalidInputError(*(f"with {setting}, {cause}" for cause in error.args)) from None
     return options.model_copy(update={key: getattr(valid, key) for key in values})
 
 

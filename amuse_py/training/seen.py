@@ -29,7 +29,7 @@ def training_marks(
     scheduler: TrackScheduler, dataset: Dataset, targets: Sequence[Target], rows: Ints
 ) -> Ints:
     """Hashes of the content and of the groups of these training tracks."""
-    keys = set()
+    keys: set[str] = set()
     if dataset.group and not dataset.group_is_inferred:
         keys.update(*group_keys(dataset.metadata.take(rows.tolist()), dataset.group))
     by_artist = dataset.group is None or normalised_name(dataset.group) in ARTIST_COLUMNS
@@ -50,7 +50,7 @@ def training_fingerprints(
 
 def trained_on(scheduler: TrackScheduler, model: Model, dataset: Dataset) -> Mask:
     """Which tracks are training tracks of the model, or copies of such tracks."""
-    trained: Mask = np.isin(_content_marks(scheduler, dataset), model.seen).any(axis=1)
+    trained = np.asarray(np.isin(_content_marks(scheduler, dataset), model.seen).any(axis=1))
     prints, numbers = (
         dict(cached_fingerprints(scheduler.caches.values())),
         scheduler.numbers(dataset),

@@ -50,7 +50,7 @@ class TestTracks:
     ) -> None:
         self.work, self.dataset, self.level, self.facts = work, plan.dataset, level, facts
         self.rows: Ints = np.arange(len(plan.dataset))
-        """For each track that the model reads, a row of the labelled dataset."""
+        """The labelled dataset's row for each track that the model reads."""
         self.windowed = bool(recipe and recipe.processing.window)
         if level in TIMELINE_LEVELS:
             dataset, self.rows = continuous(plan.dataset, self.windowed)

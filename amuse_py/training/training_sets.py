@@ -18,7 +18,7 @@ from amuse_py.training.model_spec import ModelSpec
 from amuse_py.training.test_sets import facts_for
 
 Test = tuple[DatasetPlan, str]
-"""Tracks to score, and the level at which they are."""
+"""Tracks to score, and the level at which they are scored."""
 
 
 def fit_job(
@@ -94,7 +94,7 @@ def fold_jobs(
 def _unlabelled(
     work: Schedulers, spec: ModelSpec, groups: Groups, within: Mask | None
 ) -> RowSubset | None:
-    """Even without its label, a track of a held-out group must not be learned from."""
+    """The unlabelled tracks that a fit may learn from, which excludes all held-out groups."""
     if not spec.unlabelled:
         return None
     vectors = spec.vectors(work, spec.unlabelled)

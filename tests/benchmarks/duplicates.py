@@ -1,4 +1,4 @@
-"""The search for duplicates: what it finds, what that does to accuracy, and what it costs."""
+"""Groups of copies and of artists: what is found, what that does to accuracy, and the cost."""
 
 import csv
 import tempfile
@@ -65,6 +65,28 @@ def accuracy_with_copies(folder):
         yield name, found, overall(results)[0]["value"]
 
 
+def accuracy_by_artist(folder):
+    """The genre clips, grouped by whatever the run infers from these cells of artists."""
+    for name, cells in {
+        "the artists' names": lambda row: ("", row["artist"]),
+        "names and ids": lambda row: (row["artist_id"], row["artist"]),
+        **{
+            f"[unknown] for all of {genre}": lambda row, genre=genre: (
+                "",
+                "[unknown]" if row["genre"] == genre else row["artist"],
+            )
+            for genre in ("classical", "electronic", "pop", "rock")
+        },
+        "no artists": lambda row: ("", f"track {row['path']}".replace("/", " ")),
+    }.items():
+        rows = [(GENRES / row["path"], row["genre"], *cells(row)) for row in ROWS]
+        with (folder / "artists.csv").open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows([("path", "label", "artist_id", "artist"), *rows])
+        dataset = {"type": "dataset", "table": folder / "artists.csv"}
+        results = run(folder, dataset, {"type": "training"}, {"type": "validation"})
+        yield name, *(overall(results)[0][key] for key in ("value", "low", "high"))
+
+
 def song(number):
     """Three minutes, joined from six clips, at 44,100 Hz in stereo."""
     clips = [decode(GENRES / row["path"]).audio for row in ROWS[number::40][:6]]
@@ -127,6 +149,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         print_table(["folder", "tracks", "pairs"], list(pairs_in_the_data(Path(folder))))
         print_table(["tracks", "pairs", "accuracy"], list(accuracy_with_copies(Path(folder))))
+        print_table(["artists", "accuracy", "low", "high"], list(accuracy_by_artist(Path(folder))))
         print_table(
             ["audio", "ms to decode and extract", "ms to search", "%"], list(cost(Path(folder)))
         )

@@ -41,7 +41,7 @@ class TrackOutput(ABC):
     key: str
     audio_spec: AudioSpec
     counted = True
-    """False for what no task asks for, which the counts of a run's work leave out."""
+    """Whether the output counts as a run's work. It does not if no task asks for it."""
 
     @abstractmethod
     def make(

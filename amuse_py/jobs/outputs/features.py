@@ -12,7 +12,7 @@ from amuse_py.pipeline.vectorize import audible, vectorize
 
 
 class FeatureOutput(TrackOutput):
-    """Each feature is a column group, so adding one to a task computes only that one."""
+    """A track's vectors. Each feature is a column group, so only an added one is computed."""
 
     def __init__(self, audio_spec: AudioSpec, processing: Processing, processing_key: str) -> None:
         self.audio_spec, self.processing = audio_spec, processing

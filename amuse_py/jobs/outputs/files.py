@@ -20,7 +20,7 @@ FILE = ColumnGroup("file", 0)
 
 
 class FileOutput(TrackOutput):
-    """A track's argument is its file's name. The cache keeps only the file's size and times."""
+    """A written file, which a track's argument names. The cache keeps only its size and times."""
 
     def __init__(
         self, folder: OutputFolder, format: str, audio_spec: AudioSpec, series: str, *details: Any
@@ -69,7 +69,7 @@ class AudioFileOutput(FileOutput):
 
 
 class FramesFileOutput(FileOutput):
-    """A row for each time at which any feature has a value; per-track values have no time."""
+    """A table of frames, with a row for each time of any feature. Per-track values have none."""
 
     def __init__(
         self,
@@ -96,9 +96,11 @@ class FramesFileOutput(FileOutput):
         ]
         every = np.unique(np.concatenate(times))
         cells = {"time": every}
-        for frames, own, names in zip(extracted, times, self.columns, strict=True):
+        for frames, frame_times, names in zip(extracted, times, self.columns, strict=True):
             values = np.full((len(names), len(every)), np.nan, np.float32)
-            values[:, np.searchsorted(every, own)] = frames.values.T if frames.values.size else 1
+            values[:, np.searchsorted(every, frame_times)] = (
+                frames.values.T if frames.values.size else 1
+            )
             cells.update(zip(names, values, strict=True))
         WRITERS[self.format](file, table_of(cells))
         return {}

@@ -14,7 +14,7 @@ from amuse_py.pipeline.render import TrackRenderer
 
 
 class FingerprintOutput(TrackOutput):
-    """A row for each block of the fingerprint. Its values only carry bytes through the cache."""
+    """A track's fingerprint, with a row for each block. The values only carry its bytes."""
 
     group = ColumnGroup("fingerprint", BLOCK.itemsize // 4)
     counted = False

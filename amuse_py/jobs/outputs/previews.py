@@ -24,7 +24,7 @@ LEVELS = 64
 
 
 class PreviewOutput(TrackOutput):
-    """All clips share one gain and one scale, so that a quiet one looks and sounds quiet."""
+    """Clips for the report. They share one gain and scale, so that a quiet one stays quiet."""
 
     def __init__(self, audio_specs: Sequence[AudioSpec], seconds: float = SECONDS) -> None:
         self.audio_spec, self.all, self.seconds = audio_specs[0], audio_specs, seconds
@@ -63,7 +63,7 @@ def _middle(audio: Audio, seconds: float) -> tuple[Audio, float]:
 
 
 def _clip(audio: Audio, start: float, seconds: float) -> Audio:
-    """A degradation may have shortened the audio."""
+    """The clip of this audio, which a degradation may have shortened."""
     start = max(0, min(start, audio.seconds - seconds))
     return audio.cut(start, start + seconds)
 

@@ -19,7 +19,7 @@ SLACK = 0.1
 
 
 class StemScoreOutput(TrackOutput):
-    """A column group is the separator or an oracle; its one row has each measure of each source."""
+    """Each measure of each source. The separator and each oracle have a column group each."""
 
     def __init__(
         self, audio_spec: AudioSpec, sources: Sequence[str], measures: Sequence[StemMeasure]
@@ -64,7 +64,7 @@ class StemScoreOutput(TrackOutput):
         return result
 
     def _reference(self, track: Track, renderer: TrackRenderer) -> Audio:
-        """Its excerpt lies where the mixture's does, even if it is silent there."""
+        """A reference stem, cut where the mixture's excerpt lies, even if it is silent there."""
         copy_spec = self.audio_spec.copy_spec
         try:
             audio = read_track(track, lazy=bool(copy_spec.loading.excerpt)).audio
@@ -85,6 +85,6 @@ class StemScoreOutput(TrackOutput):
         if audio.channels != mixture.channels:
             audio = audio.mono()
         samples = np.zeros_like(mixture.samples)
-        given = audio.resampled(mixture.rate).samples[:, : mixture.length]
-        samples[:, : given.shape[1]] = given
+        resampled = audio.resampled(mixture.rate).samples[:, : mixture.length]
+        samples[:, : resampled.shape[1]] = resampled
         return Audio(samples, mixture.rate)
