@@ -10,7 +10,7 @@ from typer.core import TyperGroup
 
 from amuse_py.cli import authoring, cache, running, verifying
 from amuse_py.cli.common import say
-from amuse_py.environment import ONE_THREAD, collect_garbage_rarely
+from amuse_py.environment import ONE_THREAD, tune_memory
 
 
 class Commands(TyperGroup):
@@ -70,7 +70,7 @@ def _options(
 
 def main() -> None:
     os.environ.update(ONE_THREAD)
-    collect_garbage_rarely()
+    tune_memory()
     for stream in sys.stdout, sys.stderr:
         # Windows would write to a pipe or a file in a code page that lacks signs such as the minus.
         if isinstance(stream, io.TextIOWrapper):

@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from amuse_py.environment import collect_garbage_rarely
+from amuse_py.environment import tune_memory
 from amuse_py.plugin.compiled import private_numba_cache
 
 PR_SET_PDEATHSIG = 1
@@ -57,7 +57,7 @@ def init_worker(parent: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
-    collect_garbage_rarely()
+    tune_memory()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
     if sys.platform == "linux":
