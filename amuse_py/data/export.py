@@ -1,12 +1,14 @@
 """Builds result tables and writes them in the formats that `write` offers."""
 
 import json
+import re
 import zipfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import IO, Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from amuse_py.data import arff
@@ -21,7 +23,7 @@ NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
 # Where the list separator is a semicolon or a tab, a spreadsheet splits cells there too.
-SEPARATORS = b'",;\t\r\n'
+SEPARATORS = '[",;\t\r\n]'
 
 
 class Categorical(NamedTuple):
@@ -92,7 +94,7 @@ def write_csv(file: IO[bytes], table: ArrowTable) -> None:
     """UTF-8 CSV in which text that a spreadsheet would run as a formula begins with a quote."""
     headings = _guarded(texts(table.column_names)).to_pylist()
     file.write((",".join(map(_quoted, headings)) + "\n").encode())
-    for batch in table.to_batches(max_chunksize=1 << 16):
+    for batch in table.to_batches():
         columns = [_guarded(column) for column in batch.columns]
         quoting = "needed" if any(map(_needs_quotes, columns)) else "none"
         options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=quoting)
@@ -102,41 +104,25 @@ def write_csv(file: IO[bytes], table: ArrowTable) -> None:
 def _guarded(column: Any) -> Any:
     if pa.types.is_dictionary(column.type):
         return pa.DictionaryArray.from_arrays(column.indices, _guarded(column.dictionary))
-    if not pa.types.is_string(column.type) or not _holds(_utf8(column)[1], b"'=+-@"):
+    if not pa.types.is_string(column.type):
         return column
-    import pyarrow.compute as pc
-
     risky = pc.match_substring_regex(column, FORMULA)
+    if not pc.any(risky).as_py():
+        return column
     risky = pc.and_not(risky, pc.match_substring_regex(column, NUMBER))
     return pc.if_else(risky, pc.binary_join_element_wise("'", column, ""), column)
 
 
-def _utf8(column: Any) -> tuple[bytes, bytes]:
-    """All bytes of a text column, and the first of each cell.
-
-    Searching these is quicker than `pyarrow.compute`, and spares most commands its import.
-    """
-    _, offsets, data = column.buffers()
-    if not len(column) or not data:
-        return b"", b""
-    bounds = np.frombuffer(offsets, np.int32)[column.offset :][: len(column) + 1]
-    every = np.frombuffer(data, np.uint8)
-    firsts = bounds[:-1][np.diff(bounds) > 0]
-    return every[bounds[0] : bounds[-1]].tobytes(), every[firsts].tobytes()
-
-
-def _holds(text: bytes, signs: bytes) -> bool:
-    return any(sign in text for sign in signs)
-
-
 def _quoted(heading: str) -> str:
-    needed = _holds(heading.encode(), SEPARATORS)
+    needed = re.search(SEPARATORS, heading)
     return '"{}"'.format(heading.replace('"', '""')) if needed else heading
 
 
 def _needs_quotes(column: Any) -> bool:
     values = column.dictionary if pa.types.is_dictionary(column.type) else column
-    return pa.types.is_string(values.type) and _holds(_utf8(values)[0], SEPARATORS)
+    if not pa.types.is_string(values.type):
+        return False
+    return bool(pc.any(pc.match_substring_regex(values, SEPARATORS)).as_py())
 
 
 def write_json_lines(file: IO[bytes], table: ArrowTable) -> None:
@@ -177,8 +163,6 @@ def write_npz(file: IO[bytes], table: ArrowTable) -> None:
 
 def write_arff(file: IO[bytes], table: ArrowTable) -> None:
     """Text is nominal, since most of Weka's classifiers refuse a file with a string attribute."""
-    import pyarrow.compute as pc
-
     attributes, columns = [], []
     for name, column in zip(table.column_names, table.columns, strict=True):
         numeric, values = _is_numeric(column), []
@@ -199,8 +183,6 @@ def _is_numeric(column: Any) -> bool:
 
 
 def _arff_cells(column: Any) -> Any:
-    import pyarrow.compute as pc
-
     cells = column.cast(pa.string())
     if pa.types.is_floating(column.type) and pc.any(pc.is_inf(column)).as_py():
         cells = pc.replace_substring(cells, "inf", "Infinity")
