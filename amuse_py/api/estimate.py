@@ -41,7 +41,7 @@ def estimate_cost(execution: Execution, *, sample: bool = True) -> CostEstimate:
     if not count:
         searches = any(getattr(v, "searches", ()) for step in execution.steps for v in step.values)
         return CostEstimate(*counts, None if run.tracks.failures or searches else _fits(execution))
-    if not sample or run.separator_fits.fits:
+    if not sample or run.example_fits.fits:
         return CostEstimate(*counts, None)
     try:
         _time_sample(execution, tried[:1])  # The first pays for imports and compilation.

@@ -49,7 +49,7 @@ class FfmpegStream(AudioStream):
         )
 
     def blocks(self, start: float) -> Blocks:
-        # Other noise does not change the length, which is all that the very end is wanted for.
+        # A start of inf only measures the length, so an inexact seek will do.
         if (self.seeks and start > 2 * PREROLL) or start == float("inf"):
             try:
                 return (yield from self._blocks(start))

@@ -42,7 +42,7 @@ class SndfileStream(AudioStream):
                     position += len(samples)
                     if position < first:
                         position = file.seek(first)
-                # These may go on past the length that they state.
+                # Such files may go on past the length that they state.
                 more = (self.format == "FLAC" or view.size >> 32) and view.tell() < view.size
                 if 0 < position == file.frames and not more:
                     return

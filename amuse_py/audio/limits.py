@@ -12,5 +12,3 @@ INEXACT_SEEK_SECONDS = 600.0
 """A file this long is worth a seek even if its codec then fills in other noise."""
 SECTIONED_SECONDS = 600.0
 """A longer track with windows is analysed in sections."""
-FINGERPRINTED_SECONDS = 680
-"""Longer audio would have to be decoded again, so its fingerprint covers only its start."""

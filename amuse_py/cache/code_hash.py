@@ -38,7 +38,7 @@ TRACK_CODE = (
     "data/export.py",
     "data/host.py",
     "jobs/outputs",
-    "jobs/separator_fits.py",
+    "jobs/example_fits.py",
     "jobs/track_cache.py",
     "jobs/track_worker.py",
     "pipeline",

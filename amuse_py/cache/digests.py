@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from amuse_py.plugin import Parameters, Plugin
+from amuse_py.plugin import Feature, Parameters, Plugin
+from amuse_py.plugin.state import Fitted
 
 
 def digest(*values: Any) -> str:
@@ -30,6 +31,10 @@ def hash_file(path: str | Path) -> str:
 
 def _plain(value: Any) -> Any:
     match value:
+        case Feature(fitted=Fitted(key=key)):
+            if not key:
+                raise RuntimeError(f"{value.name} has no key before its examples are requested")
+            return [value.name, dict(value), key]
         case Parameters():
             return [value.name if isinstance(value, Plugin) else None, dict(value)]
         case Path():

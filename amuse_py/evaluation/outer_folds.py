@@ -88,7 +88,7 @@ def _folds(
     def checked(
         train: Dataset,
         test: Dataset,
-        examples: Dataset | None,
+        examples: tuple[Dataset, ...],
         method: ValidationMethod | None,
         seed: int,
     ) -> list[Fold]:

@@ -24,8 +24,8 @@ class DatasetPlan(ABC):
     dataset: Dataset
     copy_specs: tuple[CopySpec, ...]
     recipe: Recipe | None = None
-    examples: Dataset | None = None
-    """What its separator learns from."""
+    examples: tuple[Dataset, ...] = ()
+    """What its separator and its features learn from."""
     queries: "DatasetPlan | None" = None
     """Further tracks that a `VectorStep` compares with these."""
 

@@ -3,9 +3,9 @@
 from collections.abc import Hashable
 
 from amuse_py.cache.store import Store
+from amuse_py.jobs.example_fits import ExampleFits
 from amuse_py.jobs.fits import FitScheduler
 from amuse_py.jobs.measure_inputs import MeasureInputs
-from amuse_py.jobs.separator_fits import SeparatorFits
 from amuse_py.jobs.tracks import TrackScheduler
 from amuse_py.jobs.vectors import Vectors
 from amuse_py.parallel.events import EventLog
@@ -20,7 +20,7 @@ class Schedulers:
         self.store, self.executor, self.log = store, executor, log
         self.tracks = TrackScheduler(store, executor, log)
         self.fit_runner = FitRunner(executor, log, time_limit)
-        self.separator_fits = SeparatorFits(self.tracks, self.fit_runner)
+        self.example_fits = ExampleFits(self.tracks, self.fit_runner)
         self.measure_inputs = MeasureInputs(self.tracks)
         self.fits = FitScheduler(store, self.fit_runner)
         self.vectors: dict[Hashable, Vectors] = {}

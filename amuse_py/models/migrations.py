@@ -1,13 +1,25 @@
 """Brings what earlier releases stored into the current format. Nothing else knows their forms."""
 
-from collections.abc import Collection
+import json
+import re
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
 from amuse_py.data.export import WRITERS, ArrowTable, Row
-from amuse_py.plugin import State, StateError
+from amuse_py.plugin import Feature, State, StateError
 
 FORMAT = 3
+PULSE_FEATURES = ("pulse_profile", "beat_histogram", "rhythm_scale")
+FORMER_OPTIONS = {
+    "extrapolate": (
+        *("relative_cepstrum", "attack_spectrum", "level_percentiles", "level_slopes"),
+        *("modulation_spectrum", "cepstral_modulation", "ripple_spectrum", "band_correlation"),
+        *PULSE_FEATURES,
+    ),
+    "zero_past_end": ("tonal_profile", *PULSE_FEATURES),
+}
+"""The features that had each option in format 2. Format 1 computed as if it were false."""
 NUMERIC_IN_0_1 = frozenset(
     {"start", "end", "copy", "repeat", "value", "low", "high", "n", "count", "baseline", "ratio"}
     | {"difference", "p_value", "p_holm", "categories", "mean_ratio", "sd_ratio", "sd_difference"}
@@ -45,7 +57,7 @@ def _from_format_1(content: State) -> State:
 
 
 def _from_format_2(content: State) -> State:
-    return content
+    return _without_calibrated(_without_former_options(content))
 
 
 def migrated_record(record: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -88,3 +100,57 @@ def migrated_table(name: str, table: ArrowTable) -> ArrowTable:
             row["rank"] = rank
             row["rank_by_p"] = 1 + sum(other["sum_p"] > row["sum_p"] for other in ranking)
     return table.from_pylist([row for ranking in rankings for row in ranking], table.schema)
+
+
+def _without_former_options(content: State) -> State:
+    """An option that was false becomes part of its feature's state, which no task can set."""
+
+    def options(spec: State) -> list[str]:
+        return [option for option, names in FORMER_OPTIONS.items() if spec.get("name") in names]
+
+    def stripped(spec: State) -> State:
+        return {key: value for key, value in spec.items() if key not in options(spec)}
+
+    recipe = content["model"]["recipe"]
+    states = [
+        {option: False for option in options(spec) if not spec.get(option)} or None
+        for spec in (recipe["features"] if recipe else [])
+    ]
+    model = content["model"] | {"recipe": _rewritten(recipe, stripped)}
+    return content | {"model": model, "feature_states": states}
+
+
+def _without_calibrated(content: State) -> State:
+    """The classifier `calibrated` becomes a vote of one. Stored voters stay uncalibrated."""
+
+    def new_spec(spec: State) -> State:
+        if spec.get("name") == "calibrated":
+            return {"name": "voting", "classifiers": [spec["classifier"]]}
+        return spec
+
+    def new_state(state: State) -> State:
+        if state.keys() == {"seen", "model", "power"}:
+            return {"voters": [state]}
+        if state.keys() == {"voters"}:
+            return {"voters": [{"uncalibrated": voter} for voter in state["voters"]]}
+        return state
+
+    estimator = content["model"]["estimator"]
+    if not re.search('"name": "(calibrated|voting)"', json.dumps(estimator)):
+        return content
+    model = content["model"] | {"estimator": _rewritten(estimator, new_spec)}
+    return content | {"model": model, "states": _rewritten(content["states"], new_state)}
+
+
+def _rewritten(value: Any, rewrite: Callable[[State], State]) -> Any:
+    """A copy in which every nested dict is rewritten, the innermost first."""
+    if isinstance(value, dict):
+        return rewrite({key: _rewritten(item, rewrite) for key, item in value.items()})
+    return [_rewritten(item, rewrite) for item in value] if isinstance(value, list) else value
+
+
+def with_former_defaults(feature: Feature) -> Feature:
+    """The feature with the `former_defaults` that its plugin declares for added parameters."""
+    former = getattr(feature, "former_defaults", {})
+    added = former.keys() - feature.model_fields_set
+    return feature.model_copy(update={key: former[key] for key in added})

@@ -23,12 +23,12 @@ from amuse_py.models.batch import Batch
 from amuse_py.models.decisions import Prediction
 from amuse_py.models.estimator import Estimator
 from amuse_py.models.input_files import hashes_of, relocated
-from amuse_py.models.migrations import FORMAT, migrated_model
+from amuse_py.models.migrations import FORMAT, migrated_model, with_former_defaults
 from amuse_py.models.novelty import NoveltyDetector
 from amuse_py.models.probe import check_outputs, check_recipe, foreign
 from amuse_py.models.targets import Target, widths
 from amuse_py.parallel.threads import one_thread
-from amuse_py.pipeline.audio_spec import Separation, SeparatorState
+from amuse_py.pipeline.audio_spec import Separation
 from amuse_py.pipeline.processing import Processing
 from amuse_py.pipeline.ragged import offsets
 from amuse_py.pipeline.recipe import Recipe
@@ -51,6 +51,8 @@ from amuse_py.plugin import (
 )
 from amuse_py.plugin.base import prefetch_all
 from amuse_py.plugin.errors import explain
+from amuse_py.plugin.kinds.features import LearnedFeature
+from amuse_py.plugin.state import Fitted
 
 HASH_DIGITS = 16
 
@@ -190,6 +192,7 @@ class Model:
 
     def write(self, file: IO[bytes]) -> None:
         separation = self.recipe and self.recipe.separation
+        features = self.recipe.features if self.recipe else ()
         content = {
             "format": FORMAT,
             "versions": versions() | plugin_versions(),
@@ -206,6 +209,7 @@ class Model:
                 "silent_classes": self.silent_classes,
             },
             "separator": separation and separation.fitted and separation.fitted.state,
+            "feature_states": [feature.fitted and feature.fitted.state for feature in features],
             "states": self.states,
             "seen": self.seen,
             "fingerprints": packed(self.fingerprints),
@@ -294,11 +298,11 @@ def _checked(content: State, scope: Scope) -> Model:
     spec = _StoredModel.model_validate(stored, context=scope)
     columns = tuple(Column(*column) for column in spec.columns)
     recipe = None
-    if given := spec.recipe:
-        separation = _separation(given.separation, content["separator"])
-        recipe = Recipe(
-            given.loading, separation, tuple(map(_as_stored, given.features)), given.processing
-        )
+    if stored_recipe := spec.recipe:
+        separation = _separation(stored_recipe.separation, content["separator"])
+        pairs = zip(stored_recipe.features, content["feature_states"], strict=True)
+        features = tuple(_with_state(with_former_defaults(f), state) for f, state in pairs)
+        recipe = Recipe(stored_recipe.loading, separation, features, stored_recipe.processing)
         if recipe.columns != columns:
             raise StateError("the installed features give other columns than it was trained on")
     if sorted(index for fit in spec.fits for index in fit) != list(range(len(spec.targets))):
@@ -319,10 +323,10 @@ def _checked(content: State, scope: Scope) -> Model:
     return replace(model, silent_classes=silent, fingerprints=fingerprints)
 
 
-def _as_stored(feature: Feature) -> Feature:
-    """A model file spells out every parameter, so one that it lacks was added since."""
-    added = feature.former_defaults.keys() - feature.model_fields_set
-    return feature.model_copy(update={key: feature.former_defaults[key] for key in added})
+def _with_state(feature: Feature, state: State | None) -> Feature:
+    if isinstance(feature, LearnedFeature):
+        feature.check(state or {})
+    return feature if state is None else feature.with_fitted(Fitted(digest(state), dict(state)))
 
 
 def _separation(spec: _StoredSeparation | None, state: State | None) -> Separation | None:
@@ -330,5 +334,5 @@ def _separation(spec: _StoredSeparation | None, state: State | None) -> Separati
         return None
     if state is not None:
         spec.method.check(state)
-    learned = None if state is None else SeparatorState(digest(state), state)
+    learned = None if state is None else Fitted(digest(state), state)
     return Separation(spec.method, spec.sources, spec.seed, learned)

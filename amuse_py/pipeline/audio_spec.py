@@ -8,7 +8,8 @@ from amuse_py.audio.loading import Excerpt
 from amuse_py.cache.digests import digest
 from amuse_py.cache.keys import key_of
 from amuse_py.data.dataset import LoadOptions
-from amuse_py.plugin import ORIGINAL, Degradation, Separator, State
+from amuse_py.plugin import ORIGINAL, Degradation, Separator
+from amuse_py.plugin.state import Fitted
 
 
 class DegradationChain(NamedTuple):
@@ -32,8 +33,8 @@ class CopySpec:
 
     def within(self, excerpt: Excerpt | None) -> "CopySpec":
         """This copy of no more than an excerpt, as a model that learnt from those wants it."""
-        own = self.loading.excerpt
-        if excerpt is None or (own and own.seconds <= excerpt.seconds):
+        loaded = self.loading.excerpt
+        if excerpt is None or (loaded and loaded.seconds <= excerpt.seconds):
             return self
         return replace(self, loading=self.loading.model_copy(update={"excerpt": excerpt}))
 
@@ -43,24 +44,16 @@ class CopySpec:
         return tuple(digest(self.chains[: depth + 1]) for depth in range(len(self.chains)))
 
 
-@dataclass(eq=False)
-class SeparatorState:
-    """What a separator learns from examples. `SeparatorFits` sets the key, then the state."""
-
-    key: str = ""
-    state: State | None = None
-
-
 @dataclass(frozen=True, eq=False)
 class Separation:
     method: Separator
     sources: tuple[str, ...]
     seed: int
-    fitted: SeparatorState | None = None
+    fitted: Fitted | None = None
 
     @cached_property
     def key(self) -> str:
-        """The same for any choice of sources, so that one factorisation serves them all."""
+        """The key leaves out the sources, so that one factorisation serves any choice."""
         return key_of(self.method, self.seed, self.fitted and self.fitted.key)
 
 

@@ -34,6 +34,7 @@ from amuse_py.plugin.kinds.features import (
     FeatureSet,
     FrameFeature,
     Frames,
+    LearnedFeature,
     TrackFeature,
 )
 from amuse_py.plugin.kinds.learning import (
@@ -112,6 +113,7 @@ __all__ = [
     "Ints",
     "InvalidInputError",
     "Item",
+    "LearnedFeature",
     "Listing",
     "LocatedError",
     "Many",

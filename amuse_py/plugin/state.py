@@ -5,6 +5,7 @@ import json
 import math
 import zipfile
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
@@ -24,6 +25,17 @@ ARRAY = "$array"
 
 class StateError(AmuseError):
     """Stored state is damaged or is not what its plugin wrote."""
+
+
+@dataclass(eq=False)
+class Fitted:
+    """What a separator or a feature has learned, or what a model file holds for it.
+
+    A run sets the key when the work is requested, and the state before any track is read.
+    """
+
+    key: str = ""
+    state: State | None = None
 
 
 def write_state(file: Path | IO[bytes], state: Mapping[str, Any], *, compress: bool = True) -> None:

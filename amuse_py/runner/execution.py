@@ -169,7 +169,7 @@ class Execution:
     def _work(self) -> None:
         run, time_limit = self.run, self.options.time_limit
         with self._timed("tracks"):
-            run.separator_fits.run()
+            run.example_fits.run()
             run.tracks.run(time_limit)
         self._warn_of_flags()
         if self.options.shard:

@@ -60,7 +60,7 @@ def track_counts(run: RunContext, options: Options) -> dict[str, int]:
     """Requested = done + failed + excluded; a shard counts only its own."""
     used, failed = int(run.tracks.chosen.sum()), len(run.tracks.failures)
     listed = {track for dataset in run.datasets for track in dataset.tracks}
-    examples = {track for fit in run.separator_fits.fits for _, track in fit.examples}
+    examples = {track for fit in run.example_fits.fits for _, track in fit.examples}
     used += 0 if options.shard else len((listed & examples | run.indexed) - {*run.tracks.tracks})
     # A timeline also reads the whole recordings of the listed segments.
     requested = used if options.shard else len(listed.union(run.tracks.tracks))

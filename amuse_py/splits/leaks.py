@@ -66,11 +66,12 @@ def check_shared_samples(groups: Groups, train: Dataset, test: Dataset, sides: S
             )
 
 
-def check_unseen_examples(hashes: FileHashes, examples: Dataset | None, test: Dataset) -> None:
-    if examples and (shared := _shared_files(hashes, examples.tracks, test.tracks)):
+def check_unseen_examples(hashes: FileHashes, examples: Iterable[Dataset], test: Dataset) -> None:
+    learned = [track for dataset in examples for track in dataset.tracks]
+    if learned and (shared := _shared_files(hashes, learned, test.tracks)):
         raise InvalidInputError(
-            f"the separator learns from {len(shared):,} files that are also scored, such as "
-            f"{shared[0]}. Take them out of the examples."
+            f"a separator or feature learns from {len(shared):,} files that are also scored, "
+            f"such as {shared[0]}. Take them out of the examples."
         )
 
 

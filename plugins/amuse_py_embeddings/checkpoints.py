@@ -50,7 +50,7 @@ def path_or_id(value: Any, info: ValidationInfo) -> Any:
     base = info.context.folder if info.context else Path()
     moved = base / Path(value).name
     if info.data.get("revision") and os.path.isabs(value) and not os.path.exists(value):
-        # It may have travelled with the model file; the revision proves it the same.
+        # The folder may have moved with the model file; the revision proves it the same.
         value = moved.name if moved.exists() else value
     try:
         return str(existing(value, base))

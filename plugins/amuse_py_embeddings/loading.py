@@ -58,7 +58,7 @@ def _filled(kind: Any, config: Any, checkpoint: Checkpoint) -> Any:
         state_dict=weights,
         dtype=torch.float32,
         output_loading_info=True,
-        ignore_mismatched_sizes=True,  # They are named below.
+        ignore_mismatched_sizes=True,  # Mismatched weights are named below.
     )
     encoder = model.get_encoder() if config.is_encoder_decoder else model
     prefix = next(name for name, module in model.named_modules() if module is encoder)

@@ -112,7 +112,7 @@ def _descriptors(signal: Signal) -> dict[str, Any]:
 
     summaries = list(get_args(Summary))
     with algorithms() as standard, TemporaryDirectory(prefix="amuse-py-") as folder:
-        # It reads only files, and its decoder crashes on some formats, so it gets plain samples.
+        # The extractor reads only files, and crashes on some formats, so it gets plain samples.
         file = Path(folder, "track.wav")
         soundfile.write(file, stereo(signal), RATE, "FLOAT", format="RF64")
         extractor = standard.MusicExtractor(

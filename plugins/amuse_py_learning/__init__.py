@@ -4,7 +4,6 @@ from amuse_py.plugin import Plugin, hookimpl
 from amuse_py_learning.bayes import NaiveBayes
 from amuse_py_learning.boosting import GradientBoosting
 from amuse_py_learning.c45 import C45
-from amuse_py_learning.calibration import Calibrated
 from amuse_py_learning.cfs import Cfs
 from amuse_py_learning.discretise import Discretise
 from amuse_py_learning.estimators import SklearnClassifier
@@ -27,7 +26,6 @@ __all__ = ["PLUGINS", "SklearnClassifier"]
 
 PLUGINS: list[type[Plugin]] = [
     C45,
-    Calibrated,
     Cfs,
     CoTraining,
     Discretise,

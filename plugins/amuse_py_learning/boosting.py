@@ -44,7 +44,7 @@ class GradientBoosting(SupervisedClassifier):
             max_features=self.column_share,
             l2_regularization=1.0,
             max_bins=63 if rows.x.shape[1] > 50 else 255,
-            early_stopping=False,  # Its split would part groups.
+            early_stopping=False,  # Early stopping's split would part groups.
             random_state=int(rng.integers(2**31)),
         )
         blank = np.isnan(rows.x).all(axis=0)  # Such a column cannot be binned.

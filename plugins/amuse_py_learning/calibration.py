@@ -1,6 +1,5 @@
 """Turns any classifier's scores into probabilities."""
 
-from abc import abstractmethod
 from dataclasses import replace
 
 import numpy as np
@@ -17,14 +16,19 @@ MIN_SCORE = 1e-4
 
 
 class Wrapper(SupervisedClassifier):
-    """A classifier around another, whose needs it takes over and whose scores it calibrates."""
+    """A classifier around another, whose needs it takes over and whose scores it calibrates.
+
+    The scores are raised to the power that gives the least log loss on held-out groups, and
+    scaled to sum to 1 (temperature scaling; Guo et al. 2017). If there are too few groups to hold
+    any out, the power is 1.
+    """
 
     fuzzy = True
 
     classifier: Classifier = RbfSvm.model_construct()
     """The classifier that is trained."""
     folds: int = Field(3, ge=2, le=20)
-    """Of the inner cross-validation that calibrates its scores. Groups stay whole."""
+    """The folds of the inner cross-validation that calibrates its scores. Groups stay whole."""
 
     @field_validator("classifier")
     @classmethod
@@ -53,8 +57,8 @@ class Wrapper(SupervisedClassifier):
             power = _power(scores[scored], labels[scored], rows.weights[scored])
         return {"model": model, "power": np.array([power])}, softmax(power * _logits(scores))
 
-    @abstractmethod
-    def _fit_held_out(self, rows: Rows, rng: np.random.Generator) -> tuple[State, Floats]: ...
+    def _fit_held_out(self, rows: Rows, rng: np.random.Generator) -> tuple[State, Floats]:
+        return self.calibrated(rows, rng)
 
     def _fit(self, rows: Rows, rng: np.random.Generator) -> State:
         return self._fit_held_out(rows, rng)[0]
@@ -65,21 +69,6 @@ class Wrapper(SupervisedClassifier):
     def _check(self, state: State, width: int, classes: int) -> None:
         self.classifier.check(expect_part(state, "model"), width, classes)
         expect_amounts(state, "power", 1)
-
-
-class Calibrated(Wrapper):
-    """Makes a classifier's scores probabilities, without changing its predictions.
-
-    The scores are raised to the power that gives the least log loss on held-out groups, and
-    scaled to sum to 1 (temperature scaling; Guo et al. 2017). If there are too few groups to hold
-    any out, the power is 1. A training step calibrates its classifier in any case, so this is for
-    the members of `voting`.
-    """
-
-    name = "calibrated"
-
-    def _fit_held_out(self, rows: Rows, rng: np.random.Generator) -> tuple[State, Floats]:
-        return self.calibrated(rows, rng)
 
 
 def labelled_only(classifier: Classifier) -> Classifier:

@@ -63,7 +63,7 @@ class Cfs(Selection):
         while len(moves := self._moves(subset.members)):
             merits = space.merits_after(subset, moves)
             ties = moves[merits == merits.max()]
-            # Of equals it takes the last removal, else the first addition.
+            # On a tie, the search takes the last removal, else the first addition.
             removes = subset.members[ties[-1]]
             if merits.max() < subset.merit or (merits.max() == subset.merit and not removes):
                 break

@@ -66,7 +66,7 @@ class ZScore(Scaler):
     """Scales each column to mean 0 and standard deviation 1 over the training rows.
 
     Rows count by their weight. Degraded copies do not count if there are originals, so that they
-    leave the scale of clean audio as it is. A column that is constant in the counted rows becomes 0.
+    leave the scale of clean audio as it is. A column that is constant where it counts becomes 0.
     """
 
     name = "zscore"

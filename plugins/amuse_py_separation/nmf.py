@@ -112,7 +112,7 @@ class Nmf(Factoriser, Separator):
         evidence = expected[factors.importance() >= min(AUDIBLE, factors.importance().max())]
         if evidence.max() < self.presence:
             return np.zeros_like(expected)
-        if evidence.min() > 0.5:  # It plays alone, so the rest must be silent.
+        if evidence.min() > 0.5:  # The source plays alone, so the rest must be silent.
             return np.ones_like(expected)
         labels = expected.round() if self.labels == "hard" else expected.copy()
         if name in owners:

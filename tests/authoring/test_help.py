@@ -67,7 +67,7 @@ def test_the_schema_accepts_every_template(validator, name):
     [
         (True, "extraction", {"features": ["rms", {"name": "mfcc", "hop": {"each": [64, 128]}}]}),
         (True, "extraction", {"features": {"each": {"few": "rms", "more": ["rms", "mfcc"]}}}),
-        (True, "training", {"classifier": {"name": "calibrated", "classifier": "knn"}}),
+        (True, "training", {"classifier": {"name": "self_training", "classifier": "knn"}}),
         (True, "training", {"classifier": {"name": {"each": ["knn", "c45"]}}}),
         (True, "processing", {"window": {"seconds": 4}}),
         (True, "degradation", {"apply": {"name": "gain", "decibels": [-9, 0]}}),

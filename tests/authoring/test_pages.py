@@ -2,14 +2,18 @@
 
 import re
 import runpy
+import shutil
 from functools import partial
 
 import pytest
+import soundfile
 
+import amuse_py
 from amuse_py.api import tasks
 from amuse_py.parallel.executor import InProcess
+from amuse_py.plugin import AmuseError
 from amuse_py.plugin.checks import CONTRACTS
-from tests.support import ROOT
+from tests.support import RATE, ROOT, plucked
 
 
 def page(name):
@@ -59,6 +63,45 @@ def test_the_plugin_guide(execute, cli, run, table, tmp_path):
     assert distances == sorted(distances, reverse=True)
     vector = results["processing/vectors"].to_pylist()[0]
     assert vector["range_low_mean"] < 0 < vector["range_high_mean"]
+
+
+def test_the_guide_s_codebook_learns_from_examples(execute, run, table, tmp_path):
+    execute("plugins.md")
+    for name, hz in (("near", 200), ("far", 700)):
+        (tmp_path / name).mkdir()
+        for seed in range(8):
+            clip = plucked(hz * 2 ** (seed / 12), 0.5, seed).samples[0]
+            soundfile.write(tmp_path / name / f"{seed}.wav", clip, RATE)
+    plugins = [tmp_path / "page.py"]
+
+    def learn(examples, *later):
+        extraction = {"type": "extraction", "features": "codebook", "examples": examples}
+        return run({"type": "dataset", "table": table}, extraction, *later, plugins=plugins)
+
+    def vectors(examples):
+        results = learn(examples)
+        computed = results.record["work_by_kind"]["tracks"]["computed"]
+        return results["extraction/vectors"].to_pylist(), computed
+
+    first, _ = vectors("near")
+    assert vectors("far")[0] != first
+    assert vectors("near") == (first, 0)
+
+    scoring = (
+        {"type": "training", "classifier": "knn"},
+        {"type": "validation", "method": {"folds": 2}},
+    )
+    with pytest.raises(AmuseError, match="learns from 6 files that are also scored"):
+        learn(str(table.parent / "low"), *scoring)
+    with pytest.raises(AmuseError, match="codebook learns from examples"):
+        learn(None)
+
+    results = learn("near", scoring[0], {"type": "classification", "input": "dataset"})
+    shutil.rmtree(tmp_path / "near")
+    model = amuse_py.load_model(results.output / "training/model.amuse", plugins=plugins)
+    in_task = results["classification/predictions"]
+    again = model.predict([table.parent / path for path in in_task["path"].to_pylist()], jobs=1)
+    assert again["score_low"].to_pylist() == in_task["score_low"].to_pylist()
 
 
 def test_the_guide_names_every_kind_and_check():

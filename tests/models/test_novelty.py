@@ -174,12 +174,6 @@ def test_a_stored_model_refuses_only_silence():
     ]
 
 
-def test_a_stored_model_keeps_its_features_as_they_were():
-    features = amuse_py.load_model(STORED)._trained.recipe.features
-    added = [getattr(f, key, False) for f in features for key in ("extrapolate", "zero_past_end")]
-    assert not any(added)
-
-
 @pytest.mark.parametrize("seconds", [0.05, 0.5])
 def test_short_clips_give_no_columns_of_rounding_noise(seconds):
     clips = [plucked(200 + 50 * n, seconds, n).samples for n in range(6)]

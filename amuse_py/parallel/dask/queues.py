@@ -35,7 +35,7 @@ def queue_options(file: ClusterFile, cores: int) -> dict[str, Any]:
         "account" if file.type in ("slurm", "pbs") else "project": file.account,
         "job_extra_directives": directives or None,
     }
-    if file.type == "sge":  # It counts memory for each slot.
+    if file.type == "sge":  # SGE counts memory for each slot.
         options["resource_spec"] = f"mem_free={parse_bytes(file.memory or '') // cores >> 20}M"
     return options
 

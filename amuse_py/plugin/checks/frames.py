@@ -1,6 +1,7 @@
 """The contracts of features, and of what turns their frames into vectors."""
 
 from collections.abc import Sequence
+from functools import cached_property, partial
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
@@ -12,9 +13,11 @@ from amuse_py.plugin import (
     FeatureOrSet,
     Floats,
     Frames,
+    LearnedFeature,
     Plugin,
     Processor,
     Signal,
+    State,
     Statistic,
     Timeline,
     Window,
@@ -24,11 +27,16 @@ from amuse_py.plugin.checks.contract import (
     RATE,
     AudioContract,
     Contract,
+    content,
     melody,
     require,
+    require_damage_refused,
     require_shape,
+    rng,
+    saved,
 )
 from amuse_py.plugin.kinds.processing import Timed
+from amuse_py.plugin.state import Fitted
 
 P = TypeVar("P", bound=Plugin)
 
@@ -37,8 +45,16 @@ NAMES = ("a", "b", "c")
 
 
 class FeatureContract(AudioContract[FeatureOrSet]):
+    @cached_property
+    def features(self) -> list[Feature]:
+        return _fitted_members(self.plugin)
+
+    @property
+    def learners(self) -> list[LearnedFeature]:
+        return [feature for feature in self.features if isinstance(feature, LearnedFeature)]
+
     def run(self, audio: Audio) -> list[Frames]:
-        return _extracted(self.plugin, audio)
+        return _extracted(self.features, audio)
 
     def check_distinct_columns(self) -> None:
         for feature in self.plugin.expanded():
@@ -47,13 +63,39 @@ class FeatureContract(AudioContract[FeatureOrSet]):
     def check_other_grid(self) -> None:
         """A step's rate, frame and hop reach every feature that does not declare its own."""
         grid = SimpleNamespace(sample_rate=16_000, frame=1001, hop=333)
-        _extracted(self.plugin.on_grid(grid), melody(0.5))
+        _extracted(_fitted_members(self.plugin.on_grid(grid)), melody(0.5))
+
+    def check_saved_state(self) -> None:
+        for feature in self.learners:
+            feature.check(loaded := saved(feature.state))
+            require(
+                _values(feature, loaded) == _values(feature, feature.state),
+                "its values change when its state is saved and read again",
+            )
+
+    def check_damaged_state(self) -> None:
+        for feature in self.learners:
+            require_damage_refused(saved(feature.state), feature.check, partial(_values, feature))
 
 
-def _extracted(plugin: FeatureOrSet, audio: Audio) -> list[Frames]:
-    signal = Signal(audio, plugin.sample_rate, plugin.frame, plugin.hop)
-    results = [feature.of(signal) for feature in plugin.expanded()]
-    require(results, "the set has no members")
+def _fitted_members(plugin: FeatureOrSet) -> list[Feature]:
+    """The single features, after those that learn have seen a few melodies."""
+    features = list(plugin.expanded())
+    for index, feature in enumerate(features):
+        if isinstance(feature, LearnedFeature):
+            examples = [("ab"[seed % 2], melody(2, seed=seed)) for seed in range(4)]
+            features[index] = feature.with_fitted(Fitted(state=feature.learn(examples, rng())))
+    return features
+
+
+def _values(feature: Feature, state: State) -> Any:
+    return content(feature.with_fitted(Fitted(state=state)).of(melody(0.3)))
+
+
+def _extracted(features: Sequence[Feature], audio: Audio) -> list[Frames]:
+    require(features, "the set has no members")
+    signal = Signal(audio, features[0].sample_rate, features[0].frame, features[0].hop)
+    results = [feature.of(signal) for feature in features]
     for frames in results:
         _require_rising(frames.times)
     return results

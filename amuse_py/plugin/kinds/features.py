@@ -2,17 +2,18 @@
 
 import inspect
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from amuse_py.plugin.audio import Audio, Floats, Signal
 from amuse_py.plugin.base import Plugin
 from amuse_py.plugin.errors import AmuseError
+from amuse_py.plugin.state import Fitted, State
 
 GRID = ("sample_rate", "frame", "hop")
 
@@ -52,13 +53,13 @@ class FeatureOrSet(Plugin):
 
     def on_grid(self, outer: Any) -> Self:
         """Take `outer`'s rate, frame and hop, except those given or fixed by the feature."""
-        own = {
+        redeclared = {
             key
             for base in type(self).__mro__
             if base is not FeatureOrSet
             for key in inspect.get_annotations(base)
         }
-        free = set(GRID) - own - self.model_fields_set
+        free = set(GRID) - redeclared - self.model_fields_set
         return self.model_copy(update={key: getattr(outer, key) for key in free})
 
 
@@ -86,8 +87,19 @@ class Feature(FeatureOrSet):
     local: ClassVar[bool] = True
     """Whether each value depends only on the audio near its time, so that windows can share the
     track's frames. Any other feature is computed from each window's own audio."""
-    former_defaults: ClassVar[Mapping[str, Any]] = {}
-    """For each parameter that was added later, the value that keeps older models as they were."""
+
+    _fitted: Fitted | None = PrivateAttr(None)
+
+    @property
+    def fitted(self) -> Fitted | None:
+        """State beyond its parameters. Cache keys and model files cover it; tasks cannot set it."""
+        return self._fitted
+
+    def with_fitted(self, fitted: Fitted | None) -> Self:
+        """A copy with that state. The framework calls this."""
+        feature = self.model_copy()
+        feature._fitted = fitted
+        return feature
 
     def band_limit(self) -> float:
         """The frequency in Hz above which it hears nothing."""
@@ -132,6 +144,25 @@ class Feature(FeatureOrSet):
             raise AmuseError(f"{self.name} gave a value that is not finite")
         values.flags.writeable = False
         return Frames(values, np.asarray(frames.times, np.float64))
+
+
+class LearnedFeature(Feature):
+    """A further base for a feature that learns from the extraction step's `examples`."""
+
+    @abstractmethod
+    def learn(self, examples: Iterable[tuple[str, Audio]], rng: np.random.Generator) -> State:
+        """Learn from each example's label and audio. The label is empty where there is none."""
+
+    @abstractmethod
+    def check(self, state: State) -> None:
+        """Raise `StateError` unless state read from a file is safe to extract with."""
+
+    @property
+    def state(self) -> State:
+        """What `learn` returned, for `extract` to use."""
+        if self.fitted is None or self.fitted.state is None:
+            raise AmuseError(f'{self.name} needs an extraction step with "examples" to learn from')
+        return self.fitted.state
 
 
 class FrameFeature(Feature):

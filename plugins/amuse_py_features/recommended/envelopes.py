@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 import scipy
@@ -21,6 +21,7 @@ from amuse_py_features.filters import constant, cosine_bank, mel_edges, triangle
 from amuse_py_features.recommended.series import (
     change,
     downsampled,
+    enabled,
     grouped,
     names,
     percentiles,
@@ -39,7 +40,10 @@ FLOOR = 1e-3
 
 
 class EnvelopeFeature(Feature):
-    """A feature of the envelopes, which are defined on one grid."""
+    """A feature of the envelopes, which are defined on one grid.
+
+    The bands that a file sampled below 16 kHz cannot hold are estimated from the highest it has.
+    """
 
     sample_rate: Literal[22050] = 22050
     """The rate in Hz that the audio is brought to; fixed."""
@@ -47,19 +51,15 @@ class EnvelopeFeature(Feature):
     """The frame length in samples; fixed."""
     hop: Literal[128] = 128
     """The step between frames in samples; fixed."""
-    extrapolate: bool = True
-    """Estimate the bands that a file sampled below 16 kHz cannot hold, from the highest it has."""
-
-    former_defaults: ClassVar = {"extrapolate": False}
 
     def band_limit(self) -> float:
         return TOP
 
     def lowest_rate(self) -> int:
-        return LOWEST_RATE if self.extrapolate else 2 * TOP
+        return LOWEST_RATE if enabled(self, "extrapolate") else 2 * TOP
 
     def _frames(self, signal: Signal) -> Frames:
-        extend = self.extrapolate and LOWEST_RATE <= signal.audio.rate < 2 * TOP
+        extend = enabled(self, "extrapolate") and LOWEST_RATE <= signal.audio.rate < 2 * TOP
         return super()._frames(_extended(signal) if extend else signal)  # type: ignore[safe-super]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from amuse_py_features.recommended.series import (
     autocorrelation,
     change,
     downsampled,
+    enabled,
     names,
     percentiles,
     upto,
@@ -103,11 +104,6 @@ class TonalProfile(PartialFeature, TrackFeature):
 
     name = "tonal_profile"
 
-    zero_past_end: bool = True
-    """Whether lags beyond the audio's length give exactly 0, and not rounding noise."""
-
-    former_defaults: ClassVar = {"zero_past_end": False}
-
     def columns(self) -> Sequence[str]:
         harmony = names(self.name, ["chord", "variety", "scale", "hold"], upto(6))
         return harmony + names(self.name, "tempered", upto(5))
@@ -123,7 +119,7 @@ class TonalProfile(PartialFeature, TrackFeature):
         shapes = np.exp(-2j * np.pi * np.outer(upto(6), np.arange(OCTAVE)) / OCTAVE) @ folded
         sizes = np.abs(shapes)
         curve = autocorrelation(np.vstack([shapes.real, shapes.imag]), 130, 1e-4)
-        if self.zero_past_end:
+        if enabled(self, "zero_past_end"):  # Lags past the end hold only rounding noise.
             curve[shapes.shape[1] :] = 0
         hold = *curve[[1, 2, 4, 8, 16]], curve[16:].max()
         harmony = sizes.mean(axis=1), sizes.std(axis=1), np.abs(shapes.mean(axis=1))

@@ -1,7 +1,6 @@
 """How regularly onsets recur, without deciding on one tempo."""
 
 from collections.abc import Sequence
-from typing import ClassVar
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from amuse_py_features.recommended.envelopes import FRAME_RATE, EnvelopeFeature,
 from amuse_py_features.recommended.series import (
     autocorrelation,
     change,
+    enabled,
     grouped,
     names,
     rate_bank,
@@ -36,14 +36,10 @@ def onset_autocorrelation(signal: Signal) -> Floats:
 class PulseFeature(EnvelopeFeature, TrackFeature):
     """A feature of `onset_autocorrelation`."""
 
-    zero_past_end: bool = True
-    """Whether lags beyond the audio's length give exactly 0, and not rounding noise."""
-
-    former_defaults: ClassVar = {"extrapolate": False, "zero_past_end": False}
-
     def curves(self, signal: Signal) -> Floats:
+        """The autocorrelations, with 0 and not rounding noise for lags past the audio's end."""
         curves = onset_autocorrelation(signal)
-        if not self.zero_past_end:
+        if not enabled(self, "zero_past_end"):
             return curves
         return np.where(np.arange(curves.shape[1]) < (signal.count + 1) // 2, curves, 0)
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from amuse_py.plugin import Floats, fast_length, kernel, rfft
+from amuse_py.plugin import Feature, Floats, fast_length, kernel, rfft
 from amuse_py_features.filters import constant, triangles
 
 Complexes = NDArray[np.complexfloating[Any, Any]]
@@ -111,3 +111,9 @@ def rate_bank(size: int, rate: float, lowest: float, highest: float, count: int)
     """Triangles over the bins of a transform of `size`, with centres in even ratios, in Hz."""
     edges = lowest * (highest / lowest) ** (np.arange(-1, count + 1) / (count - 1))
     return triangles(edges, np.fft.rfftfreq(size, 1 / rate))
+
+
+def enabled(feature: Feature, behaviour: str) -> bool:
+    """False only in a stored model that was trained without this behaviour of the feature."""
+    state = feature.fitted and feature.fitted.state
+    return not state or behaviour not in state

@@ -198,8 +198,22 @@ def test_mlp_learns_memberships():
 def test_voting_combines_its_voters():
     rows, x = overlapping(2)
     voters = [Knn(), NaiveBayes(), LinearSvm()]
-    each = np.stack([scores(voter, rows, x) for voter in voters])
-    mean = scores(Voting(classifiers=voters, weights=[2, 1, 1]), rows, x)
-    assert mean == pytest.approx((2 * each[0] + each[1] + each[2]) / 4)
+    voting = Voting(classifiers=voters, weights=[2, 1, 1])
+    state = voting.fit(rows, rng())
+    powered = [
+        scores(v, rows, x).clip(1e-4) ** s["power"]
+        for v, s in zip(voters, state["voters"], strict=True)
+    ]
+    each = np.stack([values / values.sum(axis=1, keepdims=True) for values in powered])
+    assert voting.predict(state, x) == pytest.approx(
+        (2 * each[0] + each[1] + each[2]) / 4, abs=1e-3
+    )
     majority = scores(Voting(classifiers=voters, combine="majority"), rows, x)
     assert majority[:, 1] == pytest.approx(each.argmax(axis=2).mean(axis=0), abs=1e-6)
+
+
+def test_voting_tames_an_overconfident_voter():
+    noise = rng().normal(size=(120, 5)).repeat(20, axis=1)
+    rows = Rows.of(noise[:80], np.arange(80) % 2)
+    assert scores(NaiveBayes(), rows, noise[80:]).max(axis=1).mean() > 0.85
+    assert scores(Voting(classifiers=[NaiveBayes()]), rows, noise[80:]).max(axis=1).mean() < 0.65

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from amuse_py.plugin import AmuseError, Classifier, Rows
 from amuse_py_learning.bayes import NaiveBayes
-from amuse_py_learning.calibration import Calibrated
+from amuse_py_learning.calibration import Wrapper
 from amuse_py_learning.neighbours import Knn
 from amuse_py_learning.semisupervised import CoTraining, SelfTraining
 from amuse_py_learning.svm import RbfSvm
@@ -15,7 +15,7 @@ from tests.plugins.learning.cases import accuracy, blobs, predictions, rng, with
 
 def test_calibrated_confidence_is_the_rate_of_being_right():
     rows, test = blobs(900, 20, 9, apart=0.5), blobs(2000, 20, 9, apart=0.5, seed=1)
-    scores = Calibrated().predict(Calibrated().fit(rows, rng()), test.x)
+    scores = Wrapper().predict(Wrapper().fit(rows, rng()), test.x)
     confidence, right = scores.max(axis=1), scores.argmax(axis=1) == test.labels
     for part in (confidence >= 0.8, confidence < 0.8):
         assert part.sum() > 200
