@@ -1,1 +1,1 @@
-"""The commands `similar` and `label`, and the web page on which a collection is labelled."""
+"""The command `label`, and the web page on which a collection is labelled."""

@@ -1,130 +1,153 @@
-"""The tracks as the page sees them: with one category's labels and predictions."""
+"""The tracks as the page sees them: with their labels and one category's predictions."""
 
 import math
-import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 
-from amuse_py.data.dataset import Track
-from amuse_py.data.table import escaped, number
-from amuse_py.plugin import Floats, InvalidInputError
-from amuse_py_workbench.learning import CategoryPredictions
-from amuse_py_workbench.library import TAGS, Library, path_of
+from amuse_py import read_number
+from amuse_py_workbench.fitting import CategoryFit
+from amuse_py_workbench.library import TAGS, Library, escaped
 from amuse_py_workbench.workbench import Workbench
+
+OPEN_END = 1e6
+"""The seconds that the page gets for a region without an end, since JSON has no infinity."""
+SEARCHED = "|".join((*TAGS, "path", "label", "predicted"))
+SEARCH_TERM = re.compile(rf'(?:({SEARCHED}):\s*)?(?:["“”]([^"“”]*)["“”]?|(\S+))')
 
 
 class CategoryView:
     """A consistent picture for one request. With `wait`, the model has seen every label."""
 
-    def __init__(self, workbench: Workbench, category: str, wait: bool = False) -> None:
-        self.library, self.labels, self.category = workbench.library, workbench.labels(), category
+    def __init__(self, workbench: Workbench, category: str = "", wait: bool = False) -> None:
+        self.placement, self.category = workbench.placement, category
+        self.library, self.labels = self.placement.library, self.placement.labels
+        self.answers: dict[str, str] = {}
         fit = None
         if category:
-            latest = workbench.learner(category).fit
+            self.labels.category(category)
+            self.answers, latest = self.labels.answers(category), workbench.learner(category).fit
             fit = latest.fresh() if wait else latest.recent()
-        if fit is None or fit.library is not self.library:
-            fit = CategoryPredictions.empty(self.library)
-        self.fit = fit
+        self.fit = fit if fit and fit.library is self.library else CategoryFit.empty(self.library)
 
-    def row(self, id: str) -> int:
-        if id not in self.library.row_of:
-            raise InvalidInputError("this track is no longer in the collection")
-        return self.library.row_of[id]
-
-    def describe(self, row: int) -> dict[str, Any]:
-        library, confidence = self.library, self.fit.confidence[row]
-        return {name: library.tags[name][row] for name in TAGS} | {
-            "id": library.ids[row],
-            "path": escaped(library.tracks[row].name),
-            "title": self._title(row),
-            "label": self.labels.get(library.ids[row], self.category),
-            "predicted": self.fit.text(self.fit.predicted[row]),
+    def describe(self, track: int) -> dict[str, Any]:
+        library, verdicts = self.library, self.fit.verdicts
+        confidence = verdicts.confidence[track]
+        return {name: library.tags[name][track] for name in TAGS} | {
+            "id": library.ids[track],
+            "path": escaped(library.tracks[track].name),
+            "title": library.title(track),
+            "labels": self.labels_of(self.placement.row_of_track.get(track, "")),
+            "predicted": verdicts.predicted[track],
             "confidence": None if np.isnan(confidence) else round(confidence, 3),
-            "problem": escaped(library.failures.get(row, "")),
+            "reason": self.reason(track),
         }
 
+    def reason(self, track: int) -> str:
+        """Why the model gives no answer for a track; empty if it gives one or there is no model."""
+        return escaped(
+            self.placement.analysis.problems.get(track) or self.fit.verdicts.reasons[track]
+        )
+
+    def describe_row(self, row: str) -> dict[str, Any]:
+        """The track of a row that was found, with a `region` if the row is one."""
+        described = self.describe(track := self.placement.track_of[row])
+        if self.placement.is_region(row):
+            offset = self.library.spans[track][0]
+            span = [round(min(time - offset, OPEN_END), 3) for time in self.labels.rows[row].span]
+            described["region"] = {"span": span, "labels": self.labels_of(row)}
+        return described
+
+    def labels_of(self, row: str) -> dict[str, str]:
+        """A row's label in each category where it has one."""
+        categories = self.labels.categories
+        cells = {id: self.labels.cells(id).get(row) for id in categories}
+        return {id: categories[id].spellings([cell])[cell] for id, cell in cells.items() if cell}
+
+    def lost_rows(self) -> list[str]:
+        """The labelled rows whose recording is nowhere, once every file has been looked at."""
+        if not (self.placement.lost and self.placement.analysis.is_done.all()):
+            return []
+        labelled = self.labels.labelled_rows()
+        return [row for row in self.placement.lost if row in labelled]
+
+    def conflicts(self) -> Iterator[dict[str, Any]]:
+        for id in self.labels.categories:
+            for row, value in self.labels.conflicts(id).items():
+                yield {
+                    "category": id,
+                    "row": row,
+                    "page": self.labels.cells(id).get(row, ""),
+                    "table": value,
+                    "path": self.labels.rows[row].path,
+                    "track": self.describe_row(row) if row in self.placement.track_of else None,
+                }
+
     def column(self, name: str) -> Sequence[Any]:
-        """Each track's tag, `label`, `predicted` class or `confidence`; empty where it has none."""
+        """Each track's tag, `label`, `predicted` answer or `confidence`; empty if it has none."""
+        tracks, verdicts = range(len(self.library)), self.fit.verdicts
         if name == "label":
-            given = self.labels.of(self.category)
-            return [given.get(id, "") for id in self.library.ids]
+            rows = self.placement.row_of_track
+            return [self.answers.get(rows.get(track, ""), "") for track in tracks]
         if name == "predicted":
-            values, which = np.unique(self.fit.predicted.round(2), return_inverse=True)
-            return np.array(list(map(self.fit.text, values)), object)[which].tolist()
+            return verdicts.predicted.tolist()
         if name == "confidence":
-            return ["" if math.isnan(value) else value for value in self.fit.confidence.tolist()]
+            return ["" if math.isnan(value) else value for value in verdicts.confidence.tolist()]
         if name == "title":
-            return list(map(self._title, range(len(self.library))))
+            return list(map(self.library.title, tracks))
         return self.library.tags.get(name) or [track.name for track in self.library.tracks]
 
     def search(self, query: str, sort: str, descending: bool) -> list[int]:
-        """Every word must occur in a tag, the path, the label or the prediction.
+        """Every word or "quoted phrase" must occur in a tag, the path, the label or the prediction.
 
-        A word such as `artist:bach` or `label:calm` is looked for in that column only.
+        One such as `artist:bach` or `label:calm` is looked for in that column only.
         """
-        rows = list(range(len(self.library)))
-        for word in query.split():
-            name, _, rest = word.partition(":")
-            if name in (*TAGS, "path", "label", "predicted") and rest:
-                word, columns = _folded(rest), [list(map(_folded, self.column(name)))]
-            else:
-                own = (list(map(_folded, self.column(name))) for name in ("label", "predicted"))
-                word, columns = _folded(word), [_texts(self.library, id(self.library.tags)), *own]
-            rows = sorted({row for cells in columns for row in rows if word in cells[row]})
+        found = list(range(len(self.library)))
+        for name, phrase, word in SEARCH_TERM.findall(_folded(query)):
+            names = [name] if name else ["label", "predicted"]
+            columns = [list(map(_folded, self.column(name))) for name in names]
+            if not name:
+                columns.append(_texts(self.library, self.library.has_tags))
+            text = phrase or word
+            found = sorted({track for cells in columns for track in found if text in cells[track]})
         if sort:
             cells = self.column(sort)
             if sort in ("label", "predicted"):
-                rows.sort(key=(-np.nan_to_num(self.fit.confidence)).tolist().__getitem__)
+                found.sort(key=(-np.nan_to_num(self.fit.verdicts.confidence)).tolist().__getitem__)
             keys = [_folded(cell) if isinstance(cell, str) else cell for cell in cells]
-            filled = sorted(
-                (r for r in rows if keys[r] != ""), key=keys.__getitem__, reverse=descending
-            )
-            rows = filled + [row for row in rows if keys[row] == ""]
-        return rows
-
-    def members(self, value: str, least: float) -> list[int]:
-        """The tracks that have at least this chance of a class, or this rating; the best first.
-
-        The user's own label overrules the model.
-        """
-        model, scores = self.fit.model, self.fit.scores
-        is_rating = self.labels.categories[self.category].type == "rating"
-        worth: Floats = np.full(len(self.library), np.nan)
-        if model and scores is not None and (is_rating or value in model.classes):
-            worth[:] = scores[:, 0 if is_rating else model.classes.index(value)]
-        for id, cell in self.labels.of(self.category).items():
-            if (row := self.library.row_of.get(id)) is not None:
-                worth[row] = number(cell) if is_rating and model else 1 if cell == value else -1
-        return np.argsort(-worth, kind="stable")[: np.count_nonzero(worth >= least)].tolist()
-
-    def regions(self) -> dict[str, tuple[int, Track]]:
-        """Each labelled stretch of a track, with that track's row."""
-        library, found = self.library, {}
-        regions = [id for id in self.labels.of(self.category) if id not in library.row_of]
-        for id in regions:
-            region = self.labels.rows[id].track
-            for row in library.rows_of_file.get(path_of(region), ()):
-                if library.tracks[row].start <= region.start < library.tracks[row].end:
-                    found[id] = row, region
+            filled = [track for track in found if keys[track] != ""]
+            filled.sort(key=keys.__getitem__, reverse=descending)
+            found = filled + [track for track in found if keys[track] == ""]
         return found
 
-    def _title(self, row: int) -> str:
-        name = self.library.tracks[row].name
-        return self.library.tags["title"][row] or escaped(os.path.basename(name).rsplit(".", 1)[0])
+    def members(self, value: str, least: float) -> list[int]:
+        """The tracks with this answer and at least this confidence, or at least this rating.
+
+        The best come first. The user's own label overrules the model.
+        """
+        verdicts, labels = self.fit.verdicts, np.array(self.column("label"), object)
+        if self.labels.columns[self.category].type == "rating":
+            cells = np.where(labels == "", verdicts.predicted, labels)
+            worth = np.array([read_number(cell) for cell in cells])
+        else:
+            worth = np.where(verdicts.predicted == value, verdicts.confidence, np.nan)
+            worth[labels != ""] = np.where(labels[labels != ""] == value, 1, np.nan)
+        return np.argsort(-worth, kind="stable")[: np.count_nonzero(worth >= least)].tolist()
 
 
 def _folded(text: str) -> str:
-    """Without case and accents."""
+    """The text without case and accents."""
     if text.isascii():
         return text.lower()
     return "".join(c for c in normalize("NFKD", text.casefold()) if not "\u0300" <= c <= "\u036f")
 
 
 @lru_cache(maxsize=1)
-def _texts(library: Library, tags_version: int) -> list[str]:
+def _texts(library: Library, has_tags: bool) -> list[str]:
+    """The path and tags of each track as one text. `has_tags` only renews the cached result."""
     names = (track.name for track in library.tracks)
     return [_folded(" ".join(cells)) for cells in zip(names, *library.tags.values(), strict=True)]

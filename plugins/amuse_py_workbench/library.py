@@ -6,201 +6,205 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple, Self
 from unicodedata import normalize
 
 import numpy as np
 from xxhash import xxh3_64_hexdigest
 
-from amuse_py.cache.file_hashes import FileHashes, stat_signature
-from amuse_py.cache.store import MemoryStore
-from amuse_py.data.dataset import Dataset, Track
-from amuse_py.data.table import Table, escaped
-from amuse_py.jobs.tracks import TrackScheduler
-from amuse_py.jobs.vectors import AudioVectors
-from amuse_py.parallel.events import EventLog
-from amuse_py.parallel.executor import Executor, InProcess
-from amuse_py.pipeline.audio_spec import CopySpec
-from amuse_py.pipeline.recipe import Recipe
-from amuse_py.plugin import Floats, Ints, InvalidInputError, Window
-from amuse_py.runner.options import Options
-from amuse_py_labelling.similarity import codes, nearest, unit_vectors
+from amuse_py import DatasetVectors, InvalidInputError, Track
+from amuse_py.plugin import Floats, Ints, Mask, split_artists
+from amuse_py_labelling.similarity import MOMENT_ROWS, nearest, unit_vectors
+from amuse_py_workbench.labels import Row
 from amuse_py_workbench.source import CollectionSource
 
-HASHES = ("file_hash", "audio_hash")
 TAGS = ("title", "artist", "album", "genre", "year")
-IN_PROCESS = threading.Lock()
-"""Extraction keeps open files in globals, so this process does one at a time."""
+SILENT = "it is silent"
 
 
-def path_of(track: Track) -> str:
-    return normalize("NFC", os.path.normpath(track.files[0]))
+def escaped(text: str) -> str:
+    """The text with escapes for the bytes of a file name that are not UTF-8."""
+    return text.encode(errors="backslashreplace").decode()
 
 
-def id_of(track: Track) -> str:
-    """The same for the same stretch of the same path, in every run."""
-    return xxh3_64_hexdigest(
-        escaped(f"{path_of(track)} {track.start:.3f} {track.end:.3f}").encode()
-    )
+def path_key(file: str) -> str:
+    """One spelling for each path."""
+    return normalize("NFC", os.path.normcase(os.path.normpath(file)))
 
 
-class UnitVectors(NamedTuple):
-    """The analysed tracks. A new one replaces it whole, so that other threads need no lock."""
+def _id_of(track: Track) -> str:
+    """An id that changes with the file, so that a page cannot take another song for this one."""
+    facts: list[object] = [track.files[0], track.start, track.end]
+    with suppress(OSError, ValueError):
+        status = os.stat(track.files[0])
+        facts += [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    return xxh3_64_hexdigest(ascii(facts).encode())
 
-    rows: Ints
+
+class Analysis(NamedTuple):
+    """What is known of the audio so far. A new one replaces it whole, so readers need no lock."""
+
+    parts: list[tuple[Ints, DatasetVectors]]
+    """The batches that were analysed, each with the indices of its tracks."""
+    is_done: Mask
+    problems: dict[int, str]
+    """Why a track has no vector."""
+    hashes: dict[int, tuple[str, str]]
+    """The hashes of each track's file and of its audio."""
+    hashes_of_file: dict[str, set[str]]
+    files_with_hash: dict[str, list[str]]
+    tracks: Ints
+    """The tracks that have a vector, in the order of `unit`."""
     unit: Floats
     sample: Floats
     """The vectors by which `unit` is scaled."""
 
+    @classmethod
+    def of(cls, parts: list[tuple[Ints, DatasetVectors]], keys: Sequence[str]) -> Self:
+        """Join the batches. `keys` has the `path_key` of each track."""
+        problems, hashes = {}, {}
+        hashes_of_file: dict[str, set[str]] = {}
+        files_with_hash: dict[str, list[str]] = {}
+        audible = [np.flatnonzero(part.audible) for _, part in parts]
+        for tracks, part in parts:
+            facts = part.audible.tolist(), part.failures, part.file_hashes, part.audio_hashes
+            for track, is_audible, failure, *pair in zip(tracks.tolist(), *facts, strict=True):
+                if not is_audible:
+                    # All silence sounds alike, so its audio identifies no recording.
+                    problems[track], pair[1] = failure or SILENT, ""
+                hashes[track] = pair[0], pair[1]
+                hashes_of_file.setdefault(keys[track], set()).update(filter(None, pair))
+                for hash in filter(None, pair):
+                    files_with_hash.setdefault(hash, []).append(keys[track])
+        is_done, step = np.isin(range(len(keys)), list(hashes)), 1 + len(hashes) // MOMENT_ROWS
+        chosen = [(*both, rows) for both, rows in zip(parts, audible, strict=True)]
+        tracks = np.concatenate([indices[rows] for indices, _, rows in chosen])
+        sample = np.concatenate([part.values[rows[::step]] for _, part, rows in chosen])
+        unit = np.concatenate([unit_vectors(part.values, sample, rows) for _, part, rows in chosen])
+        return cls(
+            parts, is_done, problems, hashes, hashes_of_file, files_with_hash, tracks, unit, sample
+        )
+
 
 class Library:
+    """One listing of the collection. A track is known by its index, and to the page by its id."""
+
     def __init__(self, source: CollectionSource) -> None:
-        self.source = source
-        self.dataset, self.recipe, self.steps = source.list()
+        self.source, self.dataset = source, source.load(source.dataset)
         self.tracks, count = self.dataset.tracks, len(self.dataset)
-        self.ids = list(map(id_of, self.tracks))
-        self.row_of = dict(zip(self.ids, range(count), strict=True))
-        self.x = np.empty((count, len(self.recipe.columns)), np.float32)
-        self.ready = np.zeros(count, bool)
-        """Which rows have a vector. Those that failed or are silent have none."""
-        self.space = UnitVectors(np.flatnonzero(self.ready), self.x[:0], self.x[:0])
-        self.failures: dict[int, str] = {}
-        self.signatures: dict[int, str] = {}
-        """Of each file that has been looked at, as it was then."""
-        self.hashes = {name: [""] * count for name in HASHES}
-        self.tags = {name: [""] * count for name in TAGS}
+        self.ids = list(map(_id_of, self.tracks))
+        self.index_of = dict(zip(self.ids, range(count), strict=True))
+        self.keys = [path_key(track.files[0]) for track in self.tracks]
+        self.spans = [(round(track.start, 3), round(track.end, 3)) for track in self.tracks]
+        self.tracks_of_file: dict[str, list[int]] = {}
+        for index, key in enumerate(self.keys):
+            self.tracks_of_file.setdefault(key, []).append(index)
+        self.tags, self.has_tags = {name: [""] * count for name in TAGS}, False
         self.duplicates: list[list[int]] | None = None
-        """The rows of each recording that occurs more than once; None until that is known."""
-        self._file_hashes: FileHashes | None = None
-        self._vectors: dict[str, Floats] = {}
+        """The tracks of each recording that occurs more than once; None until that is known."""
+        nothing = np.zeros((0, 0), np.float32)
+        self.analysis = Analysis(
+            [], np.zeros(count, bool), {}, {}, {}, {}, np.arange(0), nothing, nothing
+        )
+        self._lock = threading.Lock()
 
     def __len__(self) -> int:
         return len(self.tracks)
 
-    @cached_property
-    def rows_of_file(self) -> dict[str, list[int]]:
-        """A file has several rows where the tracks are segments."""
-        rows: dict[str, list[int]] = {}
-        for row, track in enumerate(self.tracks):
-            rows.setdefault(path_of(track), []).append(row)
-        return rows
+    @property
+    def failures(self) -> list[int]:
+        return sorted(track for track, why in self.analysis.problems.items() if why != SILENT)
+
+    def index(self, id: str) -> int:
+        if id not in self.index_of:
+            raise InvalidInputError("this file has been moved or changed. Play it anew.")
+        return self.index_of[id]
+
+    def has_changed(self, track: int) -> bool:
+        return _id_of(self.tracks[track]) != self.ids[track]
+
+    def title(self, track: int) -> str:
+        return self.tags["title"][track] or escaped(Path(self.tracks[track].name).stem)
+
+    def row_for(self, index: int) -> Row:
+        track, hashes = self.tracks[index], self.analysis.hashes.get(index, ("", ""))
+        file = os.path.normpath(track.files[0])
+        return Row(escaped(file), file, track.start, track.end, *hashes)
 
     def read_tags(self) -> None:
         self.tags = {name: self.dataset.metadata.get(name) for name in TAGS}
+        self.has_tags = True
 
-    def unchanged(self) -> list[int]:
-        """The rows whose files are as they were when they were analysed."""
-        files = (self.tracks[row].files[0] for row in self.signatures)
-        now = map(_signature, files)
-        return [row for row, then in self.signatures.items() if next(now) == then]
+    def take_over(self, earlier: "Library") -> None:
+        """Keep what an earlier listing knew of the files that have not changed."""
+        new_index = np.array([self.index_of.get(id, -1) for id in earlier.ids])
+        self._add([(new_index[tracks], part) for tracks, part in earlier.analysis.parts])
 
-    def take_over(self, earlier: "Library", rows: Sequence[int]) -> None:
-        """Keep what an earlier listing knew of these of its rows."""
-        for old in rows:
-            if (row := self.row_of.get(earlier.ids[old])) is not None:
-                self.x[row], self.ready[row] = earlier.x[old], earlier.ready[old]
-                self.signatures[row] = earlier.signatures[old]
-                for name in HASHES:
-                    self.hashes[name][row] = earlier.hashes[name][old]
-                if old in earlier.failures:
-                    self.failures[row] = earlier.failures[old]
-        self._update_space()
-
-    def analyse(self, rows: Sequence[int], executor: Executor, log: EventLog) -> None:
+    def analyse(self, tracks: Sequence[int], **options: Any) -> None:
         """Read the vectors of these tracks from the cache, or compute them."""
-        scheduler, tracks = self._scheduler(executor, log), [self.tracks[row] for row in rows]
-        hashes = scheduler.hashes
-        vectors = _computed(scheduler, tracks, self.recipe, Options.time_limit)
-        done = np.array(rows, np.intp)[vectors.track]
-        self.x[done], self.ready[done] = vectors.matrix(), vectors.audible
-        self.failures = self.failures | {rows[n]: why for n, why in scheduler.failures.items()}
-        for number, (row, track) in enumerate(zip(rows, tracks, strict=True)):
-            self.signatures[row] = hashes.signatures.get(track.files[0], "")
-            self.hashes["file_hash"][row] = hashes.of_file.get(track.files[0], "")
-            if not track.is_segment:
-                self.hashes["audio_hash"][row] = scheduler.audio_hashes.get(number, "")
-        self._update_space()
+        part = self.source.vectorize(self.dataset.take(tracks), **options)
+        with self._lock:
+            # A request may have analysed one of the tracks meanwhile.
+            indices = np.where(self.analysis.is_done[list(tracks)], -1, tracks)
+            self._add([(indices, part)])
 
-    def find_duplicates(self, executor: Executor, log: EventLog) -> None:
-        scheduler, rows = self._scheduler(executor, log), self.space.rows.tolist()
-        scheduler.request_duplicates(self.dataset.take(rows))
-        scheduler.look_up()
-        scheduler.run(Options.time_limit)
-        copies: dict[int, list[int]] = {}
-        for copy, first in scheduler.duplicates.items():
-            copies.setdefault(first, [rows[first]]).append(rows[copy])
-        self.duplicates = list(copies.values())
+    def _add(self, parts: list[tuple[Ints, DatasetVectors]]) -> None:
+        """Add batches to the analysis, without their tracks that have the index -1."""
+        kept = [
+            (tracks[is_kept], part if is_kept.all() else part.take(is_kept))
+            for tracks, part in parts
+            if (is_kept := tracks >= 0).any()
+        ]
+        if kept:
+            self.analysis = Analysis.of([*self.analysis.parts, *kept], self.keys)
 
-    def _scheduler(self, executor: Executor, log: EventLog) -> TrackScheduler:
-        """All of them share the hashes, so that the cache's index is read only once."""
-        scheduler = TrackScheduler(self.source.store, executor, log)
-        scheduler.hashes = self._file_hashes = self._file_hashes or scheduler.hashes
-        return scheduler
+    def find_duplicates(self, **options: Any) -> None:
+        tracks = sorted(self.analysis.tracks.tolist())
+        groups: dict[int, list[int]] = {}
+        if tracks:
+            vectors = self.source.vectorize(self.dataset.take(tracks), duplicates=True, **options)
+            for track, recording in zip(tracks, vectors.recordings.tolist(), strict=True):
+                groups.setdefault(recording, []).append(track)
+        self.duplicates = [group for group in groups.values() if len(group) > 1]
 
-    def _update_space(self) -> None:
-        rows = np.flatnonzero(self.ready)
-        sample = self.x[rows[:: 1 + len(rows) // 8192]]
-        self.space = UnitVectors(rows, unit_vectors(self.x, sample, rows), sample)
+    def windows_of(self, track: int, seconds: float) -> DatasetVectors:
+        """The vectors of a track's windows, including those outside an excerpt."""
+        loading = self.dataset.loading.model_copy(update={"excerpt": None})
+        whole = replace(self.dataset.take([track]), loading=loading)
+        return self.source.vectorize(whole, window={"name": "sliding", "seconds": seconds})
 
-    def vector_of(self, track: Track) -> Floats:
-        """Of any track or region, computed now if need be."""
-        if (row := self.row_of.get(id := id_of(track))) is not None and self.ready[row]:
-            return self.x[row]
-        if id not in self._vectors:
-            if not (vectors := _computed_now(track, self.recipe)).audible[0]:
-                raise InvalidInputError("it is silent")
-            self._vectors[id] = vectors.matrix()[0]
-        return self._vectors[id]
-
-    def windows_of(self, track: Track, seconds: float) -> tuple[Floats, Floats]:
-        """The spans and vectors of a track's windows, including those outside an excerpt."""
-        window = self.source.registry.make(Window, {"name": "sliding", "seconds": seconds})
-        processing = self.recipe.processing.model_copy(update={"window": window})
-        loading = self.recipe.loading.model_copy(update={"excerpt": None})
-        vectors = _computed_now(track, replace(self.recipe, processing=processing, loading=loading))
-        return vectors.spans(), vectors.matrix()
-
-    def neighbours(
-        self, track: Track, vector: Floats, count: int, not_by: str = ""
-    ) -> tuple[Ints, Floats]:
-        """The rows most like a track's vector, other than itself and those of one artist."""
-        space, resolved = self.space, replace(track, files=(os.path.realpath(track.files[0]),))
-        if not len(space.rows):
-            return space.rows, np.zeros(0)
-        left_out = np.zeros(len(self), bool)
-        left_out[[self.row_of[id] for id in map(id_of, (track, resolved)) if id in self.row_of]] = 1
-        if not_by:
-            names = list(dict.fromkeys([not_by, *self.tags["artist"]]))
-            alike = {name for name, code in zip(names, codes(names), strict=True) if not code}
-            left_out |= [name in alike for name in self.tags["artist"]]
-        query, apart = unit_vectors(vector[None], space.sample), left_out[space.rows]
-        found, similarities = nearest(query, space.unit, count, [(np.ones(1, bool), apart)])
+    def neighbours(self, track: int, count: int, other_artists: bool) -> tuple[Ints, Floats]:
+        """The tracks most like one, without its copies and perhaps without those of its artists."""
+        if not self.analysis.is_done[track]:
+            self.analyse([track])
+        if problem := (analysis := self.analysis).problems.get(track):
+            raise InvalidInputError(f"this track cannot be compared: {problem}")
+        left_out = np.arange(len(self)) == track
+        for first, *copies in self.duplicates or []:
+            left_out[copies] = True
+            left_out[first] |= track in copies
+        if other_artists and (artists := set(split_artists(self.tags["artist"][track]))):
+            names = {
+                name for name in set(self.tags["artist"]) if artists & set(split_artists(name))
+            }
+            left_out |= [name in names for name in self.tags["artist"]]
+        query, apart = analysis.unit[analysis.tracks == track], left_out[analysis.tracks]
+        found, similarities = nearest(query, analysis.unit, count, [(np.ones(1, bool), apart)])
         kept = similarities > -math.inf
-        return space.rows[found[kept]], similarities[kept]
+        return analysis.tracks[found[kept]], similarities[kept]
 
-
-def _signature(file: str) -> str:
-    with suppress(OSError, ValueError):
-        return stat_signature(file)
-    return ""
-
-
-def _computed(
-    scheduler: TrackScheduler, tracks: Sequence[Track], recipe: Recipe, time_limit: float | None
-) -> AudioVectors:
-    dataset = Dataset(tracks, Table("the collection", {}, range(len(tracks))))
-    vectors = AudioVectors(scheduler, dataset, [CopySpec(recipe.loading)], recipe)
-    scheduler.look_up()
-    scheduler.run(time_limit)
-    return vectors
-
-
-def _computed_now(track: Track, recipe: Recipe) -> AudioVectors:
-    scheduler = TrackScheduler(MemoryStore(Path(os.devnull)), InProcess(), EventLog(quiet=True))
-    with IN_PROCESS:
-        vectors = _computed(scheduler, [track], recipe, None)
-    if scheduler.failures:
-        raise InvalidInputError(scheduler.failures[0])
-    return vectors
+    def members_of(self, playlist: bytes, suffix: str) -> list[str]:
+        """A cell for each track, which says yes if it is in the playlist."""
+        with TemporaryDirectory(prefix="amuse-py-") as folder:
+            (file := Path(folder, f"favourites{suffix}")).write_bytes(playlist)
+            try:
+                marked = self.source.load(self.source.dataset | {"playlists": {"in it": str(file)}})
+            except InvalidInputError:
+                raise InvalidInputError(
+                    "this is no playlist of tracks of the collection."
+                ) from None
+        cells = zip(marked.tracks, marked.metadata["in it"], strict=True)
+        members = {(track.files, track.start) for track, cell in cells if cell}
+        return ["yes" if (track.files, track.start) in members else "" for track in self.tracks]

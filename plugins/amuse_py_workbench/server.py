@@ -1,14 +1,16 @@
 """The HTTP server. It listens on loopback only, and everything lies under a secret path."""
 
+import mimetypes
 import os
 import re
 import secrets
 import socket
 import sys
 import webbrowser
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.parse import quote
+from typing import Any
 
 import uvicorn
 from pydantic import ValidationError, validate_call
@@ -21,17 +23,23 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from amuse_py.cli.common import say
-from amuse_py.jobs.output_folder import file_name
 from amuse_py.plugin import AmuseError, InvalidInputError
 from amuse_py_workbench import exports, media
-from amuse_py_workbench.actions import PageApi
+from amuse_py_workbench.actions import PageQueries
 from amuse_py_workbench.browsing import CategoryView
+from amuse_py_workbench.editing import PageEdits
 from amuse_py_workbench.labels import ConflictError
+from amuse_py_workbench.library import escaped
 from amuse_py_workbench.workbench import Workbench
 
 # Any port will do, since the near end of an SSH tunnel may have another.
 LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
+MEDIA_TYPES = {
+    ".css": "text/css",
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 HEADERS = [
     (b"content-security-policy", b"default-src 'self'; frame-ancestors 'none'; base-uri 'none'"),
     (b"referrer-policy", b"same-origin"),
@@ -62,50 +70,55 @@ def guarded(app: ASGIApp, token: str) -> ASGIApp:
     return guard
 
 
+def _methods(actions: object) -> dict[str, Callable[..., Any]]:
+    """The public methods of an object, which check their arguments."""
+    return {name: validate_call(getattr(actions, name)) for name in dir(actions) if name[0] != "_"}
+
+
 def application(workbench: Workbench, token: str, scratch: Path) -> ASGIApp:
-    actions = PageApi(workbench)
-    methods = {
-        name: validate_call(getattr(actions, name)) for name in dir(actions) if name[0] != "_"
-    }
+    queries, edits = _methods(PageQueries(workbench)), _methods(PageEdits(workbench))
 
     async def act(request: Request) -> Response:
         name, arguments = request.path_params["name"], await request.json()
-        if name not in methods or not isinstance(arguments, dict):
+        if not (method := queries.get(name) or edits.get(name)) or not isinstance(arguments, dict):
             return JSONResponse({"error": "there is no such action."}, 404)
-        return JSONResponse(await run_in_threadpool(lambda: methods[name](**arguments)))
+        reply = await run_in_threadpool(lambda: method(**arguments))
+        if name in edits:
+            reply = (reply or {}) | {"undo": workbench.last_action()}
+        return JSONResponse(reply)
 
     def audio(request: Request) -> Response:
         library = workbench.library
-        if (row := library.row_of.get(request.path_params["id"])) is None:
+        if (id := request.path_params["id"]) not in library.index_of:
             return JSONResponse({"error": "this track is not in the collection."}, 404)
-        if not os.path.exists(library.tracks[row].files[0]):
-            workbench.rescan.set()
-        file, type = media.playable(library.tracks[row], scratch, "wav" in request.query_params)
+        track = library.row_for(workbench.unchanged_track(library, id))
+        file, type = media.playable(track, scratch / f"{id}.wav", "wav" in request.query_params)
         return FileResponse(file, media_type=type)
 
     def export(request: Request) -> Response:
         query, name, labels = request.query_params, request.path_params["name"], workbench.file.path
-        workbench.learner(category := query.get("category", ""))
+        workbench.refresh().labels.category(category := query.get("category", ""))
         view, value = CategoryView(workbench, category, wait=True), query.get("value", "")
         makers = {
-            "playlist.m3u": lambda: exports.playlist(view, value, float(query.get("least", 0.5))),
+            "playlist.m3u8": lambda: exports.playlist(view, value, float(query.get("least", 0.5))),
             "predictions.csv": lambda: exports.predictions(view),
-            "model.amuse": lambda: exports.model_file(view, labels),
+            "model.amuse": lambda: exports.model_file(view),
             "task.json": lambda: exports.task_file(view, labels),
         }
         if name not in makers:
             return JSONResponse({"error": "there is no such file."}, 404)
-        saved = quote(f"{file_name(value or category)}-{name}")
-        disposition = {"content-disposition": f"attachment; filename*=utf-8''{saved}"}
-        return Response(makers[name](), 200, disposition, "application/octet-stream")
+        return Response(makers[name](), media_type="application/octet-stream")
 
     def explain(request: Request, error: Exception) -> Response:
         text = str(error)
         if isinstance(error, ValidationError):
-            text = "{loc[0]}: {msg}".format(**error.errors()[0])
+            text = f"the page sent a wrong '{error.errors()[0]['loc'][0]}'. Please reload it."
         status = 409 if isinstance(error, ConflictError) else 400
-        return JSONResponse({"error": text.encode(errors="backslashreplace").decode()}, status)
+        return JSONResponse({"error": escaped(text)}, status)
 
+    # Windows takes media types from its registry, where other programs have left wrong ones.
+    for suffix, type in MEDIA_TYPES.items():
+        mimetypes.add_type(type, suffix)
     routes = [
         Route("/api/{name}", act, methods=["POST"]),
         Route("/audio/{id}", audio),
@@ -115,6 +128,10 @@ def application(workbench: Workbench, token: str, scratch: Path) -> ASGIApp:
     handlers = dict.fromkeys((AmuseError, ValueError), explain)
     app = Starlette(routes=[Mount(f"/{token}", routes=routes)], exception_handlers=handlers)
     return guarded(app, token)
+
+
+def _say(text: str) -> None:
+    print(escaped(text), file=sys.stderr)
 
 
 def serve(workbench: Workbench, port: int, browser: bool) -> None:
@@ -128,10 +145,10 @@ def serve(workbench: Workbench, port: int, browser: bool) -> None:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
     address = f"http://127.0.0.1:{port}/{token}/"
-    say(f"{len(workbench.library):,} tracks. Labels are saved in {workbench.file.path}")
+    _say(f"{len(workbench.library):,} tracks. Labels are saved in {workbench.file.path}")
     if is_remote := "SSH_CONNECTION" in os.environ:
-        say(f"On your own computer, first run: ssh -NL {port}:127.0.0.1:{port} {socket.getfqdn()}")
-    say("Open this address, and keep it to yourself. Ctrl-C stops.")
+        _say(f"On your own computer, first run: ssh -NL {port}:127.0.0.1:{port} {socket.getfqdn()}")
+    _say("Open this address, and keep it to yourself. Ctrl-C stops.")
     print(address, flush=True)
     has_screen = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
     with listener, TemporaryDirectory(prefix="amuse-py-") as scratch:

@@ -1,47 +1,80 @@
 """An open workbench: its library and labels, and the thread that analyses and watches the files."""
 
+import sys
 import threading
 import time
-from contextlib import closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from amuse_py.parallel.events import EventLog, Progress
-from amuse_py.parallel.local import LocalPool
+from amuse_py import LocalPool, Progress, label_key
 from amuse_py.plugin import AmuseError, CancelledError, InvalidInputError
 from amuse_py_labelling.similarity import map_positions
-from amuse_py_workbench.labels import RESERVED, LabelFile, Labels, category_for, facts
+from amuse_py_workbench.history import History, Revision
+from amuse_py_workbench.label_file import LabelFile
+from amuse_py_workbench.labels import ROW_COLUMNS, TAG_COLUMNS, Labels, category_for, new_id
 from amuse_py_workbench.learning import ActiveLearner, BackgroundResult
-from amuse_py_workbench.library import Library, UnitVectors
+from amuse_py_workbench.library import Analysis, Library, path_key
+from amuse_py_workbench.placement import Placement
 from amuse_py_workbench.source import CollectionSource
 
 FIRST_BATCH = 16
 RESCAN_SECONDS = 15
 MAP_POINTS = 20_000
+RESERVED = (*ROW_COLUMNS, *TAG_COLUMNS)
+"""The names that no category can have."""
+
+
+class Edit(NamedTuple):
+    """A copy of the labels to change, the places of their rows, and the entry in the history."""
+
+    labels: Labels
+    placement: Placement
+    revision: Revision
+
+    def add_category(self, name: str, cells: Sequence[str]) -> str:
+        """Make a category from a cell for each track, and return its id."""
+        if self.placement.waiting:
+            raise InvalidInputError(
+                "your labelled tracks are still being analysed. Try again soon."
+            )
+        column = category_for(name, cells)
+        self.labels.columns[id := new_id()] = column
+        spellings = column.spellings(cells)
+        for track, cell in enumerate(cells):
+            if cell:
+                self.labels.set(id, self.placement.row_for(self.labels, track), spellings[cell])
+        return id
 
 
 class Workbench:
     def __init__(self, source: CollectionSource, labels: Path, jobs: int | None) -> None:
         self.source, self.library, self.file = source, Library(source), LabelFile(labels)
+        self.placement = Placement(self.library, Labels())
+        """The latest consistent state. A request reads it once."""
+        self.version = 0
+        """How often `placement` has been replaced."""
         self.problem = ""
         """Why the analysis has stopped, if it has."""
         self.analysed = 0
         """How many tracks are done, including those of the batch that is under way."""
         self.rescan = threading.Event()
-        self.map = BackgroundResult(lambda: (self.library, self.library.space), _map)
+        self.map = BackgroundResult(lambda: (self.library, self.library.analysis), _map)
         self._jobs, self._stop = jobs, threading.Event()
         self._learners: dict[str, ActiveLearner] = {}
         self._thread = threading.Thread(target=self._watch, daemon=True)
-        self._labels = self.file.read()
-        if source.targets and not labels.exists():
-            with self.file.edit() as new:
-                for pattern in source.targets:
-                    for column in self.library.dataset.metadata.matching(pattern):
-                        self.copy_column(
-                            new, column, f"{column}_" if column in RESERVED else column
-                        )
+        source.vectorize(self.library.dataset.take([]))  # Wrong features are refused at once.
+        self.refresh()
+        if not self.file.history.revisions:
+            metadata = self.library.dataset.metadata
+            names = (name for pattern in source.targets for name in metadata.matching(pattern))
+            for name in dict.fromkeys(names):
+                with self.edit() as edit:
+                    is_reserved = label_key(name) in RESERVED
+                    edit.add_category(f"{name}_" if is_reserved else name, metadata[name])
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -52,26 +85,48 @@ class Workbench:
         self.rescan.set()
         self._thread.join(5)
 
-    def labels(self) -> Labels:
-        """The labels on disk, or the last that could be read."""
-        with suppress(AmuseError):
-            self._labels = self.file.read()
-        return self._labels
+    def refresh(self) -> Placement:
+        """Take in what has been saved elsewhere, and what the analysis has found."""
+        with self.file.opened() as history:
+            return self._placed(history)
 
-    def learner(self, name: str) -> ActiveLearner:
-        if name not in self.labels().categories:
-            raise InvalidInputError(f"there is no category '{name}'. It may have been renamed.")
-        learner = ActiveLearner(name, lambda: (self.library, self.labels(), self.library.space))
-        return self._learners.setdefault(name, learner)
+    @contextmanager
+    def edit(self) -> Iterator[Edit]:
+        """The changes are on disk when the block has ended, unless it ends with an error."""
+        with self.file.opened() as history:
+            placement = self._placed(history)
+            yield (edit := Edit(placement.labels.copy(), placement, Revision()))
+            history.add(edit.revision, Placement(self.library, edit.labels).followed())
+            self._publish(Placement(self.library, history.labels))
 
-    def copy_column(self, labels: Labels, column: str, name: str) -> None:
-        """Make a category of a tag or of a column of the dataset."""
-        library = self.library
-        cells = library.dataset.metadata[column]
-        labels.categories[name] = category = category_for(cells)
-        spellings = {cell: category.spelling(cell) for cell in set(cells)}
-        for row in (row for row, cell in enumerate(cells) if cell):
-            labels.set(library.tracks[row], facts(library, row) | {name: spellings[cells[row]]})
+    def last_action(self) -> dict[str, object] | None:
+        """The revision that an undo would take back."""
+        if (last := next(reversed(self.file.history.undoable), None)) is None:
+            return None
+        return {"revision": last.id, "action": last.action, "is_save": last.is_save}
+
+    def learner(self, category: str) -> ActiveLearner:
+        self.placement.labels.category(category)
+        return self._learners.setdefault(category, ActiveLearner(category, lambda: self.placement))
+
+    def unchanged_track(self, library: Library, id: str) -> int:
+        """The index of a track whose file is still as it was when the page was told of it."""
+        track = library.index(id)
+        if library.has_changed(track):
+            self.rescan.set()
+            raise InvalidInputError("this file has just been moved or changed. Play it anew.")
+        return track
+
+    def _placed(self, history: History) -> Placement:
+        while not self.placement.is_current(self.library, history.labels):
+            placement = Placement(self.library, history.labels)
+            history.add(Revision(), placement.followed())
+            self._publish(placement)
+        return self.placement
+
+    def _publish(self, placement: Placement) -> None:
+        self.placement = placement
+        self.version += 1
 
     def _watch(self) -> None:
         """Analyse what is new, and look for changes so rarely that it costs little."""
@@ -81,7 +136,7 @@ class Workbench:
             try:
                 if not is_first:
                     started = time.monotonic()
-                    self._list_again()
+                    self.list_again()
                     pause = max(RESCAN_SECONDS, 50 * (time.monotonic() - started))
                 self._analyse()
                 self.problem = ""
@@ -89,58 +144,51 @@ class Workbench:
                 return
             except AmuseError as error:
                 if str(error) != self.problem:
-                    EventLog().warn(str(error))
+                    print(f"warning: {error}", file=sys.stderr)
                 self.problem = str(error)
             is_first = False
             self.rescan.wait(pause)
             self.rescan.clear()
 
-    def _list_again(self) -> None:
-        old, new = self.library, Library(self.source)
-        if len(unchanged := old.unchanged()) < len(old.signatures) or new.ids != old.ids:
-            new.take_over(old, unchanged)
-            new.read_tags()
-            self.library = new
+    def list_again(self) -> None:
+        if (library := Library(self.source)).ids != self.library.ids:
+            library.take_over(self.library)
+            library.read_tags()
+            self.library = library
 
     def _analyse(self) -> None:
-        """In growing batches, so that the first tracks are there at once.
+        """Analyse in growing batches, so that the first tracks are there at once.
 
-        Labelled tracks come first. The order of the ids is a random one, so that the early
+        Labelled files come first. The order of the ids is a random one, so that the early
         batches already cover the collection.
         """
-        library, labelled = self.library, self.labels().rows
-        pending = [row for row in range(len(library)) if row not in library.signatures]
-        pending.sort(key=lambda row: (library.ids[row] not in labelled, library.ids[row]))
+        library = self.library
+        labelled = {path_key(row.file) for row in self.refresh().labels.table_rows().values()}
+        pending = np.flatnonzero(~library.analysis.is_done).tolist()
+        pending.sort(key=lambda track: (library.keys[track] not in labelled, library.ids[track]))
 
         def count(progress: Progress) -> None:
-            self.analysed = len(library.signatures) + progress.done * (progress.stage == "tracks")
+            if progress.stage == "tracks":
+                self.analysed = len(library) - len(pending) + progress.done
 
-        log = EventLog(quiet=True, callback=count, cancel=self._stop)
         size, started = FIRST_BATCH, time.monotonic()
         with closing(LocalPool(self._jobs)) as pool:
-            while pending:
-                log.raise_if_cancelled()
+            while pending and not self._stop.is_set():
                 before = time.monotonic()
-                library.analyse(pending[:size], pool, log)
+                library.analyse(pending[:size], executor=pool, progress=count, cancel=self._stop)
                 del pending[:size]
-                self._follow_files()
+                self.refresh()
                 now = time.monotonic()
                 size = int(size * np.clip(max(2, (now - started) / 3) / (now - before), 1, 16))
-            self.analysed = len(library)
-            self._follow_files()
             if library.duplicates is None:
                 # A new listing goes first. Finished fingerprints are kept.
                 with suppress(CancelledError):
-                    library.find_duplicates(pool, EventLog(quiet=True, cancel=self.rescan))
-
-    def _follow_files(self) -> None:
-        with suppress(AmuseError), self.file.edit() as labels:  # The page shows what is wrong.
-            if labels.rows:
-                labels.follow(self.library)
+                    library.find_duplicates(executor=pool, cancel=self.rescan)
 
 
-def _map(library: Library, space: UnitVectors) -> tuple[list[str], list[list[float]]]:
+def _map(library: Library, analysis: Analysis) -> tuple[list[str], list[list[float]]]:
     """The ids of the tracks on the map, and their points."""
-    shown = slice(None, None, 1 + len(space.rows) // MAP_POINTS)
-    points = map_positions(space.unit[shown], np.random.default_rng(0))
-    return [library.ids[row] for row in space.rows[shown]], points.astype(float).round(4).tolist()
+    shown = slice(None, None, 1 + len(analysis.tracks) // MAP_POINTS)
+    points = map_positions(analysis.unit[shown], np.random.default_rng(0))
+    ids = [library.ids[track] for track in analysis.tracks[shown]]
+    return ids, points.astype(float).round(4).tolist()

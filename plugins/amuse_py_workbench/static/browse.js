@@ -1,7 +1,7 @@
 // The view "Browse": the list of tracks, found by words or by their sound.
 
 import { $, app, ask, el, fill, latest, percent, plural } from "./common.js";
-import { updateMap } from "./map.js";
+import { clearMap, updateMap } from "./map.js";
 import { trackItem, verdict } from "./player.js";
 
 const PAGE = 100;
@@ -10,9 +10,9 @@ let [count, like] = [PAGE, null];
 const list = latest(
   () =>
     like
-      ? ask("similar", { id: like.id, other_artists: $("other-artists").checked })
+      ? ask("similar", { id: like.id, other_artists: $("other-artists").checked }).catch(({ message }) => ({ total: 0, tracks: [], message }))
       : ask("tracks", { query: $("query").value, sort: $("sort").value, descending: $("descending").checked, count }),
-  ({ total, tracks }) => {
+  ({ total, tracks, message }) => {
     const items = tracks.map((track) =>
       trackItem(
         track,
@@ -21,16 +21,22 @@ const list = latest(
         el("button.quiet.like", { onclick: () => compare(track), title: "More like this (M)", ariaLabel: `More like ${track.title}` }, "Similar"),
       ),
     );
-    const nothing = like ? "No other track has been analysed yet." : "No track has all of these words in its tags, path, label or prediction. To search just one, write artist:bach or label:calm.";
-    fill($("tracks"), total ? items : el("li.empty", {}, nothing));
+    const nothing = like ? "No other track has been analysed yet." : "No track has all of these words in its tags, path, label or prediction. To search just one, write artist:bach, label:calm or title:“two words”.";
+    fill($("tracks"), total ? items : el("li.empty", {}, message ?? nothing));
     $("shown").textContent = (tracks.length < total ? `${tracks.length} of ` : "") + plural(total, "track");
     $("more").hidden = tracks.length === total;
   },
 );
 
+function clear() {
+  fill($("tracks"));
+  [$("shown").textContent, $("more").hidden] = ["", true];
+}
+
 /** Lists the tracks that sound like one, or all again. */
 export function compare(track) {
-  [count, like] = [PAGE, track];
+  if (track !== like) clear();
+  [count, like, app.neighbours] = [PAGE, track, null];
   $("searching").hidden = Boolean(like);
   $("comparing").hidden = !like;
   $("like").textContent = like && `Like “${like.title}”`;
@@ -41,6 +47,7 @@ export function compare(track) {
 export const view = {
   worksAlone: true,
   keys: { Escape: () => compare(null) },
+  enter: () => clear(clearMap()),
   update() {
     list();
     if (app.state.analysed > app.state.failed) updateMap();

@@ -1,7 +1,7 @@
 // What every part of the page shares: the server's state, requests, and the making of elements.
 
 export const $ = (id) => document.getElementById(id);
-export const app = { state: null, category: null, view: null };
+export const app = { state: null, category: null, view: null, undo: null, epoch: 0 };
 export const events = new EventTarget();
 export const emit = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));
 export const on = (name, listener) => events.addEventListener(name, (e) => listener(e.detail));
@@ -19,36 +19,58 @@ export async function request(path, options) {
   throw new Refusal(error[0].toUpperCase() + error.slice(1));
 }
 
-export const api = async (action, given = {}) =>
-  (await request(`api/${action}`, { method: "POST", body: JSON.stringify(given) })).json();
+export const api = async (action, fields = {}) =>
+  (await request(`api/${action}`, { method: "POST", body: JSON.stringify(fields) })).json();
 
-/** As `api`, about the current category. */
-export const ask = (action, given) => api(action, { category: app.category?.name ?? "", ...given });
+/** Calls `api` for the current category. */
+export const ask = (action, fields) => api(action, { category: app.category?.id ?? "", ...fields });
 
-/** Wraps a request so that only the answer to its latest call is shown. */
+/** Wraps a request so that its reply is dropped after a later call, an edit, or a change of view or category. */
 export function latest(load, show) {
   let calls = 0;
-  return async (...given) => {
-    const call = ++calls;
-    const answer = await load(...given);
-    if (call === calls) show(answer);
+  return async (...values) => {
+    const [call, { epoch }] = [++calls, app];
+    const reply = await load(...values);
+    if (call === calls && epoch === app.epoch) show(reply);
   };
 }
 
-let polls = 0;
-export async function refresh(name = app.category?.name ?? sessionStorage.category ?? "") {
-  const poll = ++polls;
-  const state = await api("state", { category: name });
-  if (poll !== polls) return;
-  const category = state.categories.find((own) => own.name === name) ?? state.categories[0];
-  if (category && category.name !== name) return refresh(category.name);
-  const isOther = !app.state || category?.name !== app.category?.name;
-  const hasChanged = isOther || state.version !== app.state.version;
-  Object.assign(app, { state, category });
-  sessionStorage.category = name;
-  emit("state");
-  if (hasChanged) emit(isOther ? "category" : "change");
+/** Sends a change to the server. Whatever was asked before it is asked again. */
+export async function edit(action, fields) {
+  try {
+    const reply = await api(action, fields);
+    app.undo = reply.undo;
+    return reply;
+  } finally {
+    app.epoch++;
+    app.state.version = null;
+    refresh().catch(() => {}); // The next poll shows that the server is gone.
+  }
 }
+
+/** Selects a category. No reply changes the selection, unless it says that the category is gone. */
+export function choose(id) {
+  sessionStorage.category = id;
+  app.epoch++;
+  if (id in app.state.categories) showState({ ...app.state, version: null });
+  return refresh();
+}
+
+function showState(state) {
+  const { categories, version, undo } = state;
+  const id = sessionStorage.category in categories ? sessionStorage.category : Object.keys(categories)[0];
+  const [isOther, hasChanged] = [!app.state || id !== app.category?.id, String(version) !== String(app.state?.version)];
+  if (app.category && !(app.category.id in categories)) toast(`“${app.category.name}” has been removed.`);
+  if (app.state && version && undo?.is_save && undo.revision !== app.undo?.revision) toast(`Merged ${undo.action}.`, 7000);
+  Object.assign(app, { state, category: id && { id, ...categories[id] }, undo: version ? undo : app.undo });
+  sessionStorage.category = id;
+  if (isOther) emit("category");
+  else if (hasChanged) emit("change");
+  emit("state");
+  if (id && version && id !== state.category) refresh();
+}
+
+export const refresh = latest(() => api("state", { category: sessionStorage.category }), showState);
 
 /** Children that are strings become text nodes, so no tag or file name is ever markup. */
 export function el(tag, { style = {}, ...properties } = {}, ...children) {
@@ -61,8 +83,8 @@ export function el(tag, { style = {}, ...properties } = {}, ...children) {
 }
 
 /** Replaces an element's children, and keeps the focus at its place among them. */
-export function fill(parent, ...given) {
-  const children = given.flat().filter(Boolean);
+export function fill(parent, ...content) {
+  const children = content.flat().filter(Boolean);
   const same = (child, index) => child.isEqualNode(parent.children[index]);
   if (children.length === parent.children.length && children.every(same)) return;
   const controls = () => [...parent.querySelectorAll("button, input, select")];
@@ -75,11 +97,12 @@ export const options = (select, pairs) =>
   fill(select, pairs.map(([value, text]) => el("option", { value }, text)));
 
 let toastTimer;
-export function toast(text, isError = false) {
-  Object.assign($("toast"), { textContent: text, className: isError ? "shown error" : "shown" });
+export function toast(text, milliseconds = 2500, kind = "") {
+  Object.assign($("toast"), { textContent: text, className: `shown ${kind}` });
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => $("toast").classList.remove("shown"), isError ? 7000 : 1800);
+  toastTimer = setTimeout(() => $("toast").classList.remove("shown"), milliseconds);
 }
+export const warn = (text) => toast(text, 7000, "error");
 
 const PALETTE = "#2f7fd1 #e8862e #2ca27c #c9558f #8a6bd4 #b9a01c #22a7bd #d2564b #7f9a3a #97705a";
 export function colour(value) {

@@ -22,11 +22,11 @@ const preview = latest(
 
 async function download(button) {
   const { file } = button.dataset;
-  const query = new URLSearchParams({ category: app.category.name, ...chosen() });
+  const query = new URLSearchParams({ category: app.category.id, ...chosen() });
+  const words = [app.category.name, button === buttons[0] && chosen().value, file];
   button.ariaBusy = true;
   try {
     const href = URL.createObjectURL(await (await request(`export/${file}?${query}`)).blob());
-    const words = [app.category.name, button === buttons[0] && chosen().value, file];
     el("a", { href, download: words.filter(Boolean).join("-") }).click();
   } finally {
     button.ariaBusy = false;
@@ -35,6 +35,8 @@ async function download(button) {
 
 export const view = {
   enter() {
+    fill($("playlist-end"));
+    Object.assign(buttons[0], { textContent: "Save", disabled: true });
     const [min, max] = isRating() ? [0, -1].map((end) => Number(app.category.classes.at(end))) : [0, 1];
     Object.assign($("least"), { min, max, step: (max - min) / 20, value: min + (max - min) * 0.7 });
   },

@@ -2,10 +2,10 @@
 
 import { answer, inTurn, keyOf, undo } from "./answers.js";
 import { compare, view as browse } from "./browse.js";
-import { $, Refusal, app, on, plural, refresh, toast } from "./common.js";
+import { $, Refusal, api, app, el, emit, fill, on, plural, refresh, warn } from "./common.js";
 import { view as takeAway } from "./export.js";
 import { view as label } from "./label.js";
-import { player, seek, toggle } from "./player.js";
+import { play, player, seek, showTrack, toggle } from "./player.js";
 import { view as regions } from "./regions.js";
 import { view as review } from "./review.js";
 
@@ -13,8 +13,12 @@ const VIEWS = { label, browse, review, regions, export: takeAway };
 
 function route() {
   if (!app.state) return;
-  const name = Object.keys(VIEWS).find((own) => `#${own}` === location.hash) ?? "label";
+  const name = Object.keys(VIEWS).find((view) => `#${view}` === location.hash) ?? "label";
   const isPossible = app.category || VIEWS[name].worksAlone;
+  // A region is only meant in the list that it was played from.
+  if (player.track?.region) showTrack((player.track.region = null));
+  Object.assign(app, { view: {}, epoch: app.epoch + 1, neighbours: null });
+  emit("track");
   for (const section of document.querySelectorAll("main > section")) {
     section.hidden = section.id !== (isPossible ? `${name}-view` : "welcome");
   }
@@ -29,31 +33,41 @@ function go(name) {
   route();
 }
 
-function showProblem(text) {
-  Object.assign($("problem"), { hidden: !text, textContent: text });
+function showProblem(text, conflicts) {
+  const link = el("a", { href: "#review" }, `Choose between the two for ${plural(conflicts ?? 0, "label")}.`);
+  fill($("problem"), text && el("p", {}, text), conflicts && el("p", {}, "The table was saved elsewhere, and differs from this page. ", link));
 }
 
 on("state", () => {
-  const { name, total, analysed, failed, problem } = app.state;
+  const { name, total, analysed, failed, lost, problem, conflicts } = app.state;
   document.title = `${name} · amuse-py`;
   $("name").textContent = name;
   const progress = analysed < total ? `Analysed ${analysed.toLocaleString("en")} of ` : "";
-  $("status").textContent = progress + plural(total, "track") + (failed ? `, ${failed} unreadable` : "");
+  const parts = [progress + plural(total, "track"), failed && `${failed} unreadable`, lost && `${lost} labelled but gone`];
+  $("status").textContent = parts.filter(Boolean).join(", ");
   Object.assign($("progress"), { hidden: analysed === total, max: total, value: analysed });
-  showProblem(problem);
-  if (app.view === label) label.update();
+  showProblem(problem, conflicts);
 });
 on("category", route);
 on("change", () => app.view.update?.());
 
-/** Plays the previous or the next track of the lists in view. */
+const listed = () => [...document.querySelectorAll("section:not([hidden]) button.track")];
+const keyInList = (button) => button?.title + button?.textContent;
+
+/** Plays the previous or next track, as the list was when the last began. A new label may have changed it. */
 function step(by) {
-  const buttons = [...document.querySelectorAll("section:not([hidden]) button.track")];
-  const focused = buttons.indexOf(document.activeElement);
-  const at = focused < 0 ? buttons.findIndex((own) => own.parentNode.matches(".current")) : focused;
-  buttons[at + by]?.focus();
-  buttons[at + by]?.click();
+  const buttons = listed();
+  const at = buttons.findIndex((button) => button.parentNode.matches(".current"));
+  const button = buttons.find((other) => keyInList(other) === app.neighbours?.[by]) ?? buttons[at + by];
+  button?.focus();
+  button?.click();
 }
+
+addEventListener("click", ({ target }) => {
+  const buttons = listed();
+  const at = buttons.indexOf(target.closest("button"));
+  if (at >= 0) app.neighbours = { "-1": keyInList(buttons[at - 1]), 1: keyInList(buttons[at + 1]) };
+}, true);
 
 const KEYS = {
   " ": toggle,
@@ -70,30 +84,39 @@ const KEYS = {
   ...Object.fromEntries([..."lbrgt"].map((key, index) => [key, () => go(Object.keys(VIEWS)[index])])),
 };
 
+// A menu, slider or checkbox keeps the keys that work it only if it was reached with Tab.
+let tabbedTo = null;
+addEventListener("keyup", ({ key, target }) => key === "Tab" && (tabbedTo = target));
+addEventListener("pointerdown", () => (tabbedTo = null));
+
 addEventListener("keydown", (event) => {
   const { target } = event;
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
   if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || target.closest("dialog[open]")) return;
   if (target.id === "query" && ["Enter", "ArrowDown"].includes(key)) return step(1, event.preventDefault());
-  // Fields keep all their keys, and other controls those that work them.
   if (target.matches("[type=search], [type=number]")) return;
-  if (target.matches("input, select") && (key === " " || key.startsWith("Arrow"))) return;
-  if (target.matches("button:not(.track)") && key === " ") return;
-  const value = app.category?.classes.find((own, index) => [keyOf(own), String(index + 1)].includes(key));
+  if (target === tabbedTo && target.matches("input, select") && (key === " " || key.startsWith("Arrow"))) return;
+  const value = app.category?.classes.find((name, index) => [keyOf(name), String(index + 1)].includes(key));
   const action = value ? () => answer(value) : (app.view?.keys?.[key] ?? KEYS[key]);
+  // A menu would take a letter for the start of a name, and Firefox works a control despite preventDefault.
+  if ((action || key.length === 1) && target.matches("select, input, button:not(.track)")) target.blur();
   if (!action) return;
   event.preventDefault();
   if (!event.repeat || key.startsWith("Arrow")) action();
 });
+addEventListener("keyup", (event) => event.key === " " && event.target.matches(".track") && event.preventDefault());
 
-// After a click with the mouse, the space bar should play, not press that button again.
-addEventListener("click", ({ detail, target }) => detail && target.closest("button:not(.track)")?.blur());
+// The second click of a double click would hit whatever the first has brought.
+addEventListener("click", (event) => event.detail > 1 && event.target.closest("#player .answer, li button, #undo") && event.stopPropagation(), true);
 addEventListener("hashchange", route);
 addEventListener("unhandledrejection", (event) => {
-  toast(event.reason.message, true);
+  warn(event.reason.message);
   if (event.reason instanceof Refusal) event.preventDefault();
 });
 $("show-keys").onclick = KEYS["?"];
+
+// After a reload the same track is in the player.
+if (sessionStorage.track) play(await api("track", { category: "", id: sessionStorage.track }).catch(() => null), null);
 
 for (;;) {
   if (!document.hidden || !app.state) await refresh().catch((error) => showProblem(error.message));

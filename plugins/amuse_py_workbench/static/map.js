@@ -1,7 +1,7 @@
 // The map of the collection, in which a point can be heard.
 
 import { $, app, ask, chip, colour, fill, latest, on, surface } from "./common.js";
-import { play, player } from "./player.js";
+import { playWhenKnown, player } from "./player.js";
 
 const canvas = $("map");
 const HINT = "Tracks that sound alike lie close together. Click one to hear it.";
@@ -19,6 +19,8 @@ export const updateMap = latest(
     if (!map.is_fresh) setTimeout(() => canvas.clientWidth && updateMap(), 3000);
   },
 );
+
+export const clearMap = () => draw((map.values = map.values.map(() => "")));
 
 const pixels = (point) => point.map((share) => 12 + share * (canvas.clientWidth - 24));
 
@@ -39,7 +41,7 @@ function draw() {
     });
   }
   Object.assign(context, { strokeStyle: strong, lineWidth: 2 });
-  for (const index of [map.ids.indexOf(player.track?.id), pointed].filter((own) => map.points[own])) {
+  for (const index of [map.ids.indexOf(player.track?.id), pointed].filter((at) => map.points[at])) {
     circle(index, radius + 4);
     context.stroke();
   }
@@ -49,15 +51,15 @@ function draw() {
 function closest([x, y], cost, least = Infinity) {
   let best = -1;
   map.points.map(pixels).forEach((point, index) => {
-    const own = cost(point[0] - x, point[1] - y);
-    if (own < least) [least, best] = [own, index];
+    const price = cost(point[0] - x, point[1] - y);
+    if (price < least) [least, best] = [price, index];
   });
   return best;
 }
 
 const under = (event) => closest([event.offsetX, event.offsetY], Math.hypot, 20);
 const trackAt = (index) => (index < 0 ? null : ask("track", { id: map.ids[index] }));
-const hear = latest(trackAt, (track) => track && play(track, null));
+const hear = (index) => index >= 0 && playWhenKnown(trackAt(index));
 const name = latest(trackAt, (track) => {
   $("pointed").textContent = track ? [track.title, track.artist].filter(Boolean).join(" · ") : HINT;
 });

@@ -1,63 +1,66 @@
 // The view "Regions": stretches of a track on its waveform and spectrogram, above the model's timeline.
 
-import { save } from "./answers.js";
-import { $, api, app, ask, chip, clock, colour, el, fill, latest, on, percent, toast } from "./common.js";
+import { inTurn, save } from "./answers.js";
+import { $, api, app, ask, chip, clock, colour, el, fill, latest, on, percent, toast, warn } from "./common.js";
 import { drawLevels, player, seek } from "./player.js";
 
 const SHORTEST = 0.2;
-let [picture, regions, selected] = [null, [], null];
+let [picture, regions, selected, shownId] = [null, [], null, null];
 
 const share = (time) => `${(100 * time) / picture.seconds}%`;
 const placed = ([start, end], value) => ({ left: share(start), width: share(end - start), "--colour": colour(value) });
 const within = (time) => Math.round(100 * Math.min(Math.max(time, 0), picture.seconds)) / 100;
 const isSelected = (region) => String(region.span) === String(selected?.span);
 
-const loadPicture = latest(
-  () => api("picture", { id: player.track.id, spectrogram: true }),
-  (answer) => {
-    picture = answer;
-    drawLevels($("wave"), picture.levels, 1);
-    const shades = Uint8Array.from(atob(picture.spectrogram ?? "AA=="), (byte) => byte.charCodeAt());
-    const image = new ImageData(shades.length / (picture.bands ?? 1), picture.bands ?? 1);
-    shades.forEach((shade, index) => {
-      const level = shade / 255;
-      image.data.set([14 + 300 * level ** 3, 22 + 233 * level ** 1.6, 44 + 190 * level ** 0.9, 255], 4 * index);
-    });
-    Object.assign($("spectrogram"), { width: image.width, height: image.height }).getContext("2d").putImageData(image, 0, 0);
-    view.update();
-  },
-);
+async function loadPicture({ id }) {
+  const reply = await api("picture", { id, spectrogram: true }).catch((error) => error);
+  if (picture || id !== player.track?.id || app.view !== view) return;
+  if (reply instanceof Error) return ($("no-picture").textContent = `This track cannot be shown. ${reply.message}`);
+  [picture, $("no-picture").hidden, $("drawn").hidden] = [reply, true, false];
+  const shades = Uint8Array.from(atob(picture.spectrogram ?? "AA=="), (byte) => byte.charCodeAt());
+  const image = new ImageData(shades.length / (picture.bands ?? 1), picture.bands ?? 1);
+  shades.forEach((shade, index) => {
+    const level = shade / 255;
+    image.data.set([14 + 300 * level ** 3, 22 + 233 * level ** 1.6, 44 + 190 * level ** 0.9, 255], 4 * index);
+  });
+  Object.assign($("spectrogram"), { width: image.width, height: image.height }).getContext("2d").putImageData(image, 0, 0);
+  show(drawLevels($("wave"), picture.levels, 1));
+  view.update();
+}
 
 const loadRegions = latest(
   () => ask("regions", { id: player.track.id }),
-  (answer) => show((regions = answer)),
+  (reply) => picture && show((regions = reply)),
 );
 
 const loadTimeline = latest(
   () => ask("timeline", { id: player.track.id, seconds: picture.seconds }),
-  (windows) => {
+  ({ stretches, problem }) => {
+    if (!picture) return;
     const block = ({ span, value, confidence }) =>
       el("span.window.clip", { style: { ...placed(span, value), "--sure": confidence }, title: `${value}, ${percent(confidence)}` }, value);
-    fill($("timeline"), windows.map(block));
-    $("timeline").hidden = !windows.length;
-    $("timeline-note").textContent = windows.length
-      ? "The model hears each stretch on its own. A paler one is less sure."
+    fill($("timeline"), stretches.map(block));
+    $("timeline-note").textContent =
+      stretches.length ? "The model hears each stretch on its own. A paler one is less sure, and a gap has no answer."
+      : problem ? `The model gives no answer: ${problem}.`
       : "The model’s timeline appears here once you have given two different answers.";
   },
 );
 
 /** Moves, labels or removes a region. One without a label is a draft, which is not yet saved. */
-async function change(region, span, label = region.label) {
-  const { track } = player;
-  if (span[1] - span[0] < SHORTEST) return show(toast("A region has to end after it starts.", true));
-  const changes = [{ id: track.id, span, value: label, was: "" }];
-  if (region.label) changes.unshift({ id: track.id, span: region.span, value: "", was: region.label });
-  try {
-    if (label || region.label) await save(track, changes);
-    selected = label || !region.label ? { span, label } : null;
-  } finally {
-    await loadRegions();
-  }
+function change(region, { span, label }) {
+  const [{ track }, { category }, drawn] = [player, app, picture];
+  if (span && span[1] - span[0] < SHORTEST) return show(warn("A region has to end after it starts."));
+  selected = region;
+  inTurn(async () => {
+    const now = { span: span ?? region.span, label: label ?? region.label };
+    const changes = [{ span: region.span, value: "", was: region.label }, { span: now.span, value: now.label, was: span ? "" : region.label }];
+    if (now.label || region.label) await save(category.id, track, changes.slice(region.label ? 0 : 1));
+    Object.assign(region, now);
+    if (drawn !== picture) return;
+    regions = [...new Set([...regions, region])].filter((other) => other.label);
+    if (label === "") selected = null;
+  }).then(show);
 }
 
 function show() {
@@ -68,26 +71,29 @@ function show() {
     el(`div.mark${isSelected(region) ? ".selected" : ""}`, { style: placed(region.span, region.label), region },
       el("i", { edge: 0 }), el("span.clip", {}, region.label || "Give an answer"), el("i", { edge: 1 }));
   $("marks").replaceChildren(...all.map(mark));
-  fill($("region-list"), all.map(item));
-  const step = [1, 2, 5, 10, 30, 60, 300].find((own) => (own / picture.seconds) * $("lanes").clientWidth > 60) ?? 1800;
+  // Times that are being typed stay.
+  if (!document.activeElement.matches("#region-list input")) fill($("region-list"), all.map(item));
+  const step = [1, 2, 5, 10, 30, 60, 300].find((gap) => (gap / picture.seconds) * $("lanes").clientWidth > 60) ?? 1800;
   const ticks = Array.from({ length: Math.floor(picture.seconds / step - 0.5) + 1 }, (_, index) => index * step);
   fill($("ruler"), ticks.map((time) => el("span", { style: { left: share(time) } }, clock(time))));
 }
 
 function item(region) {
-  const field = (name, edge) =>
-    el("label.row.muted", {}, name, el("input", {
-      type: "number", min: 0, step: 0.1, defaultValue: region.span[edge],
-      onchange: ({ target }) => change(region, region.span.with(edge, within(target.valueAsNumber || 0))),
-    }));
+  const fields = region.span.map((time) => el("input", { type: "number", min: 0, step: "any", defaultValue: Math.min(time, picture.seconds) }));
   const choose = () => show((selected = region), seek(region.span[0]), player.audio.play());
-  return el(`li${isSelected(region) ? ".current" : ""}`, {},
+  const row = el(`li${isSelected(region) ? ".current" : ""}`, {},
     el("button.track", { onclick: choose }, chip(region.label || "no answer yet")),
-    field("from", 0), field("to", 1),
-    el("button.quiet", { onclick: () => remove(region) }, "Remove"));
+    el("label.row.muted", {}, "from", fields[0]), el("label.row.muted", {}, "to", fields[1]),
+    el("button.quiet", { onclick: () => change(region, { label: "" }) }, "Remove"));
+  row.addEventListener("keydown", ({ key, target }) => key === "Enter" && fields.includes(target) && target.blur());
+  // Both times are saved together, when the focus leaves them.
+  row.addEventListener("focusout", ({ target, relatedTarget }) => {
+    if (!picture || !fields.includes(target) || fields.includes(relatedTarget)) return;
+    const span = fields.map((field, edge) => (field.value && field.value !== field.defaultValue ? within(field.valueAsNumber) : region.span[edge]));
+    if (String(span) !== String(region.span)) change(region, { span });
+  });
+  return row;
 }
-
-const remove = (region) => (region.label ? change(region, region.span, "") : show((selected = null)));
 
 function begin() {
   const start = Math.min(within(player.audio.currentTime), Math.max(0, picture.seconds - 1));
@@ -113,7 +119,7 @@ $("canvases").onpointerdown = (down) => {
   };
   area.onlostpointercapture = () => {
     area.onpointermove = area.onlostpointercapture = null;
-    if (span) return change(region, span);
+    if (span) return change(region, { span });
     show((selected = grabbed?.region), seek(from));
   };
 };
@@ -121,24 +127,24 @@ $("canvases").onpointerdown = (down) => {
 export const view = {
   keys: {
     i: () => picture && begin(),
-    o: () => selected && change(selected, [selected.span[0], within(player.audio.currentTime)]),
+    o: () => selected && change(selected, { span: [selected.span[0], within(player.audio.currentTime)] }),
     Escape: () => show((selected = null)),
   },
   enter() {
-    [picture, regions, selected] = [null, [], null];
+    [picture, regions, selected, shownId] = [null, [], null, player.track?.id];
+    for (const id of ["marks", "region-list", "ruler", "timeline", "timeline-note"]) $(id).replaceChildren();
     $("no-track").hidden = Boolean(player.track);
     $("editor").hidden = !player.track;
     $("edited").textContent = player.track?.title;
-    if (player.track) loadPicture();
+    $("drawn").hidden = true;
+    Object.assign($("no-picture"), { hidden: false, textContent: "Reading the track…" });
+    if (player.track) loadPicture(player.track);
   },
   update: () => picture && Promise.all([loadRegions(), loadTimeline()]),
-  async answer(value) {
-    if (!selected) return toast("First mark a region, or choose one.");
-    await (value ? change(selected, selected.span, value) : remove(selected));
-  },
+  answer: (label) => (selected ? change(selected, { label }) : toast("First mark a region, or choose one.")),
 };
 
-on("track", () => app.view === view && view.enter());
+on("track", () => app.view === view && player.track?.id !== shownId && view.enter());
 player.audio.addEventListener("timeupdate", () => picture && ($("playhead").style.left = share(player.audio.currentTime)));
 new ResizeObserver(() => picture && show(drawLevels($("wave"), picture.levels, 1))).observe($("lanes"));
 $("zoom").oninput = () => ($("lanes").style.width = `${100 * $("zoom").value}%`);

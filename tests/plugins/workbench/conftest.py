@@ -7,11 +7,16 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from amuse_py_workbench import label_file
+from amuse_py_workbench.actions import PageQueries
+from amuse_py_workbench.editing import LabelEdit, PageEdits
+from amuse_py_workbench.source import CollectionSource
+from amuse_py_workbench.workbench import Workbench
 from tests.report.conftest import browser  # noqa: F401
 from tests.support import read_rows
 
 
-def until(condition, seconds=60):
+def until(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it did not happen in time"
@@ -30,6 +35,7 @@ class Server:
         self.url = self.process.stdout.readline().strip()
         self.port, self.root = urlsplit(self.url).port, urlsplit(self.url).path
         self.ids = {track["path"]: track["id"] for track in self.analysed()}
+        self.category = next(iter(self("state")["categories"]), "")
 
     def request(self, path, body=None, **headers):
         connection = HTTPConnection("127.0.0.1", self.port)
@@ -50,12 +56,18 @@ class Server:
         until(lambda: (state := self("state"))["analysed"] == state["total"])
         return self("tracks", category="")["tracks"]
 
-    def make(self, name="pitch", type="choice", classes=("high", "low")):
-        self("save_category", name=name, category={"type": type, "classes": classes})
+    def make(self, name="pitch", type="choice", classes=("high", "low"), **others):
+        category = {"name": name, "type": type, "classes": classes}
+        self.category = self("add_category", category=category, **others)["category"]
+        return self.category
 
-    def label(self, path, value, was="", category="pitch", status=200, **others):
-        change = {"id": self.ids[path], "value": value, "was": was, **others}
-        return self("label", status, category=category, changes=[change])
+    def ask(self, action, status=200, **arguments):
+        """An action about the category that was made last."""
+        return self(action, status, **{"category": self.category} | arguments)
+
+    def label(self, path, value, was="", status=200, span=None, **others):
+        change = {"id": self.ids[path], "value": value, "was": was, "span": span}
+        return self.ask("label", status, changes=[change], **others)
 
     def saved(self, column="pitch"):
         """The labels on disk, by the last two parts of each path."""
@@ -65,6 +77,68 @@ class Server:
     def kill(self):
         self.process.kill()
         self.process.communicate()
+
+
+class Session:
+    """A workbench in this process. It looks at the files only when it is told to."""
+
+    def __init__(self, music, labels, features=("rms",)):
+        source = CollectionSource(music, features, labels.parent / "cache", ())
+        self.workbench = Workbench(source, labels, 1)
+        self.queries, self.edits = PageQueries(self.workbench), PageEdits(self.workbench)
+        self.rescan()
+
+    def rescan(self):
+        self.workbench.list_again()
+        library = self.workbench.library
+        library.read_tags()
+        if pending := [
+            track for track in range(len(library)) if not library.analysis.is_done[track]
+        ]:
+            library.analyse(pending)
+        self.state = self.queries.state()
+        self.tracks = {track["path"]: track for track in self.queries.tracks("")["tracks"]}
+        self.ids = {column["name"]: id for id, column in self.state["categories"].items()}
+
+    def label(self, path, name, value, span=None):
+        track, category = self.tracks[path], self.ids[name]
+        was = "" if span else track["labels"].get(category, "")
+        self.edits.label(category, [LabelEdit(id=track["id"], span=span, value=value, was=was)])
+        self.rescan()
+
+    def labels(self, name):
+        self.rescan()
+        labels = {path: track["labels"].get(self.ids[name]) for path, track in self.tracks.items()}
+        return {path: value for path, value in labels.items() if value}
+
+    def undo(self):
+        self.edits.undo(self.queries.state()["undo"]["revision"])
+        self.rescan()
+
+
+@pytest.fixture(autouse=True)
+def saves_are_complete_at_once(monkeypatch):
+    monkeypatch.setattr(label_file, "SETTLE_SECONDS", 0)
+
+
+@pytest.fixture
+def open_page(browser):  # noqa: F811
+    """Opens a server's page, and at the end checks that it had no error and asked no one else."""
+    pages, errors, strays = [], [], []
+
+    def open_page(server, view="", width=1200, script=""):
+        pages.append(page := browser.new_page(viewport={"width": width, "height": 800}))
+        page.on("pageerror", lambda error: errors.append(str(error)))
+        page.on("request", lambda sent: server.url in sent.url or strays.append(sent.url))
+        page.add_init_script(script or ";")
+        page.goto(f"{server.url}#{view}")
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert errors == []
+    assert [url for url in strays if not url.startswith("blob:")] == []
 
 
 @pytest.fixture

@@ -8,27 +8,10 @@ from playwright.sync_api import expect
 from tests.plugins.workbench.conftest import until
 from tests.support import RATE, noise, read_rows, tone
 
+PAUSE = 350
+"""An answer that comes sooner after the last is taken for a double press."""
 MARKUP = "<img src=x onerror=alert(1)>"
 expect.set_options(timeout=20_000)
-
-
-@pytest.fixture
-def open_page(browser):
-    """Opens a server's page, and at the end checks that it had no error and asked no one else."""
-    pages, errors, strays = [], [], []
-
-    def open_page(server, view="", width=1200):
-        pages.append(page := browser.new_page(viewport={"width": width, "height": 800}))
-        page.on("pageerror", lambda error: errors.append(str(error)))
-        page.on("request", lambda own: server.url in own.url or strays.append(own.url))
-        page.goto(f"{server.url}#{view}")
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert errors == []
-    assert [url for url in strays if not url.startswith("blob:")] == []
 
 
 def playing(page):
@@ -39,6 +22,7 @@ def playing(page):
 def answer(page, key):
     """Press a key in the view Label, and wait for the next track."""
     before = playing(page)
+    page.wait_for_timeout(PAUSE)
     page.keyboard.press(key)
     expect(page.locator("#byline")).not_to_have_text(before)
     return before
@@ -48,10 +32,9 @@ def test_from_no_labels_to_a_playlist_by_keyboard_alone(start, open_page, music)
     server = start()
     page = open_page(server)
     page.get_by_role("button", name="One of several").press("Enter")
-    for text in ("pitch", "", "high", "low"):
+    for text in ("pitch", "high", "low", ""):
         page.keyboard.type(text)
-        page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
+        page.keyboard.press("Enter")
     skipped = answer(page, "s")
     wrong = answer(page, "1")
     assert server.saved() == {wrong: "high"}
@@ -60,7 +43,7 @@ def test_from_no_labels_to_a_playlist_by_keyboard_alone(start, open_page, music)
     heard = [answer(page, "1" if playing(page).startswith("high") else "2") for _ in range(8)]
     assert skipped not in heard
     assert server.saved() == {path: path.split("/")[0] for path in heard}
-    expect(page.locator("#quality")).to_contain_text(re.compile(r"between \d+ % and \d+ %"))
+    expect(page.locator("#quality")).to_contain_text("needs more labels")
 
     page.keyboard.press("/")
     page.keyboard.type("predicted:LOW")
@@ -90,24 +73,24 @@ def test_review_regions_and_map_with_odd_names_and_formats(start, open_page, mus
         for hz in (210, 2100):
             file.write(tone(hz, 10).samples[0] + noise(10, 0.02).samples[0])
     server = start()
-    server("save_category", name="pitch", category={}, column="label")
+    server.make(column="label")
     server.label("low/2.wav", "high", was="low")
     page = open_page(server, "review")
     expect(page.locator("li:has(.change)")).to_contain_text(["low/2.wav"])
     page.locator("li", has_text="low/2.wav").get_by_role("button", name="Change to low").click()
-    expect(page.get_by_text("No label contradicts the others.")).to_be_visible()
+    expect(page.get_by_text("No label that you have not checked")).to_be_visible()
     assert server.saved()["low/2.wav"] == "low"
 
     server.label("high/2.wav", "low", was="high")
+    page.wait_for_timeout(PAUSE)
     page.locator("li", has_text="high/2.wav").get_by_role("button", name="Keep").click()
     expect(page.locator("li", has_text="high/2.wav")).to_have_count(0)
-    assert server.saved("kept") == {"high/2.wav": "[pitch: low]"}
     server.label("high/2.wav", "high", was="low")
 
     page.get_by_role("link", name="Browse").click()
     expect(page.locator("#legend")).to_contain_text("high")
     drawn, width = (
-        server("map", category="pitch", colour="label"),
+        server.ask("map", colour="label"),
         page.locator("#map").bounding_box()["width"],
     )
     x, y = 12 + np.array(drawn["points"][drawn["ids"].index(server.ids["high/4.wav"])]) * (
@@ -121,7 +104,7 @@ def test_review_regions_and_map_with_odd_names_and_formats(start, open_page, mus
     # Chromium cannot play AIFF.
     until(lambda: page.evaluate("document.querySelector('audio').currentTime") > 0.2)
     page.keyboard.press("g")
-    expect(page.locator("#timeline span")).to_have_text(["low", re.compile("."), "high", "high"])
+    expect(page.locator("#timeline span")).to_have_text(["low", "high"])
     box = page.locator("#canvases").bounding_box()
 
     def drag(first, last):
@@ -142,7 +125,7 @@ def test_review_regions_and_map_with_odd_names_and_formats(start, open_page, mus
     shows(2.5, 6.5)
     drag(4, 7)
     shows(5.5, 9.5)
-    drag(9.5, 8.5)
+    drag(9.45, 8.5)
     shows(5.5, 8.5)
     page.keyboard.press("u")
     shows(5.5, 9.5)
@@ -152,7 +135,7 @@ def test_a_second_tab_at_phone_width_and_a_stopped_server(start, open_page):
     server = start()
     server.make("a long name for a category " * 3, classes=["high " * 19, "low"])
     page = open_page(server, width=360)
-    path, category = playing(page), server("state")["categories"][0]
+    path, category = playing(page), server("state")["categories"][server.category]
     for view in ("Browse", "Review", "Regions", "Take away", "Label"):
         page.get_by_role("navigation").get_by_role("link", name=view).click()
         expect(page.locator("nav [aria-current]")).to_have_text(view)
@@ -161,7 +144,7 @@ def test_a_second_tab_at_phone_width_and_a_stopped_server(start, open_page):
 
     # The page does not hear of the other tab's label before its own key is pressed.
     page.route("**/api/state", lambda route: route.abort())
-    server.label(path, "low", category=category["name"])
+    server.label(path, "low")
     page.keyboard.press("1")
     expect(page.locator("#toast")).to_contain_text("set to 'low' elsewhere")
     assert server.saved(category["name"]) == {path: "low"}
