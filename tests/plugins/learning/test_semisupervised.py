@@ -15,7 +15,8 @@ from tests.plugins.learning.cases import accuracy, blobs, predictions, rng, with
 
 def test_calibrated_confidence_is_the_rate_of_being_right():
     rows, test = blobs(900, 20, 9, apart=0.5), blobs(2000, 20, 9, apart=0.5, seed=1)
-    scores = Wrapper().predict(Wrapper().fit(rows, rng()), test.x)
+    calibrated = Wrapper.model_construct()
+    scores = calibrated.predict(calibrated.fit(rows, rng()), test.x)
     confidence, right = scores.max(axis=1), scores.argmax(axis=1) == test.labels
     for part in (confidence >= 0.8, confidence < 0.8):
         assert part.sum() > 200
