@@ -1,9 +1,11 @@
-# Everything is installed into .venv from requirements.lock; PyTorch only into .venv-embeddings.
+# Everything is installed into .venv from requirements.lock; PyTorch only into .venv-embeddings,
+# and Python for Windows into .venv-windows.
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode
 
-.PHONY: demo docs test test-embeddings test-lowest test-platforms lint lock reference
+.PHONY: demo docs test test-embeddings test-lowest test-platforms test-windows test-windows-quick \
+	lint lock reference
 
 demo: .venv/installed
 	$(BIN)/amuse-py exec tasks/demo.json
@@ -21,15 +23,27 @@ test-lowest: | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python .venv-lowest/bin/python --resolution lowest-direct .
 	cd .venv-lowest && bin/amuse-py init && bin/amuse-py exec task.json
 
-# Every locked package of the plain install has a wheel for each platform.
+# Every locked package of the plain install has a wheel for each platform. numba has none for
+# Python 3.14 on Macs with Intel processors.
 PLATFORMS := x86_64-manylinux_2_28 aarch64-manylinux_2_28 x86_64-pc-windows-msvc \
 	aarch64-apple-darwin x86_64-apple-darwin
 test-platforms: | $(BIN)/uv
-	for platform in $(PLATFORMS); do for python in 3.11 3.13; do \
+	for platform in $(PLATFORMS); do for python in 3.11 3.13 3.14; do \
+		[ "$$platform $$python" = "x86_64-apple-darwin 3.14" ] && continue; \
 		MACOSX_DEPLOYMENT_TARGET=13.0 $(BIN)/uv pip compile --quiet --only-binary :all: \
 			--python-platform $$platform --python-version $$python \
 			--constraint requirements.lock pyproject.toml >/dev/null || exit 1; \
 	done; done
+
+# Windows' Python and wheels under Wine. The demo there must repeat the results of this system.
+WINDOWS_TESTS := tests
+test-windows: .venv-windows/installed
+	$(BIN)/amuse-py exec tasks/demo.json --output .venv-windows/demo --cache .venv-windows/cache
+	scripts/wine amuse-py verify .venv-windows/demo
+	scripts/wine python -m pytest $(WINDOWS_TESTS)
+
+test-windows-quick: WINDOWS_TESTS := tests/test_windows.py
+test-windows-quick: test-windows
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -66,4 +80,8 @@ $(BIN)/uv:
 	.venv-embeddings/bin/python -m pip install --quiet --no-compile --no-deps torch==2.13.0
 	$(BIN)/uv pip install --python .venv-embeddings/bin/python --constraint requirements.lock \
 		--editable '.[embeddings]' transformers==5.27.1 pytest
+	touch $@
+
+.venv-windows/installed: .venv/installed scripts/wine
+	scripts/wine --install
 	touch $@
