@@ -23,17 +23,21 @@ test-lowest: | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python .venv-lowest/bin/python --resolution lowest-direct .
 	cd .venv-lowest && bin/amuse-py init && bin/amuse-py exec task.json
 
-# Every locked package of the plain install has a wheel for each platform. numba has none for
-# Python 3.14 on Macs with Intel processors.
+# Every locked package of the plain install has a wheel for each platform.
 PLATFORMS := x86_64-manylinux_2_28 aarch64-manylinux_2_28 x86_64-pc-windows-msvc \
 	aarch64-apple-darwin x86_64-apple-darwin
 test-platforms: | $(BIN)/uv
-	for platform in $(PLATFORMS); do for python in 3.11 3.13 3.14; do \
-		[ "$$platform $$python" = "x86_64-apple-darwin 3.14" ] && continue; \
+	$(MAKE) --jobs 5 $(addprefix wheels-,$(PLATFORMS))
+
+PYTHONS := 3.11 3.13 3.14
+# numba has no wheel for Python 3.14 on Macs with Intel processors.
+wheels-x86_64-apple-darwin: PYTHONS := 3.11 3.13
+wheels-%:
+	for python in $(PYTHONS); do \
 		MACOSX_DEPLOYMENT_TARGET=13.0 $(BIN)/uv pip compile --quiet --only-binary :all: \
-			--python-platform $$platform --python-version $$python \
+			--python-platform $* --python-version $$python \
 			--constraint requirements.lock pyproject.toml >/dev/null || exit 1; \
-	done; done
+	done
 
 # Windows' Python and wheels under Wine. The demo there must repeat the results of this system.
 WINDOWS_TESTS := tests
