@@ -1,7 +1,8 @@
 """Fits the weights of the ready models `tempo` and `key`: `python -m scripts.fit_ready_models`.
 
 It reads GTZAN's clips from the reference data, and first prints the scores of five folds of
-consecutive clips, since an artist's clips have neighbouring numbers.
+consecutive clips, since an artist's clips have neighbouring numbers. It writes the weights of
+those two, and prints the three numbers of musicnn's `voice`.
 """
 
 import csv
@@ -14,11 +15,13 @@ import numpy as np
 from numpy.random import Generator
 from scipy.optimize import minimize
 from scipy.special import log_softmax
+from sklearn.linear_model import LogisticRegression
 
 import amuse_py
 from amuse_py.plugin import Audio, Floats, Ints, Mask, State, write_state
 from amuse_py_pretrained import key, tempo
 from amuse_py_pretrained.candidates import RATE, WEIGHTS_FOLDER, probabilities
+from amuse_py_pretrained.ready_models import MusicnnModel, tag_scores, voice_inputs
 from scripts.material import pulses_and_keys as synthetic
 from tests.support import DATA
 
@@ -221,7 +224,23 @@ def print_key_scores(clips: list[Clip], fits: list[State]) -> None:
     )
 
 
+def print_voice_weights() -> None:
+    """GTZAN has no labels for the voice, so its genres stand for them. Blues is often either."""
+    with (DATA / "gtzan" / "labels.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["genre"] != "blues"]
+    features = MusicnnModel().features(timeline=False)
+    audios = (Audio(*amuse_py.read_audio(DATA / "gtzan" / row["path"])) for row in rows)
+    values = [[feature.of(audio).values[0] for feature in features] for audio in audios]
+    inputs = voice_inputs(tag_scores([np.array(block) for block in zip(*values, strict=True)]))
+    sung = np.array([row["genre"] not in ("classical", "jazz") for row in rows])
+    # The classes are weighed as if two in three tracks were sung.
+    weights = {True: 2 / 3 / sung.mean(), False: 1 / 3 / (1 - sung.mean())}
+    model = LogisticRegression(class_weight=weights).fit(inputs, sung)
+    print(f"voice: weights {model.coef_[0].round(2)}, bias {model.intercept_[0]:.2f}")
+
+
 def main() -> None:
+    print_voice_weights()
     clips = read_clips()
     for name, make_examples, fit_model, print_scores in (
         ("tempo", tempo_examples, fit_tempo, print_tempo_scores),

@@ -21,9 +21,10 @@ from amuse_py.jobs.dataset_vectors import DatasetVectors
 from amuse_py.models import model
 from amuse_py.models.answers import Answers
 from amuse_py.models.batch import Batch
-from amuse_py.models.ready import TagEstimator, find_model
+from amuse_py.models.ready import ReadyEstimator, find_model, timeline_model
 from amuse_py.plugin import Floats, InvalidInputError, abridge
-from amuse_py.results.prediction_tables import Items, PredictionTables, check_windows
+from amuse_py.results.catalogue import Catalogue, check_distinct
+from amuse_py.results.prediction_tables import Items, PredictionTables
 
 
 class Model:
@@ -64,7 +65,7 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         """Write a file that `load_model`, `classify` and tasks open."""
-        if isinstance(self._trained.estimator, TagEstimator):
+        if isinstance(self._trained.estimator, ReadyEstimator):
             raise InvalidInputError("a ready model has no file. Load it by its name.")
         target = Path(path).absolute()
         with replacing(target, target.parent) as file:
@@ -93,30 +94,20 @@ class Model:
             if windows or self._trained.targets[1:]:
                 raise InvalidInputError("for windows or several categories, use predict_vectors")
             return self._trained.answers(self._batch(paths), min_confidence)[0]
-        if on_error not in ("raise", "flag"):
-            raise InvalidInputError(f"on_error is {on_error!r}, but should be 'raise' or 'flag'")
-        recipe = audio_recipe(self._trained.recipe)
-        self._trained.check_confidence(min_confidence)
-        if windows:
-            check_windows(recipe)
-        single = isinstance(paths, str | os.PathLike | bytes | bytearray | memoryview)
-        with dataset_of_sources(
-            [paths] if single or hasattr(paths, "read") else list(paths)
-        ) as dataset:
-            vectors = dataset_vectors(dataset, recipe, cache, jobs)
-        if on_error == "raise":
-            check_failures(vectors)
-        return self.predict_vectors(vectors, windows=windows, min_confidence=min_confidence)
+        trained = timeline_model(self._trained) if windows else self._trained
+        trained.check_confidence(min_confidence)
+        (vectors,) = _vectors_of(paths, [trained], on_error, cache, jobs)
+        items = Items.of_tracks(vectors.dataset)
+        tables = PredictionTables(trained, vectors.batch, items, min_confidence)
+        return tables.of_windows() if windows else tables.of_tracks()
 
     def predict_samples(
         self, samples: ArrayLike, rate: float, *, windows: bool = False, min_confidence: float = 0
     ) -> ArrowTable:
         """A row for the audio in an array, or for each of its windows."""
-        recipe = audio_recipe(self._trained.recipe)
-        if windows:
-            check_windows(recipe)
-        batch = batch_of_audio(recipe, as_audio(samples, rate))
-        tables = PredictionTables(self._trained, batch, min_confidence=min_confidence)
+        trained = timeline_model(self._trained) if windows else self._trained
+        batch = batch_of_audio(audio_recipe(trained.recipe), as_audio(samples, rate))
+        tables = PredictionTables(trained, batch, min_confidence=min_confidence)
         return tables.of_windows() if windows else tables.of_tracks()
 
     def predict_vectors(
@@ -158,6 +149,50 @@ def _are_vectors(values: Any) -> bool:
         return values.ndim == 2
     first = values[0] if isinstance(values, list | tuple) and values else None
     return isinstance(first, list | tuple | np.ndarray)
+
+
+def _vectors_of(
+    paths: Any,
+    models: Sequence[model.Model],
+    on_error: str,
+    cache: PathLike | None,
+    jobs: int | None,
+) -> list[DatasetVectors]:
+    """What each model reads of the audio that `predict` or `catalogue` was given."""
+    if on_error not in ("raise", "flag"):
+        raise InvalidInputError(f"on_error is {on_error!r}, but should be 'raise' or 'flag'")
+    recipes = [audio_recipe(each.recipe) for each in models]
+    single = isinstance(paths, str | os.PathLike | bytes | bytearray | memoryview)
+    with dataset_of_sources([paths] if single or hasattr(paths, "read") else list(paths)) as tracks:
+        vectors = dataset_vectors(tracks, recipes, cache, jobs)
+    if on_error == "raise":
+        for each in vectors:
+            check_failures(each)
+    return vectors
+
+
+def catalogue(
+    models: Sequence[Model | PathLike],
+    paths: Any,
+    *,
+    min_confidence: float = 0,
+    on_error: Literal["raise", "flag"] = "raise",
+    cache: PathLike | None = None,
+    jobs: int | None = None,
+) -> ArrowTable:
+    """A row for each audio file, with `NAME` and `NAME_confidence` for each category of each model.
+
+    A model is a `Model`, or what `load_model` takes. Each file is decoded once. The other
+    arguments are those of `Model.predict`.
+    """
+    if isinstance(models, Model | str | os.PathLike):
+        models = [models]
+    names = [f"model{n}" if isinstance(m, Model) else str(m) for n, m in enumerate(models, 1)]
+    check_distinct(names)
+    model.check_min_confidence(min_confidence, calibrated=True)
+    loaded = [(each if isinstance(each, Model) else load_model(each))._trained for each in models]
+    vectors = _vectors_of(paths, loaded, on_error, cache, jobs)
+    return Catalogue(names, loaded, vectors, min_confidence).table(with_failed=True)
 
 
 def load_model(path: PathLike, *, plugins: Iterable[PluginSource] = ()) -> Model:

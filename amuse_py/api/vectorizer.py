@@ -58,7 +58,7 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Any) -> Floats:  # noqa: N803
         """Shape (paths, columns), from a sequence of paths or a table with one column of them."""
         dataset, recipe = from_files(_paths(X)), self._recipe()
-        vectors = dataset_vectors(dataset, recipe, self.cache, self.jobs, sound_check=False)
+        (vectors,) = dataset_vectors(dataset, [recipe], self.cache, self.jobs, sound_check=False)
         check_failures(vectors)
         return vectors.values
 

@@ -5,7 +5,7 @@ import tempfile
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -60,12 +60,12 @@ def vectorize(
     recipe = replace(recipe_of({**keys, "features": features}, registry), loading=dataset.loading)
     log = EventLog(quiet=True, callback=progress, cancel=cancel)
     options = {"duplicates": duplicates, "sound_check": sound_check}
-    return dataset_vectors(dataset, recipe, cache, jobs, log, executor=executor, **options)
+    return dataset_vectors(dataset, [recipe], cache, jobs, log, executor=executor, **options)[0]
 
 
 def dataset_vectors(
     dataset: Dataset,
-    recipe: Recipe,
+    recipes: Sequence[Recipe],
     cache: PathLike | None = None,
     jobs: int | None = None,
     log: EventLog | None = None,
@@ -74,22 +74,22 @@ def dataset_vectors(
     executor: Executor | None = None,
     duplicates: bool = False,
     sound_check: bool = True,
-) -> DatasetVectors:
-    """`vectorize` for a recipe that is already made, such as a model's."""
+) -> list[DatasetVectors]:
+    """`vectorize` for recipes that are already made, such as those of models, in one pass."""
     folder, plan = Path(cache).absolute() if cache else None, plan_of(dataset).audio("vectorize")
     in_memory = len(dataset) <= FEW_FILES and not (time_limit or executor)
     with schedulers(folder, executor or LocalPool(jobs), log, in_memory) as work:
         if sound_check:
-            screening = request_screening(work, plan, recipe, ())
+            screenings = [request_screening(work, plan, recipe, ()) for recipe in recipes]
         else:
-            screening = Screening(plan.request(work, recipe, ()), None)
+            screenings = [Screening(plan.request(work, recipe, ()), None) for recipe in recipes]
         if duplicates:
             work.tracks.request_duplicates(dataset)
         with ExitStack() as stack:
             if executor is None:
                 stack.enter_context(closing(work.executor))
             run_tracks(work.tracks, time_limit, use_workers=bool(time_limit or executor))
-    return DatasetVectors.of(screening, recipe, folder)
+    return [DatasetVectors.of(*pair, folder) for pair in zip(screenings, recipes, strict=True)]
 
 
 @contextmanager

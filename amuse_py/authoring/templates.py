@@ -31,6 +31,11 @@ IN_PLACE_OF = {
     ),
 }
 """In a checkout the templates name the reference data. A user's copy names these instead."""
+USERS_FILES = {
+    "inbox": "a folder for the new audio",
+    "model.amuse": 'a model that you trained; list more under "model", or take it out',
+}
+"""What templates name that has no counterpart in the reference data."""
 REFERENCE_COLUMNS = re.compile(r',?\s+"?(group"?[:=] ?"artist_id"|folds"?[:=] ?"fold")')
 """Without these keys a task groups by any artist column, and draws its own folds."""
 PUBLISHED = "datasets"
@@ -67,6 +72,7 @@ def write_template(name: str, target: Path | None) -> tuple[Path, list[str]]:
         if REFERENCE_DATA + ours in text:
             text = REFERENCE_COLUMNS.sub("", text.replace(REFERENCE_DATA + ours, theirs))
             needs.append(f"{theirs}: {meaning}")
+    needs += (f"{file}: {meaning}" for file, meaning in USERS_FILES.items() if f'"{file}"' in text)
     create({target: text})
     return target, needs
 

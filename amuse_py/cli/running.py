@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import sys
+from collections.abc import Collection
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -170,6 +171,12 @@ def classify(
             help="Audio files or folders; - reads a list of them from standard input.",
         ),
     ],
+    further: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--with", metavar="MODEL", help="Add a model, in one row for each file. Repeatable."
+        ),
+    ] = None,
     jobs: Jobs = None,
     plugin: Plugins = None,
     windows: Annotated[bool, typer.Option("--windows", help="Give a row for each window.")] = False,
@@ -177,8 +184,12 @@ def classify(
         bool, typer.Option("--audacity", help="Give the windows of one file as Audacity labels.")
     ] = False,
     m3u: Annotated[
-        str | None,
-        typer.Option("--m3u", metavar="CLASS", help="Give its tracks as a playlist, surest first."),
+        list[str] | None,
+        typer.Option(
+            "--m3u",
+            metavar="CLASS",
+            help="Give its tracks as a playlist, surest first. Repeatable.",
+        ),
     ] = None,
     min_confidence: Annotated[
         float, typer.Option(help="Give no class whose chance of being right is below this.")
@@ -207,45 +218,69 @@ def classify(
         from amuse_py.data.export import write_csv, write_json_lines
         from amuse_py.data.playlists import write_m3u
         from amuse_py.jobs.dataset_plan import audio_recipe
-        from amuse_py.models.ready import find_model
+        from amuse_py.models.answers import joined_flags
+        from amuse_py.models.model import check_min_confidence
+        from amuse_py.models.ready import find_model, timeline_model
         from amuse_py.parallel.events import EventLog
+        from amuse_py.results.catalogue import Catalogue, check_distinct
         from amuse_py.results.playlist_files import playlist_called
-        from amuse_py.results.prediction_tables import Items, PredictionTables, check_windows
+        from amuse_py.results.prediction_tables import Items, PredictionTables
 
-        paths = [path for given in audio for path in (_piped() if str(given) == "-" else [given])]
+        registry, names = load_registry(plugin or ()), [model, *(further or ())]
+        if further:
+            if windows or audacity or m3u:
+                raise typer.BadParameter(
+                    "timelines and playlists are for one model", param_hint="--with"
+                )
+            # The parser takes the later models of `--with key musicnn` for audio.
+            names += [path for path in audio if _is_model(path, registry.models())]
+            audio = [path for path in audio if path not in names]
+        check_distinct(names)
+        paths = [path for named in audio for path in (_piped() if str(named) == "-" else [named])]
         files = audio_files(paths, lambda text: say(f"note: {text}"))
         if audacity and len(files) > 1:
             raise typer.BadParameter(
                 "a label file describes one audio file", param_hint="--audacity"
             )
-        loaded = find_model(model, load_registry(plugin or ()))
-        recipe = audio_recipe(loaded.recipe)
-        loaded.check_confidence(min_confidence)
+        models = [find_model(name, registry) for name in names]
+        check_min_confidence(min_confidence, bool(further) or models[0].is_calibrated)
         if windows or audacity:
-            check_windows(recipe)
+            models = [timeline_model(models[0])]
+        recipes = [audio_recipe(each.recipe) for each in models]
         log = EventLog(quiet=len(files) < 100)
-        vectors = dataset_vectors(from_files(files), recipe, cache, jobs, log, time_limit)
-        shown = vectors
-        if on_error is OnError.skip and any(vectors.failures):
-            shown = vectors.take([not failure for failure in vectors.failures])
+        found = dataset_vectors(from_files(files), recipes, cache, jobs, log, time_limit)
+        shown = found[0]
+        if on_error is OnError.skip and any(shown.failures):
+            shown = shown.take([not failure for failure in shown.failures])
         items = Items.of_tracks(shown.dataset)
-        predictions = PredictionTables(loaded, shown.batch, items, min_confidence)
-        if audacity:
+        predictions = PredictionTables(models[0], shown.batch, items, min_confidence)
+        write = write_csv if format is Format.csv else write_json_lines
+        if further:
+            catalogue = Catalogue(list(map(str, names)), models, found, min_confidence)
+            write(sys.stdout.buffer, catalogue.table(with_failed=on_error is OnError.flag))
+        elif audacity:
             sys.stdout.buffer.writelines(text.encode() for _, text in predictions.timelines())
-        elif m3u is not None:
-            write_m3u(sys.stdout.buffer, playlist_called(predictions.of_tracks(), m3u))
+        elif m3u:
+            classes = [name for target in models[0].targets for name in target.classes]
+            table = predictions.of_tracks()
+            tracks = [track for name in m3u for track in playlist_called(table, name, classes)]
+            write_m3u(sys.stdout.buffer, tracks)
         else:
-            write = write_csv if format is Format.csv else write_json_lines
             write(
                 sys.stdout.buffer, predictions.of_windows() if windows else predictions.of_tracks()
             )
     if not files:
         say("note: there are no audio files to classify")
-    for file, flags in zip(files, vectors.flags, strict=True):
+    for file, flags in zip(files, joined_flags(*(each.flags for each in found)), strict=True):
         if flags:
             say(f"warning: {file}: {flags}")
-    for file, failure in zip(files, vectors.failures, strict=True):
+    failures = joined_flags(*(each.failures for each in found))
+    for file, failure in zip(files, failures, strict=True):
         if failure:
             say(f"failed: {file}: {failure}")
-    if any(vectors.failures):
+    if any(failures):
         raise typer.Exit(TRACKS_FAILED)
+
+
+def _is_model(path: Path, ready: Collection[str]) -> bool:
+    return path.suffix == ".amuse" or (str(path) in ready and not path.exists())

@@ -32,6 +32,8 @@ class Answers:
     withheld: Mask
     """Where the model gives no answer, for a reason that is in `flags`."""
     flag_column: Categorical
+    has_confidence: bool = True
+    """False for a trained model's number."""
 
     def __len__(self) -> int:
         return len(self.predicted)
@@ -74,7 +76,7 @@ class Answers:
     def columns(self, truth: Categorical | Floats | None = None) -> dict[str, Any]:
         """`class` for a category, `predicted`, any `truth`, `confidence`, `flags` and the scores.
 
-        A number has no confidence or scores.
+        A number has no scores.
         """
         target = self.target
         cells: dict[str, Any] = {"class": target.category} if target.category else {}
@@ -85,10 +87,10 @@ class Answers:
             cells["predicted"] = pa.array(self.labels, pa.array(self.classes).type)
         if truth is not None:
             cells["truth"] = truth
-        if not target.classes:
-            return cells | {"flags": self.flag_column}
-        cells |= {"confidence": self.confidence.round(6), "flags": self.flag_column}
-        by_class = zip(target.classes, self.scores.round(6).T, strict=True)
+        if self.has_confidence:
+            cells["confidence"] = self.confidence.round(6)
+        cells["flags"] = self.flag_column
+        by_class = zip(target.classes, self.scores.round(6).T, strict=False)
         return cells | {f"score_{name}": column for name, column in by_class}
 
     def to_table(self) -> ArrowTable:

@@ -55,6 +55,8 @@ from amuse_py.plugin.kinds.features import LearnedFeature
 from amuse_py.plugin.state import Fitted
 
 HASH_DIGITS = 16
+MIN_TAG_SCORE = 0.1
+"""A tag with a lower score is no answer. Of musicnn's genres just below it, one in six is right."""
 
 
 class _StoredSeparation(Parameters):
@@ -111,6 +113,10 @@ class Model:
     """After a fit in this process: each row's label, as `Target.memberships` gives it."""
     held_out: Answers | None = None
     """After a fit in this process: each row's answer from a fit without the row's group."""
+    gives_tags: bool = False
+    """Whether it is a ready model of which several classes of a category may hold, or none."""
+    timeline: "Model | None" = None
+    """For a ready model: the model that reads every window of a track."""
 
     @cached_property
     def hash(self) -> str:
@@ -129,8 +135,12 @@ class Model:
         """The classes of its first target; empty for a number."""
         return self.class_values or self.targets[0].classes
 
+    @property
+    def is_calibrated(self) -> bool:
+        return all(map(self.estimator.is_calibrated, self.states))
+
     def check_confidence(self, min_confidence: float) -> None:
-        check_min_confidence(min_confidence, all(map(self.estimator.is_calibrated, self.states)))
+        check_min_confidence(min_confidence, self.is_calibrated)
 
     def answers(self, batch: Batch, min_confidence: float = 0) -> list[Answers]:
         """The answers for each target. Every way of using a model ends in this function.
@@ -138,6 +148,8 @@ class Model:
         Unfamiliar windows do not vote, and an item that has mostly such windows gets no answer.
         """
         self.check_confidence(min_confidence)
+        if self.gives_tags:
+            min_confidence = max(min_confidence, MIN_TAG_SCORE)
         row_reasons = self.novelty.reasons(batch)
         absent, counts = has_text(batch.absences), batch.counts
         pairs = zip(batch.absences, pooled_reasons(row_reasons, counts), strict=True)
@@ -163,6 +175,7 @@ class Model:
                     confidence=np.where(unfamiliar, np.nan, prediction.confidence),
                     withheld=unfamiliar | unsure | (predicted < 0),
                     flag_column=Categorical(texts, flag_indices + len(flags) * unsure),
+                    has_confidence=bool(target.classes) or self.is_calibrated,
                 )
             )
         for position, index in enumerate(self.silent_classes):

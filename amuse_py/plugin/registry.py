@@ -16,7 +16,7 @@ from amuse_py.plugin.base import Parameters, Plugin, Scope
 from amuse_py.plugin.errors import AmuseError, InvalidInputError, abridge, explain, suggest
 
 if TYPE_CHECKING:
-    from amuse_py.plugin.kinds.taggers import Tagger
+    from amuse_py.plugin.kinds.taggers import ReadyModel
 
 GROUP = "amuse_py"
 hookimpl = pluggy.HookimplMarker(GROUP)
@@ -36,8 +36,8 @@ class Hooks:
         return {}
 
     @pluggy.HookspecMarker(GROUP)
-    def amuse_models(self) -> Mapping[str, "Tagger | Path"]:
-        """Ready models by the names that `classify` and `load_model` take: taggers or files."""
+    def amuse_models(self) -> Mapping[str, "ReadyModel | Path"]:
+        """Ready models by the names that `classify` and `load_model` take. A path is a file."""
         return {}
 
 
@@ -151,7 +151,7 @@ class Registry:
         offers = (offer for hooks in self._hooks for offer in hooks.amuse_java_features())
         return {id: specs for offer in offers for id, specs in offer.items()}
 
-    def models(self) -> dict[str, "Tagger | Path"]:
+    def models(self) -> dict[str, "ReadyModel | Path"]:
         """The ready models that any package offers."""
         self._load()
         offers = (offer for hooks in self._hooks for offer in hooks.amuse_models())

@@ -1,6 +1,6 @@
 """Writes a table of tracks as M3U playlists, filtered and ranked by its predictions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from amuse_py.data.dataset import Dataset
 from amuse_py.data.degrees import TRUTH_WORDS
@@ -37,12 +37,16 @@ def playlists(table: ArrowTable, axes: Sequence[str] = ()) -> dict[str, list[str
     return {name: list(dict.fromkeys(tracks)) for name, tracks in found.items()} or {"": []}
 
 
-def playlist_called(table: ArrowTable, name: str) -> list[str]:
-    """The playlist of one class or category. A model of one number or category has only one."""
+def playlist_called(table: ArrowTable, name: str, classes: Collection[str] = ()) -> list[str]:
+    """The playlist of one class or category. A model of one number or category has only one.
+
+    One of the model's `classes` that no track has gives an empty playlist.
+    """
     found = playlists(table)
     found |= {key.partition(",")[2]: found[key] for key in found if "," in key} | found
-    if not ("" in found or name in found or f"score_{name}" in table.column_names):
-        raise InvalidInputError(f"no track is predicted to be '{name}'. {suggest(name, found)}")
+    if not ("" in found or name in found or name in classes):
+        hint = suggest(name, [*found, *classes])
+        raise InvalidInputError(f"no track is predicted to be '{name}'. {hint}")
     return found.get(name, found.get("", []))
 
 

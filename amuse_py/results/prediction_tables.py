@@ -12,23 +12,13 @@ from amuse_py.data.export import ArrowTable, Categorical, concat, table_of
 from amuse_py.models.answers import Answers
 from amuse_py.models.batch import Batch
 from amuse_py.models.model import Model
-from amuse_py.models.ready import TagEstimator
 from amuse_py.models.targets import Target
 from amuse_py.models.timelines import Stretches, stretches
-from amuse_py.pipeline.recipe import Recipe
 from amuse_py.pipeline.silence import SILENT
-from amuse_py.plugin import AxisValues, Columns, Floats, Ints, InvalidInputError
+from amuse_py.plugin import AxisValues, Columns, Floats, Ints
 from amuse_py.results.columns import track_columns
 from amuse_py.results.tag_tables import tag_table
 from amuse_py.results.timelines import timelines
-
-
-def check_windows(recipe: Recipe | None) -> None:
-    if recipe and not recipe.processing.window:
-        raise InvalidInputError(
-            "the model has no windows, since it was trained on whole tracks. Train it after the "
-            'step {"type": "processing", "window": {"seconds": 5}}.'
-        )
 
 
 class Items(NamedTuple):
@@ -97,7 +87,7 @@ class PredictionTables:
 
     def _table(self, names: Columns, answers: Sequence[Answers], items: Items | None) -> ArrowTable:
         """A row for each target and item. A tagger's table lists its best tags instead."""
-        if isinstance(self.model.estimator, TagEstimator):
+        if self.model.gives_tags:
             return tag_table(names, answers, self.min_confidence)
         table = concat(
             table_of({**names, **each.columns(items.truth(each.target) if items else None)})

@@ -6,11 +6,10 @@ import numpy as np
 
 from amuse_py.data.export import ArrowTable, Categorical, concat, table_of
 from amuse_py.models.answers import Answers
+from amuse_py.models.model import MIN_TAG_SCORE
 from amuse_py.plugin import Columns
 
 TAGS_SHOWN = 3
-UNLIKELY = 0.05
-"""A tag below this score is shown only if it is the best of its category."""
 
 
 def tag_table(names: Columns, answers: Sequence[Answers], min_score: float) -> ArrowTable:
@@ -19,7 +18,7 @@ def tag_table(names: Columns, answers: Sequence[Answers], min_score: float) -> A
     for category in answers:
         ranked = np.argsort(-category.scores, kind="stable")[:, :TAGS_SHOWN]
         scores = np.take_along_axis(category.scores, ranked, 1)
-        shown = (scores >= max(min_score, UNLIKELY)) & ~category.withheld[:, None]
+        shown = (scores >= max(min_score, MIN_TAG_SCORE)) & ~category.withheld[:, None]
         shown[:, 0] = True
         items, ranks = np.nonzero(shown)
         tags = np.where(category.withheld[items], -1, ranked[shown])

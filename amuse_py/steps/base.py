@@ -42,7 +42,7 @@ class ModelReader(BuiltinStep):
         """Only validation knows the task's folder, and datasets need the columns before `plan`."""
         step = super().read(value, handler, scope)
         with suppress(AmuseError, ValueError):  # A step's id, or a fault for `plan` to report.
-            if step.model and scope and isinstance(value, Mapping):
+            if isinstance(step.model, str) and scope and isinstance(value, Mapping):
                 file = existing(value["model"], scope.folder)
                 model = read_model(file, cast(Registry, scope.registry), probe=False)
                 step._predicted = [target.column for target in model.targets]

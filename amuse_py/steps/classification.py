@@ -1,6 +1,7 @@
-"""The `classification` step: a model's predictions for tracks."""
+"""The `classification` step: the predictions of one model or of several for tracks."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -11,9 +12,10 @@ from amuse_py.jobs.dataset_plan import DatasetPlan
 from amuse_py.jobs.dataset_vectors import DatasetVectors
 from amuse_py.jobs.screening import request_screening
 from amuse_py.models.model import Model, read_model
-from amuse_py.models.ready import ready_model
+from amuse_py.models.ready import check_windows, ready_model, timeline_model
 from amuse_py.plugin import (
     TRACKS,
+    AxisValues,
     DataType,
     Input,
     LocatedError,
@@ -22,8 +24,10 @@ from amuse_py.plugin import (
     Planning,
     error_at,
 )
+from amuse_py.plugin.errors import Location
+from amuse_py.results.catalogue import Catalogue, check_distinct
 from amuse_py.results.playlist_files import files_by_name, write_playlists
-from amuse_py.results.prediction_tables import Items, PredictionTables, check_windows
+from amuse_py.results.prediction_tables import Items, PredictionTables
 from amuse_py.results.track_files import track_names
 from amuse_py.results.writer import table_file, variant_folders
 from amuse_py.search.nested import request_final_fit
@@ -35,7 +39,7 @@ from amuse_py.training.model_spec import ModelSpec
 
 class ClassificationSpec(NamedTuple):
     plan: DatasetPlan
-    model: Model | ModelSpec
+    models: Sequence[Model | ModelSpec]
 
 
 class ClassificationStep(ModelReader):
@@ -46,12 +50,13 @@ class ClassificationStep(ModelReader):
     tables: ClassVar = {
         "predictions": "The prediction for each track.",
         "windows": "The prediction for each window.",
+        "catalogue": "For a list of models: a row for each track, with all their answers.",
     }
     essential = ("model",)
 
-    model: str | None = None
-    """The id of a training or optimization step, a model file, or a ready model such as `musicnn`.
-    Default: the latest step."""
+    model: str | tuple[str, ...] | None = None  # type: ignore[assignment]
+    """The id of a training or optimization step, a model file, or a ready model: `tempo`, `key` or
+    `musicnn`. A list of them makes a catalogue in one pass. Default: the latest step."""
     windows: bool = False
     """Also predict each window, and write an Audacity label file for each track."""
     min_confidence: float = Field(0, ge=0, le=1)
@@ -61,27 +66,40 @@ class ClassificationStep(ModelReader):
     write: Literal[TableFormat, "m3u"] | None = None
     """The format of the predictions. `m3u` adds a playlist for each class, the surest first."""
 
+    @property
+    def is_catalogue(self) -> bool:
+        return isinstance(self.model, tuple)
+
+    def _named(self) -> dict[Location, str | None]:
+        """Each model by the place where the task names it."""
+        if isinstance(self.model, tuple):
+            return {("model", index): name for index, name in enumerate(self.model)}
+        return {("model",): self.model}
+
     def inputs(self, planning: Planning) -> Iterable[Input]:
         yield from super().inputs(planning)
         models = planning.ids(DataType.MODEL)
         if self.model is None and not models:
             cause = "this key is required. Name a model file or a training step."
             raise LocatedError(("model",), cause)
-        if self.model is None or self.model in planning.earlier:
-            yield Input(("model",), self.model or models[-1], (DataType.MODEL,))
+        for location, name in self._named().items():
+            if name is None or name in planning.earlier:
+                yield Input(location, name or models[-1], (DataType.MODEL,))
 
     def plan(self, inputs: Mapping[str, Any], planning: Planning) -> ClassificationSpec:
         plan: DatasetPlan = inputs["input"]
-        with error_at("model"):
-            if model := inputs.get("model"):
-                readable_by(plan, model)
-            else:
-                name, registry = self.model or "", planning.registry
-                if name in registry.models() and not (planning.folder / name).is_file():
-                    model = ready_model(name, registry)
+        models = []
+        for location, name in self._named().items():
+            with error_at(*location):
+                if model := inputs.get(".".join(map(str, location))):
+                    readable_by(plan, model)
                 else:
-                    model = read_model(planning.file(name, DataType.MODEL), registry)
-                plan.check_readable(model.recipe, model.columns)
+                    model = _stored_model(name or "", planning)
+                    plan.check_readable(model.recipe, model.columns)
+                models.append(model)
+        if self.is_catalogue:
+            self._check_catalogue(plan)
+            return ClassificationSpec(plan, models)
         with error_at("min_confidence"):
             model.check_confidence(self.min_confidence)
         if self.on_error == "flag" and len(plan.copy_specs) > 1:
@@ -93,22 +111,33 @@ class ClassificationStep(ModelReader):
             if self.windows:
                 plan = plan.audio("a timeline")
                 if isinstance(model, Model):
-                    check_windows(model.recipe)
-                elif isinstance(model, ModelSpec) and not model.searches:
+                    timeline_model(model)
+                elif not model.searches:
                     check_windows(model.plan.recipe)
-            return ClassificationSpec(plan, model)
+            return ClassificationSpec(plan, models)
+
+    def _check_catalogue(self, plan: DatasetPlan) -> None:
+        with error_at("model"):
+            check_distinct(self._named().values())
+        if len(plan.copy_specs) > 1:
+            raise LocatedError(("model",), "a list needs an input with one copy of each track.")
+        if self.windows or self.write == "m3u":
+            cause = "timelines and playlists need a step with one model, and not a list."
+            raise LocatedError(("windows" if self.windows else "write",), cause)
 
     @classmethod
     def run(cls, step: PlannedStep[Self, ClassificationSpec], run: RunContext) -> Iterator[Phase]:
         timelines = []
-        for (_, params, (plan, model)), folder in zip(
+        for (_, params, (plan, models)), folder in zip(
             step.variants, variant_folders(step), strict=True
         ):
-            if isinstance(model, ModelSpec):
-                model.request_tracks(run)
-                model.request_test(run, plan)
-            else:
-                request_screening(run, plan, model.recipe, model.columns)
+            for model in models:
+                if isinstance(model, ModelSpec):
+                    model.request_tracks(run)
+                    model.request_test(run, plan)
+                    continue
+                for each in (model, timeline_model(model)) if params.windows else (model,):
+                    request_screening(run, plan, each.recipe, each.columns)
             timelines.append(
                 _timeline_files(f"{step.id}/timelines/{folder}", plan) if params.windows else []
             )
@@ -116,35 +145,71 @@ class ClassificationStep(ModelReader):
         run.reserve(*(file for tracks in timelines for copies in tracks for file in copies))
         yield Phase.TRACKS
         fits = [
-            request_final_fit(run.searches, model, plan) if isinstance(model, ModelSpec) else model
-            for plan, model in step.values
+            [
+                request_final_fit(run.searches, model, plan)
+                if isinstance(model, ModelSpec)
+                else model
+                for model in models
+            ]
+            for plan, models in step.values
         ]
         yield Phase.FITS
-        tracks, windows = [], []
-        for (axes, params, (plan, _)), fit, files in zip(
+        tables = defaultdict(list)
+        for (axes, params, (plan, _)), requests, files in zip(
             step.variants, fits, timelines, strict=True
         ):
-            fitted = fit if isinstance(fit, Model) else fit()
-            screening = request_screening(run, plan, fitted.recipe, fitted.columns)
-            vectors, batch = screening.vectors, screening.batch
-            copies = vectors.copy if vectors.copies > 1 else None
-            items = Items(plan.dataset, vectors.track, copies, axes)
-            if params.on_error == "flag":
-                batch = DatasetVectors.of(screening, fitted.recipe).batch
-                items = items._replace(tracks=np.arange(len(plan.dataset)))
-            tables = PredictionTables(fitted, batch, items, params.min_confidence)
-            tracks.append(tables.of_tracks())
+            fitted = [fit if isinstance(fit, Model) else fit() for fit in requests]
+            if params.is_catalogue:
+                catalogue = params._catalogue(run, plan, fitted)
+                tables["catalogue"].append(catalogue.table(params.on_error == "flag", axes))
+                run.report(step.id, *catalogue.findings(axes))
+                continue
+            tracks = params._predictions(run, plan, fitted[0], axes).of_tracks()
+            tables["predictions"].append(tracks)
             if params.write == "m3u":
-                write_playlists(run.writer, f"{step.id}/predictions", tracks[-1], plan.dataset)
+                write_playlists(run.writer, f"{step.id}/predictions", tracks, plan.dataset)
             if params.windows:
-                windows.append(tables.of_windows())
-                for item, text in tables.timelines():
-                    name = files[items.tracks[item]][0 if copies is None else copies[item]]
-                    with run.writer.folder.open(name) as file:
-                        file.write(text.encode())
-        run.writer.write_table(table_file(step, "predictions"), concat(tracks))
-        if windows:
-            run.writer.write_table(table_file(step, "windows"), concat(windows))
+                windows = params._predictions(run, plan, timeline_model(fitted[0]), axes)
+                tables["windows"].append(windows.of_windows())
+                _write_timelines(run, windows, files)
+        for name, blocks in tables.items():
+            run.writer.write_table(table_file(step, name), concat(blocks))
+
+    def _predictions(
+        self, run: RunContext, plan: DatasetPlan, model: Model, axes: AxisValues
+    ) -> PredictionTables:
+        screening = request_screening(run, plan, model.recipe, model.columns)
+        vectors, batch = screening.vectors, screening.batch
+        copies = vectors.copy if vectors.copies > 1 else None
+        items = Items(plan.dataset, vectors.track, copies, axes)
+        if self.on_error == "flag":
+            batch = DatasetVectors.of(screening, model.recipe).batch
+            items = items._replace(tracks=np.arange(len(plan.dataset)))
+        return PredictionTables(model, batch, items, self.min_confidence)
+
+    def _catalogue(self, run: RunContext, plan: DatasetPlan, models: Sequence[Model]) -> Catalogue:
+        vectors = [
+            DatasetVectors.of(request_screening(run, plan, model.recipe, model.columns), None)
+            for model in models
+        ]
+        return Catalogue(list(self.model or ()), models, vectors, self.min_confidence)
+
+
+def _stored_model(name: str, planning: Planning) -> Model:
+    """The model in a file, or else the ready model of that name."""
+    registry = planning.registry
+    if name in registry.models() and not (planning.folder / name).is_file():
+        return ready_model(name, registry)
+    return read_model(planning.file(name, DataType.MODEL), registry)
+
+
+def _write_timelines(run: RunContext, windows: PredictionTables, files: list[list[str]]) -> None:
+    items = windows.items
+    assert items is not None
+    for item, text in windows.timelines():
+        name = files[items.tracks[item]][0 if items.copies is None else items.copies[item]]
+        with run.writer.folder.open(name) as file:
+            file.write(text.encode())
 
 
 def _timeline_files(folder: str, plan: DatasetPlan) -> list[list[str]]:

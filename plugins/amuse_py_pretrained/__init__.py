@@ -1,17 +1,18 @@
 """Features and ready models with fitted weights: musicnn's embedding and tags, tempo and key."""
 
-from amuse_py.plugin import Plugin, Tagger, hookimpl
-from amuse_py_pretrained import features
+from amuse_py.plugin import Plugin, hookimpl
+from amuse_py.plugin.kinds.taggers import ReadyModel
+from amuse_py_pretrained.features import Musicnn, MusicnnTags, Pretrained
 from amuse_py_pretrained.key import KeyEstimate
-from amuse_py_pretrained.tagger import MusicnnTagger
+from amuse_py_pretrained.ready_models import KeyModel, MusicnnModel, TempoModel
 from amuse_py_pretrained.tempo import TempoEstimate
 
 
 @hookimpl
 def amuse_plugins() -> list[type[Plugin]]:
-    return [features.Musicnn, features.MusicnnTags, features.Pretrained, TempoEstimate, KeyEstimate]
+    return [Musicnn, MusicnnTags, Pretrained, TempoEstimate, KeyEstimate]
 
 
 @hookimpl
-def amuse_models() -> dict[str, Tagger]:
-    return {"musicnn": MusicnnTagger()}
+def amuse_models() -> dict[str, ReadyModel]:
+    return {model.name: model for model in (MusicnnModel(), TempoModel(), KeyModel())}

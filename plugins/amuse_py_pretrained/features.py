@@ -74,8 +74,8 @@ class MusicnnFeature(Weights, Feature):
 
 
 @shared
-def _layers(signal: Signal, model: str, limit: int | None, /) -> LayerOutputs:
-    return network(model)(normalised_patches(mono_of(signal), limit))
+def _layers(signal: Signal, model: str, limit: int | None, level: float, /) -> LayerOutputs:
+    return network(model)(normalised_patches(mono_of(signal), limit, level))
 
 
 class Musicnn(MusicnnFeature, TrackFeature):
@@ -92,6 +92,8 @@ class Musicnn(MusicnnFeature, TrackFeature):
     channels over each patch, without the constant ones: 212 columns each, or 362 for `mtt`."""
     patches: int | None = Field(20, ge=1)
     """The most patches that are heard, spread evenly over the track. null hears all of it."""
+    level: float = Field(-15, ge=-60, le=0)
+    """The level in dBFS that the patches are brought to. `msd` was trained on clips this loud."""
 
     def columns(self) -> Sequence[str]:
         return [
@@ -101,7 +103,7 @@ class Musicnn(MusicnnFeature, TrackFeature):
         ]
 
     def extract(self, signal: Signal) -> Floats:
-        layers = _layers(signal, self.model, self.patches)
+        layers = _layers(signal, self.model, self.patches, self.level)
         return np.hstack([getattr(layers, name) for name in self.layers]).mean(0, np.float64)
 
 
@@ -125,7 +127,8 @@ class MusicnnTags(MusicnnFeature, FrameFeature):
         total = len(patches.times)
         count = min(self.patches or total, total)
         chosen = ((np.arange(count) + 0.5) * total / count).astype(int)
-        return Frames(network(self.model)(patches.read(chosen)).tags, patches.times[chosen])
+        model = network(self.model)
+        return Frames(model.tags(model(patches.read(chosen)).dense), patches.times[chosen])
 
 
 class Pretrained(Weights, FeatureSet):

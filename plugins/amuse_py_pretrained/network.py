@@ -38,7 +38,6 @@ class LayerOutputs(NamedTuple):
     mean: Floats
     dense: Floats
     """The 200 units of the dense layer, before their ReLU."""
-    tags: Floats
 
 
 def log_mel(patch: Floats) -> Floats:
@@ -175,9 +174,13 @@ class Network:
         """The layers for patches of `PATCH_SAMPLES` samples, which are taken one at a time."""
         pooled = np.array([self._pooled(log_mel(patch)) for patch in patches])
         dense = pooled.reshape(len(pooled), -1) @ self.dense[0] + self.dense[1]
-        logits = np.maximum(dense, 0) @ self.output[0] + self.output[1]
         maxima, means = pooled[:, self.varies].transpose(2, 0, 1)
-        return LayerOutputs(maxima, means, dense, 0.5 + 0.5 * np.tanh(logits / 2))
+        return LayerOutputs(maxima, means, dense)
+
+    def tags(self, dense: Floats) -> Floats:
+        """The scores of the 50 tags for rows of the dense layer."""
+        logits = np.maximum(dense, 0) @ self.output[0] + self.output[1]
+        return 0.5 + 0.5 * np.tanh(logits / 2)
 
     def _pooled(self, mel: Floats) -> Floats:
         """The maximum and mean over time of each computed channel, shape (channels, 2)."""

@@ -13,8 +13,6 @@ from amuse_py.plugin.audio import CANCELLED_FLAG
 from amuse_py_pretrained.network import FRAME, HOP, PATCH_FRAMES, PATCH_SAMPLES, RATE
 
 STEP = PATCH_FRAMES * HOP
-LEVEL = 10 ** (-15 / 20)
-"""The root mean square at which music is about as loud as the clips that `msd` was trained on."""
 
 
 def mono_of(signal: Signal) -> Audio:
@@ -42,8 +40,8 @@ class ConsecutivePatches:
             yield np.pad(samples, (first - start, start + PATCH_SAMPLES - last))
 
 
-def normalised_patches(mono: Audio, limit: int | None) -> Floats:
-    """Patches that overlap by half, or `limit` spread over the track, scaled together to `LEVEL`.
+def normalised_patches(mono: Audio, limit: int | None, level: float) -> Floats:
+    """Patches that overlap by half, or `limit` spread over the track, scaled together to `level`.
 
     Only the patches are read and resampled, so that the track's length hardly counts.
     """
@@ -60,5 +58,5 @@ def normalised_patches(mono: Audio, limit: int | None) -> Floats:
         patch[:] = part.resampled(RATE).samples[0, :PATCH_SAMPLES]
     # The peak comes first, as the squares of very small or large samples leave float32's range.
     patches /= max(patches.max(), -patches.min()) or 1
-    patches *= LEVEL / max(np.sqrt(np.mean([patch.var() for patch in patches])), 1e-3)
+    patches *= 10 ** (level / 20) / max(np.sqrt(np.mean([patch.var() for patch in patches])), 1e-3)
     return patches

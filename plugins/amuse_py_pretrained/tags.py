@@ -34,9 +34,14 @@ CATEGORIES = _listed(
         """,
         "mood": "beautiful, Mellow, chill, party, sexy, catchy, sad, happy",
         "instrument": """
-            female vocalists, male vocalists, instrumental, acoustic, guitar, strings, drums,
-            piano, violin, synth, harpsichord, flute, sitar, choir, harp, cello
+            female vocalists, male vocalists, acoustic, guitar, strings, drums, piano,
+            violin, synth, harpsichord, flute, sitar, choir, harp, cello
         """,
     }
 )
 """The tags of `msd`, and from `mtt` the classical genres and the instruments that `msd` lacks."""
+VOCAL = (
+    *("vocal", "vocals", "voice", "singing", "female", "woman", "male", "man"),
+    *("female vocal", "female voice", "male vocal", "male voice"),
+)
+NOT_VOCAL = ("no vocals", "no vocal", "no voice")

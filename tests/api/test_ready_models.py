@@ -20,7 +20,7 @@ class Levels(Tagger):
 
     def extract(self, signal):
         high = signal.samples[::RATE]
-        scores = np.column_stack([1 - high, high, 0 * high + 0.04, 0 * high + 0.01])
+        scores = np.column_stack([1 - high, high, 0 * high + 0.04, 0 * high + 0.25])
         scores[high == 0.5] = np.nan
         return Frames(scores, np.arange(len(high)) + 0.5)
 
@@ -54,7 +54,7 @@ def test_a_track_gets_the_mean_of_the_windows_with_an_answer(offered):
     assert rows(model.predict_samples(SAMPLES, RATE)) == [
         ("level", 1, "high", 0.583333, ""),
         ("level", 2, "low", 0.416667, ""),
-        ("size", 1, "small", 0.01, ""),
+        ("size", 1, "small", 0.25, ""),
     ]
     sure = model.predict_samples(SAMPLES, RATE, min_confidence=0.5)
     assert rows(sure) == [
@@ -69,7 +69,7 @@ def test_classify_gives_windows_and_labels(offered, cli):
         "path,start,end,class,rank,predicted,score,flags",
         "a.wav,0,1,level,1,high,0.75,",
         "a.wav,0,1,level,2,low,0.25,",
-        "a.wav,0,1,size,1,small,0.01,",
+        "a.wav,0,1,size,1,small,0.25,",
         "a.wav,1,2,level,1,,,",
         "a.wav,1,2,size,1,,,",
     ]

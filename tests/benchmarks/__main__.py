@@ -5,7 +5,7 @@ import sys
 
 PAGE = ["whole", "songs", "features", "recommended", "common", "timbre", "processing", "musicnn"]
 PAGE += ["degradations", "study", "separation_speed", "learning", "targets", "duplicates", "tables"]
-PAGE += ["python_api", "report", "everything", "growth"]
+PAGE += ["python_api", "report", "everything", "growth", "catalogue"]
 
 for name in sys.argv[1:] or PAGE:
     print(f"\n## {name}\n", flush=True)

@@ -35,9 +35,12 @@ def execute(miniature):
 
 
 def provide(place, meaning, miniature):
-    """A folder of audio, or a table with only the columns that its explanation names."""
+    """A folder of audio, a model, or a table with only the columns that its explanation names."""
     if not place.suffix:
         shutil.copytree(miniature / "genres" / "audio", place)
+        return
+    if place.suffix == ".amuse":
+        amuse_py.fit(amuse_py.vectorize(place.parent / "inbox", "mfcc"), "label").save(place)
         return
     folder = miniature / place.stem
     rows = read_rows(folder / "labels.csv")
@@ -50,7 +53,7 @@ def provide(place, meaning, miniature):
     "template", [t for t in TEMPLATES if "embedding" not in t.name], ids=lambda path: path.name
 )
 def test_template(cli, execute, miniature, tmp_path, template):
-    if '"pretrained"' in template.read_text():
+    if re.search('"pretrained"|"musicnn"', template.read_text("utf-8")):
         prefetched(Pretrained())
     said = cli("init", template.name).stderr
     for name, meaning in re.findall(r"^  (\S+): (.*)", said, re.MULTILINE):

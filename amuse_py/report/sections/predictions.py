@@ -15,13 +15,14 @@ MAX_BARS = 30
 
 
 def add_predictions(content: ReportContent, step: str, results: Results) -> None:
-    if len(table := results[f"{step}/predictions"]):
+    content.add("Catalogue", table_head(step, "catalogue", "", results))
+    if table := results.tables.get(f"{step}/predictions"):
         content.lead(_counts(step, table, results.record["axes"]))
         content.add("Predictions", table_head(step, "predictions", "", results))
 
 
 def _counts(step: str, table: ArrowTable, axes: Iterable[str]) -> Figure | None:
-    if "confidence" not in table.column_names:  # Numbers have none, and no answers to count.
+    if not any(name.startswith("score") for name in table.column_names):  # It holds numbers.
         return None
     columns = [name for name in (*axes, "class", "predicted") if name in table.column_names]
     cells = zip(*(table[name].to_pylist() for name in columns), strict=True)

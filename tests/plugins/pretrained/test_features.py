@@ -102,10 +102,10 @@ def test_the_rate_of_the_file_hardly_matters():
 
 def test_a_limit_spreads_the_patches_over_the_track():
     notes = [tone(hz, 20, rate=16000).samples[0] for hz in (200, 400, 800, 1600)]
-    patches = normalised_patches(Audio(np.concatenate(notes), 16000), 4)
+    patches = normalised_patches(Audio(np.concatenate(notes), 16000), 4, -15)
     pitches = np.abs(np.fft.rfft(patches)).argmax(axis=1) * 16000 / PATCH_SAMPLES
     np.testing.assert_allclose(pitches, [200, 400, 800, 1600], atol=1)
-    assert len(normalised_patches(Audio(np.concatenate(notes), 16000), None)) == 53
+    assert len(normalised_patches(Audio(np.concatenate(notes), 16000), None, -15)) == 53
 
 
 def test_a_limit_on_the_tags_keeps_rows_as_they_were():

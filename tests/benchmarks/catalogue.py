@@ -1,0 +1,94 @@
+"""The ready models on whole stereo MP3s, beside essentia and soundfile, and their accuracy.
+
+`python -m scripts.fit_ready_models` prints the held-out accuracy of `tempo` and `key`.
+"""
+
+import csv
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+import amuse_py
+from amuse_py.plugin import Audio
+from amuse_py_pretrained.ready_models import OUTPUTS, MusicnnModel, tag_scores
+from tests.audio.encoding import encoded
+from tests.benchmarks.common import clips
+from tests.benchmarks.songs import peak_memory
+from tests.benchmarks.timing import children_time, print_table, race
+from tests.benchmarks.whole import AMUSE
+from tests.support import DATA
+
+SONGS, SECONDS = 40, 180
+SOUNDFILE = """
+import pathlib, sys, soundfile
+for file in pathlib.Path(sys.argv[1]).iterdir():
+    soundfile.read(file, dtype="float32")
+"""
+ESSENTIA = """
+import pathlib, sys
+from essentia.standard import KeyExtractor, MonoLoader, PercivalBpmEstimator
+for file in pathlib.Path(sys.argv[1]).iterdir():
+    samples = MonoLoader(filename=str(file))()
+    print(PercivalBpmEstimator()(samples), KeyExtractor()(samples))
+"""
+TAG_OF_GENRE = {"disco": "dance", "hiphop": "Hip-Hop", "reggae": None}
+
+
+def write_songs(folder):
+    """Copies of a song that differ in their tag, and a model on `pretrained`."""
+    left = np.hstack([clip.resampled(44100).samples[0] for clip in clips(7)])[: SECONDS * 44100]
+    song = Audio([0.7 * left, 0.5 * left + 0.2 * np.roll(left, 400)], 44100)
+    data = encoded(song, "mp3", "libmp3lame", b="256k", compression_level="7")
+    (folder / "songs").mkdir()
+    for number in range(SONGS):
+        (folder / "songs" / f"{number}.mp3").write_bytes(data + b"TAG" + b"%-125d" % number)
+    files = sorted((DATA / "genres" / "audio").rglob("*.ogg"))[::20]
+    vectors = amuse_py.vectorize(files, "pretrained", cache=folder / "cache", jobs=1)
+    amuse_py.fit(vectors, [file.parent.name for file in files]).save(folder / "model.amuse")
+
+
+def speed(folder):
+    songs = folder / "songs"
+    pair = "classify", "tempo", songs, "--jobs", "1", "--with", "key"
+    four = *pair, "--with", "musicnn", "--with", folder / "model.amuse"
+    lines = {
+        "soundfile, only decoding": (sys.executable, "-c", SOUNDFILE, songs),
+        "essentia, tempo and key": (sys.executable, "-c", ESSENTIA, songs),
+        "`tempo` and `key`": (AMUSE, *pair),
+        "The same with `musicnn` and a model on `pretrained`": (AMUSE, *four),
+    }
+    run = partial(subprocess.run, check=True, capture_output=True)
+    times = race(1, children_time, **{name: partial(run, line) for name, line in lines.items()})
+    decoding, essentia = list(times.values())[:2]
+    rows = [(name, ms / SONGS, ms / decoding, essentia / ms) for name, ms in times.items()]
+    print_table(
+        ["Whole process", "CPU ms a song", "Times decoding", "Times essentia's speed"], rows
+    )
+    print(f"\nThe largest process and the CPU time of all four models: {peak_memory(*four)}\n")
+
+
+def accuracy(folder):
+    with (DATA / "gtzan" / "labels.csv").open() as file:
+        genres = np.array([row["genre"] for row in csv.DictReader(file)])
+    features = MusicnnModel().features(timeline=False)
+    table = DATA / "gtzan" / "labels.csv"
+    values = amuse_py.vectorize(table, features, cache=folder / "cache", jobs=1).values
+    scores = tag_scores(np.split(values, [len(features[0].columns())], axis=1))
+    rows = [
+        (genre, roc_auc_score(genres == genre, scores[:, OUTPUTS.index(tag)]))
+        for genre in np.unique(genres).tolist()
+        if (tag := TAG_OF_GENRE.get(genre, genre))
+    ]
+    print_table(["GTZAN's genre", "ROC AUC of musicnn's tag"], rows)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        write_songs(Path(name))
+        speed(Path(name))
+        accuracy(Path(name))
