@@ -7,7 +7,7 @@ to mean something. The keys follow Haitsma and Kalker (2002), "A highly robust a
 system".
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import count, groupby, islice
 
@@ -17,8 +17,6 @@ from numpy.typing import NDArray
 
 from amuse_py.plugin import Audio, Floats, Ints, State, StateError, rfft
 
-SECTION = 60
-"""Seconds of audio that are analysed at a time."""
 RATE = 4000
 """Roughly the rate of analysis. Every codec keeps the frequencies that it leaves."""
 FRAME_RATE = 32
@@ -74,15 +72,39 @@ Fingerprint = NDArray[np.void]
 """All or some of the blocks of one recording."""
 
 
-def fingerprint(audio: Audio) -> Fingerprint:
-    """The blocks of a recording. Silence and very short audio give one that matches nothing."""
-    mix = audio.mono()
-    if mix.seconds < 2:
+class BandMeter:
+    """Measures the power of the bands in consecutive pieces of one recording."""
+
+    def __init__(self) -> None:
+        self.powers: list[Floats] = []
+
+    def passing(self, pieces: Iterable[Audio]) -> Iterator[Audio]:
+        """The same pieces, each measured on its way."""
+        rest = np.zeros(0, np.float32)
+        for piece in pieces:
+            samples, rate = piece.mono().samples[0], piece.rate
+            samples = np.r_[rest, samples] if len(rest) else samples
+            # The last frame of a second reaches into the next second.
+            if seconds := max(len(samples) - rate // 10, 0) // rate:
+                self.powers.append(_band_power(samples, rate)[: seconds * FRAME_RATE])
+            rest = samples[seconds * rate :]
+            yield piece
+        if len(rest) > rate // 10:
+            self.powers.append(_band_power(rest, rate))
+
+
+def fingerprint(audio: Audio, meter: BandMeter | None = None) -> Fingerprint:
+    """The blocks of a recording, from its samples or from a `meter` that they have passed.
+
+    Silence and very short audio give one block, which matches nothing.
+    """
+    if audio.seconds < 2:
         return np.zeros(1, BLOCK)
-    # A section's last frame reaches into the next section.
-    sections = (mix.cut(at, at + SECTION + 0.5) for at in range(0, int(mix.seconds), SECTION))
-    powers = [_band_power(part.samples[0], mix.rate)[: SECTION * FRAME_RATE] for part in sections]
-    return _from_power(np.concatenate(powers))
+    if meter is None:
+        meter = BandMeter()
+        for _ in meter.passing(audio.mono().blocks()):
+            pass
+    return _from_power(np.concatenate(meter.powers))
 
 
 def compact(blocks: Fingerprint) -> Fingerprint:
@@ -175,11 +197,17 @@ def _keys(levels: Floats) -> tuple[Ints, Ints]:
     rise = np.abs(2 * total[reach:-reach] - total[: -2 * reach] - total[2 * reach :])
     peaks: Ints = np.flatnonzero((rise[1:-1] > rise[:-2]) & (rise[1:-1] >= rise[2:])) + 1
     peaks = peaks[np.argsort(-rise[peaks])]
-    changes = np.diff(levels[peaks[:, None] + reach * np.arange(3)], axis=1)
+    # A short clip has few peaks, so the frames beside them fill the free places.
+    frames = np.r_[peaks, peaks + 1, peaks - 1]
+    changes = np.diff(levels[frames[:, None] + reach * np.arange(3)], axis=1)
     bits = changes > changes.mean(axis=2, keepdims=True)
-    pattern = bits.reshape(-1, 2 * BANDS) @ (1 << np.arange(2 * BANDS))
-    sharpness = np.minimum(10 * np.sqrt(rise[peaks]), 255 - SHARPNESS_TOLERANCE).astype(np.intp)
-    return peaks + reach, pattern << 8 | sharpness
+    patterns = bits.reshape(-1, 2 * BANDS) @ (1 << np.arange(2 * BANDS))
+    sharpness = np.minimum(10 * np.sqrt(rise[frames]), 255 - SHARPNESS_TOLERANCE).astype(np.intp)
+    # A key that only repeats its peak's would turn one chance match into two.
+    new = np.r_[
+        np.ones(len(peaks), bool), patterns[len(peaks) :] != np.tile(patterns[: len(peaks)], 2)
+    ]
+    return frames[new] + reach, (patterns << 8 | sharpness)[new]
 
 
 def matching_pairs(prints: Sequence[Fingerprint]) -> Iterator[tuple[int, int]]:

@@ -12,6 +12,7 @@ from pydantic import Field
 
 from amuse_py.audio.blocks import Blocks, joined, located
 from amuse_py.audio.decoding import AudioFile, DecodedAudio
+from amuse_py.audio.fingerprints import BandMeter
 from amuse_py.audio.lazy import BlockSource, LazyAudio
 from amuse_py.audio.limits import IN_MEMORY_SAMPLES, KEPT_MIX_SAMPLES
 from amuse_py.plugin import Audio, Parameters
@@ -37,6 +38,8 @@ class LoadedAudio(NamedTuple):
     """Where the audio begins in its file, in seconds."""
     hash: Callable[[], str]
     """Equal for equal samples, whatever the container and its tags. Empty for pure silence."""
+    meter: BandMeter | None = None
+    """The bands of audio that is too long to be kept, so that a fingerprint needs no decoding."""
 
 
 def has_sound(audio: Audio) -> bool:
@@ -69,10 +72,11 @@ def load(
         audio = joined(blocks, expected, head.channels)
         reached = file.seconds if excerpt else first + audio.seconds
         return from_memory(DecodedAudio(audio, file.flags(reached, end)), start=first)
-    hasher = _SampleHasher(head)
-    audio = _scanned(file, first, last, hasher.passing(blocks), head, expected)
+    hasher, meter = _SampleHasher(head), BandMeter() if expected > KEPT_MIX_SAMPLES else None
+    passed = hasher.passing(meter.passing(blocks) if meter else blocks)
+    audio = _scanned(file, first, last, passed, head, expected)
     reached = file.seconds if excerpt else first + audio.seconds
-    return LoadedAudio(audio, file.flags(reached, end), first, hasher.hexdigest)
+    return LoadedAudio(audio, file.flags(reached, end), first, hasher.hexdigest, meter)
 
 
 def _scanned(

@@ -70,13 +70,14 @@ def test_stored_fingerprints_are_checked(song):
 
 
 def test_long_lazy_audio_matches_its_copy(monkeypatch):
-    monkeypatch.setattr("amuse_py.audio.loading.SHORT", 0)
-    monkeypatch.setattr("amuse_py.audio.loading.MAX_KEPT", 0)
-    monkeypatch.setattr("amuse_py.audio.fingerprints.SECTION", 20)
+    monkeypatch.setattr("amuse_py.audio.loading.IN_MEMORY_SAMPLES", 0)
+    monkeypatch.setattr("amuse_py.audio.loading.KEPT_MIX_SAMPLES", 0)
     original = tune(45)
-    lazy = load(AudioFile(encoded(Audio(original.samples.repeat(2, 0), RATE), "FLAC"))).audio
-    assert pairs(lazy, original.cut(1, 45)) == [(0, 1)]
-    assert "samples" not in vars(lazy)
+    lazy = load(AudioFile(encoded(Audio(original.samples.repeat(2, 0), RATE), "FLAC")))
+    prints = [fingerprint(original.cut(31, 45)), fingerprint(lazy.audio, lazy.meter)]
+    assert lazy.meter
+    assert list(matching_pairs([*prints, fingerprint(lazy.audio)])) == [(0, 1), (0, 2), (1, 2)]
+    assert "samples" not in vars(lazy.audio)
 
 
 def test_simple_sounds_never_match():

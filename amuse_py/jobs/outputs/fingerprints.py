@@ -27,7 +27,7 @@ class FingerprintOutput(TrackOutput):
         self, renderer: TrackRenderer, groups: Sequence[ColumnGroup], argument: Any
     ) -> TrackResult:
         loaded = renderer.loaded(self.audio_spec.copy_spec)
-        blocks = fingerprint(loaded.audio)
+        blocks = fingerprint(loaded.audio, loaded.meter)
         rows = blocks.view(np.float32).reshape(len(blocks), -1)
         info = {"audio_hash": loaded.hash()}
         return TrackResult(np.zeros((len(rows), 2)), info, {self.group.key: rows})
