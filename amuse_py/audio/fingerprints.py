@@ -30,7 +30,7 @@ TAPS = 4
 RANGE = 60
 """Decibels below the loudest band at which levels are clipped. They are stored in half decibels."""
 BLOCK_KEYS = 16
-TRACK_KEYS = 96
+TRACK_KEYS = 280
 """The search uses about so many keys of a track, but at least a quarter of each block's."""
 SHARPNESS_TOLERANCE = 6
 """A key's lowest byte is the sharpness of its peak, which may differ by so much in a copy."""

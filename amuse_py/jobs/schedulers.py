@@ -24,4 +24,4 @@ class Schedulers:
         self.measure_inputs = MeasureInputs(self.tracks)
         self.fits = FitScheduler(store, self.fit_runner)
         self.vectors: dict[Hashable, Vectors] = {}
-        """Those requested so far, by their tracks and their recipe."""
+        """The vectors requested so far, by their tracks and their recipe."""

@@ -57,7 +57,8 @@ def _from_format_1(content: State) -> State:
 
 
 def _from_format_2(content: State) -> State:
-    return _without_calibrated(_without_former_options(content))
+    unrecorded = {"fingerprints": {"bytes": (), "counts": ()}}
+    return _without_calibrated(_without_former_options(content)) | unrecorded
 
 
 def migrated_record(record: dict[str, Any], folder: Path) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from amuse_py.plugin import Ints, InvalidInputError, Mask
 from amuse_py.splits.groups import Groups, is_distinctive
 
 Sides = Iterable[tuple[Mask, Mask]]
-"""For each fold, the groups of its training set and those of its test set."""
+"""The groups of each fold's training set and of its test set."""
 
 
 class SharedGroupError(InvalidInputError):

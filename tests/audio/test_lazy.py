@@ -69,7 +69,7 @@ def test_windows_of_a_long_file_cost_one_pass_and_little_memory(monkeypatch):
 @pytest.mark.parametrize("kind", ["FLAC PCM_16", "mp3 libmp3lame", "ipod aac", "asf wmav2"])
 def test_an_excerpt_is_the_middle_of_the_whole(kind):
     whole = decode(sample_file(kind)).audio
-    audio, flags, start, _ = load(AudioFile(sample_file(kind)), excerpt=Excerpt(seconds=1))
+    audio, flags, start, *_ = load(AudioFile(sample_file(kind)), excerpt=Excerpt(seconds=1))
     assert (start, flags) == (pytest.approx(whole.seconds / 2 - 0.5, abs=1e-3), ())
     same(audio, whole.cut(start, start + 1))
     same(load(AudioFile(sample_file(kind)), excerpt=Excerpt(seconds=30)).audio, whole)
@@ -79,7 +79,7 @@ def test_an_excerpt_is_the_middle_of_the_whole(kind):
 def test_the_excerpt_of_a_cut_file_is_the_middle_of_what_is_left():
     data = sample_file("FLAC PCM_16")
     left = decode(data[: len(data) // 2]).audio
-    audio, flags, start, _ = load(AudioFile(data[: len(data) // 2]), excerpt=Excerpt(seconds=1))
+    audio, flags, start, *_ = load(AudioFile(data[: len(data) // 2]), excerpt=Excerpt(seconds=1))
     same(audio, left.cut(start, start + 1))
     assert start == pytest.approx(left.seconds / 2 - 0.5, abs=1e-3)
     assert any(flag.startswith("truncated") for flag in flags)
