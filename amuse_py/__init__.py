@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     )
     from amuse_py.api.arrays import degrade, extract, extract_frames, read_audio, separate
     from amuse_py.api.datasets import load_dataset, read_steps
+    from amuse_py.api.estimators import AmuseClassifier, AmuseRegressor
     from amuse_py.api.fitting import fit
     from amuse_py.api.models import Model, load_model
     from amuse_py.api.tasks import run
@@ -29,7 +30,9 @@ if TYPE_CHECKING:
     from amuse_py.results.reader import Results, open_results
 
 __all__ = [
+    "AmuseClassifier",
     "AmuseError",
+    "AmuseRegressor",
     "Answers",
     "CancelledError",
     "Dataset",
@@ -79,6 +82,7 @@ _HOMES = {
     "jobs.dataset_vectors": ("DatasetVectors",),
     "models.answers": ("Answers",),
     "parallel.local": ("LocalPool",),
+    "api.estimators": ("AmuseClassifier", "AmuseRegressor"),
     "api.fitting": ("fit",),
     "api.models": ("Model", "load_model"),
     "api.tasks": ("run",),

@@ -11,14 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from amuse_py.api.plugins import PathLike, PluginSource, load_registry
+from amuse_py.api.plugins import PathLike, PluginSource, installed, load_registry
 from amuse_py.data.dataframes import is_dataframe, store_dataframe
 from amuse_py.data.dataset import OUTPUT_MARK
 from amuse_py.parallel.dask.config import read_cluster_file
 from amuse_py.parallel.events import EventLog, Progress
 from amuse_py.parallel.executor import Executor
 from amuse_py.parallel.local import LocalPool
-from amuse_py.plugin import InvalidInputError
+from amuse_py.plugin import Classifier, InvalidInputError, Regressor
+from amuse_py.plugin.base import is_estimator
 from amuse_py.plugin.compiled import compiled_folder
 from amuse_py.report.publish import with_report
 from amuse_py.results.reader import Results
@@ -104,6 +105,10 @@ def planned(
 def _as_json(value: Any, tables: Path) -> Any:
     if is_dataframe(value):
         return os.fspath(store_dataframe(value, tables))
+    if is_estimator(value):
+        from sklearn.base import is_regressor
+
+        return installed().make(Regressor if is_regressor(value) else Classifier, value).spec()
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, np.ndarray | np.generic):

@@ -134,6 +134,8 @@ class Plugin(Parameters):
         if hasattr(cls, "name") or isinstance(value, Plugin):
             return super().read(value, handler, scope)
         parameters = {"name": value} if isinstance(value, str) else value
+        if is_estimator(value):
+            parameters = {"name": "sklearn", "object": value}
         name = parameters.get("name", cls.implied) if isinstance(parameters, Mapping) else None
         if isinstance(value, list):
             raise ValueError(f'give one {cls.kind}. To try several, write {{"each": [...]}}.')
@@ -148,6 +150,13 @@ class Plugin(Parameters):
 
     def spec(self) -> dict[str, Any]:
         return {"name": self.name, **super().spec()}
+
+
+def is_estimator(value: Any) -> bool:
+    """Whether a value is a scikit-learn estimator, and so a classifier or regressor."""
+    return (
+        hasattr(value, "get_params") and hasattr(value, "predict") and not isinstance(value, type)
+    )
 
 
 def named(default: Any, **limits: Any) -> Any:

@@ -6,7 +6,8 @@ from amuse_py_learning.boosting import GradientBoosting
 from amuse_py_learning.c45 import C45
 from amuse_py_learning.cfs import Cfs
 from amuse_py_learning.discretise import Discretise
-from amuse_py_learning.estimators import SklearnClassifier
+from amuse_py_learning.estimator_objects import ClassifierObject, RegressorObject
+from amuse_py_learning.estimators import SklearnClassifier, SklearnRegressor
 from amuse_py_learning.forest import RandomForest, RandomForestRegressor
 from amuse_py_learning.linear import LinearSvm, LogisticRegression
 from amuse_py_learning.mlp import Mlp
@@ -22,11 +23,12 @@ from amuse_py_learning.semisupervised import CoTraining, SelfTraining
 from amuse_py_learning.svm import RbfSvm, Smo
 from amuse_py_learning.voting import Voting
 
-__all__ = ["PLUGINS", "SklearnClassifier"]
+__all__ = ["PLUGINS", "SklearnClassifier", "SklearnRegressor"]
 
 PLUGINS: list[type[Plugin]] = [
     C45,
     Cfs,
+    ClassifierObject,
     CoTraining,
     Discretise,
     FuzzyKnn,
@@ -47,6 +49,7 @@ PLUGINS: list[type[Plugin]] = [
     RbfSvm,
     Recommended,
     RecommendedRegressor,
+    RegressorObject,
     ReliefF,
     RemoveOutliers,
     Ridge,

@@ -1,4 +1,6 @@
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 
 import amuse_py
@@ -51,3 +53,93 @@ def test_one_or_two_labels_are_enough(labels):
 def test_misuse_is_explained(call, message):
     with pytest.raises(InvalidInputError, match=message):
         call()
+
+
+def test_a_fitted_model_is_saved_and_takes_columns_by_name(tmp_path):
+    frame = pd.DataFrame(X * [1, 10, 100], columns=["a", "b", "c"])
+    model = amuse_py.fit(frame, LABELS)
+    model.save(tmp_path / "m.amuse")
+    loaded, expected = amuse_py.load_model(tmp_path / "m.amuse"), model.predict(frame.to_numpy())
+    assert loaded.columns == ["a", "b", "c"]
+    reordered = frame[["c", "a", "b"]].assign(path="text")
+    for table in (reordered, pa.table(reordered)):
+        assert loaded.predict(table).scores == pytest.approx(expected.scores)
+        assert loaded.predict_vectors(table)["predicted"].to_pylist() == expected.labels
+    with pytest.raises(InvalidInputError, match="lacks columns that the model reads: b"):
+        model.predict(frame.rename(columns={"b": "d"}))
+
+
+def test_numbered_columns_are_names_too():
+    frame = pd.DataFrame(X * [1, 10, 100])
+    model = amuse_py.fit(frame, LABELS)
+    assert model.predict(frame[[2, 1, 0]]).labels == model.predict(frame).labels
+
+
+@pytest.mark.parametrize("classes", [(1, 2, 10), (False, True), (0, 1)])
+def test_labels_keep_their_type(tmp_path, classes):
+    codes = np.arange(60) % len(classes)
+    x, labels = X / 10 + 3 * np.eye(3)[codes], np.array(classes)[codes]
+    amuse_py.fit(x, labels).save(tmp_path / "m.amuse")
+    model = amuse_py.load_model(tmp_path / "m.amuse")
+    found = [model.predict(x).labels, model.predict_vectors(x)["predicted"].to_pylist()]
+    assert repr(model.classes) == repr(classes)
+    assert repr(found) == repr([labels.tolist()] * 2)
+
+
+@pytest.mark.parametrize("dtype", ["string", "Int64", "boolean", "category"])
+def test_what_pandas_calls_missing_is_missing(dtype):
+    labels = pd.Series(np.arange(60) % 2).astype(dtype)
+    labels[0] = pd.NA
+    frame = pd.DataFrame(X).astype("Float64")
+    frame.iloc[1, 1] = pd.NA
+    model = amuse_py.fit(frame, labels, groups=pd.Series([pd.NA, *range(59)]))
+    assert len(model.classes) == 2
+    assert model.held_out.labels.count(None) == 1
+
+
+def test_a_far_row_gets_no_answer_from_either_method():
+    model, far = amuse_py.fit(X, LABELS), np.array([X[0], [50, -50, 50]])
+    answers, table = model.predict(far), model.predict_vectors(far)
+    assert (answers.labels[1], table["predicted"][1].as_py()) == (None, "")
+    assert np.isnan(answers.confidence).tolist() == [False, True]
+    assert answers.flags == table["flags"].to_pylist()
+    assert "unlike the training" in answers.flags[1]
+
+
+def test_whole_floats_are_ambiguous_in_the_words_of_python():
+    with pytest.raises(InvalidInputError, match='target_type="class"'):
+        amuse_py.fit(X, np.arange(60.0) % 3)
+
+
+def test_every_repr_is_short():
+    model = amuse_py.fit(X, LABELS)
+    assert max(len(repr(each)) for each in (model, model.held_out, model.predict(X))) < 80
+
+
+def test_a_selection_never_sees_the_labels_of_held_out_rows():
+    """With them it would find ten columns of noise that seem to predict 80 % of the labels."""
+    rng = np.random.default_rng(0)
+    model = amuse_py.fit(
+        rng.normal(size=(60, 2000)), LABELS, prepare={"name": "relieff", "count": 10}
+    )
+    assert np.mean(model.held_out.labels == LABELS) < 0.62
+    assert np.nanmean(model.predict(rng.normal(size=(200, 2000))).confidence) < 0.6
+
+
+def test_a_fit_is_not_reused_for_other_groups(run, tmp_path):
+    """An artist's tracks are alike and share a random label, which only groups can reveal."""
+    rng, artists = np.random.default_rng(0), np.arange(240) // 6
+    x = rng.normal(size=(40, 50))[artists] + rng.normal(0, 0.1, (240, 50))
+    vectors = write_vectors(tmp_path / "x.csv", x, label=LABELS[artists], artist=artists)
+
+    def confidence(group):
+        results = run(
+            {"id": "data", "type": "dataset", "vectors": vectors, "group": group},
+            {"type": "training"},
+            {"type": "classification", "input": "data"},
+        )
+        return np.mean(results["classification/predictions"]["confidence"].to_pylist())
+
+    expected = amuse_py.fit(x, LABELS[artists], groups=artists).predict(x).confidence.mean()
+    assert confidence(False) > expected + 0.05
+    assert confidence("artist") == pytest.approx(expected, abs=1e-3)

@@ -1,6 +1,7 @@
 """Every plugin of ours keeps the contract of its kind."""
 
 import pytest
+from sklearn.linear_model import LogisticRegression, Ridge
 
 from amuse_py.plugin import Column
 from amuse_py.testing import check_plugin
@@ -27,6 +28,10 @@ OPTIONS = {"synat_subset": {"columns": [Column(name) for name in NAMES]}}
 def test_contract(plugin):
     if getattr(plugin, "loads", False):
         pytest.skip("tests/embeddings checks it, with a model of its own")
+    if plugin.name == "sklearn":
+        parameters = {"object": LogisticRegression() if plugin.kind == "classifier" else Ridge()}
+        check_plugin(OURS.make(plugin, parameters), registry=OURS)
+        return
     if reason := plugin.unavailable():
         pytest.skip(reason)
     made = prefetched(OURS.make(plugin, PARAMETERS.get(plugin.name, {})))

@@ -1,0 +1,69 @@
+"""From tracks to vectors, and from those to a model, without a task."""
+
+import threading
+
+import numpy as np
+import pytest
+import soundfile
+
+import amuse_py
+from amuse_py import CancelledError, InvalidInputError
+from tests.support import RATE
+
+
+@pytest.fixture
+def vectorize(tmp_path):
+    return lambda tracks, **keys: amuse_py.vectorize(
+        tracks, "mfcc", cache=tmp_path / "cache", **keys
+    )
+
+
+def test_every_track_has_a_row_with_its_flags_failure_and_hashes(vectorize, table, tmp_path):
+    good, silent, copy = table.parent / "low" / "0.wav", tmp_path / "s.wav", tmp_path / "c.flac"
+    soundfile.write(silent, np.zeros(RATE), RATE)
+    soundfile.write(copy, *soundfile.read(good, dtype="int16"))
+    seen = []
+    vectors = vectorize([good, table, silent, copy], progress=seen.append)
+    assert vectors.values[0] == pytest.approx(
+        amuse_py.extract(*amuse_py.read_audio(good), "mfcc").values[0]
+    )
+    assert np.isnan(vectors.values[1]).all()
+    assert "not audio" in vectors.failures[1]
+    assert list(vectors.flags) == ["", "", "silent", ""]
+    assert vectors.audible.tolist() == [True, False, False, True]
+    assert vectors.audio_hashes[0] == vectors.audio_hashes[3] != vectors.audio_hashes[2]
+    assert len(set(vectors.file_hashes)) == 4
+    assert seen[-1] == ("tracks", 4, 4)
+    assert vectors.take([3, 1]).failures == [vectors.failures[3], vectors.failures[1]]
+
+
+def test_it_can_be_cancelled(vectorize, table):
+    (cancel := threading.Event()).set()
+    with pytest.raises(CancelledError):
+        vectorize(table, cancel=cancel)
+
+
+@pytest.mark.parametrize("window", [None, {"seconds": 0.2}])
+def test_a_fit_of_them_is_the_model_of_a_task(run, vectorize, table, tmp_path, window):
+    results = run(
+        {"id": "music", "type": "dataset", "table": table},
+        {"type": "extraction", "features": "mfcc"},
+        {"type": "processing", "window": window},
+        {"type": "training"},
+        {"type": "classification", "input": "music"},
+    )
+    vectors = vectorize(table, window=window)
+    model = amuse_py.fit(vectors, "label")
+    model.save(tmp_path / "m.amuse")
+    written = results.output / "training" / "model.amuse"
+    assert (tmp_path / "m.amuse").read_bytes() == written.read_bytes()
+    assert (
+        model.predict_vectors(vectors).to_pylist()
+        == results["classification/predictions"].to_pylist()
+    )
+
+
+def test_vectors_of_other_features_are_refused(vectorize, table):
+    model = amuse_py.fit(vectorize(table), "label")
+    with pytest.raises(InvalidInputError, match="other features"):
+        model.predict(vectorize(table, hop=256))
