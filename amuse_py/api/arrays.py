@@ -14,19 +14,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from amuse_py.api.plugins import installed
-from amuse_py.audio.decoding import DecodedAudio, decode, in_range
+from amuse_py.audio.decoding import decode, in_range
 from amuse_py.audio.files import AudioError, AudioSource
 from amuse_py.cache.digests import seeded_rng
-from amuse_py.data.dataset import UNCHANGED, Track
+from amuse_py.data.dataset import UNCHANGED
 from amuse_py.models.batch import Batch
 from amuse_py.parallel.threads import one_thread
 from amuse_py.pipeline import render
 from amuse_py.pipeline.audio_spec import Separation
 from amuse_py.pipeline.options import ExtractionOptions, ProcessingOptions, make_recipe
 from amuse_py.pipeline.recipe import Recipe, distinct_columns
-from amuse_py.pipeline.vectorize import audible, vectorize
+from amuse_py.pipeline.vectorize import audible, renderer_of, vectorize_recipe
 from amuse_py.plugin import (
-    AmuseError,
     Audio,
     Floats,
     InvalidInputError,
@@ -44,7 +43,6 @@ Specs: TypeAlias = Spec | Sequence[Spec]
 
 MAX_CHANNELS = 64
 RATES = range(1000, 768_001)
-ARRAY = Track("the samples")
 STEM_KEYS = {"sources": "sources", "separator": "method"}
 """The keys of a separation step, by their names among the keys of other steps."""
 
@@ -215,7 +213,7 @@ def recipe_of(keys: Mapping[str, Any], registry: Registry | None = None) -> Reci
 
 @one_thread()
 def vectors_of_audio(recipe: Recipe, audio: Audio) -> WindowVectors:
-    vectors, flags = _rendered_vectors(recipe, _renderer(recipe, audio))
+    vectors, flags = _rendered_vectors(recipe, renderer_of(audio, recipe))
     _warn(flags)
     return vectors
 
@@ -223,7 +221,7 @@ def vectors_of_audio(recipe: Recipe, audio: Audio) -> WindowVectors:
 @one_thread()
 def batch_of_audio(recipe: Recipe, audio: Audio) -> Batch:
     """The vectors of audio as a model takes them."""
-    renderer = _renderer(recipe, audio)
+    renderer = renderer_of(audio, recipe)
     vectors, flags = _rendered_vectors(recipe, renderer)
     _warn(flags)
     _, silence = audible(renderer, recipe.undegraded[0], recipe.processing)
@@ -238,20 +236,12 @@ def batch_of_audio(recipe: Recipe, audio: Audio) -> Batch:
     )
 
 
-def _renderer(recipe: Recipe, audio: Audio) -> render.TrackRenderer:
-    return render.TrackRenderer(ARRAY, "", recipe.undegraded, DecodedAudio(audio))
-
-
 def _rendered_vectors(
     recipe: Recipe, renderer: render.TrackRenderer
 ) -> tuple[WindowVectors, list[str]]:
-    features = list(zip(recipe.features, map(len, recipe.feature_columns), strict=True))
-    stems = [vectorize(renderer, spec, recipe.processing, features) for spec in recipe.undegraded]
-    if errors := [error for stem in stems for error in stem.errors]:
-        raise AmuseError(*errors)
+    spans, values = vectorize_recipe(renderer, recipe)
     flags = sorted({flag for spec in recipe.undegraded for flag in renderer.flags(spec)})
-    values = np.hstack([block for stem in stems for block in stem.blocks if block is not None])
-    return WindowVectors(values, [column.name for column in recipe.columns], stems[0].spans), flags
+    return WindowVectors(values, [column.name for column in recipe.columns], spans), flags
 
 
 @lru_cache(maxsize=16)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from amuse_py.data.dataset import Dataset
@@ -11,9 +11,11 @@ from amuse_py.jobs.dataset_plan import DatasetPlan
 from amuse_py.jobs.tracks import TrackScheduler
 from amuse_py.models.model import Model
 from amuse_py.models.targets import Target
-from amuse_py.plugin import Measure, ValidationMethod
+from amuse_py.plugin import Measure, ValidationMethod, error_at
 from amuse_py.splits.groups import Groups
+from amuse_py.splits.published import SplitPart, check_method, default_method, scored_part
 from amuse_py.training.artists import grouped_by_artist
+from amuse_py.training.checks import scorable
 from amuse_py.training.model_spec import ModelSpec
 
 
@@ -42,6 +44,25 @@ class ValidationSpec(ScoringSpec):
     model: ModelSpec
     divides: bool
     """False to train on the whole training set and score the whole of `test`."""
+
+
+def validation_spec(
+    model: ModelSpec, test: DatasetPlan | None, method: ValidationMethod | None, seed: int
+) -> ValidationSpec:
+    """A validation without measures. By default it divides the model's own undegraded tracks."""
+    dataset, registry = model.plan.dataset, model.registry
+    with error_at("test"):
+        scored = scorable(test, model) if test else model.plan.undegraded()
+    with error_at("method"):
+        method = method or default_method(dataset, SplitPart.TEST, registry)
+        check_method(method, dataset, SplitPart.TEST)
+    if column := method.published():
+        scored = replace(scored, dataset=scored_part(scored.dataset, column))
+    if model.searches:
+        inner = default_method(dataset, SplitPart.VALIDATION, registry, column)
+        searches = (s if s.chosen else s._replace(validation=inner) for s in model.searches)
+        model = replace(model, searches=tuple(searches))
+    return ValidationSpec(model, scored, method, (), seed, method.divides(bool(test)))
 
 
 Spec = TypeVar("Spec", bound=ScoringSpec)

@@ -9,12 +9,14 @@ from typing import Self
 from amuse_py.data.dataset import Dataset, Track, from_files
 from amuse_py.data.tags import read_tags, with_tags
 from amuse_py.jobs.schedulers import Schedulers
+from amuse_py.jobs.tracks import TrackScheduler
 from amuse_py.jobs.vectors import AudioVectors, TableVectors, Vectors
 from amuse_py.pipeline.audio_spec import CopySpec, Separation
 from amuse_py.pipeline.options import ExtractionOptions, ProcessingOptions, make_recipe
 from amuse_py.pipeline.precomputed import processed_rows
 from amuse_py.pipeline.recipe import Recipe, check_distinct
-from amuse_py.plugin import Column, Feature, InvalidInputError, Registry, abridge, existing
+from amuse_py.pipeline.render import TrackRenderer
+from amuse_py.plugin import Column, Feature, InvalidInputError, Registry, Signal, abridge, existing
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +92,12 @@ class AudioPlan(DatasetPlan):
 
     def audio(self, purpose: str = "this step") -> "AudioPlan":
         return self
+
+    def signal(self, tracks: TrackScheduler, row: int, recipe: Recipe | None) -> Signal:
+        """The first copy of a track as a recipe loads it, decoded in this process."""
+        track = self.dataset.tracks[row]
+        audio_spec = audio_recipe(recipe).audio_specs(self.copy_specs[0])[0].mixture
+        return TrackRenderer(track, tracks.hashes.seed_key(track), [audio_spec]).signal(audio_spec)
 
     def vectorized(self, registry: Registry, options: ProcessingOptions | None = None) -> Self:
         if self.recipe and not options:

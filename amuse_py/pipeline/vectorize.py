@@ -5,13 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amuse_py.audio.decoding import DecodedAudio
 from amuse_py.audio.limits import SECTIONED_SECONDS
+from amuse_py.data.dataset import Track
 from amuse_py.pipeline.audio_spec import AudioSpec
 from amuse_py.pipeline.processing import Processing
+from amuse_py.pipeline.recipe import Recipe
 from amuse_py.pipeline.render import TrackRenderer
 from amuse_py.pipeline.sections import sections
 from amuse_py.pipeline.silence import SILENT, Silence, find_silence, no_silence
-from amuse_py.plugin import AmuseError, Feature, Floats, Signal
+from amuse_py.plugin import AmuseError, Audio, Feature, Floats, Signal
 from amuse_py.plugin.errors import one_line
 
 
@@ -69,6 +72,21 @@ def vectorize(
         [None if index in errors else block for index, block in enumerate(blocks)],
         list(errors.values()),
     )
+
+
+def renderer_of(audio: Audio, recipe: Recipe) -> TrackRenderer:
+    """The renderer of audio that is in memory."""
+    return TrackRenderer(Track("the samples"), "", recipe.undegraded, DecodedAudio(audio))
+
+
+def vectorize_recipe(renderer: TrackRenderer, recipe: Recipe) -> tuple[Floats, Floats]:
+    """The spans of a track's windows and all the recipe's columns, or else every error."""
+    features = list(zip(recipe.features, map(len, recipe.feature_columns), strict=True))
+    stems = [vectorize(renderer, spec, recipe.processing, features) for spec in recipe.undegraded]
+    if errors := [error for stem in stems for error in stem.errors]:
+        raise AmuseError(*errors)
+    blocks = [block for stem in stems for block in stem.blocks if block is not None]
+    return stems[0].spans, np.hstack(blocks)
 
 
 def audible(

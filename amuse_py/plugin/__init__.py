@@ -37,6 +37,7 @@ from amuse_py.plugin.kinds.features import (
     LearnedFeature,
     TrackFeature,
 )
+from amuse_py.plugin.kinds.held_out import AudioChange, HeldOutTracks, TrackRows
 from amuse_py.plugin.kinds.learning import (
     ORIGINAL,
     Classifier,
@@ -86,6 +87,7 @@ __all__ = [
     "AmuseError",
     "Answer",
     "Audio",
+    "AudioChange",
     "AxisValues",
     "Branches",
     "CancelledError",
@@ -107,6 +109,7 @@ __all__ = [
     "Floats",
     "FrameFeature",
     "Frames",
+    "HeldOutTracks",
     "Host",
     "Input",
     "InputPath",
@@ -153,6 +156,7 @@ __all__ = [
     "Text",
     "Timeline",
     "TrackFeature",
+    "TrackRows",
     "TrackVectors",
     "Transform",
     "ValidationMethod",

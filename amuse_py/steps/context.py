@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -12,13 +12,24 @@ from amuse_py.data.dataset import Dataset, Track
 from amuse_py.data.export import concat, table_of
 from amuse_py.evaluation.cross_validation import CrossValidation
 from amuse_py.evaluation.existing import ExistingScores
-from amuse_py.evaluation.specs import ScoringSpec, ValidationSpec
-from amuse_py.jobs.dataset_plan import DatasetPlan
+from amuse_py.evaluation.held_out import FoldModels
+from amuse_py.evaluation.specs import ScoringSpec, ValidationSpec, validation_spec
+from amuse_py.jobs.dataset_plan import DatasetPlan, audio_recipe
 from amuse_py.jobs.schedulers import Schedulers
-from amuse_py.jobs.vectors import Vectors
 from amuse_py.parallel.events import EventLog
 from amuse_py.parallel.executor import Executor
-from amuse_py.plugin import AmuseError, Columns, Finding, Measure, Registry, TrackVectors
+from amuse_py.pipeline.recipe import distinct_columns
+from amuse_py.plugin import (
+    AmuseError,
+    Columns,
+    Finding,
+    Frames,
+    Measure,
+    Registry,
+    Signal,
+    TrackVectors,
+    ValidationMethod,
+)
 from amuse_py.plugin.errors import abridge
 from amuse_py.results.findings import store_finding
 from amuse_py.results.playlist_files import write_playlists
@@ -27,6 +38,7 @@ from amuse_py.results.writer import ResultWriter
 from amuse_py.search.scheduler import SearchScheduler
 from amuse_py.splits.groups import Groups
 from amuse_py.training.array_fit import fit_arrays
+from amuse_py.training.model_spec import ModelSpec
 
 
 class RunContext(Schedulers):
@@ -62,10 +74,19 @@ class RunContext(Schedulers):
         return self._validations.setdefault(tuple(specs), made)
 
     def request_vectors(self, tracks: DatasetPlan) -> Callable[[], TrackVectors]:
-        self.tracks.request_duplicates(tracks.dataset)
-        plans = filter(None, (tracks, tracks.queries))
-        requested = [plan.request(self, tracks.recipe, tracks.columns) for plan in plans]
-        return partial(self._track_vectors, *requested)
+        for plan in filter(None, (tracks, tracks.queries)):
+            self.tracks.request_duplicates(plan.dataset)
+            plan.request(self, tracks.recipe, tracks.columns)
+        return partial(self._track_vectors, tracks)
+
+    def request_held_out(
+        self,
+        model: ModelSpec,
+        test: DatasetPlan | None = None,
+        method: ValidationMethod | None = None,
+        seed: int = 0,
+    ) -> FoldModels:
+        return FoldModels(self.searches, validation_spec(model, test, method, seed))
 
     def reserve(self, *files: str) -> None:
         self.writer.reserved.update(files)
@@ -80,7 +101,10 @@ class RunContext(Schedulers):
         for finding in findings:
             store_finding(self.writer, step, finding)
 
-    def _track_vectors(self, vectors: Vectors, queries: Vectors | None = None) -> TrackVectors:
+    def _track_vectors(self, plan: DatasetPlan, reader: DatasetPlan | None = None) -> TrackVectors:
+        """The tracks of `plan`, with the recipe and the columns of `reader`, by default its own."""
+        recipe, columns = (reader or plan).recipe, (reader or plan).columns
+        vectors = plan.request(self, recipe, columns)
         dataset = vectors.dataset
         rows, starts = np.unique(vectors.track, return_index=True)
         # The vectors of silence are all alike, and say nothing of any sound.
@@ -91,13 +115,30 @@ class RunContext(Schedulers):
         rows, x = rows[heard], vectors.means(np.arange(len(vectors.counts)), starts)[heard]
         groups = Groups(self.tracks, [dataset]).of(dataset)[rows]
         tracks = [dataset.tracks[row] for row in rows.tolist()]
+        originals = [self.tracks.duplicates.get(n, n) for n in vectors.numbers[rows].tolist()]
+
+        def signal(index: int) -> Signal:
+            return plan.audio().signal(self.tracks, int(rows[index]), recipe)
+
+        def frames(index: int) -> dict[str, Frames]:
+            shared, features = signal(index), audio_recipe(recipe).features
+            names = distinct_columns(features, [[feature.name] for feature in features])
+            return {name: f.of(shared) for (name,), f in zip(names, features, strict=True)}
+
         return TrackVectors(
             paths=[track.name for track in tracks],
             x=x,
             columns=vectors.columns,
             groups=np.unique(groups, return_inverse=True)[1],
             column=lambda name: np.array(dataset.metadata[name], object)[rows].tolist(),
-            keys=[(*map(os.path.normpath, t.files or [t.name]), t.start, t.end) for t in tracks],
+            keys=list(map(_key, tracks)),
+            recordings=[_key(self.tracks.tracks[number]) for number in originals],
             fit=partial(fit_arrays, x, registry=self.registry),
-            queries=self._track_vectors(queries) if queries else None,
+            queries=self._track_vectors(plan.queries, plan) if plan.queries else None,
+            audio=lambda index: signal(index).audio,
+            frames=frames,
         )
+
+
+def _key(track: Track) -> Hashable:
+    return *map(os.path.normpath, track.files or [track.name]), track.start, track.end

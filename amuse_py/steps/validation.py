@@ -12,7 +12,7 @@ from amuse_py.data.table_files import read_table
 from amuse_py.evaluation.given_predictions import GivenPredictions, read_predictions
 from amuse_py.evaluation.measures import check_measures, default_measures
 from amuse_py.evaluation.outer_folds import outer_folds
-from amuse_py.evaluation.specs import ScoringSpec, ValidationSpec, by_collection
+from amuse_py.evaluation.specs import ScoringSpec, ValidationSpec, by_collection, validation_spec
 from amuse_py.jobs.dataset_plan import DatasetPlan
 from amuse_py.jobs.timelines import is_annotated
 from amuse_py.models.model import Model, read_model
@@ -53,7 +53,7 @@ from amuse_py.splits.published import (
 )
 from amuse_py.steps.base import ModelReader, TableFormat
 from amuse_py.steps.context import RunContext
-from amuse_py.training.checks import labelled, labelled_for, scorable
+from amuse_py.training.checks import labelled, labelled_for
 from amuse_py.training.model_spec import ModelSpec
 
 
@@ -145,19 +145,9 @@ class ValidationStep(ModelReader):
     ) -> ScoringSpec:
         if keys := list(filter(self.spec().get, ("target", "target_type", "list_separator"))):
             raise LocatedError((keys[0],), "the training step decides this. Move it there.")
-        dataset = model.plan.dataset
-        with error_at("test"):
-            test = scorable(named, model) if named else model.plan.undegraded()
-        with error_at("method"):
-            method = self._method(dataset, bool(named), registry)
-            check_method(method, dataset, SplitPart.TEST)
-        if column := method.published():
-            test = replace(test, dataset=scored_part(test.dataset, column))
-        if model.searches:
-            inner = default_method(dataset, SplitPart.VALIDATION, registry, column)
-            searches = (s if s.chosen else s._replace(validation=inner) for s in model.searches)
-            model = replace(model, searches=tuple(searches))
-        return ValidationSpec(model, test, method, (), self.seed, method.divides(bool(named)))
+        return validation_spec(
+            model, named, self._method(bool(named), model.plan.dataset, registry), self.seed
+        )
 
     def _existing(self, test: DatasetPlan, planning: Planning) -> ScoringSpec:
         """Of a published split, only the test part is scored."""
@@ -189,13 +179,16 @@ class ValidationStep(ModelReader):
                 test = labelled_for(test, model.targets)
         return ScoringSpec(model, test, method, (), self.seed)
 
-    def _method(self, dataset: Dataset, has_test: bool, registry: Registry) -> ValidationMethod:
-        usual = default_method(dataset, SplitPart.TEST, registry)
+    def _method(
+        self, has_test: bool, dataset: Dataset, registry: Registry
+    ) -> ValidationMethod | None:
+        """The method that the keys stand for; None for the dataset's default."""
         holdout = registry.make(ValidationMethod, "holdout")
-        if self.model and not self.method:
-            return holdout if has_test else usual
-        bare = self.method == holdout and not has_test
-        return usual if self.method is None or (bare and usual.published()) else self.method
+        if self.model and not self.method and has_test:
+            return holdout
+        with error_at("method"):
+            is_published = default_method(dataset, SplitPart.TEST, registry).published()
+        return None if self.method == holdout and is_published and not has_test else self.method
 
     @classmethod
     def headings(cls, step: PlannedStep[Self, ScoringSpec]) -> Collection[str]:

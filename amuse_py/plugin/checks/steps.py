@@ -2,13 +2,23 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from amuse_py.plugin import AmuseError, DataType, Plugin, Step, TrackVectors, VectorStep
-from amuse_py.plugin.checks.contract import Contract, require, rng
+from amuse_py.plugin import (
+    AmuseError,
+    Audio,
+    DataType,
+    Feature,
+    Plugin,
+    Step,
+    TrackVectors,
+    VectorStep,
+)
+from amuse_py.plugin.checks.contract import Contract, melody, require, rng
 
 
 class StepContract(Contract[Step[Any]]):
@@ -36,7 +46,13 @@ class VectorStepContract(Contract[VectorStep]):
 
         paths = [f"{n}.wav" for n in range(count)]
         fit = partial(self.fixtures.fit, x, registry=self.fixtures.registry)
-        return TrackVectors(paths, x, columns, np.arange(count) // 2, column, paths, fit)
+        tracks = TrackVectors(paths, x, columns, np.arange(count) // 2, column, paths, fit)
+        mfcc = self.fixtures.registry.make(Feature, "mfcc")
+
+        def audio(index: int) -> Audio:
+            return melody(1, seed=index)
+
+        return replace(tracks, audio=audio, frames=lambda index: {"mfcc": mfcc.of(audio(index))})
 
     def run(self, tracks: TrackVectors) -> Any:
         tables, declared = self.plugin.compute(tracks, rng()), sorted(self.plugin.tables)

@@ -5,15 +5,28 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
+from typing import (
+    Annotated,
+    Any,
+    ClassVar,
+    Generic,
+    Literal,
+    NamedTuple,
+    NoReturn,
+    Protocol,
+    TypeVar,
+)
 
 import numpy as np
 from pydantic import Field
 
-from amuse_py.plugin.audio import Floats, Ints
+from amuse_py.plugin.audio import Audio, Floats, Ints
 from amuse_py.plugin.base import Plugin
 from amuse_py.plugin.errors import AmuseError, Location, suggest
 from amuse_py.plugin.findings import Finding
+from amuse_py.plugin.kinds.evaluation import ValidationMethod
+from amuse_py.plugin.kinds.features import Frames
+from amuse_py.plugin.kinds.held_out import HeldOutTracks
 from amuse_py.plugin.kinds.learning import Column
 from amuse_py.plugin.paths import existing
 from amuse_py.plugin.registry import Registry
@@ -163,6 +176,10 @@ class FittedModel(Protocol):
     def predict(self, x: Floats) -> Any: ...
 
 
+def _without_audio(index: int) -> NoReturn:
+    raise AmuseError("this step needs audio, but its input is ready vectors")
+
+
 @dataclass(frozen=True, eq=False)
 class TrackVectors:
     """One vector for each track, unless it failed or is silent: the mean of windows and copies."""
@@ -181,6 +198,12 @@ class TrackVectors:
     """Fits `x` to a label for each track (empty for none), given the groups and a `target_type`."""
     queries: "TrackVectors | None" = None
     """The tracks that `with_queries` added to the planned input, with the same columns."""
+    recordings: Sequence[Hashable] = ()
+    """Copies of one recording have equal values, also among the queries."""
+    audio: Callable[[int], Audio] = _without_audio
+    """Decodes the track with this index, before any separation."""
+    frames: Callable[[int], Mapping[str, Frames]] = _without_audio
+    """Computes each feature's values over time for that audio."""
 
 
 class Run(Protocol):
@@ -189,6 +212,11 @@ class Run(Protocol):
     def request_vectors(self, tracks: Any) -> Callable[[], TrackVectors]:
         """Request an input's vectors. The function gives them from `Phase.TRACKS` on."""
 
+    def request_held_out(
+        self, model: Any, test: Any = None, method: ValidationMethod | None = None, seed: int = 0
+    ) -> HeldOutTracks:
+        """Request fits of a model among its inputs, on the folds of such a validation."""
+
     def reserve(self, *files: str) -> None:
         """Name files in the output folder before the first `yield`, to write them later."""
 
@@ -196,7 +224,7 @@ class Run(Protocol):
         """Write a reserved table of these blocks of rows, in the format of its extension."""
 
     def write_playlists(self, stem: str, columns: Columns, tracks: Any) -> None:
-        """Write a table that names an input's tracks in `path` as `<stem>.m3u`.
+        """Write a table that names an input's tracks in `path` as `<stem>.m3u8`.
 
         A table of predictions gives a ranked playlist for each class, and a table with a column
         `neighbour` one for each `path`. They need no `reserve`.

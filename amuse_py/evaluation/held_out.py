@@ -1,0 +1,150 @@
+"""Gives a step the models of a validation's folds, to predict whichever rows it makes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
+
+import numpy as np
+
+from amuse_py.cache.digests import digest
+from amuse_py.evaluation.outer_folds import outer_folds
+from amuse_py.evaluation.specs import ValidationSpec, scoring_groups
+from amuse_py.jobs.dataset_plan import audio_recipe
+from amuse_py.jobs.outputs.base import TrackArgument
+from amuse_py.jobs.outputs.changed import ChangedOutput
+from amuse_py.jobs.track_cache import TrackCache
+from amuse_py.models.model import Model
+from amuse_py.models.predictions import by_class
+from amuse_py.models.targets import hard_labels, memberships_of
+from amuse_py.pipeline.ragged import offsets, ragged_indices
+from amuse_py.plugin import (
+    AmuseError,
+    Audio,
+    AudioChange,
+    Floats,
+    Ints,
+    Measure,
+    Outcome,
+    TrackRows,
+)
+from amuse_py.search.nested import tune
+from amuse_py.search.scheduler import SearchScheduler
+from amuse_py.training.training_sets import fit_job
+
+
+class FoldModels:
+    """The `HeldOutTracks` of the plugin API. Making one requests the tracks that it needs."""
+
+    def __init__(self, searches: SearchScheduler, spec: ValidationSpec) -> None:
+        model = spec.model
+        if model.transductive or len({each.plan for each in model.all_candidates}) > 1:
+            raise AmuseError(
+                "it needs a model whose folds all read the same vectors, and so none that is "
+                "transductive or that searches among ways of processing"
+            )
+        self.searches, self.work, self.spec = searches, searches.work, spec
+        self.dataset, self.columns = spec.test.dataset, model.columns
+        self.paths = [track.name for track in self.dataset.tracks]
+        model.request_tracks(self.work)
+        self.work.tracks.request_duplicates(self.dataset, model.targets)
+        self.vectors = model.vectors(self.work, spec.test)
+
+    @cached_property
+    def features(self) -> Sequence[str]:
+        if (recipe := self.spec.model.plan.recipe) is None:
+            return [column.name for column in self.columns]
+        pairs = zip(recipe.features, recipe.feature_columns, strict=True)
+        return [feature.name for feature, names in pairs for _ in names] * len(recipe.stems)
+
+    def request_changed(
+        self, change: AudioChange, partners: Sequence[int] | None = None
+    ) -> Callable[[], Sequence[TrackRows]]:
+        plan, hashes = self.spec.test.audio("changing the audio"), self.work.tracks.hashes
+        output = ChangedOutput(
+            plan.copy_specs[0], audio_recipe(self.spec.model.plan.recipe), change
+        )
+        others = [] if partners is None else [self.dataset.tracks[index] for index in partners]
+        hashes.update(others)
+        arguments = [TrackArgument(hashes.key(track), track) for track in others]
+        # An output has one argument for each track, so other partners need another output.
+        output.key = digest(output.key, [argument.key for argument in arguments])
+        cache = self.work.tracks.request(self.dataset, output, [output.group], arguments)
+        return partial(self._changed_rows, cache, output)
+
+    def audio(self, track: int) -> Audio:
+        return (
+            self.spec.test.audio()
+            .signal(self.work.tracks, track, self.spec.model.plan.recipe)
+            .audio
+        )
+
+    @cached_property
+    def rows(self) -> TrackRows:
+        return TrackRows(self.vectors.matrix(), self.vectors.counts, self.vectors.track)
+
+    @property
+    def folds(self) -> Ints:
+        return self._fitted[0]
+
+    @cached_property
+    def groups(self) -> Ints:
+        groups = scoring_groups(self.work.tracks, [self.spec])[self.spec]
+        return np.unique(groups.of(self.dataset), return_inverse=True)[1]
+
+    def predict(self, rows: TrackRows) -> Sequence[Outcome]:
+        folds, models = self._fitted
+        targets, starts = self.spec.targets, offsets(rows.counts)
+        predicted = np.zeros((len(targets), len(rows.counts)), np.intp)
+        scores = [np.zeros((len(rows.counts), len(target.outputs))) for target in targets]
+        for fold, model in enumerate(models):
+            if len(items := np.flatnonzero(folds[rows.tracks] == fold)):
+                x = rows.x[ragged_indices(starts[items], rows.counts[items])]
+                for index, each in enumerate(model.decide(model.outputs(x), rows.counts[items])):
+                    predicted[index, items], scores[index][items] = each.predicted, each.scores
+        outcomes, weights = [], np.ones((1, self.groups.max() + 1))
+        for index, target in enumerate(targets):
+            truth = memberships_of(self.dataset, target)[rows.tracks]
+            kept = target.known(truth) & (folds[rows.tracks] >= 0)
+            outcome = Outcome(
+                truth=hard_labels(truth[kept]).clip(0),
+                predicted=predicted[index, kept],
+                scores=scores[index][kept],
+                blocks=self.groups[rows.tracks[kept]],
+                weights=weights,
+                degrees=truth[kept] if target.is_graded else None,
+            )
+            outcomes.append(outcome)
+        return outcomes
+
+    def scores(self, measure: Measure, outcomes: Sequence[Outcome]) -> Mapping[str, Floats]:
+        return by_class(measure, self.spec.targets, outcomes)
+
+    @cached_property
+    def _fitted(self) -> tuple[Ints, list[Model]]:
+        """Each track's fold, and each fold's model. A validation of the model shares these fits."""
+        groups, (every,) = outer_folds(self.work.tracks, [self.spec])
+        splits = [fold for fold in every if fold.repeat == 1]
+        tuned = tune(self.searches, groups, [(self.spec.model, fold.searched) for fold in splits])
+        folds, requested = np.full(len(self.paths), -1), []
+        for number, (fold, (spec, _)) in enumerate(zip(splits, tuned, strict=True)):
+            folds[fold.test[groups.of(self.dataset)]] = number
+            jobs = (
+                fit_job(self.work, spec, fit, groups, fold.train) for fit in spec.targets_per_fit
+            )
+            requested.append((spec, list(map(self.work.fits.request, jobs))))
+        self.work.fits.run()
+        models = []
+        for spec, fits in requested:
+            parts = spec.columns, spec.estimator, spec.targets, spec.targets_per_fit
+            models.append(Model(None, *parts, list(map(self.work.fits.state, fits))))
+        return folds, models
+
+    def _changed_rows(self, cache: TrackCache, output: ChangedOutput) -> list[TrackRows]:
+        numbers = self.work.tracks.numbers(self.dataset)
+        tracks = np.flatnonzero(cache.has(numbers, [output.group]))
+        x = cache.take(numbers[tracks], [output.group])
+        counts = np.array([cache.info[slot]["counts"] for slot in cache.slot[numbers[tracks]]])
+        starts = offsets(counts.ravel()).reshape(counts.shape)
+        return [
+            TrackRows(x[ragged_indices(firsts, sizes)], sizes, tracks)
+            for firsts, sizes in zip(starts.T, counts.T, strict=True)
+        ]
