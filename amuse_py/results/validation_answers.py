@@ -80,8 +80,8 @@ def _table(view: ValidationView) -> list[Sequence[str]]:
     shown, axes = view.combinations, view.axes
     if len(shown) > MAX_ROWS and view.settings:
         shown, axes = view.ranking, view.settings
-    if not axes:
-        return []
+    if not axes or view.settings == list(view.baselines) == view.axes:
+        return []  # A comparison of the only axis has this table itself.
     rows = [[*each.on(axes), with_interval(view.score(each))] for each in shown]
     if any(combination.states_extent(view.measure.label) for combination in shown):
         rows = [[*row, view.covered(each)] for row, each in zip(rows, shown, strict=True)]
