@@ -81,12 +81,21 @@ def _jackknife_variance(units: Floats) -> float:
 
 
 class PairedResults:
-    """A system and its baseline, each with a result for every seed."""
+    """A system and its baseline, each with a result for every seed.
+
+    With `one_model`, both sides are the same fits on other versions of the test tracks.
+    """
 
     def __init__(
-        self, seeds: Iterable[tuple[ValidationResult, ValidationResult]], measure: Measure
+        self,
+        seeds: Iterable[tuple[ValidationResult, ValidationResult]],
+        measure: Measure,
+        *,
+        one_model: bool = False,
     ) -> None:
-        self.repeats = [_PairedRepeat(system, baseline, measure) for system, baseline in seeds]
+        # Between two models, tracks may at worst decide each other's predictions in pairs.
+        shared = SHARED_TRAINING if one_model else 1
+        self.repeats = [_PairedRepeat(*sides, measure, shared) for sides in seeds]
         self.sign = self.repeats[0].sign
         self.scored_groups = np.concatenate([repeat.scored_groups for repeat in self.repeats])
 
@@ -112,7 +121,10 @@ class PairedResults:
 class _PairedRepeat:
     """The two sides under one seed."""
 
-    def __init__(self, system: ValidationResult, baseline: ValidationResult, measure: Measure):
+    def __init__(
+        self, system: ValidationResult, baseline: ValidationResult, measure: Measure, shared: float
+    ) -> None:
+        self.inflation = 1 + shared * max(system.overlap, baseline.overlap)
         self.ids = _shared_ids(system.dataset, baseline.dataset)
         ours, theirs = self.ids
         common = np.intersect1d(ours[system.scored()], theirs[baseline.scored()])
@@ -142,8 +154,6 @@ class _PairedRepeat:
         else:
             units = self._by_fold(names) if over == "folds" else self._by_track
         constant, sizes = _constant(system) | _constant(baseline), system.sizes()
-        # A test assumes the worst case, in which tracks decide each other's predictions in pairs.
-        inflation = 1 + max(side.overlap for side in self.sides)
         whole, *parts = (
             Difference(
                 name,
@@ -153,7 +163,7 @@ class _PairedRepeat:
                 name in constant,
                 units[name],
                 resolutions[name],
-                inflation,
+                self.inflation,
             )
             for name in names
         )

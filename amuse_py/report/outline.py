@@ -23,30 +23,37 @@ from amuse_py.results.words import listed, sentence, spoken
 MAX_DATASETS = 24
 DETAILS = ("Categories", "Classes", "Mistakes", "Confidence", "Features", "Duplicates", "Examples")
 """These sections come after the tables of every step."""
-ORDER = {"comparison": 0, "optimization": 2}
-"""A comparison gives the task's answer, and a search's own scores flatter. Others come between."""
 
 
 def outline(results: Results) -> ReportContent:
     content, details = ReportContent(), ReportContent()
+    comparisons: list[Block] = []
     steps = [] if results.record["error"] else results.record["steps"]
     types = Counter(step["type"] for step in steps)
-    for step in sorted(steps, key=lambda step: ORDER.get(step["type"], 1)):
+    for step in sorted(steps, key=_precedence):
         of_step = _of_step(step, results)
         suffix = f": {step['id']}" if types[step["type"]] > 1 else ""
         for answer in answers_of(step):
             labels = {"step": step["id"], **answer.labels} if suffix else answer.labels
             content.answers.append(replace(answer, labels=labels))
-        content.overview += (_retitled(block, suffix) for block in of_step.overview)
+        overview = comparisons if step["type"] == "comparison" else content.overview
+        overview += (_retitled(block, suffix) for block in of_step.overview)
         for section in of_step.sections:
             part = details if section.title in DETAILS else content
             part.add(section.title + suffix, *section.blocks)
     content.answers.sort(key=lambda answer: not answer.warning)
-    if content.overview:
-        content.sections.insert(0, Section("Overview", content.overview))
+    if overview := [*comparisons, *content.overview]:
+        content.sections.insert(0, Section("Overview", overview))
     content.sections += sorted(details.sections, key=lambda s: DETAILS.index(s.title.split(":")[0]))
     content.add("Problems", *provenance.problems(results.record))
     return content
+
+
+def _precedence(step: Row) -> int:
+    """A comparison of methods gives the task's answer, and a search's own scores flatter."""
+    if step["type"] == "comparison":
+        return 1 if step["combinations"][0]["axis"] in step["combinations"][0]["degrading"] else 0
+    return 2 if step["type"] == "optimization" else 1
 
 
 def _retitled(block: Any, suffix: str) -> Any:

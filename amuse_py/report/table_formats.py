@@ -98,7 +98,7 @@ def as_latex(table: Table) -> bytes:
             rf"\noindent\resizebox{{{width}}}{{!}}{{\begin{{tabular}}{{{alignment}}}",
             rf"\toprule {_row(map(_heading, table.headings))} \midrule",
             *_body(table, range(count)),
-            r"\bottomrule\end{tabular}}",
+            r"\bottomrule\end{tabular}}\par",
         ]
     else:
         lines.append(r"% Needs \usepackage{array,booktabs,longtable}.")

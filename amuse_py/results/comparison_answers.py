@@ -36,9 +36,11 @@ def comparison_answers(view: ComparisonView) -> Iterator[Answer]:
 
 
 def _gate(view: ComparisonView) -> Answer:
-    demand = "significantly better" if view.require == "better" else "not significantly worse"
+    demand = "every result is significantly better"
+    if view.require == "not_worse":
+        demand = "no result is significantly worse"
     if not view.unmet:
-        text = f"The requirement holds: every result is {demand} than {view.against}."
+        text = f"The requirement holds: {demand} than {view.against}."
         return Answer(text, labels=view.labels, remarks=list(filter(None, [view.powerless])))
     failure = "not significantly better" if view.require == "better" else "significantly worse"
     if any(row["difference"] is None for row in view.unmet):
@@ -197,25 +199,26 @@ def _marked(row: Row | None, with_interval: bool) -> str:
 def _changes(view: ComparisonView) -> Answer:
     """Models that saw the test tracks count only where there are no others."""
     rows = [row for row in view.rows if row["difference"] is not None]
-    by_label: dict[str, list[Row]] = defaultdict(list)
+    # Unlike measures are never averaged, so each has rows of its own.
+    names = [view.axis, "measure"] if len(view.lower_is_better) > 1 else [view.axis]
+    by_label: dict[tuple[str, ...], list[Row]] = defaultdict(list)
     for row in [row for row in rows if row.get("learning") != "transductive"] or rows:
-        by_label[row[view.axis]].append(row)
-    labels = list(by_label)
-    if len(view.lower_is_better) == 1:
-        labels.sort(key=lambda label: -abs(fmean(map(view.gain, by_label[label]))))
-    table = [[label, _verdict(view, by_label[label])] for label in labels]
+        by_label[tuple(row[name] for name in names)].append(row)
+    labels = sorted(by_label, key=lambda at: (at[1:], -abs(fmean(map(view.gain, by_label[at])))))
+    table = [[at[0], *map(spoken, at[1:]), _verdict(view, by_label[at])] for at in labels]
     remarks = [view.powerless] if view.powerless else []
     if view.powerless and view.about["over"] == "categories":
         found, tests = len(view.singles), count(len(view.parts), "test")
         remarks.append(f"Category by category, {found:,} of {tests} are significant.")
-    if len(by_label) < len(rows):
+    if any(len(found) > 1 for found in by_label.values()):
         over = "combinations" if view.others[1:] else "labels"
         remarks.append(f"Counts and averages are over the {over} of {joined(view.others)}.")
     return Answer(
         f"{view.measure} against {view.against}",
+        measure=view.measure,
         labels=view.labels,
         remarks=remarks,
-        table=[[view.axis, "change"], *table_start(table, "comparison.csv")],
+        table=[[*names, "change"], *table_start(table, "comparison.csv")],
     )
 
 
@@ -232,13 +235,8 @@ def _verdict(view: ComparisonView, rows: Sequence[Row]) -> str:
         ]
     else:
         verdicts = [f"{word} in {n:,} of {len(rows):,}" for word, n in counts.items() if n]
-        details = []
-        for measure in view.lower_is_better:
-            if found := [row["difference"] for row in rows if row["measure"] == measure]:
-                name = f"{spoken(measure)} " if len(view.lower_is_better) > 1 else ""
-                details.append(
-                    f"{name}{decimal(fmean(found), signed=True)} on average over {len(found):,}"
-                )
+        mean = decimal(fmean(row["difference"] for row in rows), signed=True)
+        details = [f"{mean} on average over {len(rows):,}"]
     if extents := " or ".join(dict.fromkeys(filter(None, map(view.extent, rows)))):
         details.append(f"over {extents} classes")
     otherwise = "too few results to tell" if view.powerless else "no clear difference"

@@ -88,13 +88,15 @@ def write_comparisons(
 
 def _differences(comparison: Comparison, results: Scored) -> Iterator[Row]:
     """The seeds of a combination are averaged, and then its validations are pooled."""
-    pooled: dict[Key, dict[str, list[tuple[ValidationResult, ValidationResult]]]] = {}
-    for labels, step, system, baseline in comparison.pairs:
-        validations = pooled.setdefault(key_of(labels, comparison.seeds), defaultdict(list))
-        validations[step].append((results[system], results[baseline]))
+    pooled: dict[Key, dict[str, list[ComparedPair]]] = defaultdict(dict)
+    for pair in comparison.pairs:
+        pooled[key_of(pair.labels, comparison.seeds)].setdefault(pair.step, []).append(pair)
     for key, validations in pooled.items():
-        tests = comparison.tests[key_of(dict(key), [comparison.axis])]
-        pairs = [(id, PairedResults(seeds, tests.measure)) for id, seeds in validations.items()]
+        tests, pairs = comparison.tests[key_of(dict(key), [comparison.axis])], []
+        for id, seeds in validations.items():
+            sides = [(results[seed.system], results[seed.baseline]) for seed in seeds]
+            one_model = seeds[0].system.model is seeds[0].baseline.model
+            pairs.append((id, PairedResults(sides, tests.measure, one_model=one_model)))
         yield from (dict(key) | row for row in compare(pairs, tests))
 
 

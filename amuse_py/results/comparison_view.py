@@ -9,7 +9,7 @@ from amuse_py.evaluation.contenders import WHOLE
 from amuse_py.evaluation.summary import MEAN_RANK
 from amuse_py.models.predictions import OVERALL
 from amuse_py.results.reader import Results
-from amuse_py.results.words import listed, spoken
+from amuse_py.results.words import joined, listed, spoken
 
 
 def comparison_views(step: Row, results: Results) -> list["ComparisonView"]:
@@ -24,7 +24,7 @@ class ComparisonView:
         self.axis, self.baseline, self.require = about["axis"], about["baseline"], about["require"]
         self.name = "-".join([step["id"], *self.labels.values()])
         self.lower_is_better = about["lower_is_better"]
-        self.measure = " and ".join(map(spoken, self.lower_is_better))
+        self.measure = joined(list(map(spoken, self.lower_is_better)))
         self.against = self.baseline if self.axis == WHOLE else listed({self.axis: self.baseline})
         every, self.rankings, self.summary, self.across = (
             self._rows_of(f"{step['id']}/{name}", results)

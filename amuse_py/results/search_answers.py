@@ -38,10 +38,12 @@ def choice_answer(
             for labels, result in results
         ]
         table = [[*axes, "choice"], *table_start(rows, "front.csv")]
-        return Answer("what the search chose on all training tracks", table=table)
+        return Answer("What the search chose on all training tracks", table=table)
     ((labels, result),) = results
     tried = count(len(result.history.candidates), "candidate")
-    remarks = [f"The model with this choice is {file}." for file in files]
+    remarks = [
+        f"The tuned model is {file}. That of the training step is not tuned." for file in files
+    ]
     return Answer(
         f"Of {tried}, the search chose {choice_in_words(result)}.", labels=labels, remarks=remarks
     )

@@ -17,10 +17,10 @@ def stem_answers(rows: Sequence[Row], axes: Sequence[str]) -> Iterator[Answer]:
         ranked = [row for row in leading if row["class"] == stem]
         ranked.sort(key=lambda row: loss(row["value"], lower_is_better=False))
         best, measure = ranked[0], ranked[0]["measure"]
-        text = f"median {measure} of {stem} over {count(best['n'], 'track')}"
+        text = f"Median {measure} of {stem} over {count(best['n'], 'track')}"
         table: list[Sequence[str]] = []
         if len(ranked) > 1:
-            text = f"the best {text}, among {len(ranked):,}"
+            text = f"{text}, the best of {len(ranked):,}"
             cells = [
                 [
                     row["estimate"],

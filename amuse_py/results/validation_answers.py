@@ -53,7 +53,7 @@ def _of_datasets(views: Sequence[ValidationView]) -> Answer:
     if settings:
         remarks.append("Each was picked on the test tracks, so it is somewhat optimistic.")
     return Answer(
-        f"{'the best configuration' if settings else 'the score'} for each {joined(datasets)}",
+        f"{'The best configuration' if settings else 'The score'} for each {joined(datasets)}",
         labels=without(views[0].reference, *datasets),
         remarks=remarks,
         table=[[*datasets, *settings, "measure", "score"], *table_start(rows, "scores.csv")],
@@ -139,7 +139,7 @@ def _robustness(view: ValidationView) -> Iterator[Answer]:
         is_degraded = combination.agrees(fixed) and not combination.agrees(view.reference)
         if is_degraded and combination.transductive == view.best.transductive:
             degraded[combination.on(view.settings)].append(combination)
-    if not degraded:
+    if not degraded or (len(degraded) == 1 and view.baselines):  # A comparison says more.
         return
     tests = min(degraded.values(), key=lambda combinations: fmean(map(view.loss, combinations)))
     values = [value for test in tests if (value := view.score(test).value) is not None]
@@ -151,6 +151,6 @@ def _robustness(view: ValidationView) -> Iterator[Answer]:
     if len(tests) > 1:
         remark = f"The mean over {len(tests):,} test sets. The worst is {decimal(score.value)}, "
         score, remark = Estimate(fmean(values)), f"{remark}with {degradation}."
-    text = f"the best {measure}" if len(degraded) > 1 else measure
+    text = f"The best {measure}" if len(degraded) > 1 else measure
     text += " on degraded audio, transductive" if worst.transductive else " on degraded audio"
     yield Answer(text, score, measure, {**only(worst.labels, view.settings), **fixed}, [remark])

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from itertools import zip_longest
+from itertools import starmap, zip_longest
 from typing import Any
 
 UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -97,14 +97,17 @@ def joined(names: Sequence[str], separator: str = ", ", most: int = 5) -> str:
 
 
 def setting(key: str, cell: str) -> tuple[str, str]:
-    """A search's `set_` column and its JSON value in words, such as `window` and `seconds 10`."""
+    """A search's `set_` column and its JSON value in words, such as `window` and `10 seconds`."""
+
+    def parameter(name: str, value: Any) -> str:
+        if name == "name":
+            return words(value)
+        is_count = name.endswith("s") and type(value) in (int, float)
+        return f"{value} {spoken(name)}" if is_count else f"{spoken(name)} {words(value)}"
 
     def words(value: Any) -> str:
         if isinstance(value, dict):
-            parts = (
-                words(v) if k == "name" else f"{spoken(k)} {words(v)}" for k, v in value.items()
-            )
-            return ", ".join(parts)
+            return ", ".join(starmap(parameter, value.items()))
         if isinstance(value, list):
             return " + ".join(map(words, value)) or "none"
         return "none" if value is None else str(value)

@@ -1,5 +1,6 @@
 """The summary of a comparison over data sets and seeds, and its gate."""
 
+import re
 import shutil
 import subprocess
 
@@ -71,7 +72,7 @@ def test_unlike_data_sets_and_seeds_end_in_one_table(run, tmp_path):
 
     assert "by mean rank over 3 data sets" in answers(results)[0]
     assert "3 data sets are too few" in answers(results)[0]
-    assert "r2 +" in summary(results)
+    assert re.search(r"signal +r2 +better", summary(results))
     assert len(saved(results, "comparison-summary")) == 3
     assert len(list(results.output.glob("report/figures/*"))) < 12
 

@@ -115,7 +115,7 @@ def test_row_labels_stay_in_sight_on_a_phone(opened, many_classes):
 
 def test_a_filter_is_counted_also_in_print(opened, many_classes):
     with opened(many_classes) as page:
-        page.get_by_role("link", name="Mistakes").click()
+        page.get_by_role("link", name="Mistakes", exact=True).click()
         menu, matrix = page.locator("nav"), page.get_by_role("heading", name="Confusion matrix")
         assert menu.bounding_box()["height"] < matrix.bounding_box()["y"] < 200
         table = page.locator("figure.table", has_text="Scores of each class")
@@ -145,6 +145,9 @@ def test_robustness_study(tmp_path, opened, clips):
         views = page.locator(".views", has_text="of each category by degradation")
         views.locator("select").select_option("features = harmony")
         assert "features = harmony" in views.locator("figcaption:visible").inner_text()
+        with page.expect_download() as saving:
+            views.get_by_role("link", name="SVG").click()
+        panels = texts(ElementTree.parse(saving.value.path()).getroot())
         page.locator("figure.table input").first.fill("VINYL c45")
         assert page.locator("figure.table").first.locator("tbody tr:visible").count() == 4
         page.locator("figure.table input").first.fill("")
@@ -155,7 +158,7 @@ def test_robustness_study(tmp_path, opened, clips):
         assert labels == '"{}, {}"'.format(*page.locator("tr.marked .label").all_text_contents())
         page.set_viewport_size({"width": 1200, "height": 800})
         check_page(page, players=15)
-    panels = texts(figure(results, "validation-by-category-degradation-all"))
+    assert len(list(results.output.glob("report/figures/validation-by-category*"))) == 1
     assert {HOSTILE, "rock", "old_dusty", "c45", "linear_svm"} <= set(panels)
 
 
@@ -195,5 +198,5 @@ def test_labels_stay_text(tmp_path, run, opened):
     assert "'=1+1" in {row["class"] for row in saved(results, "validation-classes")}
     assert set(read_table(folder / "tables" / "validation-classes.csv")["class"]) == shown
     latex = (folder / "tables" / "validation-classes.tex").read_text()
-    assert r"\textbackslash{}input\{x\}\_\&\% & " in latex
+    assert r"\textbackslash{}input\{x\}\_\allowbreak{}\&\% & " in latex
     assert r"\input" not in latex

@@ -138,7 +138,7 @@ def test_confidence_is_drawn_for_the_best_configuration(tmp_path, run):
 
 def test_uneven_classes_lead_with_a_measure_that_is_explained(tmp_path, run):
     results = run(clusters(tmp_path, "aaab"), TRAIN, VALIDATE)
-    assert re.match(r"balanced error \(lower .* rare class counts as much", answers(results)[0])
+    assert re.match(r"Balanced error \(lower .* rare class counts as much", answers(results)[0])
     terms = re.findall("<dt>(.*?)</dt>", page_of(results))
     assert {"balanced error", "f1", "cross validation"} <= set(terms)
     assert "transductive" not in terms
@@ -173,7 +173,7 @@ def test_heat_map_has_the_clean_error_and_the_marks(run, table):
     )
     # All six tracks of one class turn wrong.
     assert texts(figure(results, "comparison-heat-map"))[-3:] == ["0.000", "0.500**", "0.000"]
-    change, best, _ = answers(results)
+    best, change = answers(results)
     assert "apply none" in best
     assert "noise worse (+0.500, Holm's p" in change
 
@@ -203,7 +203,9 @@ def test_stems_stand_beside_their_yardsticks(tmp_path, run):
     )
     rows = [r for r in results["validation/scores"].to_pylist() if r["estimate"] == r["method"]]
     best = max(rows, key=lambda row: row["value"])
-    assert re.match(f"the best .* of drums .* separator {best['method']}", answers(results)[0])
+    assert re.match(
+        f"Median si_sdr of drums .* best of 2 .* separator {best['method']}", answers(results)[0]
+    )
     labels = texts(figure(results, "validation-si_sdr"))
     assert [labels.count(name) for name in ("hpss", "mixture", "ideal_mask")] == [1, 1, 1]
     assert "drums (hpss)" in page_of(results)
