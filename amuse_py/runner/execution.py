@@ -115,6 +115,56 @@ class Execution:
         record = self._write_record("too many failures" if self.too_many_failures else "done")
         return results_of_run(self.options.output, record, writer.tables)
 
+    def _check_inputs(self) -> set[str]:
+        """Refuse to replace a file that the task reads. Returns the sub-folders that it reads."""
+        writer, datasets = self.run.writer, self.run.datasets
+        paths = list(map(str, (*self.provenance.paths, *self.provenance.plugin_files.values())))
+        paths += (dataset.metadata.source for dataset in datasets)
+        paths += (file for dataset in datasets for track in dataset.tracks for file in track.files)
+        read = writer.folder.names_of(paths)
+        if both := sorted(read & writer.reserved):
+            raise InvalidInputError(
+                f"the task reads files in {writer.folder.path} that it would also write: "
+                f"{abridge(both)}. Choose another --output, or another id for the step."
+            )
+        return {name.partition("/")[0] for name in read}
+
+    def _track_files(self) -> dict[str, bool]:
+        """The files of single tracks in this run or shard, and whether each is current."""
+        caches = (c for c in self.run.tracks.caches.values() if isinstance(c.output, FileOutput))
+        return {
+            cache.arguments[track].value: bool(cache.held[cache.slot[track]].all())
+            for cache in caches
+            for track in cache.tracks.tolist()
+        }
+
+    def _results(self) -> set[str]:
+        """The files that speak for the whole run, and so must not outlast its failure."""
+        return self.run.writer.reserved - self._track_files().keys() - {self.log_file}
+
+    def _prepare_folder(self) -> list[str]:
+        """Set the earlier results aside, before any work in case of a kill. Returns their names.
+
+        Files of single tracks stay until they are replaced, so that they need no room twice.
+        """
+        writer, track_files = self.run.writer, self._track_files()
+        record_missing_hashes(writer.folder)
+        missing = [name for name, is_current in track_files.items() if not is_current]
+        earlier = []
+        if not self.options.shard:
+            earlier = [
+                name
+                for name in earlier_results(writer.folder)
+                if name not in track_files
+                if name in writer.reserved or name.partition("/")[0] not in self._folders_read
+            ]
+            set_aside(writer.folder, earlier, self.run.log)
+            writer.folder.merge_listings()
+        make_room(writer.folder, [*missing, *self.record_files], self.run.log)
+        # These names are ours, although no content is known for them now.
+        writer.folder.record(dict.fromkeys([*earlier, self.log_file], ("",)))
+        return earlier
+
     def _work(self) -> None:
         run, time_limit = self.run, self.options.time_limit
         with self._timed("tracks"):
