@@ -23,7 +23,7 @@ def audio_files(paths: Sequence[Path], tell: Callable[[str], object] = str) -> l
     if others:
         tell(left_out(others))
     # An inbox may be empty, but a folder of other files is probably the wrong one.
-    if not files and any(not name.startswith(".") for name in others):
+    if not files and any(map(os.path.isfile, others)):
         raise InvalidInputError(f"there are no audio files in {abridge(paths)}")
     return files
 

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from amuse_py.api.plugins import PathLike, PluginSource, load_registry
 from amuse_py.data.dataset import Dataset, Track, from_files
+from amuse_py.data.tags import read_tags, with_tags
 from amuse_py.plugin import InvalidInputError, Parameters
 from amuse_py.runner.options import Options
 from amuse_py.runner.plan import plan_steps
@@ -57,5 +58,7 @@ def _listed(items: list[PathLike | Track]) -> Dataset:
     if not all(isinstance(item, str | os.PathLike | Track) for item in items):
         raise InvalidInputError("a list of tracks holds paths of audio files, or `Track`s")
     dataset = from_files([i.name if isinstance(i, Track) else os.fspath(i) for i in items])
+    if not any(isinstance(item, Track) for item in items):
+        return with_tags(dataset, lambda files: list(map(read_tags, files)))
     pairs = zip(items, dataset.tracks, strict=True)
     return replace(dataset, tracks=[i if isinstance(i, Track) else file for i, file in pairs])

@@ -17,7 +17,7 @@ from pydantic import Field
 from amuse_py.audio.files import SUFFIXES
 from amuse_py.audio.loading import Excerpt
 from amuse_py.data.formats.cells import NUMERAL, columns_of
-from amuse_py.data.formats.cue_sheets import divided_albums
+from amuse_py.data.formats.cue_sheets import is_cue_sheet, read_albums
 from amuse_py.data.layout.conditions import Condition
 from amuse_py.data.layout.options import PLAIN, Layout, Tables, read_tables
 from amuse_py.data.paths import BINS, from_url, is_system_folder, rerooted
@@ -266,25 +266,32 @@ def from_folder(folder: Path, layout: Layout = PLAIN) -> Dataset:
     files = list(scan(folder, others))
     if not files:
         raise NoTracksError(f"{folder} holds no audio files")
-    sheets = [name for name in others if name.lower().endswith(".cue") and layout.segments]
-    albums, notes = divided_albums(sheets, files, layout.encoding)
-    records = []
-    for file in files:
-        name = file.removeprefix(os.path.join(folder, "")).replace(os.sep, "/")
-        label = escaped(normalize("NFC", name.partition("/")[0])) if "/" in name else ""
-        records += [{**song, "path": name, "label": label} for song in albums.get(file, [{}])]
-    dataset = from_files([record["path"] for record in records], folder)
-    columns = columns_of(records) | {"path": dataset.metadata["path"]}
+    names = [file.removeprefix(os.path.join(folder, "")).replace(os.sep, "/") for file in files]
+    labels = [name.partition("/")[0] if "/" in name else "" for name in names]
+    dataset = from_files(names, folder)
+    table = dataset.metadata.with_columns({"label": [escaped(normalize("NFC", x)) for x in labels]})
+    sheets = [name for name in others if is_cue_sheet(name) and layout.segments]
     if unused := sorted(set(others) - set(sheets)):
-        notes.append(f"{folder}: {left_out(unused)}")
-    table = dataset.metadata.with_columns(columns).with_notes(*notes)
-    tracks = [
-        replace(track, start=float(song["start"]), end=float(song["end"] or "inf"))
-        if "start" in song
-        else track
-        for track, song in zip(dataset.tracks, records, strict=True)
-    ]
-    return Dataset(tracks, table)
+        table = table.with_notes(f"{folder}: {left_out(unused)}")
+    return with_cue_sheets(dataset.with_metadata(table), sheets, layout.encoding)
+
+
+def with_cue_sheets(
+    dataset: Dataset, sheets: Sequence[str], code_page: str | None = None
+) -> Dataset:
+    """With each album that one of the cue sheets describes divided into its songs."""
+    albums, notes = read_albums(sheets, {track.origin for track in dataset.tracks}, code_page)
+    table = dataset.metadata.with_notes(*notes)
+    if not albums:
+        return dataset.with_metadata(table)
+    rows, tracks, songs = [], [], []
+    for row, track in enumerate(dataset.tracks):
+        for song in albums.get(track.origin, [{}]):
+            start, end = float(song.get("start", 0)), float(song.get("end") or math.inf)
+            rows.append(row)
+            tracks.append(replace(track, start=start, end=end))
+            songs.append({name: cell for name, cell in song.items() if name != "path"})
+    return Dataset(tracks, table.take(rows).with_columns(columns_of(songs)))
 
 
 def left_out(others: Sequence[str]) -> str:

@@ -1,9 +1,13 @@
 """Help for those who have few labels: similar tracks, what to label next, and wrong labels."""
 
-from amuse_py.plugin import Plugin, hookimpl
-from amuse_py_labelling.steps import LabelIssues, Similarity, Suggestion
+from typing import Any
+
+import pluggy
 
 
-@hookimpl
-def amuse_plugins() -> list[type[Plugin]]:
+# `amuse-py --help` loads this package for its command, and should not wait for numpy.
+@pluggy.HookimplMarker("amuse_py")
+def amuse_plugins() -> list[Any]:
+    from amuse_py_labelling.steps import LabelIssues, Similarity, Suggestion
+
     return [LabelIssues, Similarity, Suggestion]

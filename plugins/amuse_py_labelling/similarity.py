@@ -1,10 +1,10 @@
 """The similarity of tracks: the cosine of their z-scores. Also a map that is drawn from it."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
 
 import numpy as np
 
-from amuse_py.plugin import Floats, Ints
+from amuse_py.plugin import Floats, Ints, split_artists
 
 BLOCK = 1 << 23
 """How many similarities are in memory at a time."""
@@ -12,6 +12,10 @@ MOMENT_ROWS = 8192
 LIMIT = 10
 """Z-scores are clipped here, so that one odd column cannot decide a track's neighbours."""
 LANDMARKS = 1000
+
+Key = tuple[str, Hashable]
+"""Something that tracks can share: a column's name or `RECORDING`, and a value."""
+RECORDING = ""
 
 
 def unit_vectors(x: Floats, collection: Floats | None = None, rows: Ints | None = None) -> Floats:
@@ -66,6 +70,61 @@ def nearest(
         rows[part] = np.take_along_axis(best, order, 1)
         similarities[part] = np.take_along_axis(block, rows[part], 1)
     return rows, np.minimum(similarities, 1)
+
+
+def track_keys(
+    recordings: Sequence[Hashable], columns: Mapping[str, Sequence[str]]
+) -> list[set[Key]]:
+    """Each track's recording, and each of its values in these columns.
+
+    The copies of a recording pool their values, since the tags of one copy may be blank.
+    """
+    keys: dict[Hashable, set[Key]] = {number: {(RECORDING, number)} for number in recordings}
+    for name, cells in columns.items():
+        values = {cell: _values(name, cell) for cell in set(cells)}
+        for number, cell in zip(recordings, cells, strict=True):
+            keys[number].update((name, value) for value in values[cell])
+    return [keys[number] for number in recordings]
+
+
+def _values(column: str, cell: str) -> Iterable[str]:
+    if "artist" in column.casefold():
+        return split_artists(cell)
+    return set("".join(cell.casefold().split()).split(";")) - {""}
+
+
+def best_rows(
+    similarities: Floats,
+    count: int,
+    keys: Sequence[Set[Key]],
+    barred: Set[Key],
+    limits: Mapping[str, int],
+) -> list[int]:
+    """The most similar rows that have no `barred` key, with each recording once.
+
+    `keys` come from `track_keys`. `limits` says how many rows may share a value in a column.
+    """
+    limits, rows = {RECORDING: 1, **limits}, []
+    taken: dict[Key, int] = {}
+    for row in _descending(similarities, 2 * count + 2):
+        if barred.isdisjoint(keys[row]) and all(
+            taken.get(key, 0) < limits.get(key[0], count) for key in keys[row]
+        ):
+            rows.append(row)
+            if len(rows) == count:
+                break
+            for key in keys[row]:
+                taken[key] = taken.get(key, 0) + 1
+    return rows
+
+
+def _descending(values: Floats, likely: int) -> Iterator[int]:
+    """The indices from the highest value down. At first only the `likely` highest are sorted."""
+    place = max(0, len(values) - likely)
+    limit = np.partition(values, place)[place]
+    for compare in (np.greater_equal, np.less):
+        rows = np.flatnonzero(compare(values, limit))
+        yield from rows[np.argsort(-values[rows], kind="stable")].tolist()
 
 
 def map_positions(unit: Floats, rng: np.random.Generator) -> Floats:

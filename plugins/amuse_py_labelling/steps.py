@@ -1,6 +1,7 @@
 """The steps `similarity`, `suggestion` and `label_issues`."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ from amuse_py.plugin import (
     TRACKS,
     Columns,
     Input,
+    InvalidInputError,
     LocatedError,
     Many,
     Planning,
@@ -19,14 +21,21 @@ from amuse_py.plugin import (
     suggest,
 )
 from amuse_py_labelling.quality import label_issues
-from amuse_py_labelling.similarity import codes, nearest, unit_vectors
+from amuse_py_labelling.similarity import (
+    BLOCK,
+    RECORDING,
+    best_rows,
+    codes,
+    track_keys,
+    unit_vectors,
+)
 from amuse_py_labelling.suggestions import ENOUGH, covering, likeliest, priorities
 
 TargetType = Literal["class", "membership", "number"]
 
 
 class Similarity(VectorStep):
-    """Each track's nearest neighbours, or those of a query.
+    """Each track's nearest neighbours, or those of a query, with each recording once.
 
     The similarity is the cosine of two tracks' vectors, after each column has been scaled to
     z-scores over the input. It is 1 for equal tracks and about 0 for unrelated ones.
@@ -38,12 +47,14 @@ class Similarity(VectorStep):
     neighbours: int = Field(10, ge=1)
     """How many to list for each track."""
     query: Many[str] = ()
-    """Audio files, paths of the input's tracks, or the id of a dataset. Default: every track."""
+    """Audio files, playlists, paths of the input's tracks, or a dataset's id. Default: all."""
     different: Many[str] = ()
     """Columns in which a neighbour must differ. `artist` gives other artists only."""
+    per_artist: int | None = Field(None, ge=1)
+    """How many of a track's neighbours may be by one artist. Default: all."""
 
     def columns(self) -> Sequence[str]:
-        return self.different
+        return [*self.different, "artist"] if self.per_artist else self.different
 
     def inputs(self, planning: Planning) -> Iterable[Input]:
         yield from super().inputs(planning)
@@ -60,19 +71,31 @@ class Similarity(VectorStep):
 
     def compute(self, tracks: TrackVectors, rng: np.random.Generator) -> Mapping[str, Columns]:
         queries, unit = tracks.queries or tracks, unit_vectors(tracks.x)
-        numbers = {key: number for number, key in enumerate(tracks.keys)}
-        both = [np.array([numbers.get(key, -1) for key in (*queries.keys, *tracks.keys)])]
-        both += [codes([*queries.column(name), *tracks.column(name)]) for name in self.different]
-        apart = [(each[: len(queries.x)], each[len(queries.x) :]) for each in both]
         asked = unit_vectors(queries.x, tracks.x) if tracks.queries else unit
-        rows, similarities = nearest(asked, unit, self.neighbours, apart)
-        query, rank = np.nonzero(np.isfinite(similarities))
-        table = {
-            "path": [queries.paths[row] for row in query.tolist()],
-            "rank": rank + 1,
-            "neighbour": [tracks.paths[row] for row in rows[query, rank]],
-            "similarity": similarities[query, rank],
+        columns = {name: [*queries.column(name), *tracks.column(name)] for name in self.different}
+        if self.per_artist and "artist" not in columns:
+            columns["artist"] = [*[""] * len(asked), *tracks.column("artist")]
+        recordings = [*(queries.recordings or queries.keys), *(tracks.recordings or tracks.keys)]
+        keys = track_keys(recordings, columns)
+        row_keys, limits = keys[len(asked) :], {"artist": self.per_artist or self.neighbours}
+        kinds, step = (RECORDING, *self.different), max(1, BLOCK // len(unit))
+        found: list[tuple[int, int, int, float]] = []
+        for first in range(0, len(asked), step):
+            for query, similarities in enumerate(asked[first : first + step] @ unit.T, first):
+                barred = {key for key in keys[query] if key[0] in kinds}
+                best = best_rows(similarities, self.neighbours, row_keys, barred, limits)
+                found += ((query, rank, row, similarities[row]) for rank, row in enumerate(best, 1))
+        table: dict[str, Any] = {
+            "path": [queries.paths[query] for query, *_ in found],
+            "rank": np.array([rank for _, rank, _, _ in found], np.intp),
+            "neighbour": [tracks.paths[row] for _, _, row, _ in found],
+            "similarity": np.array([min(value, 1) for *_, value in found], np.float32),
         }
+        with suppress(InvalidInputError):  # The segments of one file differ only in their start.
+            starts = tracks.column("start")
+            table["neighbour_start"] = [starts[row] for _, _, row, _ in found]
+            starts = queries.column("start")
+            table["start"] = [starts[query] for query, *_ in found]
         return {"neighbours": table}
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from itertools import pairwise
 from pathlib import Path, PureWindowsPath
 
@@ -18,6 +18,10 @@ COMMAND = re.compile(r'\s*(?:REM\s+(?=GENRE|DATE))?(\w+)\s+(?:"(.*)"|(.*))', re.
 INDEX = re.compile(r"0?1\s+(\d{1,5}):(\d\d?):(\d\d?)")
 FRAMES_PER_SECOND = 75
 TAGS = {"PERFORMER": "artist", "TITLE": "title", "GENRE": "genre", "DATE": "year"}
+
+
+def is_cue_sheet(name: str) -> bool:
+    return name.lower().endswith(".cue")
 
 
 def read_cue_sheet(path: Path, code_page: str | None = None) -> list[Record]:
@@ -72,21 +76,20 @@ def _audio_file(sheet: Path, name: str) -> str:
     return name
 
 
-def divided_albums(
-    sheets: Iterable[str], files: Iterable[str], code_page: str | None
+def read_albums(
+    sheets: Iterable[str], files: Container[str], code_page: str | None
 ) -> tuple[dict[str, list[Record]], list[str]]:
     """The songs in each of the files that a cue sheet divides, and a note on each useless sheet."""
-    known = {os.path.normpath(file): file for file in files} if sheets else {}
     albums: dict[str, list[Record]] = {}
     notes = []
     for sheet in sheets:
         songs = defaultdict(list)
         try:
             for song in read_cue_sheet(Path(sheet), code_page):
-                file = os.path.normpath(os.path.join(os.path.dirname(sheet), song["path"]))
-                if file not in known:
+                file = os.path.normpath(Path(sheet).absolute().parent / song["path"])
+                if file not in files:
                     raise InvalidInputError(f"{sheet} names {song['path']}, which is not there")
-                songs[known[file]].append(song)
+                songs[file].append(song)
         except InvalidInputError as error:
             notes.append(f"a cue sheet is not used: {error}")
         else:  # The sheet of an album with a file for each song only adds the gaps.

@@ -1,0 +1,171 @@
+"""Searches a folder, or the dataset of a task, for the tracks that are most like some songs."""
+
+import os
+import sys
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import platformdirs
+
+import amuse_py
+from amuse_py import Dataset, InvalidInputError, Track
+from amuse_py.plugin import Columns
+from amuse_py_labelling.similarity import RECORDING, best_rows, track_keys, unit_vectors
+
+PLAYLISTS = (".m3u", ".m3u8", ".xspf", ".wpl", ".zpl", ".xml", ".cue", ".pls")
+CACHE = Path(".amuse-cache")
+
+
+class Song(NamedTuple):
+    track: Track
+    name: str
+    artist: str
+
+
+class SimilarTracks(NamedTuple):
+    table: Columns
+    files: list[str]
+    failed: int
+    """The number of tracks that could not be analysed."""
+
+
+class Library:
+    def __init__(
+        self, path: Path, features: Sequence[str], cache: Path | None, plugins: Sequence[Path]
+    ) -> None:
+        if not path.exists():
+            raise InvalidInputError(f"{path} does not exist")
+        if not path.is_dir() and path.suffix.lower() not in (".json", ".xml"):
+            raise InvalidInputError(f"{path} is neither a folder nor a JSON or XML task")
+        if cache is None and CACHE.resolve().is_relative_to(path.resolve()):
+            cache = platformdirs.user_cache_path("amuse-py") / "cache"
+        self.options: dict[str, Any] = {"cache": cache or CACHE, "plugins": plugins}
+        steps = [] if path.is_dir() else amuse_py.read_steps(path, plugins=plugins)
+        self.keys = _keys_of(steps, "dataset") or {"folder": str(path.resolve())}
+        self.extraction = {"features": "pretrained"} | _keys_of(steps, "extraction")
+        if features:
+            self.extraction["features"] = features
+        self.dataset = amuse_py.load_dataset(self.keys, **self.options)
+        if not all(track.files and not track.generated for track in self.dataset.tracks):
+            raise InvalidInputError(f"the tracks of {path} are no audio files")
+        self.files = [os.path.realpath(track.files[0]) for track in self.dataset.tracks]
+
+    def similar(
+        self,
+        paths: Sequence[Path],
+        count: int,
+        other_artists: bool,
+        per_artist: int | None,
+        jobs: int | None,
+    ) -> SimilarTracks:
+        """The tracks that are nearest to any song. No copy of a song is among them."""
+        songs = [song for path in paths for song in self._songs(path)]
+        if other_artists and not any(song.artist for song in songs):
+            raise InvalidInputError(f"{paths[0]} has no artist tag, which --other-artists needs")
+        # The songs are tried first, since the library may take an hour.
+        songs = self._audible(songs, jobs)
+        size, tracks = len(self.dataset), [*self.dataset.tracks, *(song.track for song in songs)]
+        vectors = self._vectorize(tracks, jobs)
+        rows = np.flatnonzero(vectors.audible[:size])
+        if not len(rows):
+            raise InvalidInputError(
+                f"every track of {self.dataset.metadata.source} failed or is silent"
+            )
+        x = vectors.values[rows]
+        similarities = unit_vectors(vectors.values[size:], x) @ unit_vectors(x).T
+
+        artists = [""] * size
+        if other_artists or per_artist:
+            artists = self.dataset.metadata["artist"]
+        artists = [*artists, *(song.artist for song in songs)]
+        keys = track_keys(_recordings(vectors), {"artist": artists})
+        kinds = (RECORDING, "artist") if other_artists else (RECORDING,)
+        barred = {key for song_keys in keys[size:] for key in song_keys if key[0] in kinds}
+        highest, limits = similarities.max(axis=0), {"artist": per_artist or count}
+        best = best_rows(highest, count, [keys[row] for row in rows], barred, limits)
+
+        found = [tracks[row] for row in rows[best]]
+        table: dict[str, Any] = {
+            "path": [songs[song].name for song in similarities[:, best].argmax(axis=0)],
+            "rank": np.arange(len(best)) + 1,
+            "neighbour": [track.name for track in found],
+            "similarity": np.minimum(highest[best], 1),
+        }
+        if any(track.is_segment for track in self.dataset.tracks):
+            table["neighbour_start"] = np.array([track.start for track in found])
+        failed = sum(map(bool, vectors.failures))
+        return SimilarTracks(table, [track.files[0] for track in found], failed)
+
+    def _songs(self, path: Path) -> list[Song]:
+        """The songs in a file or a playlist. Those of the library are taken from there."""
+        is_playlist = path.suffix.lower() in PLAYLISTS
+        listed = amuse_py.load_dataset(
+            {"playlists": str(path)} if is_playlist else [path], **self.options
+        )
+        files = [os.path.realpath(track.files[0]) for track in listed.tracks]
+        wanted = set(files)
+        rows = {row for row, file in enumerate(self.files) if file in wanted}
+        if is_playlist and not all(map(os.path.exists, files)):
+            # A playlist from another computer names its songs by the ends of their paths.
+            with suppress(InvalidInputError):
+                keys = self.keys | {"playlists": {"similar to": str(path)}}
+                members = amuse_py.load_dataset(keys, **self.options).metadata["similar to"]
+                rows = {row for row, member in enumerate(members) if member}
+        inside = {self.files[row] for row in rows}
+        outside = [n for n, file in enumerate(files) if file not in inside]
+        if rows:
+            outside = [n for n in outside if os.path.exists(files[n])]
+        return [
+            Song(track, track.name if is_playlist else str(path), artist)
+            for part in (self.dataset.take(sorted(rows)), listed.take(outside))
+            for track, artist in zip(part.tracks, part.metadata.get("artist"), strict=True)
+        ]
+
+    def _audible(self, songs: list[Song], jobs: int | None) -> list[Song]:
+        vectors = self._vectorize([song.track for song in songs], jobs)
+        problems = [
+            f"{song.name}: {failure or 'it is silent'}"
+            for song, failure, audible in zip(songs, vectors.failures, vectors.audible, strict=True)
+            if not audible
+        ]
+        if len(problems) == len(songs):
+            raise InvalidInputError(*problems)
+        for problem in problems:
+            print(f"warning: left out {problem}", file=sys.stderr)
+        return [song for song, audible in zip(songs, vectors.audible, strict=True) if audible]
+
+    def _vectorize(self, tracks: Sequence[Track], jobs: int | None) -> amuse_py.DatasetVectors:
+        return amuse_py.vectorize(
+            replace(amuse_py.load_dataset(tracks), loading=self.dataset.loading),
+            jobs=jobs,
+            duplicates=self.dataset.duplicates is not False,
+            sound_check=False,
+            progress=_show_progress,
+            **self.extraction,
+            **self.options,
+        )
+
+
+def _keys_of(steps: list[dict[str, Any]], type: str) -> dict[str, Any]:
+    """The keys of the first step of a type that say what it reads or computes."""
+    step = next((step for step in steps if step["type"] == type), {})
+    return {key: step[key] for key in step.keys() - {"type", "description", "write"}}
+
+
+def _recordings(vectors: amuse_py.DatasetVectors) -> list[Hashable]:
+    """The place of each track's first copy. A file that is listed twice has one place."""
+    places: dict[int, Hashable] = {}
+    pairs = zip(vectors.recordings.tolist(), vectors.tracks, strict=True)
+    return [places.setdefault(number, (t.files, t.start, t.end)) for number, t in pairs]
+
+
+def _show_progress(progress: amuse_py.Progress) -> None:
+    if sys.stderr.isatty() and progress.total > 1:
+        end = "\n" if progress.done == progress.total else ""
+        print(
+            f"\r{progress.stage}: {progress.done:,} of {progress.total:,}", end=end, file=sys.stderr
+        )
