@@ -12,7 +12,7 @@ import numpy as np
 import platformdirs
 
 import amuse_py
-from amuse_py import Dataset, InvalidInputError, Track
+from amuse_py import InvalidInputError, Track
 from amuse_py.plugin import Columns
 from amuse_py_labelling.similarity import RECORDING, best_rows, track_keys, unit_vectors
 
