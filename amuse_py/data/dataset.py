@@ -266,7 +266,8 @@ def from_folder(folder: Path, layout: Layout = PLAIN) -> Dataset:
     files = list(scan(folder, others))
     if not files:
         raise NoTracksError(f"{folder} holds no audio files")
-    names = [file.removeprefix(os.path.join(folder, "")).replace(os.sep, "/") for file in files]
+    inside = os.path.join(folder, "")
+    names = [file.removeprefix(inside).replace(os.sep, "/") for file in files]
     labels = [name.partition("/")[0] if "/" in name else "" for name in names]
     dataset = from_files(names, folder)
     table = dataset.metadata.with_columns({"label": [escaped(normalize("NFC", x)) for x in labels]})
@@ -280,10 +281,9 @@ def with_cue_sheets(
     dataset: Dataset, sheets: Sequence[str], code_page: str | None = None
 ) -> Dataset:
     """With each album that one of the cue sheets describes divided into its songs."""
+    if not sheets:
+        return dataset
     albums, notes = read_albums(sheets, {track.origin for track in dataset.tracks}, code_page)
-    table = dataset.metadata.with_notes(*notes)
-    if not albums:
-        return dataset.with_metadata(table)
     rows, tracks, songs = [], [], []
     for row, track in enumerate(dataset.tracks):
         for song in albums.get(track.origin, [{}]):
@@ -291,7 +291,9 @@ def with_cue_sheets(
             rows.append(row)
             tracks.append(replace(track, start=start, end=end))
             songs.append({name: cell for name, cell in song.items() if name != "path"})
-    return Dataset(tracks, table.take(rows).with_columns(columns_of(songs)))
+    return Dataset(
+        tracks, dataset.metadata.take(rows).with_columns(columns_of(songs)).with_notes(*notes)
+    )
 
 
 def left_out(others: Sequence[str]) -> str:

@@ -101,7 +101,8 @@ class PlaylistFile:
 def read_playlists(tables: Tables, roots: Roots, code_page: str | None) -> list[PlaylistFile]:
     """A file's playlist is named after its key or the file, and a library's as in the player."""
     keyed = list(tables.items()) if isinstance(tables, dict) else [("", f) for f in _files(tables)]
-    files, taken = [], set()
+    files: list[PlaylistFile] = []
+    taken: set[str] = set()
     for key, path in keyed:
         if path.suffix.lower() == ".cue":
             tracks, playlists = PlayerList(read_cue_sheet(path, code_page), {})

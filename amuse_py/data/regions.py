@@ -198,10 +198,11 @@ def _are_in_order(starts: Floats, ends: Floats) -> bool:
 
 def _is_curve(starts: Floats, ends: Floats, roles: dict[str, str], others: list[str]) -> bool:
     """Whether a table of numbers holds values at times, and no numbered regions."""
-    is_regular = len(starts) > 2 and np.ptp(np.diff(starts)) < TOLERANCE
+    is_regular = len(starts) > 2 and float(np.ptp(np.diff(starts))) < TOLERANCE
     if len(roles) == 1:
         return is_regular or len(others) != 1
-    return is_regular and not _are_in_order(starts, ends) and np.ptp(ends - starts) > TOLERANCE
+    lengths_vary = float(np.ptp(ends - starts)) > TOLERANCE
+    return is_regular and lengths_vary and not _are_in_order(starts, ends)
 
 
 def _labels(columns: list[list[str]], is_htk: bool) -> list[str]:

@@ -5,12 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
-from unicodedata import normalize
 
 from amuse_py.audio import AudioError, open_container
 from amuse_py.audio.files import FileView, open_bytes
 from amuse_py.data.dataset import Dataset
-from amuse_py.data.formats.cells import EncodedColumn, LazyCells, coded
+from amuse_py.data.formats.cells import EncodedColumn, LazyCells, cleaned, coded
 from amuse_py.data.formats.text import NOT_WESTERN, decoded
 from amuse_py.data.table import escaped
 from amuse_py.plugin import Ints, InvalidInputError
@@ -29,6 +28,7 @@ SPELLINGS = {
     "year": ("year", "date"),
 }
 """Each column, and the fields that fill it. The first that a file has counts."""
+MULTIVALUED = frozenset({"artist", "genre"})
 APE_ITEM = re.compile(rb"(....)(....)([ -~]+)\0", re.DOTALL)
 APE_FOOTER, APE_REACH = 32, 8192
 """The footer's size, and how far from the end of a file it may lie before other tags."""
@@ -48,19 +48,25 @@ def read_tags(file: str) -> dict[str, str]:
     tags = {}
     for column, names in SPELLINGS.items():
         if values := next(filter(None, (_values(fields.get(name, ())) for name in names)), None):
-            tags[column] = ";".join(values)
+            tags[column] = _joined(values) if column in MULTIVALUED else values[0]
     if (year := tags.pop("year", "")[:4]).isdecimal():
         tags["year"] = year
     return tags
 
 
 def _values(texts: Sequence[str]) -> list[str]:
-    parts = (part.strip() for text in texts for part in re.split("[;\0]", text))
-    values = list(dict.fromkeys(escaped(normalize("NFC", part)) for part in parts if part))
+    values = cleaned(escaped(part) for text in texts for part in text.split("\0"))
+    # A WAV file may hold a value twice, once in a code page that tinytag cannot decode.
+    return [value for value in values if value and "\ufffd" not in value] or list(
+        filter(None, values)
+    )
+
+
+def _joined(values: Sequence[str]) -> str:
+    parts = list(dict.fromkeys(filter(None, cleaned(";".join(values).split(";")))))
     # Picard writes the credit "Ana & Bo" as well as each of its artists.
-    if len(values) > 2 and all(value in values[0] for value in values):
-        return values[1:]
-    return values
+    is_credit = len(parts) > 2 and all(part in parts[0] for part in parts)
+    return ";".join(parts[1:] if is_credit else parts)
 
 
 def _tinytag_fields(view: FileView) -> Fields:
@@ -115,8 +121,9 @@ class TagCells(LazyCells):
 
     def make_coded(self) -> EncodedColumn:
         files = [file for file, cell in zip(self.files, self.listed, strict=True) if not cell]
-        tags = (_in_code_page(t.get(self.column, ""), self.code_page) for t in self.read(files))
-        return coded([cell or next(tags) for cell in self.listed])
+        tags, codes = coded([of_file.get(self.column, "") for of_file in self.read(files)])
+        cells = iter(EncodedColumn([_in_code_page(t, self.code_page) for t in tags], codes).texts())
+        return coded([cell or next(cells) for cell in self.listed])
 
     def take(self, rows: Ints) -> "TagCells":
         chosen = rows.tolist()
@@ -132,4 +139,4 @@ def with_tags(dataset: Dataset, read: TagReader, code_page: str | None = None) -
     files, table = [track.files[0] for track in dataset.tracks], dataset.metadata
     tags = {name: TagCells(files, table.get(name), name, read, code_page) for name in SPELLINGS}
     table = table.without(*tags).with_columns(tags)
-    return dataset.with_metadata(replace(table, multivalued=frozenset({"artist", "genre"})))
+    return dataset.with_metadata(replace(table, multivalued=MULTIVALUED))

@@ -46,7 +46,7 @@ class Library:
         self.options: dict[str, Any] = {"cache": cache or CACHE, "plugins": plugins}
         steps = [] if path.is_dir() else amuse_py.read_steps(path, plugins=plugins)
         self.keys = _keys_of(steps, "dataset") or {"folder": str(path.resolve())}
-        self.extraction = {"features": "pretrained"} | _keys_of(steps, "extraction")
+        self.extraction: dict[str, Any] = {"features": "pretrained"} | _keys_of(steps, "extraction")
         if features:
             self.extraction["features"] = features
         self.dataset = amuse_py.load_dataset(self.keys, **self.options)

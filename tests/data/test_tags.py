@@ -28,7 +28,7 @@ def write_tagged(path, hz=440, **tags):
 
 @pytest.mark.parametrize("suffix", CODECS)
 def test_every_format_gives_the_same_tags(tmp_path, suffix):
-    tags = {"artist": "Björk", "album": "Post", "title": "=1+1", "genre": "Trip Hop"}
+    tags = {"artist": "Björk", "album": "Post", "title": "=1+1; 2", "genre": "Trip Hop"}
     file = write_tagged(tmp_path / f"a.{suffix}", **tags, date="1995-06-13")
     assert read_tags(str(file)) == {**tags, "year": "1995"}
 
