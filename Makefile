@@ -63,7 +63,8 @@ reference: .venv/installed
 
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --no-header --no-annotate --python-version 3.11 \
-		--extra cluster --extra onnx --group dev pyproject.toml --output-file requirements.lock
+		--extra cluster --extra onnx --group dev --group dataframes pyproject.toml \
+		--output-file requirements.lock
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
@@ -76,6 +77,8 @@ $(BIN)/uv:
 
 .venv/installed-dev: .venv/installed
 	$(INSTALL) --constraint requirements.lock --editable '.[cluster,onnx]' --group dev
+	$(INSTALL) --constraint requirements.lock --target .venv/test-only --no-deps \
+		pandas python-dateutil six
 	touch $@
 
 # pip installs PyTorch, so that a CPU build which pip is configured to find is used.

@@ -5,27 +5,35 @@ import io
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
 from amuse_py.audio.files import AudioSource
-from amuse_py.data.dataset import Dataset, from_files, left_out, scan
+from amuse_py.data.dataset import Dataset, from_files, left_out, scan, with_cue_sheets
+from amuse_py.data.formats.cue_sheets import is_cue_sheet
 from amuse_py.plugin import InvalidInputError, abridge
 
 
-def audio_files(paths: Sequence[Path], tell: Callable[[str], object] = str) -> list[str]:
-    """The files, and the audio in the folders. `tell` hears what else the folders hold."""
-    others: list[str] = []
+def audio_files(paths: Sequence[Path], others: list[str]) -> list[str]:
+    """The files, and the audio in the folders. What else the folders hold goes to `others`."""
     files = [f for path in paths for f in (scan(path, others) if path.is_dir() else [str(path)])]
-    if others:
-        tell(left_out(others))
     # An inbox may be empty, but a folder of other files is probably the wrong one.
     if not files and any(map(os.path.isfile, others)):
         raise InvalidInputError(f"there are no audio files in {abridge(paths)}")
     return files
+
+
+def dataset_of_paths(paths: Sequence[Path]) -> Dataset:
+    """The files, and the tracks in the folders, where a cue sheet divides its album."""
+    others: list[str] = []
+    dataset = from_files(audio_files(paths, others))
+    if unused := list(filterfalse(is_cue_sheet, others)):
+        dataset = dataset.with_metadata(dataset.metadata.with_notes(left_out(unused)))
+    return with_cue_sheets(dataset, list(filter(is_cue_sheet, others)))
 
 
 @contextmanager
@@ -38,7 +46,7 @@ def dataset_of_sources(sources: Sequence[AudioSource]) -> Iterator[Dataset]:
         )
         for position, source in enumerate(sources):
             if isinstance(source, str | os.PathLike):
-                files += (found := audio_files([Path(source)]))
+                files += (found := audio_files([Path(source)], []))
                 names += found
                 continue
             name = getattr(source, "name", None)

@@ -211,10 +211,9 @@ def classify(
 ) -> None:
     """Predict the classes of audio files, as a table on standard output."""
     with exit_on_error():
-        from amuse_py.api.audio_sources import audio_files
+        from amuse_py.api.audio_sources import dataset_of_paths
         from amuse_py.api.plugins import load_registry
         from amuse_py.api.vectors import dataset_vectors
-        from amuse_py.data.dataset import from_files
         from amuse_py.data.export import write_csv, write_json_lines
         from amuse_py.data.playlists import write_m3u
         from amuse_py.jobs.dataset_plan import audio_recipe
@@ -237,7 +236,10 @@ def classify(
             audio = [path for path in audio if path not in names]
         check_distinct(names)
         paths = [path for named in audio for path in (_piped() if str(named) == "-" else [named])]
-        files = audio_files(paths, lambda text: say(f"note: {text}"))
+        dataset = dataset_of_paths(paths)
+        files = [track.name for track in dataset.tracks]
+        for note in dataset.notes:
+            say(f"note: {note}")
         if audacity and len(files) > 1:
             raise typer.BadParameter(
                 "a label file describes one audio file", param_hint="--audacity"
@@ -248,7 +250,7 @@ def classify(
             models = [timeline_model(models[0])]
         recipes = [audio_recipe(each.recipe) for each in models]
         log = EventLog(quiet=len(files) < 100)
-        found = dataset_vectors(from_files(files), recipes, cache, jobs, log, time_limit)
+        found = dataset_vectors(dataset, recipes, cache, jobs, log, time_limit)
         shown = found[0]
         if on_error is OnError.skip and any(shown.failures):
             shown = shown.take([not failure for failure in shown.failures])

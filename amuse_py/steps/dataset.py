@@ -289,7 +289,8 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
         for plan in step.values:
             _check_files_exist(plan.dataset, run.tracks.hashes)
         yield Phase.FITS
-        if any(reason.startswith("the segment") for reason in run.tracks.failures.values()):
+        failed = (run.tracks.tracks[number] for number in run.tracks.failures)
+        if any(track.start > 0 and not run.tracks.hashes.problem(track) for track in failed):
             run.log.note(NO_SEGMENTS)
         audio.write_index()
         vectors.write()

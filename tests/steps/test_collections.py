@@ -6,6 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
+import soundfile
 
 import amuse_py
 from amuse_py.parallel.executor import InProcess
@@ -243,3 +244,16 @@ def test_reference_cases(tmp_path, case, keys, tracks):
         quiet=True,
     )
     assert (results.record["tracks"]["done"], results.record["failures"]) == (tracks, [])
+
+
+def test_classify_gives_a_row_for_each_song_of_a_cue_sheet(cli, run, table, tmp_path):
+    run({"type": "dataset", "table": table}, CENTROID, KNN)
+    songs = [soundfile.read(table.parent / f"{label}/0.wav") for label in ("low", "high")]
+    (tmp_path / "cd").mkdir()
+    samples = [np.resize(song, 2 * rate) for song, rate in songs]
+    soundfile.write(tmp_path / "cd/disc.flac", np.concatenate(samples), songs[0][1])
+    tracks = "".join(f"TRACK 0{n + 1} AUDIO\nINDEX 01 00:0{2 * n}:00\n" for n in range(2))
+    (tmp_path / "cd/disc.cue").write_text(f'FILE "disc.flac" WAVE\n{tracks}', "utf-8")
+    result = cli("classify", "out/training/model.amuse", "cd")
+    rows = list(csv.DictReader(result.stdout.splitlines()))
+    assert [(float(row["start"]), row["predicted"]) for row in rows] == [(0, "low"), (2, "high")]
