@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from amuse_py.data.dataset import Dataset, Track, from_files
+from amuse_py.data.playlists import are_playlists, from_playlists, read_playlists
 from amuse_py.data.tags import read_tags, with_tags
 from amuse_py.jobs.schedulers import Schedulers
 from amuse_py.jobs.tracks import TrackScheduler
@@ -72,6 +73,7 @@ class DatasetPlan(ABC):
                     files = [str(existing(name, folder)) for name in queries]
                 except ValueError as error:
                     raise InvalidInputError(str(error)) from None
+                files = [song for file in files for song in _songs(file)]
                 dataset = with_tags(from_files(files), lambda own: list(map(read_tags, own)))
             queries = plan_of(replace(dataset, loading=self.dataset.loading))
         queries.check_readable(self.recipe, self.columns)
@@ -192,3 +194,11 @@ def audio_recipe(recipe: Recipe | None) -> Recipe:
     if recipe is None:
         raise InvalidInputError("the model was trained on ready vectors, so it cannot read audio")
     return recipe
+
+
+def _songs(file: str) -> list[str]:
+    """An audio file, or the files that a playlist names."""
+    if not are_playlists(Path(file)):
+        return [file]
+    listed = from_playlists(read_playlists(Path(file), {}, None), "label")
+    return [track.files[0] for track in listed.tracks]

@@ -12,7 +12,7 @@ import amuse_py
 from amuse_py.parallel.executor import InProcess
 from amuse_py.plugin import InvalidInputError
 from tests.data.test_tags import write_tagged
-from tests.support import overall, read_rows, reference, write_task, write_vectors
+from tests.support import overall, read_rows, reference, write_collection, write_task, write_vectors
 
 CENTROID = {"type": "extraction", "features": "spectral_centroid"}
 KNN = {"type": "training", "classifier": {"name": "knn", "neighbours": 1}}
@@ -246,12 +246,12 @@ def test_reference_cases(tmp_path, case, keys, tracks):
     assert (results.record["tracks"]["done"], results.record["failures"]) == (tracks, [])
 
 
-def test_classify_gives_a_row_for_each_song_of_a_cue_sheet(cli, run, table, tmp_path):
+def test_classify_gives_a_row_for_each_song_of_a_cue_sheet(cli, run, tmp_path):
+    table = write_collection(tmp_path / "music", seconds=2)
     run({"type": "dataset", "table": table}, CENTROID, KNN)
     songs = [soundfile.read(table.parent / f"{label}/0.wav") for label in ("low", "high")]
     (tmp_path / "cd").mkdir()
-    samples = [np.resize(song, 2 * rate) for song, rate in songs]
-    soundfile.write(tmp_path / "cd/disc.flac", np.concatenate(samples), songs[0][1])
+    soundfile.write(tmp_path / "cd/disc.flac", np.r_[songs[0][0], songs[1][0]], songs[0][1])
     tracks = "".join(f"TRACK 0{n + 1} AUDIO\nINDEX 01 00:0{2 * n}:00\n" for n in range(2))
     (tmp_path / "cd/disc.cue").write_text(f'FILE "disc.flac" WAVE\n{tracks}', "utf-8")
     result = cli("classify", "out/training/model.amuse", "cd")

@@ -55,6 +55,14 @@ def test_other_artists_only_even_if_that_leaves_too_few(rows_of):
     assert {b for a, b in found if a == "t3"} == {"t0", "t1", "t2", "t4"}
 
 
+def test_the_neighbours_by_one_artist_can_be_limited(rows_of):
+    x, _ = clusters([6, 6])
+    step = {"type": "similarity", "per_artist": 2, "query": "t0"}
+    rows = rows_of(step, "neighbours", x, artist=["Ana", "Ana; Bo"] * 3 + ["Cy"] * 3 + [""] * 3)
+    by_ana_cy_and_nobody = np.digitize(numbers(rows, "neighbour"), [6, 9])
+    assert np.bincount(by_ana_cy_and_nobody).tolist() == [2, 2, 3]
+
+
 def test_a_query_may_be_a_file_or_a_dataset(run, table, tmp_path):
     song = (table.parent / "low/0.wav").rename(tmp_path / "song.wav")
     inside, folder = table.parent / "high/2.wav", {"type": "dataset", "folder": table.parent}
@@ -63,6 +71,10 @@ def test_a_query_may_be_a_file_or_a_dataset(run, table, tmp_path):
     found = results["similarity/neighbours"]["neighbour"].to_pylist()
     assert set(found[:5]) == {f"low/{n}.wav" for n in range(1, 6)}
     assert set(found[5:]) == {f"high/{n}.wav" for n in (0, 1, 3, 4, 5)}
+
+    (tmp_path / "two.m3u").write_text(f"song.wav\n{inside}\n", "utf-8")
+    results = run(folder, FEATURES, {**step, "query": tmp_path / "two.m3u"})
+    assert results["similarity/neighbours"]["neighbour"].to_pylist() == found
 
     (tmp_path / "new.csv").write_text("path\nsong.wav\n")
     new = {"type": "dataset", "id": "new", "table": tmp_path / "new.csv"}
