@@ -1,6 +1,3 @@
-import os
-import sys
-
 import pytest
 from typer.testing import CliRunner
 
@@ -10,9 +7,6 @@ from amuse_py.data.host import Files
 from amuse_py.parallel.executor import InProcess
 from amuse_py.plugin import Registry
 from tests.support import write_collection
-
-# The Makefile installs pandas here, so that the commands under test do not import it.
-sys.path.append(os.path.join(sys.prefix, "test-only"))
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,6 @@ from amuse_py.cache.store import Store
 from amuse_py.cache.tag_index import TagIndex
 from amuse_py.data.annotations import annotated
 from amuse_py.data.dataset import (
-    NO_SEGMENTS,
     Dataset,
     LoadOptions,
     from_files,
@@ -289,9 +288,6 @@ class DatasetStep(LoadOptions, Layout, BuiltinStep):
         for plan in step.values:
             _check_files_exist(plan.dataset, run.tracks.hashes)
         yield Phase.FITS
-        failed = (run.tracks.tracks[number] for number in run.tracks.failures)
-        if any(track.start > 0 and not run.tracks.hashes.problem(track) for track in failed):
-            run.log.note(NO_SEGMENTS)
         audio.write_index()
         vectors.write()
         write_duplicates(run.writer, duplicates, run.tracks, (plan.dataset for plan in step.values))
