@@ -37,7 +37,7 @@ USERS_FILES = {
 }
 """What templates name that has no counterpart in the reference data."""
 REFERENCE_COLUMNS = re.compile(r',?\s+"?(group"?[:=] ?"artist_id"|folds"?[:=] ?"fold")')
-"""Without these keys a task groups by any artist column, and draws its own folds."""
+"""Keys that name the reference data's columns. Without them, a task finds groups and folds."""
 PUBLISHED = "datasets"
 """The folder of the templates that run in a published data set's folder, as it is downloaded."""
 
@@ -79,8 +79,8 @@ def write_template(name: str, target: Path | None) -> tuple[Path, list[str]]:
 
 def _files_read(template: Path) -> Iterator[str]:
     for step in read_document(template).value["steps"]:
-        for given in filter(None, (step.get("table"), step.get("join", {}).get("table"))):
-            tables = given.values() if isinstance(given, dict) else [given]
+        for table_key in filter(None, (step.get("table"), step.get("join", {}).get("table"))):
+            tables = table_key.values() if isinstance(table_key, dict) else [table_key]
             yield from (f"table: {table}" for table in tables)
         if "path" in step:
             yield f"audio: {step['path']}"
