@@ -235,7 +235,7 @@ def _shared_ids(first: Dataset, second: Dataset) -> tuple[Ints, Ints]:
 
 
 def _wrong(result: ValidationResult, ids: Ints, size: int) -> dict[str, Floats]:
-    """For each track, the share of its predictions that are wrong; copies and repeats are one."""
+    """The share of each track's predictions that are wrong; copies and repeats are one."""
 
     def share(predictions: Predictions, wrong: Floats) -> Floats:
         tracks = ids[predictions.tracks]

@@ -31,7 +31,7 @@ Cell = str | int | float | Estimate | Probability | Link | TrackClip | None
 @dataclass
 class Table:
     name: str
-    """Of its files, without the extension. Empty for a part of a table that a step wrote."""
+    """The name of its files without the extension; empty if it shows a table that a step wrote."""
     title: str
     caption: str
     headings: Sequence[str]

@@ -66,7 +66,7 @@ def numeric_columns(table: Table) -> list[bool]:
 
 
 def as_csv(table: Table) -> bytes:
-    """At full precision, with the ends of intervals in columns of their own."""
+    """The table at full precision, with the ends of intervals in columns of their own."""
     names, columns = zip(*_columns(table), strict=True)
     file = io.BytesIO()
     write_csv(file, pa.table(list(map(pa.array, columns)), names=list(map(legible, names))))

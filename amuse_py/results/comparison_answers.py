@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
 from amuse_py.data.export import Row
-from amuse_py.evaluation.contenders import WHOLE
+from amuse_py.evaluation.contenders import WHOLE, agree
 from amuse_py.evaluation.summary import LEAST_DATASETS, MEAN_RANK, Standing
 from amuse_py.plugin import Answer, Estimate
 from amuse_py.results.comparison_view import ComparisonView, significant
@@ -83,72 +83,65 @@ def _best(view: ComparisonView, contests: Contests) -> Answer:
     place = "share the first place" if leaders[1:] else "is the best"
     text = f"{named(view.axis, joined(leaders))} {place}"
     text += f" of {len({row[view.axis] for rows in contests.values() for row in rows}):,}"
-    remarks = [MARKS_MEANING]
-    if len(contests) == 1:
-        (rows,) = contests.values()
-        close = [row[view.axis] for row in rows[1:] if row["standing"] != Standing.WORSE]
-        lead = (
-            f", but its lead over {joined(close)} may be chance"
-            if close
-            else ", and its lead is real"
-        )
-        text += "." if leaders[1:] else f"{lead}."
-    else:
-        text += f", by mean rank over {len(contests):,} {_noun(view)}."
-        text += "" if leaders[1:] else _lead(view, leaders[0], contests)
-        remarks += _across(view, leaders[0])
-    if view.about["seeds"] > 1:
-        remarks[0] += f" Scores are means of {view.about['seeds']:,} seeds."
-    remarks += _degraded(view)
-    labels = {**view.labels, **view.about["undegraded"]}
-    return Answer(text, labels=labels, remarks=remarks, table=_table(view, contests, means))
-
-
-def _noun(view: ComparisonView) -> str:
-    settings = [axis for axis in view.conditions if axis not in view.about["degrading"]]
-    if not settings:
-        return "data sets"
-    return f"combinations of {joined([*view.datasets, *settings])}"
-
-
-def _lead(view: ComparisonView, leader: str, contests: Contests) -> str:
-    """Where the leader is clearly ahead of all others, and where it is clearly behind."""
-    ahead, behind = [], []
-    for name, rows in contests.items():
-        close = [row[view.axis] for row in rows if row["standing"] != Standing.WORSE]
-        if close == [leader]:
-            ahead.append(name)
-        elif leader not in close:
-            behind.append(name)
-    others = [name for name in contests if name not in (*ahead, *behind)]
-    if len(ahead) == len(contests):
-        return " Its lead is real on each."
-    if len(others) == len(contests):
-        return " Its lead may be chance on each of them."
-    text = f" Its lead is real on {joined(ahead)}." if ahead else ""
-    if others:
-        text += f" On {joined(others)} it may be chance."
-    return f"{text} On {joined(behind)} another is clearly better." if behind else text
-
-
-def _across(view: ComparisonView, leader: str) -> Iterator[str]:
-    """The result of the test across data sets, where there is one for the undegraded audio."""
-    plain = view.about["undegraded"].items()
-    tests = [test for test in view.across if all(test[axis] == label for axis, label in plain)]
+    seeds = view.about["seeds"]
+    remarks = [
+        f"{MARKS_MEANING} Scores are means of {seeds:,} seeds." if seeds > 1 else MARKS_MEANING
+    ]
+    if len(contests) > 1:
+        settings = [axis for axis in view.conditions if axis not in view.about["degrading"]]
+        over = f"combinations of {joined([*view.datasets, *settings])}" if settings else "data sets"
+        text += f", by mean rank over {len(contests):,} {over}"
+    verdicts = [] if leaders[1:] else [_lead(view, leaders[0], contests)]
+    plain = view.about["undegraded"]
+    tests = [test for test in view.across if agree(test, plain)]
     if tests and all(test["n_datasets"] < LEAST_DATASETS for test in tests):
-        yield (
+        remarks.append(
             f"{tests[0]['n_datasets']:,} data sets are too few to test whether this holds on "
             f"others; that takes {LEAST_DATASETS}."
         )
     elif len(tests) == 1:
-        rows = (row for row in view.summary if row["measure"] == MEAN_RANK)
-        rows = (row for row in rows if all(row[axis] == label for axis, label in plain))
-        worse = [row[view.axis] for row in rows if row["standing"] == Standing.WORSE]
-        found = f"{leader} clearly beats {joined(worse)}" if worse else "no lead is clear"
-        test = f"{tests[0]['test'].capitalize()} test, p {p_equals(tests[0]['p_holm'])}"
-        if critical := tests[0]["critical_difference"]:
-            test += f"; Nemenyi's critical difference {critical:.2f}"
-        yield f"Across data sets, {found} ({test})."
+        verdicts.insert(0, _across(view, leaders[0], tests[0]))
+    remarks += _degraded(view)
+    text, table = " ".join([f"{text}.", *verdicts]), _table(view, contests, means)
+    return Answer(text, labels={**view.labels, **plain}, remarks=remarks, table=table)
+
+
+def _lead(view: ComparisonView, leader: str, contests: Contests) -> str:
+    """Where the leader is clearly ahead of all others, and where it is clearly behind."""
+    ahead, behind, unclear = [], [], []
+    for name, rows in contests.items():
+        close = [row[view.axis] for row in rows if row["standing"] != Standing.WORSE]
+        if close == [leader]:
+            ahead.append(name)
+        elif leader in close:
+            unclear.append(name)
+        else:
+            behind.append(name)
+    if len(contests) == 1:
+        return "Its lead is real." if ahead else f"Its lead over {joined(close[1:])} may be chance."
+    sentences = {
+        "Its lead is real on {}.": ahead,
+        "On {}, its lead may be chance.": unclear,
+        "On {}, another is clearly better.": behind,
+    }
+    return " ".join(
+        sentence.format("each of them" if len(names) == len(contests) else joined(names))
+        for sentence, names in sentences.items()
+        if names
+    )
+
+
+def _across(view: ComparisonView, leader: str, test: Row) -> str:
+    """The result of the test across the undegraded data sets."""
+    ranks = (
+        r for r in view.summary if r["measure"] == MEAN_RANK and agree(r, view.about["undegraded"])
+    )
+    worse = [row[view.axis] for row in ranks if row["standing"] == Standing.WORSE]
+    found = f"{leader} clearly beats {joined(worse)}" if worse else "no lead is clear"
+    details = f"{test['test'].capitalize()} test, p {p_equals(test['p_holm'])}"
+    if critical := test["critical_difference"]:
+        details += f"; Nemenyi's critical difference {critical:.2f}"
+    return f"Across them, {found} ({details})."
 
 
 def _degraded(view: ComparisonView) -> Iterator[str]:

@@ -51,7 +51,7 @@ class Results:
         return f"<Results in {self.output}, {self.record['status']}: {abridge(self.tables, 8)}>"
 
     def _repr_html_(self) -> str:
-        """For notebooks: the answers, and the first rows of each table."""
+        """What a notebook shows: the answers, and the first rows of each table."""
         steps = self.record.get("steps", ())
         answers = [(step["id"], answer) for step in steps for answer in answers_of(step)]
         sizes = {file.rpartition(".")[0]: about for file, about in self.record["tables"].items()}

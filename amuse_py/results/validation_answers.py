@@ -70,7 +70,6 @@ def _best(view: ValidationView, best: Combination, table: Sequence[Sequence[str]
         remarks.append(_rivals(view, best, rivals))
     if best.transductive:
         remarks.append("Transductive: the model saw the test tracks, without their labels.")
-    remarks += _spread(view, best)
     labels = {**only(best.labels, view.settings), **without(best.labels, *view.settings)}
     return Answer(text, view.score(best), spoken(view.measure.label), labels, remarks, table)
 
@@ -119,16 +118,6 @@ def _rivals(view: ValidationView, best: Combination, rivals: list[Combination]) 
     if close:
         text += f"; {close:,} of the others {'lies' if close == 1 else 'lie'} within its interval"
     return f"{text}."
-
-
-def _spread(view: ValidationView, combination: Combination) -> Iterator[str]:
-    """The range of scores under conditions that are no degradations, such as other splits."""
-    if axes := [axis for axis in view.conditions if axis not in view.degrading]:
-        fixed = without(combination.labels, *axes)
-        alike = (view.score(other).value for other in view.combinations if other.agrees(fixed))
-        if len(values := [value for value in alike if value is not None]) > 1:
-            span = f"{decimal(min(values))} to {decimal(max(values))}"
-            yield f"Over every {joined(axes)} it scores {span}."
 
 
 def _robustness(view: ValidationView) -> Iterator[Answer]:

@@ -38,9 +38,9 @@ class Combination:
     rows: Mapping[tuple[str, str], Row]
     """Its part of `scores.csv`, by measure and class, as means over the seeds."""
     confusion: Sequence[Ints]
-    """For each target, how often each true class (a row) was predicted as each (a column)."""
+    """Each target's counts of a true class (a row) predicted as each class (a column)."""
     predictions: Sequence[slice]
-    """For each target, the rows of the first seed in the table of predictions."""
+    """Each target's rows of the first seed in the table of predictions."""
 
     @property
     def transductive(self) -> bool:

@@ -40,6 +40,7 @@ from amuse_py.results.comparison_answers import comparison_answers
 from amuse_py.results.comparison_tables import Comparison, write_comparisons
 from amuse_py.results.comparison_view import comparison_views
 from amuse_py.results.earlier import earlier_predictions
+from amuse_py.results.words import listed
 from amuse_py.results.writer import table_file
 from amuse_py.steps.base import BuiltinStep, TableFormat
 from amuse_py.steps.context import RunContext
@@ -125,6 +126,11 @@ class ComparisonStep(BuiltinStep):
             raise LocatedError(("axis",), 'this key is required, unless "baseline" names results')
         if not pairs:
             raise LocatedError(("baseline",), NO_BASELINE)
+        paired = {spec for pair in pairs for spec in (pair.system, pair.baseline)}
+        alone = [v.axes for step in steps for v in step.variants if v.value not in paired]
+        if self.require and alone:
+            cause = f"it cannot be checked for {listed(alone[0])}, which has no baseline"
+            raise LocatedError(("require",), cause)
         return ComparisonSpec(pairs, contenders, steps, scored, baseline)
 
     def _against(

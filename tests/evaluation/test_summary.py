@@ -10,7 +10,7 @@ from scipy import stats
 
 from amuse_py.cli.summary import summary
 from amuse_py.evaluation.summary import demsar, mean_estimate
-from amuse_py.plugin import Estimate
+from amuse_py.plugin import Estimate, InvalidInputError
 from tests.benchmarks import summary as simulated
 from tests.report.pages import answers, saved
 from tests.support import overall, write_task, write_vectors
@@ -152,6 +152,24 @@ def test_a_gate_sets_the_exit_status(cli, run, tmp_path, old, new, require, stat
     assert done.exit_code == status
     assert ("fails" in done.stderr) == bool(status)
     assert (tmp_path / "results" / "new" / "comparison" / "summary.csv").exists()
+
+
+def test_a_gate_compares_each_data_set_with_that_of_an_earlier_run(run, tmp_path):
+    tables = {"genres": dataset(tmp_path, "genres"), "years": dataset(tmp_path, "years", "number")}
+
+    def gate(tables, method, *comparison, output):
+        music, training = {"type": "dataset", "vectors": each(**tables)}, KNN | {"prepare": method}
+        return run(music, training, {"type": "validation"}, *comparison, output=tmp_path / output)
+
+    old = gate(tables, METHODS["signal"], output="old").output
+    comparison = {"type": "comparison", "baseline": old, "require": "not_worse"}
+    same = gate(tables, METHODS["signal"], comparison, output="new")
+    assert same.ok
+    differences = same["comparison/comparison"]["difference"].to_pylist()
+    assert differences == pytest.approx([0] * 4, abs=1e-4)
+    assert not gate(tables, METHODS["noise"], comparison, output="new").ok
+    with pytest.raises(InvalidInputError, match="cannot be checked for data = more"):
+        gate(tables | {"more": tables["years"]}, METHODS["signal"], comparison, output="new")
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="no pdflatex")

@@ -103,7 +103,8 @@ def plot(
         for point in one.points:
             at_x, at_y = place(point.x, point.y)
             parts.append(_marker(number, at_x, at_y, tip(point.tip)))
-            parts += [_ring(at_x, at_y)] * point.ringed
+            if point.ringed:
+                parts.append(_ring(at_x, at_y))
     return Drawing(right + (16 if level else 8), foot + 18 * bool(x_name), "".join(parts))
 
 

@@ -38,7 +38,7 @@ def linear(values: Iterable[float | None], steps: int = 5) -> Scale:
 
 
 def numeric(values: Sequence[float]) -> Scale:
-    """For the values of a parameter: logarithmic if they span orders of magnitude."""
+    """The scale of a parameter's values: logarithmic if they span orders of magnitude."""
     low, high = min(values), max(values)
     if low <= 0 or high < 30 * low:
         return linear(values)

@@ -14,12 +14,12 @@ def useful_features(
     step: str, rated: Row, labels: AxisValues, results: Results
 ) -> tuple[Figure, Table]:
     """`rated` is what `run.json` says of one model's rows in `features.csv`."""
-    own = results[f"{step}/features"].slice(rated["first"], rated["rows"]).to_pylist()
-    rows = [(row["column"], row["variance_explained"], row["highest_in"]) for row in own]
+    table_rows = results[f"{step}/features"].slice(rated["first"], rated["rows"]).to_pylist()
+    rows = [(row["column"], row["variance_explained"], row["highest_in"]) for row in table_rows]
     caption = (
         "The share of the variance in a column's ranks that the target explains (η²), over "
         f"{count(rated['tracks'], 'training track')}"
-        + ", as a mean over the categories" * (rated["targets"] > 1)
+        + (", as a mean over the categories" if rated["targets"] > 1 else "")
         + ". It rates each column alone, and not the model's use of it."
         + given(labels)
     )

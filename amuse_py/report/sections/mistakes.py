@@ -85,7 +85,7 @@ def _matrix(target: Target, counts: Ints) -> Drawing:
 
 
 def against_truth(view: ValidationView) -> Figure | None:
-    """For numbers and memberships."""
+    """A scatter plot for each target that is a number or a membership."""
     best, table = view.best, view.results[f"{view.id}/predictions"]
     graded = [
         (target, rows)
@@ -116,7 +116,7 @@ def against_truth(view: ValidationView) -> Figure | None:
 
 
 def sounds(results: Results, preview: str | None) -> Mapping[int, Sounds]:
-    """For the number of each data set, the MP3 of each of its worst tracks."""
+    """The MP3s of the worst tracks, by the number of their data set."""
     found: dict[int, dict[tuple[str, float], Ints]] = defaultdict(dict)
     for clip in read_state(results.output / preview)["tracks"] if preview else ():
         found[clip["dataset"]][clip["track"], clip["segment"]] = clip["mp3"][0]

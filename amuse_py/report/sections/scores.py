@@ -51,7 +51,7 @@ def by_class(view: ValidationView) -> Figure | None:
 
 
 def across_conditions(view: ValidationView) -> Figure | None:
-    """Where no comparison draws it with its tests."""
+    """A heat map of the conditions, unless a comparison draws one with its tests."""
     degrading = [axis for axis in view.degrading if axis not in view.baselines]
     conditions = [axis for axis in view.conditions if axis not in view.baselines]
     if not (across := degrading or conditions[:1]):

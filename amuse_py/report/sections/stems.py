@@ -49,8 +49,8 @@ def add_stems(content: ReportContent, step: Row, results: Results) -> None:
 
 
 def _ranked(rows: Sequence[Row], stem: str) -> list[Row]:
-    own = (row for row in rows if row["class"] == stem)
-    return sorted(own, key=lambda row: (row["value"] is None, -(row["value"] or 0)))
+    of_stem = (row for row in rows if row["class"] == stem)
+    return sorted(of_stem, key=lambda row: (row["value"] is None, -(row["value"] or 0)))
 
 
 def _figure(step: str, rows: Sequence[Row], axes: Sequence[str], oracles: set[str]) -> Figure:
@@ -73,7 +73,7 @@ def _figure(step: str, rows: Sequence[Row], axes: Sequence[str], oracles: set[st
         f"{step}-{measure}",
         f"Median {measure} of each stem",
         "Lines are 95 % intervals."
-        + " Grey rows are yardsticks, not separators." * bool(oracles)
+        + (" Grey rows are yardsticks, not separators." if oracles else "")
         + first(shown, len(rows), "rows"),
         panels,
     )
