@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from amuse_py.api.datasets import load_dataset, read_steps
     from amuse_py.api.estimators import AmuseClassifier, AmuseRegressor
     from amuse_py.api.fitting import fit
-    from amuse_py.api.models import Model, load_model
+    from amuse_py.api.models import Model, catalogue, load_model
     from amuse_py.api.tasks import run
     from amuse_py.api.vectorizer import Vectorizer
     from amuse_py.api.vectors import vectorize
@@ -44,6 +44,7 @@ __all__ = [
     "Results",
     "Track",
     "Vectorizer",
+    "catalogue",
     "check_classes",
     "degrade",
     "exit_on_error",
@@ -84,7 +85,7 @@ _HOMES = {
     "parallel.local": ("LocalPool",),
     "api.estimators": ("AmuseClassifier", "AmuseRegressor"),
     "api.fitting": ("fit",),
-    "api.models": ("Model", "load_model"),
+    "api.models": ("Model", "catalogue", "load_model"),
     "api.tasks": ("run",),
     "parallel.events": ("Progress",),
     "results.reader": ("Results", "open_results"),

@@ -68,7 +68,7 @@ from amuse_py.plugin.kinds.steps import (
     TrackVectors,
     VectorStep,
 )
-from amuse_py.plugin.kinds.taggers import Tagger
+from amuse_py.plugin.kinds.taggers import ReadyModel, Tagger
 from amuse_py.plugin.paths import existing
 from amuse_py.plugin.registry import Registry, hookimpl
 from amuse_py.plugin.state import (
@@ -134,6 +134,7 @@ __all__ = [
     "Pool",
     "Processor",
     "Proposals",
+    "ReadyModel",
     "Registry",
     "Regressor",
     "Rows",

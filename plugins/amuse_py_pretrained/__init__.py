@@ -1,7 +1,6 @@
 """Features and ready models with fitted weights: musicnn's embedding and tags, tempo and key."""
 
-from amuse_py.plugin import Plugin, hookimpl
-from amuse_py.plugin.kinds.taggers import ReadyModel
+from amuse_py.plugin import Plugin, ReadyModel, hookimpl
 from amuse_py_pretrained.features import Musicnn, MusicnnTags, Pretrained
 from amuse_py_pretrained.key import KeyEstimate
 from amuse_py_pretrained.ready_models import KeyModel, MusicnnModel, TempoModel

@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from amuse_py.plugin import Feature, Floats
-from amuse_py.plugin.kinds.taggers import ReadyModel
+from amuse_py.plugin import Feature, Floats, ReadyModel
 from amuse_py_pretrained.features import UNITS, Musicnn, Pretrained
 from amuse_py_pretrained.key import KEYS, KeyEstimate
 from amuse_py_pretrained.network import RATE, network

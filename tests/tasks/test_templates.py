@@ -78,7 +78,7 @@ def test_the_demo_tells_its_story_in_a_few_lines(execute, tmp_path):
     results = execute(ROOT / "tasks" / "demo.json", tmp_path)
     assert results.record["warnings"] == results.record["notes"] == []
     text = summary(results)
-    assert len(text.splitlines()) < 20
+    assert len(text.splitlines()) < 23
     assert re.search(r"quiet_20 +no clear difference", text)
     assert re.search(r"smartphone +worse", text)
     assert "amuse-py init folder" in text

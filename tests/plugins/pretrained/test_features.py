@@ -62,9 +62,9 @@ def test_leaving_out_filters_changes_nothing_for_sounds_unlike_music(model, monk
     patches = [sound.samples[0, :PATCH_SAMPLES] for sound in sounds]
     pruned = network(model)(patches)
     monkeypatch.setattr(networks, "NEGLIGIBLE", 0)
-    whole = networks.Network(model)(patches)
+    whole = (full := networks.Network(model))(patches)
     assert whole.max.shape == (4, 753)
-    np.testing.assert_allclose(pruned.tags, whole.tags, atol=1e-4)
+    np.testing.assert_allclose(network(model).tags(pruned.dense), full.tags(whole.dense), atol=1e-4)
     np.testing.assert_allclose(pruned.dense, whole.dense, atol=1e-3)
 
 
