@@ -39,7 +39,7 @@ class ScoringSpec:
 
 @dataclass(frozen=True, eq=False)
 class ValidationSpec(ScoringSpec):
-    """The model is fitted anew in each fold."""
+    """A combination whose model is fitted anew in each fold."""
 
     model: ModelSpec
     divides: bool
@@ -92,7 +92,7 @@ def by_collection(specs: Sequence[Spec]) -> list[list[Spec]]:
 def scoring_groups(tracks: TrackScheduler, specs: Sequence[Spec]) -> dict[Spec, Groups]:
     """The groups that intervals and paired tests take as independent of each other.
 
-    An artist's tracks are not, even where given folds or a test set leave no split to draw.
+    An artist's tracks are one group, even where given folds or a test set leave no split to draw.
     """
     groups: dict[Spec, Groups] = {}
     for collection in by_collection(specs):

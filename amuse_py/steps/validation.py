@@ -14,7 +14,7 @@ from amuse_py.evaluation.measures import check_measures, default_measures
 from amuse_py.evaluation.outer_folds import outer_folds
 from amuse_py.evaluation.specs import ScoringSpec, ValidationSpec, by_collection, validation_spec
 from amuse_py.jobs.dataset_plan import DatasetPlan
-from amuse_py.jobs.timelines import is_annotated
+from amuse_py.jobs.timelines import TIMELINE_LEVELS, is_annotated
 from amuse_py.models.model import Model, read_model
 from amuse_py.models.target_inference import infer_targets, matching_columns
 from amuse_py.models.targets import Target, TargetType
@@ -168,7 +168,10 @@ class ValidationStep(ModelReader):
                 stated = self.target_type or ("class" if separator else None)
                 targets = infer_targets(test.dataset, columns, False, separator, stated)
             with error_at("predictions"):
-                model = read_predictions(read_table(self.predictions), test.dataset, targets)
+                timeline = any(m.scored_at in TIMELINE_LEVELS for m in self.measures or ())
+                model = read_predictions(
+                    read_table(self.predictions), test.dataset, targets, timeline
+                )
         else:
             with error_at("model"):
                 file = planning.file(self.model or "", DataType.MODEL)
@@ -211,6 +214,13 @@ class ValidationStep(ModelReader):
             for note in _notes(spec):
                 run.log.note(f"{step.id}: {note}")
         for scored in step.values:
+            pairs = (t for t in scored.targets if t.category and len(t.classes) == 2)
+            if unread := [target for target in pairs if not target.is_yes_or_no]:
+                run.log.note(
+                    f"{step.id}: no class of '{unread[0].name}' ({abridge(unread[0].classes)}) is "
+                    'read as yes, so its scores are means over both. For a tag, "recode" them as '
+                    "yes and no"
+                )
             dataset = (scored.trained.plan if scored.trained else scored.test).dataset
             if warning := unused_split(scored.method, dataset):
                 run.log.warn(f"{step.id}: {warning}")

@@ -41,7 +41,10 @@ def grouped_by_artist(dataset: Dataset, targets: tuple[Target, ...]) -> Dataset:
                 "name stands for an unknown one, leave its cells empty"
             )
             return dataset.with_metadata(table.with_notes(note))
-    if dataset.group is not None or predicts_artists(dataset, targets):
+    if dataset.group is not None:
+        return dataset
+    has_artists = any(table.get(ARTIST_ID)) or any(artist_names(dataset, targets))
+    if not has_artists or predicts_artists(dataset, targets):
         return dataset
     keys, notes = _artist_keys(dataset, targets, classes)
     groups = linked(keys)

@@ -181,6 +181,14 @@ def test_tags_score_the_same_in_any_words(run, data, words):
     assert precision(words) == precision(("no", "yes"))
 
 
+def test_a_tag_in_unknown_words_is_pointed_out(run, data):
+    truth, x = tags()
+    cells = np.array(["ei", "kyllä"])[truth]
+    training = {"type": "training", "target": ["a", "b"], "classifier": "naive_bayes"}
+    results = run(data(x, a=cells[:, 0], b=cells[:, 1]), training, {"type": "validation"})
+    assert "no class of 'a' (ei, kyllä) is read as yes" in " ".join(results.record["notes"])
+
+
 def test_doubts_among_the_marks_of_members_lose_no_track(run, data):
     marks = ["x"] * 30 + [""] * 86
     steps = {"type": "training", "classifier": "naive_bayes"}, {"type": "validation"}
