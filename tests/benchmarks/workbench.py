@@ -16,16 +16,13 @@ import soundfile
 from playwright.sync_api import sync_playwright
 
 import amuse_py
+from amuse_py.api.vectors import schedulers
 from amuse_py.audio.fingerprints import fingerprint
+from amuse_py.jobs.dataset_plan import plan_of
 from amuse_py.jobs.outputs.base import TrackResult
+from amuse_py.jobs.screening import request_screening
 from amuse_py.jobs.track_cache import pack
-from amuse_py.jobs.tracks import TrackScheduler
-from amuse_py.jobs.vectors import AudioVectors
-from amuse_py.parallel.events import EventLog
 from amuse_py.parallel.executor import InProcess
-from amuse_py.pipeline.audio_spec import CopySpec
-from amuse_py_workbench.library import Library
-from amuse_py_workbench.source import CollectionSource
 from tests.benchmarks.timing import print_table
 from tests.support import DATA, noise
 
@@ -37,7 +34,7 @@ NEXT = """key => new Promise((resolve) => {
   document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
 })"""
 SIMILAR = """async (id) => {
-  const start = performance.now(), body = JSON.stringify({ category: "genre", id });
+  const start = performance.now(), body = JSON.stringify({ category: sessionStorage.category, id });
   await (await fetch("api/similar", { method: "POST", body })).json();
   return performance.now() - start;
 }"""
@@ -46,37 +43,53 @@ SIMILAR = """async (id) => {
 def write_collection(folder, count):
     """Each file lies in a folder named after the key of its genre."""
     rng, clips = np.random.default_rng(0), sorted((DATA / "genres" / "audio").glob("*/*.ogg"))[::5]
-    real = amuse_py.Vectorizer("pretrained").transform(clips)
+    real = amuse_py.vectorize(clips, "pretrained")
     for number in range(count):
         place = folder / "music" / str(1 + number % 80 // 20) / str(number // 1000)
         place.mkdir(parents=True, exist_ok=True)
         soundfile.write(place / f"{number}.wav", rng.normal(0, 0.1, 400), 8000)
-    library = Library(CollectionSource(folder / "music", (), folder / "cache", ()))
-    library.read_tags()
-    scheduler = TrackScheduler(library.source.store, InProcess(), EventLog(quiet=True))
-    AudioVectors(scheduler, library.dataset, [CopySpec(library.recipe.loading)], library.recipe)
-    scheduler.request_duplicates(library.dataset)
-    scheduler.look_up()
-    scheduler.hashes.save()
-    prints = [fingerprint(noise(0.05)).view(np.float32)] * count
-    for rows in np.array_split(range(count), 1 + count // 5000):
-        x = real[[int(Path(library.tracks[row].name).stem) % 80 for row in rows]]
-        x += rng.normal(0, real.std(axis=0), x.shape)
-        for (output, cache), values in zip(scheduler.caches.items(), (x, prints), strict=True):
-            (group,), spans = cache.groups, np.zeros((1, 2))
-            results = [
-                (key, TrackResult(spans, {"audio_hash": key}, {group: own[None]}))
-                for key, own in zip((scheduler.keys[row] for row in rows), values, strict=False)
-            ]
-            library.source.store.add("tracks", output, pack(results))
+    dataset = amuse_py.load_dataset(folder / "music", cache=folder / "cache")
+    dataset.metadata.get("artist")
+    with schedulers(folder / "cache", InProcess()) as work:
+        request_screening(work, plan_of(dataset).audio("benchmark"), real.recipe, ())
+        (scheduler := work.tracks).request_duplicates(dataset)
+        scheduler.look_up()
+        scheduler.hashes.save()
+        blocks = fingerprint(noise(0.05))
+        prints = blocks.view(np.float32).reshape(len(blocks), -1)
+        for rows in np.array_split(range(count), 1 + count // 5000):
+            which = [int(Path(dataset.tracks[row].name).stem) % 80 for row in rows]
+            x = real.values[which] + rng.normal(
+                0, real.values.std(axis=0), real.values[which].shape
+            )
+            outputs = np.c_[x, real.batch.profiles[which]][:, None], [prints] * len(rows)
+            for (output, cache), values in zip(scheduler.caches.items(), outputs, strict=True):
+                spans = np.tile([0.0, 30], (len(values[0]), 1))
+                cuts = np.cumsum([group.width for group in cache.groups.values()])[:-1]
+                results = [
+                    (
+                        key,
+                        TrackResult(
+                            spans,
+                            {"audio_hash": key},
+                            dict(zip(cache.groups, np.hsplit(block, cuts), strict=True)),
+                        ),
+                    )
+                    for key, block in zip(
+                        np.array(scheduler.keys)[rows].tolist(), values, strict=True
+                    )
+                ]
+                scheduler.store.add("tracks", output, pack(results))
 
 
 def measure(folder, browser):
     line = [sys.executable, "-m", "amuse_py", "label", "music", "--cache", "cache", "--no-browser"]
     page, start = browser.new_page(), time.perf_counter()
-    with subprocess.Popen([*line, "--labels", "l.csv"], cwd=folder, stdout=subprocess.PIPE) as own:
+    with subprocess.Popen(
+        [*line, "--labels", "l.csv"], cwd=folder, stdout=subprocess.PIPE
+    ) as server:
         try:
-            page.goto(own.stdout.readline().decode().strip() + "#browse")
+            page.goto(server.stdout.readline().decode().strip() + "#browse")
             page.locator("#tracks .track").first.wait_for()
             yield time.perf_counter() - start
             page.locator("#progress").wait_for(state="hidden", timeout=120_000)
@@ -95,12 +108,12 @@ def measure(folder, browser):
             page.locator("#stage .answer").first.wait_for()
             waits = []
             for _ in range(KEYS):
-                time.sleep(0.3)
+                time.sleep(0.5)
                 waits.append(page.evaluate(NEXT, page.text_content("#byline")[0]))
             yield from np.quantile(waits, [0.5, 0.95, 1])
             yield from np.quantile([page.evaluate(SIMILAR, id) for id in ids[:40]], [0.5, 0.95])
         finally:
-            own.terminate()
+            server.terminate()
             page.close()
 
 
