@@ -14,6 +14,8 @@ from amuse_py_workbench.placement import Placement
 T = TypeVar("T")
 QUEUE = 30
 """Suggestions that are kept ready, for someone who answers faster than the model learns."""
+HEAD_START = 0.15
+"""Seconds in which the next track can begin to play, before work in the background slows it."""
 COUNTER_EXAMPLES = 10
 """Until there are so many, every fourth offer of a wanted class covers the collection instead."""
 
@@ -40,7 +42,9 @@ class BackgroundResult(Generic[T]):
     def recent(self, patience: float = 0) -> T | None:
         """The last result. A newer one is begun, and awaited for so many seconds at most."""
         if not (self._lock.locked() or self.is_fresh):
-            (thread := threading.Thread(target=self.fresh, daemon=True)).start()
+            thread = threading.Timer(0 if patience else HEAD_START, self.fresh)
+            thread.daemon = True
+            thread.start()
             thread.join(patience)
         return self.value
 
@@ -72,7 +76,7 @@ class ActiveLearner:
             rows = ((id, placement.row_of_track.get(library.index_of[id])) for id in unasked)
             return next((id for id, row in rows if row not in answers), None)
 
-        patience = 0.05 if len(library) <= SAMPLE else 0
+        patience = 0.05 if wanted and len(library) <= SAMPLE else 0
         id = first_open(queue.recent(patience)) or first_open(queue.fresh())
         if id is None and self._offered:
             self._offered = frozenset()
