@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from amuse_py.api.plugins import PathLike, PluginSource, load_registry
+from amuse_py.api.plugins import PathLike, PluginSource, installed, load_registry
 from amuse_py.data.dataset import Dataset, Track, from_files
 from amuse_py.data.tags import read_tags, with_tags
 from amuse_py.plugin import InvalidInputError, Parameters
@@ -35,7 +35,13 @@ def load_dataset(
     if not isinstance(source, Mapping):
         return _listed(list(source))
     document = Document({"steps": [{"type": "dataset", **source}]})
-    (step,) = plan_steps(read_task(document, load_registry(plugins)), Path(cache).absolute())
+    registry = load_registry(plugins) if plugins else installed()
+    try:
+        (step,) = plan_steps(read_task(document, registry), Path(cache).absolute())
+    except InvalidInputError as error:
+        # The caller has no task, so a message begins with the key alone.
+        messages = (problem.removeprefix(f"{document.name}: steps[0]") for problem in error.args)
+        raise InvalidInputError(*(message.lstrip(".: ") for message in messages)) from None
     return step.values[0].dataset
 
 

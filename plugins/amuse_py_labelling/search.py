@@ -9,15 +9,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import platformdirs
 
 import amuse_py
 from amuse_py import InvalidInputError, Track
 from amuse_py.plugin import Columns
 from amuse_py_labelling.similarity import RECORDING, best_rows, track_keys, unit_vectors
+from amuse_py_labelling.source import CollectionSource
 
 PLAYLISTS = (".m3u", ".m3u8", ".xspf", ".wpl", ".zpl", ".xml", ".cue", ".pls")
-CACHE = Path(".amuse-cache")
 
 
 class Song(NamedTuple):
@@ -37,21 +36,8 @@ class Library:
     def __init__(
         self, path: Path, features: Sequence[str], cache: Path | None, plugins: Sequence[Path]
     ) -> None:
-        if not path.exists():
-            raise InvalidInputError(f"{path} does not exist")
-        if not path.is_dir() and path.suffix.lower() not in (".json", ".xml"):
-            raise InvalidInputError(f"{path} is neither a folder nor a JSON or XML task")
-        if cache is None and CACHE.resolve().is_relative_to(path.resolve()):
-            cache = platformdirs.user_cache_path("amuse-py") / "cache"
-        self.options: dict[str, Any] = {"cache": cache or CACHE, "plugins": plugins}
-        steps = [] if path.is_dir() else amuse_py.read_steps(path, plugins=plugins)
-        self.keys = _keys_of(steps, "dataset") or {"folder": str(path.resolve())}
-        self.extraction: dict[str, Any] = {"features": "pretrained"} | _keys_of(steps, "extraction")
-        if features:
-            self.extraction["features"] = features
-        self.dataset = amuse_py.load_dataset(self.keys, **self.options)
-        if not all(track.files and not track.generated for track in self.dataset.tracks):
-            raise InvalidInputError(f"the tracks of {path} are no audio files")
+        self.source = CollectionSource(path, features, cache, plugins)
+        self.dataset = self.source.load(self.source.dataset)
         self.files = [os.path.realpath(track.files[0]) for track in self.dataset.tracks]
 
     def similar(
@@ -104,7 +90,7 @@ class Library:
         """The songs in a file or a playlist. Those of the library are taken from there."""
         is_playlist = path.suffix.lower() in PLAYLISTS
         listed = amuse_py.load_dataset(
-            {"playlists": str(path)} if is_playlist else [path], **self.options
+            {"playlists": str(path)} if is_playlist else [path], cache=self.source.cache
         )
         files = [os.path.realpath(track.files[0]) for track in listed.tracks]
         wanted = set(files)
@@ -112,8 +98,8 @@ class Library:
         if is_playlist and not all(map(os.path.exists, files)):
             # A playlist from another computer names its songs by the ends of their paths.
             with suppress(InvalidInputError):
-                keys = self.keys | {"playlists": {"similar to": str(path)}}
-                members = amuse_py.load_dataset(keys, **self.options).metadata["similar to"]
+                keys = self.source.dataset | {"playlists": {"similar to": str(path)}}
+                members = self.source.load(keys).metadata["similar to"]
                 rows = {row for row, member in enumerate(members) if member}
         inside = {self.files[row] for row in rows}
         outside = [n for n, file in enumerate(files) if file not in inside]
@@ -139,21 +125,13 @@ class Library:
         return [song for song, audible in zip(songs, vectors.audible, strict=True) if audible]
 
     def _vectorize(self, tracks: Sequence[Track], jobs: int | None) -> amuse_py.DatasetVectors:
-        return amuse_py.vectorize(
+        return self.source.vectorize(
             replace(amuse_py.load_dataset(tracks), loading=self.dataset.loading),
             jobs=jobs,
             duplicates=self.dataset.duplicates is not False,
             sound_check=False,
             progress=_show_progress,
-            **self.extraction,
-            **self.options,
         )
-
-
-def _keys_of(steps: list[dict[str, Any]], type: str) -> dict[str, Any]:
-    """The keys of the first step of a type that say what it reads or computes."""
-    step = next((step for step in steps if step["type"] == type), {})
-    return {key: step[key] for key in step.keys() - {"type", "description", "write"}}
 
 
 def _recordings(vectors: amuse_py.DatasetVectors) -> list[Hashable]:

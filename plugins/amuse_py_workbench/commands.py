@@ -49,11 +49,12 @@ def label(
 ) -> None:
     """Open the workbench: listen, label, and take away a model."""
     with exit_on_error(), suppress(KeyboardInterrupt):
+        from amuse_py_labelling.source import CollectionSource
+        from amuse_py_workbench.label_file import table_path
         from amuse_py_workbench.server import serve
-        from amuse_py_workbench.source import CollectionSource
         from amuse_py_workbench.workbench import Workbench
 
         source = CollectionSource(folder, features or (), cache, plugin or ())
-        with Workbench(source, source.labels_file(labels), jobs) as workbench:
+        with Workbench(source, table_path(source, labels), jobs) as workbench:
             serve(workbench, port, browser)
     typer.echo("Stopped. Every label is saved.", err=True)

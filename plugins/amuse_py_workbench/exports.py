@@ -8,7 +8,7 @@ from typing import Any
 
 import amuse_py
 from amuse_py_workbench.browsing import CategoryView
-from amuse_py_workbench.fitting import target_type
+from amuse_py_workbench.fitting import training_keys
 
 
 def playlist(view: CategoryView, value: str, least: float) -> bytes:
@@ -41,7 +41,7 @@ def task_file(view: CategoryView, labels: Path) -> bytes:
         "steps": [
             {"type": "dataset", "id": "labels", "table": str(labels), **labelled, **source.loading},
             {"type": "extraction", **source.extraction},
-            {"type": "training", "target": column.name, "target_type": target_type(column)},
+            {"type": "training", "target": column.name, **training_keys(column)},
             {"type": "dataset", "id": "collection", **source.dataset},
             {"type": "classification"},
         ],

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import count, groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,8 +57,12 @@ class CategoryFit:
         return cls(library, Verdicts.blank(len(library)), problem=problem)
 
 
-def target_type(category: Column) -> Literal["class", "number"]:
-    return "number" if category.type == "rating" else "class"
+def training_keys(category: Column) -> dict[str, Any]:
+    """The keys of the training step, for the page's model and the exported task alike."""
+    if category.type == "yes_no":
+        # The default would favour the rarer answer, and say "no" at a confidence under a half.
+        return {"target_type": "class", "decision": "most_probable"}
+    return {"target_type": "number" if category.type == "rating" else "class"}
 
 
 def fit_category(category: str, placement: Placement) -> CategoryFit:
@@ -137,9 +141,7 @@ def _fitted(placement: Placement, category: str, rows: list[str]) -> tuple[Datas
             amuse_py.write_table(file, table)
         vectors = source.vectorize(source.load({"table": path, **source.loading}))
     try:
-        model = amuse_py.fit(
-            vectors, column.name, target_type=target_type(column), plugins=source.plugins
-        )
+        model = amuse_py.fit(vectors, column.name, plugins=source.plugins, **training_keys(column))
     except InvalidInputError:
         # If the answers are the cause, this names it without advice on the keys of a task.
         amuse_py.check_classes(sorted(set(answers.values())))

@@ -1,6 +1,7 @@
 """The labels on disk: their history, and the CSV table that tasks read and people edit."""
 
 import io
+import json
 import math
 import os
 import threading
@@ -9,17 +10,31 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import platformdirs
 from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
+from xxhash import xxh3_128_hexdigest
 
 from amuse_py import label_key, load_dataset, write_table
 from amuse_py.plugin import AmuseError, InvalidInputError
+from amuse_py_labelling.source import CollectionSource
 from amuse_py_workbench.history import History
 from amuse_py_workbench.labels import REVISION, ROW_COLUMNS, Column, Labels, Row
 from amuse_py_workbench.merging import SavedTable, merge
 
 SETTLE_SECONDS = 0.05
 """A table that has not changed for so long is taken to be completely saved."""
+
+
+def table_path(source: CollectionSource, chosen: Path | None) -> Path:
+    """Where the labels are. By default that depends on the collection, not the current folder."""
+    name = f"{source.name}-{xxh3_128_hexdigest(json.dumps([str(source.path)]).encode())[:8]}"
+    file = (chosen or platformdirs.user_data_path("amuse-py") / name / "labels.csv").resolve()
+    if file.suffix.lower() != ".csv":
+        raise InvalidInputError(f"labels are kept in a CSV file, but {file} is none")
+    if chosen and source.contains(file):
+        raise InvalidInputError(f"{file} lies among the audio, where nothing is written")
+    return file
 
 
 class LabelFile:

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, Self
@@ -15,10 +16,17 @@ import numpy as np
 from xxhash import xxh3_64_hexdigest
 
 from amuse_py import DatasetVectors, InvalidInputError, Track
-from amuse_py.plugin import Floats, Ints, Mask, split_artists
-from amuse_py_labelling.similarity import MOMENT_ROWS, nearest, unit_vectors
+from amuse_py.plugin import Floats, Ints, Mask
+from amuse_py_labelling.similarity import (
+    MOMENT_ROWS,
+    RECORDING,
+    Key,
+    best_rows,
+    track_keys,
+    unit_vectors,
+)
+from amuse_py_labelling.source import CollectionSource
 from amuse_py_workbench.labels import Row
-from amuse_py_workbench.source import CollectionSource
 
 TAGS = ("title", "artist", "album", "genre", "year")
 SILENT = "it is silent"
@@ -62,9 +70,8 @@ class Analysis(NamedTuple):
     """The vectors by which `unit` is scaled."""
 
     @classmethod
-    def of(cls, parts: list[tuple[Ints, DatasetVectors]], keys: Sequence[str]) -> Self:
-        """Join the batches. `keys` has the `path_key` of each track."""
-        problems, hashes = {}, {}
+    def of(cls, parts: list[tuple[Ints, DatasetVectors]], library: "Library") -> Self:
+        keys, spans, problems, hashes = library.keys, library.spans, {}, {}
         hashes_of_file: dict[str, set[str]] = {}
         files_with_hash: dict[str, list[str]] = {}
         audible = [np.flatnonzero(part.audible) for _, part in parts]
@@ -74,6 +81,9 @@ class Analysis(NamedTuple):
                 if not is_audible:
                     # All silence sounds alike, so its audio identifies no recording.
                     problems[track], pair[1] = failure or SILENT, ""
+                elif spans[track] != (0, math.inf):
+                    # A file that was cut from this one holds the same samples at other times.
+                    pair[1] += f"@{spans[track][0]}"
                 hashes[track] = pair[0], pair[1]
                 hashes_of_file.setdefault(keys[track], set()).update(filter(None, pair))
                 for hash in filter(None, pair):
@@ -158,7 +168,7 @@ class Library:
             if (is_kept := tracks >= 0).any()
         ]
         if kept:
-            self.analysis = Analysis.of([*self.analysis.parts, *kept], self.keys)
+            self.analysis = Analysis.of([*self.analysis.parts, *kept], self)
 
     def find_duplicates(self, **options: Any) -> None:
         tracks = sorted(self.analysis.tracks.tolist())
@@ -181,19 +191,13 @@ class Library:
             self.analyse([track])
         if problem := (analysis := self.analysis).problems.get(track):
             raise InvalidInputError(f"this track cannot be compared: {problem}")
-        left_out = np.arange(len(self)) == track
-        for first, *copies in self.duplicates or []:
-            left_out[copies] = True
-            left_out[first] |= track in copies
-        if other_artists and (artists := set(split_artists(self.tags["artist"][track]))):
-            names = {
-                name for name in set(self.tags["artist"]) if artists & set(split_artists(name))
-            }
-            left_out |= [name in names for name in self.tags["artist"]]
-        query, apart = analysis.unit[analysis.tracks == track], left_out[analysis.tracks]
-        found, similarities = nearest(query, analysis.unit, count, [(np.ones(1, bool), apart)])
-        kept = similarities > -math.inf
-        return analysis.tracks[found[kept]], similarities[kept]
+        keys = _track_keys(self, self.has_tags, self.duplicates is None)
+        barred = {key for key in keys[track] if other_artists or key[0] == RECORDING}
+        similarities = analysis.unit @ analysis.unit[analysis.tracks == track][0]
+        best = best_rows(
+            similarities, count, [keys[t] for t in analysis.tracks.tolist()], barred, {}
+        )
+        return analysis.tracks[best], np.minimum(similarities[best], 1)
 
     def members_of(self, playlist: bytes, suffix: str) -> list[str]:
         """A cell for each track, which says yes if it is in the playlist."""
@@ -208,3 +212,11 @@ class Library:
         cells = zip(marked.tracks, marked.metadata["in it"], strict=True)
         members = {(track.files, track.start) for track, cell in cells if cell}
         return ["yes" if (track.files, track.start) in members else "" for track in self.tracks]
+
+
+@lru_cache(maxsize=1)
+def _track_keys(library: Library, *progress: bool) -> list[set[Key]]:
+    """Each track's recording and artists. `progress` only renews the cached result."""
+    first = {track: group[0] for group in library.duplicates or [] for track in group}
+    recordings = [first.get(track, track) for track in range(len(library))]
+    return track_keys(recordings, {"artist": library.tags["artist"]})

@@ -65,8 +65,12 @@ class Placement:
                 new = new._replace(path=REPLACED.sub("", old.path), file=REPLACED.sub("", old.file))
             labels.rows[id] = new._replace(start=old.start, end=old.end)
         for id in self.lost:
+            row = labels.rows[id]
+            there = self._hashes.get(file := path_key(row.file))
             # A task that reads the table must not find other audio under these labels.
-            if self._hashes.get(path_key((row := labels.rows[id]).file)):
+            if there and (
+                (file, row.span) in self.row_at or (row.hashes and not row.hashes & there)
+            ):
                 mark = f" (replaced, {id})"
                 labels.rows[id] = row._replace(path=row.path + mark, file=row.file + mark)
         for name in TAG_COLUMNS if labels.rows and library.has_tags else ():

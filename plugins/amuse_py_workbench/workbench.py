@@ -13,13 +13,13 @@ import numpy as np
 from amuse_py import LocalPool, Progress, label_key
 from amuse_py.plugin import AmuseError, CancelledError, InvalidInputError
 from amuse_py_labelling.similarity import map_positions
+from amuse_py_labelling.source import CollectionSource
 from amuse_py_workbench.history import History, Revision
 from amuse_py_workbench.label_file import LabelFile
 from amuse_py_workbench.labels import ROW_COLUMNS, TAG_COLUMNS, Labels, category_for, new_id
 from amuse_py_workbench.learning import ActiveLearner, BackgroundResult
 from amuse_py_workbench.library import Analysis, Library, path_key
 from amuse_py_workbench.placement import Placement
-from amuse_py_workbench.source import CollectionSource
 
 FIRST_BATCH = 16
 RESCAN_SECONDS = 15

@@ -1,6 +1,6 @@
 // Saves and undoes labels, and shows the buttons that give them.
 
-import { $, app, ask, choose, colour, edit, el, fill, latest, on, toast, warn } from "./common.js";
+import { $, app, ask, choose, colour, edit, el, emit, fill, latest, on, toast, warn } from "./common.js";
 import { labelOf, play, player } from "./player.js";
 
 const PAUSE = 300;
@@ -78,7 +78,7 @@ function show() {
 
 const reload = latest(
   async (track) => [track, await ask("track", { id: track.id })],
-  ([track, now]) => track === player.track && (now ? show(Object.assign(track, now)) : play(null)),
+  ([track, now]) => track === player.track && (now ? show(Object.assign(track, now)) : emit("change", play(null))),
 );
 
 on("track", show);

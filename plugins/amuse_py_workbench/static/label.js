@@ -25,9 +25,9 @@ function skip() {
   return next();
 }
 
-function quality({ quality, has_model }, { type, classes }) {
+function quality({ quality, has_model, counts }, { type, classes }) {
   const note = (text) => el("p.muted", {}, text);
-  const favourites = type === "yes_no" && note("To start from favourites, find them in Browse and press Y for each.");
+  const favourites = type === "yes_no" && !counts[classes[0]] && note("To start from favourites, find them in Browse and press Y for each.");
   if (!has_model) return [note("It begins to learn once you have given two different answers."), favourites];
   if (!Object.keys(quality).length) return [note("It is learning. It needs more labels of each answer before it can tell how good it is.")];
   const scale = type === "rating" ? classes.at(-1) - classes[0] : 1;
@@ -83,7 +83,8 @@ export const view = {
   },
 };
 
-on("state", () => app.view === view && view.update(player.track || isAsking || next()));
+on("state", () => app.view === view && view.update());
+on("change", () => player.track || next());
 $("wanted").onchange = next;
 $("skip").onclick = view.keys.s;
 $("undo").onclick = () => inTurn(undo);

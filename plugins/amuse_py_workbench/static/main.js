@@ -92,7 +92,7 @@ addEventListener("pointerdown", () => (tabbedTo = null));
 addEventListener("keydown", (event) => {
   const { target } = event;
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-  if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || target.closest("dialog[open]")) return;
+  if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
   if (target.id === "query" && ["Enter", "ArrowDown"].includes(key)) return step(1, event.preventDefault());
   if (target.matches("[type=search], [type=number]")) return;
   if (target === tabbedTo && target.matches("input, select") && (key === " " || key.startsWith("Arrow"))) return;

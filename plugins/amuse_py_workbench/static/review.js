@@ -67,7 +67,7 @@ function show({ conflicts, suspects, more_suspects, duplicates, unreadable, lost
     ),
     lost.length && card(
       "Labelled, but gone",
-      "These recordings are no longer where they were. Their labels are kept, and follow them if they return. A track beneath one is a copy of it, or other audio at its path.",
+      "These recordings are no longer in the collection. Their labels are kept, and follow them if they return. A track beneath one is a copy of it, or other audio at its path.",
       lost.map(gone),
       el("div.row", {}, all("Give them to the track beneath", found, () => reassign(found))),
     ),

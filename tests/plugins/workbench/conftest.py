@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from amuse_py_labelling.source import CollectionSource
 from amuse_py_workbench import label_file
 from amuse_py_workbench.actions import PageQueries
 from amuse_py_workbench.editing import LabelEdit, PageEdits
-from amuse_py_workbench.source import CollectionSource
 from amuse_py_workbench.workbench import Workbench
 from tests.report.conftest import browser  # noqa: F401
 from tests.support import read_rows

@@ -4,7 +4,8 @@ import sys
 import platformdirs
 import pytest
 
-from amuse_py_workbench.source import CollectionSource
+from amuse_py_labelling.source import CollectionSource
+from amuse_py_workbench.label_file import table_path
 
 QUICK = "--features", "mfcc", "-j", "1"
 
@@ -34,4 +35,4 @@ def test_the_default_place_of_labels_is_that_of_version_0_1(music):
     source = CollectionSource(music, (), None, ())
     source.path = "/music"
     folder = platformdirs.user_data_path("amuse-py").resolve()
-    assert source.labels_file(None) == folder / "music-08318dbf" / "labels.csv"
+    assert table_path(source, None) == folder / "music-08318dbf" / "labels.csv"

@@ -74,8 +74,8 @@ def test_all_ways_to_an_answer_agree(session, run, cli, tmp_path, type):
     (tmp_path / "model.amuse").write_bytes(exports.model_file(view))
     printed = cli("classify", "model.amuse", music, "-j", "1").stdout
     vectors = amuse_py.vectorize(table, "mfcc", cache=None)
-    target_type = "number" if type == "rating" else "class"
-    in_python = amuse_py.fit(vectors, type, target_type=target_type)
+    keys = {key: task["steps"][2][key] for key in task["steps"][2].keys() - {"type", "target"}}
+    in_python = amuse_py.fit(vectors, type, **keys)
     tolerance = 0.0051 if type == "rating" else 1e-4
     expected = {name: pytest.approx(pair, abs=tolerance) for name, pair in page.items()}
     for other in (
@@ -87,10 +87,11 @@ def test_all_ways_to_an_answer_agree(session, run, cli, tmp_path, type):
 
     # The artists matter here: without their groups the answers are others.
     ungrouped = replace(vectors, dataset=replace(vectors.dataset, group=""))
-    model = amuse_py.fit(ungrouped, type, target_type=target_type)
+    model = amuse_py.fit(ungrouped, type, **keys)
     assert verdicts(model.predict(music, on_error="flag").to_pylist(), type) != expected
 
     if type != "rating":
+        assert type == "choice" or min(sure for answer, sure in page.values() if answer) >= 0.5
         for answer in KINDS[type]:
             listed = [view.describe(track) for track in view.members(answer, 0)]
             said = {track["labels"].get(view.category) or track["predicted"] for track in listed}

@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 from unittest.mock import patch
 
+import numpy as np
 import pytest
 import soundfile
 
@@ -10,7 +11,7 @@ from amuse_py import AmuseError
 from amuse_py_workbench.editing import Choice, LabelEdit
 from amuse_py_workbench.labels import Column
 from tests.plugins.workbench.conftest import Session
-from tests.support import RATE, read_rows, tone
+from tests.support import RATE, read_rows, tone, write_task
 
 RELEASED = Path(__file__).parents[2] / "fixtures" / "workbench_0_1"
 
@@ -228,3 +229,15 @@ def test_search_by_phrases_and_columns(session, music):
         ("label:b", 1),
     ):
         assert session.queries.tracks(session.ids["mood"], query)["total"] == count
+
+
+def test_rows_for_other_segments_stay_and_do_not_follow_a_cut_file(tmp_path, labels):
+    samples = np.hstack([tone(hz).samples[0] for hz in (200, 2000)])
+    soundfile.write(album := tmp_path / "album.wav", samples, RATE)
+    (tmp_path / "parts.csv").write_text("path,start,end\nalbum.wav,1,2\n")
+    labels.write_text("path,start,end,mood\nalbum.wav,0,1,a\nalbum.wav,1,2,b\n")
+    Session(write_task(tmp_path / "t.json", {"type": "dataset", "table": "parts.csv"}), labels)
+    assert [row["path"] for row in read_rows(labels)] == ["album.wav", "album.wav"]
+    (cut := tmp_path / "cut").mkdir()
+    soundfile.write(cut / "2.wav", soundfile.read(album, dtype="int16")[0][RATE:], RATE)
+    assert Session(cut, labels).state["lost"] == 2

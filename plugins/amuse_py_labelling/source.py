@@ -1,13 +1,11 @@
-"""Where a collection comes from, a folder or a task's dataset, and where its files may go."""
+"""Where a collection comes from, a folder or a task's dataset, and how it is analysed."""
 
-import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import platformdirs
-from xxhash import xxh3_128_hexdigest
 
 import amuse_py
 from amuse_py import Dataset, DatasetVectors, InvalidInputError
@@ -26,7 +24,7 @@ class CollectionSource:
             raise InvalidInputError(f"{path} is neither a folder nor a JSON or XML task")
         self.path, self.plugins = path.resolve(), plugins
         self.name = self.path.name if path.is_dir() else path.stem
-        if cache is None and self._is_among_audio(CACHE):
+        if cache is None and self.contains(CACHE):
             cache = platformdirs.user_cache_path("amuse-py") / "cache"
         self.cache = (cache or CACHE).absolute()
         steps = [{"type": "dataset", "folder": str(self.path)}]
@@ -51,21 +49,14 @@ class CollectionSource:
         usual = {"cache": self.cache, "plugins": self.plugins, **self.extraction}
         return amuse_py.vectorize(tracks, **usual | options)
 
-    def labels_file(self, chosen: Path | None) -> Path:
-        """The table of labels. By default it depends on the collection, not the current folder."""
-        name = f"{self.name}-{xxh3_128_hexdigest(json.dumps([str(self.path)]).encode())[:8]}"
-        file = (chosen or platformdirs.user_data_path("amuse-py") / name / "labels.csv").resolve()
-        if file.suffix.lower() != ".csv":
-            raise InvalidInputError(f"labels are kept in a CSV file, but {file} is none")
-        if chosen and self._is_among_audio(file):
-            raise InvalidInputError(f"{file} lies among the audio, where nothing is written")
-        return file
-
-    def _is_among_audio(self, path: Path) -> bool:
+    def contains(self, path: Path) -> bool:
+        """Whether a path lies among the audio, where nothing is written."""
         return Path(os.path.realpath(path)).is_relative_to(self.path)
 
 
 def _first(steps: list[dict[str, Any]], type: str) -> dict[str, Any]:
     """The keys of the first step of a type, without those that concern only a task."""
     step = next((step for step in steps if step["type"] == type), {})
-    return {key: value for key, value in step.items() if key not in ("type", "write")}
+    return {
+        key: value for key, value in step.items() if key not in ("type", "description", "write")
+    }
