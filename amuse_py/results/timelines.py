@@ -13,7 +13,8 @@ def timelines(placed: Stretches, labels: Sequence[Sequence[str]]) -> Iterator[tu
     """Each item with its Audacity labels, from lists that each have a text for every stretch."""
     counts = np.bincount(placed.items)
     for item, rows in enumerate(map(slice, offsets(counts), counts.cumsum())):
-        partition = Partition.of_windows(placed.spans[rows])
+        # A file that failed has one stretch without times.
+        partition = Partition.of_windows(np.nan_to_num(placed.spans[rows]))
         regions = (region for texts in labels for region in _regions(texts[rows], partition))
         yield item, "".join(_label_line(*region) for region in sorted(regions))
 
