@@ -64,9 +64,10 @@ def write_validation(
         rows["reliability"] += reliability_rows(axes, result.predictions)
         rows["coverage"] += coverage_rows(axes, result.predictions)
         rows["choices"] += choice_rows(axes, result)
-        blocks += (own := [prediction_rows(axes, result, part) for part in result.predictions])
+        predicted = [prediction_rows(axes, result, part) for part in result.predictions]
+        blocks += predicted
         if params.write == "m3u":
-            write_playlists(writer, f"{step.id}/predictions", concat(own), result.dataset)
+            write_playlists(writer, f"{step.id}/predictions", concat(predicted), result.dataset)
     if undefined := [row for row in rows["scores"] if np.isnan(row["value"])]:
         which = dict.fromkeys(f"{r['measure']} of {r['class'] or 'all'}" for r in undefined)
         work.log.warn(
@@ -171,15 +172,15 @@ def reliability_rows(axes: AxisValues, predictions: Sequence[Predictions]) -> It
     for name, confidence, right in _by_category(predictions):
         bins = np.minimum(confidence * CONFIDENCE_BINS, CONFIDENCE_BINS - 1).astype(np.intp)
         for index in np.unique(bins).tolist():
-            own = bins == index
+            members = bins == index
             yield {
                 **axes,
                 "class": name,
                 "low": index / CONFIDENCE_BINS,
                 "high": (index + 1) / CONFIDENCE_BINS,
-                "confidence": float(confidence[own].mean()),
-                "accuracy": float(right[own].mean()),
-                "n": int(own.sum()),
+                "confidence": float(confidence[members].mean()),
+                "accuracy": float(right[members].mean()),
+                "n": int(members.sum()),
             }
 
 
@@ -187,14 +188,14 @@ def coverage_rows(axes: AxisValues, predictions: Sequence[Predictions]) -> Itera
     """For each `min_confidence`: the share of predictions that remain, and the share right."""
     for name, confidence, right in _by_category(predictions):
         for threshold in MIN_CONFIDENCES:
-            if (own := confidence >= threshold).any():
+            if (members := confidence >= threshold).any():
                 yield {
                     **axes,
                     "class": name,
                     "min_confidence": threshold,
-                    "coverage": float(own.mean()),
-                    "accuracy": float(right[own].mean()),
-                    "n": int(own.sum()),
+                    "coverage": float(members.mean()),
+                    "accuracy": float(right[members].mean()),
+                    "n": int(members.sum()),
                 }
 
 

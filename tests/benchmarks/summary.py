@@ -1,20 +1,31 @@
 """How often a comparison's summary claims a difference between methods, in seeded simulations.
 
+It also measures the summary's share of a real run.
+
 python -m tests.benchmarks.summary [RUNS]
 """
 
+import csv
 import sys
+import tempfile
+import time
 from functools import partial
+from itertools import groupby
+from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
+import amuse_py
 from amuse_py.evaluation.summary import Entry, Standing, across_datasets, summary_rows
 from amuse_py.models.predictions import OVERALL
+from amuse_py.parallel.executor import InProcess
 from amuse_py.plugin import Estimate
 from amuse_py_evaluation.significance import Permutation
 from tests.benchmarks.simulations import ACCURACY, answered, result
 from tests.benchmarks.timing import print_table
+from tests.support import read_rows, reference
 
 
 def nearest(rng, seeds, size, shift, folds=5, tested=5):
@@ -74,10 +85,74 @@ def share(case, seeds, runs):
     return np.mean([case(rng, seeds) for _ in range(runs)])
 
 
+def real_task(folder):
+    """Five methods on 6 s of every other clip of three data sets, with degradations and seeds."""
+    tables = {"emotify": "genres/labels", "gtzan": "gtzan/labels", "calmness": "genres/emotions"}
+    for name, table in tables.items():
+        file = reference(f"{table}.csv")
+        rows = [row | {"path": file.parent / row["path"]} for row in read_rows(file)[::2]]
+        if name == "gtzan":  # An artist's clips have neighbouring numbers.
+            for _, genre in groupby(rows, key=lambda row: row["genre"]):
+                for number, row in enumerate(clips := list(genre)):
+                    row["split"] = "train" if number < 0.6 * len(clips) else "test"
+        with open(folder / f"{name}.csv", "w", newline="", encoding="utf-8") as opened:
+            csv.writer(opened).writerows([rows[0], *(row.values() for row in rows)])
+
+    def each(*options):
+        return {"as": "data", "each": dict(zip(tables, options, strict=True))}
+
+    single = ["rms", "chroma", "mfcc", "spectral_centroid"]
+    methods = {name: name for name in single} | {"all": [*single, "band_flatness"]}
+    music = {"id": "music", "type": "dataset", "excerpt": {"seconds": 6}}
+    music["table"] = each(*(folder / f"{name}.csv" for name in tables))
+    steps = [
+        music | {"group": each("artist_id", None, "artist_id")},
+        {
+            "id": "worn",
+            "type": "degradation",
+            "apply": {"each": ["none", "quiet_20", "white_noise"]},
+        },
+        {"type": "extraction", "input": "music", "features": {"each": methods}},
+        {"type": "training", "target": each("genre", "genre", "calmness")},
+        {"type": "validation", "test": "worn"},
+        {"type": "comparison", "axis": "features", "baseline": "mfcc"},
+    ]
+    return {"seed": {"each": [1, 2, 3]}, "steps": steps}
+
+
+def costs(folder):
+    """CPU seconds of a first and of a cached run, those of its summary, and its figure files."""
+    spent = []
+
+    def timed(*arguments):
+        began = time.process_time()
+        rows = summary_rows(*arguments)
+        spent.append(time.process_time() - began)
+        return rows
+
+    task = real_task(folder)
+    options = {
+        "cache": folder / "cache",
+        "executor": InProcess(),
+        "time_limit": None,
+        "quiet": True,
+    }
+    for name in ("first", "cached"):
+        began = time.process_time()
+        with mock.patch("amuse_py.results.comparison_tables.summary_rows", timed):
+            amuse_py.run(task, output=folder / name, **options)
+        figures = len(list((folder / name).glob("report/figures/*")))
+        yield name, f"{time.process_time() - began:.1f}", f"{spent[-1]:.2f}", figures
+
+
 def main(runs=500):
-    for name, case in (NULLS | DIFFERENCES).items():
-        shares = [f"{share(case, seeds, runs):.1%}" for seeds in (1, 10)]
-        print_table(["claims a difference", "1 seed", "10 seeds"], [[name, *shares]])
+    with tempfile.TemporaryDirectory() as folder:
+        print_table(["run", "CPU s", "of the summary", "figures"], list(costs(Path(folder))))
+    rows = [
+        [name, *(f"{share(case, seeds, runs):.1%}" for seeds in (1, 10))]
+        for name, case in (NULLS | DIFFERENCES).items()
+    ]
+    print_table(["claims a difference", "1 seed", "10 seeds"], rows)
 
 
 if __name__ == "__main__":
