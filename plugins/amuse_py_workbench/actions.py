@@ -30,7 +30,7 @@ class PageQueries:
             if row in placement.track_of and not placement.is_region(row)
         )
         done = int(placement.analysis.is_done.sum())
-        return {
+        return workbench.overview() | {
             "name": escaped(workbench.source.name),
             "file": escaped(str(workbench.file.path)),
             "total": len(library),
@@ -39,7 +39,6 @@ class PageQueries:
             "lost": len(view.lost_rows()),
             "conflicts": sum(len(labels.conflicts(id)) for id in labels.categories),
             "columns": [name for name in library.dataset.metadata.columns if name not in RESERVED],
-            "categories": {id: column._asdict() for id, column in labels.categories.items()},
             "category": category,
             "counts": Counter(view.answers.values()),
             "recent": list(map(view.describe, islice(recent, 3))),
@@ -47,7 +46,6 @@ class PageQueries:
             "quality": fit.estimates,
             "is_learning": bool(category) and not workbench.learner(category).fit.is_fresh,
             "problem": escaped(workbench.file.problem or workbench.problem or fit.problem),
-            "undo": workbench.last_action(),
             "version": [version, fit.version, library.duplicates is None],
         }
 

@@ -94,7 +94,7 @@ class PageEdits:
             else:
                 edit.labels.columns[id := new_id()] = _checked_answers(category._replace(name=name))
             edit.revision.action = f"making '{name}'"
-        return {"category": id}
+        return {"category": id, "labels": len(edit.labels.cells(id))}
 
     def change_category(
         self, id: str, was: Column, category: Column, renamed: dict[str, str], merge: bool = False

@@ -84,7 +84,7 @@ def application(workbench: Workbench, token: str, scratch: Path) -> ASGIApp:
             return JSONResponse({"error": "there is no such action."}, 404)
         reply = await run_in_threadpool(lambda: method(**arguments))
         if name in edits:
-            reply = (reply or {}) | {"undo": workbench.last_action()}
+            reply = (reply or {}) | workbench.overview()
         return JSONResponse(reply)
 
     def audio(request: Request) -> Response:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -99,11 +99,12 @@ class Workbench:
             history.add(edit.revision, Placement(self.library, edit.labels).followed())
             self._publish(Placement(self.library, history.labels))
 
-    def last_action(self) -> dict[str, object] | None:
-        """The revision that an undo would take back."""
-        if (last := next(reversed(self.file.history.undoable), None)) is None:
-            return None
-        return {"revision": last.id, "action": last.action, "is_save": last.is_save}
+    def overview(self) -> dict[str, Any]:
+        """The categories, and the revision that an undo would take back."""
+        categories = {id: c._asdict() for id, c in self.placement.labels.categories.items()}
+        last = next(reversed(self.file.history.undoable), None)
+        undo = last and {"revision": last.id, "action": last.action, "is_save": last.is_save}
+        return {"categories": categories, "undo": undo}
 
     def learner(self, category: str) -> ActiveLearner:
         self.placement.labels.category(category)

@@ -39,11 +39,11 @@ function showType() {
 async function finish(action, fields) {
   $("category-form").inert = true;
   try {
-    const { category, question } = await edit(action, fields);
-    if (question) return confirm(question) && (await finish(action, { ...fields, merge: true }));
-    await choose(category ?? app.category?.id);
+    const reply = await edit(action, fields);
+    if (reply.question) return confirm(reply.question) && (await finish(action, { ...fields, merge: true }));
+    choose(reply.category ?? app.category?.id);
     $("category-dialog").close();
-    return true;
+    return reply;
   } catch (error) {
     $("category-error").textContent = error.message;
   } finally {
@@ -55,9 +55,10 @@ async function finish(action, fields) {
 async function startFromFavourites(name) {
   const [file] = $("playlist").files;
   const playlist = file && { suffix: file.name.match(/(\.\w+)?$/)[0], content: [...new Uint8Array(await file.arrayBuffer())] };
-  if (!(await finish("add_category", { category: { name, type: "yes_no" }, playlist }))) return;
+  const made = await finish("add_category", { category: { name, type: "yes_no" }, playlist });
+  if (!made) return;
   location.hash = file ? "label" : "browse";
-  toast(file ? `Found ${plural(app.state.counts.yes ?? 0, "favourite")}. Now answer a few suggestions.` : "Play each favourite and press Y. Then go to Label.", 7000);
+  toast(file ? `Found ${plural(made.labels, "favourite")}. Now answer a few suggestions.` : "Play each favourite and press Y. Then go to Label.", 7000);
 }
 
 $("category-form").onsubmit = (event) => {

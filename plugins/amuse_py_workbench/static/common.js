@@ -39,7 +39,7 @@ export function latest(load, show) {
 export async function edit(action, fields) {
   try {
     const reply = await api(action, fields);
-    app.undo = reply.undo;
+    [app.undo, app.state.categories] = [reply.undo, reply.categories];
     return reply;
   } finally {
     app.epoch++;
@@ -52,8 +52,8 @@ export async function edit(action, fields) {
 export function choose(id) {
   sessionStorage.category = id;
   app.epoch++;
-  if (id in app.state.categories) showState({ ...app.state, version: null });
-  return refresh();
+  showState({ ...app.state, version: null });
+  refresh();
 }
 
 function showState(state) {
