@@ -8,7 +8,7 @@ from amuse_py.data.export import Row
 from amuse_py.evaluation.contenders import WHOLE, agree
 from amuse_py.evaluation.summary import LEAST_DATASETS, MEAN_RANK, Standing
 from amuse_py.plugin import Answer, Estimate
-from amuse_py.results.comparison_view import ComparisonView, significant
+from amuse_py.results.comparison_view import ComparisonView, fairest, significant
 from amuse_py.results.words import (
     MARKS,
     MARKS_MEANING,
@@ -190,12 +190,11 @@ def _marked(row: Row | None, with_interval: bool) -> str:
 
 
 def _changes(view: ComparisonView) -> Answer:
-    """Models that saw the test tracks count only where there are no others."""
     rows = [row for row in view.rows if row["difference"] is not None]
     # Unlike measures are never averaged, so each has rows of its own.
     names = [view.axis, "measure"] if len(view.lower_is_better) > 1 else [view.axis]
     by_label: dict[tuple[str, ...], list[Row]] = defaultdict(list)
-    for row in [row for row in rows if row.get("learning") != "transductive"] or rows:
+    for row in fairest(rows):
         by_label[tuple(row[name] for name in names)].append(row)
     labels = sorted(by_label, key=lambda at: (at[1:], -abs(fmean(map(view.gain, by_label[at])))))
     table = [[at[0], *map(spoken, at[1:]), _verdict(view, by_label[at])] for at in labels]

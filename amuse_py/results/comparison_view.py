@@ -69,7 +69,7 @@ class ComparisonView:
     def contests(self) -> dict[tuple[str, ...], list[Row]]:
         """The summary's scores, without mean ranks, by their data set and other conditions."""
         contests = defaultdict(list)
-        for row in self.summary:
+        for row in self.summary if self.axis == "learning" else fairest(self.summary):
             if row["measure"] != MEAN_RANK:
                 place = tuple(row[axis] or "" for axis in (*self.datasets, *self.conditions))
                 contests[place].append(row)
@@ -111,6 +111,11 @@ class ComparisonView:
         """The significant rows of single categories, which a test across them cannot show."""
         across = self.about["over"] == "categories"
         return [row for row in self.parts if across and significant(row, "p_holm")]
+
+
+def fairest(rows: Sequence[Row]) -> Sequence[Row]:
+    """Models that saw the test tracks count only where there are no others."""
+    return [row for row in rows if row.get("learning") != "transductive"] or rows
 
 
 def significant(row: Row, column: str) -> bool:

@@ -168,7 +168,8 @@ def test_separation_study(tmp_path, opened, clips):
         titles = [title.split(":")[0] for title in page.locator("h4").all_text_contents()]
         check_page(page, players=6)
     assert set(titles) == {"original", "harmonic", "drums", "piano", "trumpet", "saxophone"}
-    plain, transductive, *_ = answers(results)
+    best, _, plain, transductive = answers(results)
+    assert "ransductive" not in best
     assert "learning plain" in plain
     assert "ransductive" not in plain
     assert "transductive has the best" in transductive
