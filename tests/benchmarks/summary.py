@@ -77,7 +77,7 @@ NULLS = {
     "5 methods, 3 data sets": partial(claims, model=nearest, methods=5, datasets=3, size=100),
     "3 methods, 6 data sets": partial(claims, model=nearest, methods=3, datasets=6, size=60),
 }
-DIFFERENCES = {"2 methods, 60 against 80 %": partial(claims, model=nearest, lead=1.3)}
+DIFFERENCES = {"2 methods, one with a stronger signal": partial(claims, model=nearest, lead=1.3)}
 
 
 def share(case, seeds, runs):
