@@ -9,8 +9,6 @@ import amuse_py
 from amuse_py.api.plugins import installed
 from amuse_py.plugin import TrackVectors
 from amuse_py.training.array_fit import fit_arrays
-from amuse_py_labelling.quality import estimate
-from amuse_py_labelling.similarity import unit_vectors
 from amuse_py_labelling.steps import LabelIssues, Similarity, Suggestion
 from tests.benchmarks.timing import print_table
 from tests.support import DATA, read_rows
@@ -73,21 +71,6 @@ def figures(x, genres, artists, folds):
         suspects = table(LabelIssues(), x, cells, artists)["path"][: len(x) // 10]
         caught.append(np.isin(swapped, suspects).mean())
     yield "Swapped labels among the most suspect tenth", np.mean(caught)
-
-    for count in (20, 40, 80):
-        trials = []
-        for _ in range(3 * DRAWS):
-            pool = rng.random(len(x)) < 0.8
-            cells = labelled(Suggestion(count=5), x[pool], genres[pool], artists[pool], count)
-            model = fit_arrays(x[pool], cells.tolist(), None, "class", installed())
-            unit, rest, known = unit_vectors(x[pool]), cells == "", model.held_out.predicted >= 0
-            truth = right(model, x[pool][rest], genres[pool][rest])
-            value, low, high = estimate(model, unit, unit[rest], rng)
-            plain = model.truth[known, model.held_out.predicted[known]].mean()
-            trials.append((value - truth, plain - truth, low <= truth <= high, high - low))
-        names = "bias", "bias of the plain held-out accuracy", "coverage at 90 %", "width"
-        for name, value in zip(names, np.mean(trials, axis=0), strict=True):
-            yield f"Estimated accuracy at {count} labels: {name}", value
 
 
 if __name__ == "__main__":
