@@ -150,7 +150,7 @@ class ValidationStep(ModelReader):
         )
 
     def _existing(self, test: DatasetPlan, planning: Planning) -> ScoringSpec:
-        """Of a published split, only the test part is scored."""
+        """The spec of a saved model or of predictions, on the test part of any published split."""
         method = self.method or default_method(test.dataset, SplitPart.TEST, planning.registry)
         with error_at("method"):
             if column := method.published():

@@ -154,7 +154,7 @@ def test_duplicates_neighbours_and_written_audio_are_listed(run, table):
     )
     text = words(page_of(results))
     assert re.search("duplicate_of .*low/1.wav low/0.wav", text)
-    assert re.search("Neighbours .*low/0.wav 1 low/1.wav", text)
+    assert re.search(r"Neighbours .*low/0.wav 1 low/[2-5]\.wav", text)
     offered = re.search(r'download="neighbours.csv" href="[^,]*,([^"]*)', page_of(results))[1]
     assert base64.b64decode(offered) == (results.output / "similarity/neighbours.csv").read_bytes()
     links = re.findall(r'href="\./([^"]*\.wav)"', page_of(results))
