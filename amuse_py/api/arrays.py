@@ -225,11 +225,12 @@ def batch_of_audio(recipe: Recipe, audio: Audio) -> Batch:
     vectors, flags = _rendered_vectors(recipe, renderer)
     _warn(flags)
     _, silence = audible(renderer, recipe.undegraded[0], recipe.processing)
+    profiles, _ = _rendered_vectors(recipe.profiling, renderer)
     return Batch(
         x=vectors.values,
         counts=np.array([len(vectors.values)]),
         spans=vectors.spans.round(6),
-        profiles=_rendered_vectors(recipe.profiling, renderer)[0].values,
+        profiles=dict(zip(profiles.columns, profiles.values.T, strict=True)),
         flags=["; ".join(flags)],
         silence=[(silence.gaps / silence.rate).round(6).tolist()],
         absences=[""],

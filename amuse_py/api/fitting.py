@@ -19,10 +19,11 @@ from amuse_py.models.target_inference import infer_targets
 from amuse_py.models.targets import Target, TargetType
 from amuse_py.parallel.executor import InProcess
 from amuse_py.pipeline.audio_spec import CopySpec
-from amuse_py.plugin import Column, Ints, InvalidInputError, LocatedError, suggest
+from amuse_py.plugin import Column, Ints, InvalidInputError, LocatedError, Registry, suggest
 from amuse_py.splits.groups import Groups
 from amuse_py.training.array_fit import LABEL, fit_batch, label_dataset, unnamed_columns
 from amuse_py.training.artists import grouped_by_artist
+from amuse_py.training.estimators import type_of_shares
 from amuse_py.training.final_model import training_summary, with_output_probe, with_provenance
 from amuse_py.training.options import TrainingOptions
 
@@ -55,7 +56,7 @@ def fit(
     else:
         batch = Batch.of_matrix(as_matrix(x))
         columns = tuple(map(Column, column_names(x) or unnamed_columns(batch.x.shape[1])))
-    dataset, target, class_values = _labelled(x, len(batch.counts), labels, options)
+    dataset, target, class_values = _labelled(x, len(batch.counts), labels, options, registry)
     numbers = None if groups is None else _group_numbers(groups, len(batch.counts))
 
     def fitted(groups: Ints) -> model.Model:
@@ -90,7 +91,7 @@ def fit(
 
 
 def _labelled(
-    x: Any, count: int, labels: Iterable[Any] | str, options: TrainingOptions
+    x: Any, count: int, labels: Iterable[Any] | str, options: TrainingOptions, registry: Registry
 ) -> tuple[Dataset, Target, Sequence[Any]]:
     """A dataset that holds the labels, their target, and its classes if they are not text."""
     if isinstance(labels, str):
@@ -107,7 +108,9 @@ def _labelled(
             dataset = x.dataset.with_metadata(x.dataset.metadata.with_columns({LABEL: cells}))
     kinds = set(map(type, values)) - {type(None)}
     whole_numbers = _type_of_whole_numbers(values, kinds, options)
-    (target,) = infer_targets(dataset, [column], False, None, options.target_type, whole_numbers)
+    types = options.target_type, whole_numbers
+    shares = type_of_shares(options, registry)
+    (target,) = infer_targets(dataset, [column], False, None, *types, shares=shares)
     if not (kinds and kinds <= {bool, int, float}) or target.is_graded:
         return dataset, target, ()
     by_cell = {"0": 0, "1": 1} | {_cell(value): value for value in values}

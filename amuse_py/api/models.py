@@ -77,6 +77,7 @@ class Model:
         *,
         windows: bool = False,
         min_confidence: float = 0,
+        best_guess: bool = False,
         on_error: Literal["raise", "flag"] = "raise",
         cache: PathLike | None = None,
         jobs: int | None = None,
@@ -85,33 +86,45 @@ class Model:
 
         A file may also be given as its bytes, or opened with `"rb"`. `predicted` is empty for
         silence, for sound unlike the training tracks and where the confidence is below
-        `min_confidence`; `flags` says which. With `on_error="flag"`, a file that cannot be read
-        gets such a row too. Vectors are kept in the folder `cache`, which tasks may share.
+        `min_confidence`; `flags` says which, and `best_guess` fills it all the same. With
+        `on_error="flag"`, a file that cannot be read gets such a row too. Vectors are kept in the
+        folder `cache`, which tasks may share.
 
         Given what `predict_vectors` takes, it returns the same answers as arrays.
         """
         if _are_vectors(paths):
             if windows or self._trained.targets[1:]:
                 raise InvalidInputError("for windows or several categories, use predict_vectors")
-            return self._trained.answers(self._batch(paths), min_confidence)[0]
+            return self._trained.answers(self._batch(paths), min_confidence, best_guess)[0]
         trained = timeline_model(self._trained) if windows else self._trained
         trained.check_confidence(min_confidence)
         (vectors,) = _vectors_of(paths, [trained], on_error, cache, jobs)
         items = Items.of_tracks(vectors.dataset)
-        tables = PredictionTables(trained, vectors.batch, items, min_confidence)
+        tables = PredictionTables(trained, vectors.batch, items, min_confidence, best_guess)
         return tables.of_windows() if windows else tables.of_tracks()
 
     def predict_samples(
-        self, samples: ArrayLike, rate: float, *, windows: bool = False, min_confidence: float = 0
+        self,
+        samples: ArrayLike,
+        rate: float,
+        *,
+        windows: bool = False,
+        min_confidence: float = 0,
+        best_guess: bool = False,
     ) -> ArrowTable:
         """A row for the audio in an array, or for each of its windows."""
         trained = timeline_model(self._trained) if windows else self._trained
         batch = batch_of_audio(audio_recipe(trained.recipe), as_audio(samples, rate))
-        tables = PredictionTables(trained, batch, min_confidence=min_confidence)
+        tables = PredictionTables(trained, batch, None, min_confidence, best_guess)
         return tables.of_windows() if windows else tables.of_tracks()
 
     def predict_vectors(
-        self, values: Any, *, windows: bool = False, min_confidence: float = 0
+        self,
+        values: Any,
+        *,
+        windows: bool = False,
+        min_confidence: float = 0,
+        best_guess: bool = False,
     ) -> ArrowTable:
         """A row for each row of a matrix or table, or for each track that `vectorize` gave.
 
@@ -121,10 +134,10 @@ class Model:
         if not isinstance(values, DatasetVectors):
             if windows:
                 raise InvalidInputError("the rows of a matrix have no windows")
-            tables = PredictionTables(self._trained, batch, min_confidence=min_confidence)
+            tables = PredictionTables(self._trained, batch, None, min_confidence, best_guess)
             return tables.of_tracks({"row": np.arange(len(batch.x))})
         items = Items.of_tracks(values.dataset)
-        tables = PredictionTables(self._trained, batch, items, min_confidence)
+        tables = PredictionTables(self._trained, batch, items, min_confidence, best_guess)
         return tables.of_windows() if windows else tables.of_tracks()
 
     def _batch(self, values: Any) -> Batch:
@@ -176,6 +189,7 @@ def catalogue(
     paths: Any,
     *,
     min_confidence: float = 0,
+    best_guess: bool = False,
     on_error: Literal["raise", "flag"] = "raise",
     cache: PathLike | None = None,
     jobs: int | None = None,
@@ -192,7 +206,7 @@ def catalogue(
     model.check_min_confidence(min_confidence, calibrated=True)
     loaded = [(each if isinstance(each, Model) else load_model(each))._trained for each in models]
     vectors = _vectors_of(paths, loaded, on_error, cache, jobs)
-    return Catalogue(names, loaded, vectors, min_confidence).table(with_failed=True)
+    return Catalogue(names, loaded, vectors, min_confidence, best_guess).table(with_failed=True)
 
 
 def load_model(path: PathLike, *, plugins: Iterable[PluginSource] = ()) -> Model:

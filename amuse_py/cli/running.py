@@ -194,6 +194,9 @@ def classify(
     min_confidence: Annotated[
         float, typer.Option(help="Give no class whose chance of being right is below this.")
     ] = 0,
+    best_guess: Annotated[
+        bool, typer.Option("--best-guess", help="Where a flag withholds the answer, give a guess.")
+    ] = False,
     format: Annotated[
         Format, typer.Option(help="CSV, or a JSON object on each line.")
     ] = Format.csv,
@@ -221,7 +224,10 @@ def classify(
         from amuse_py.models.model import check_min_confidence
         from amuse_py.models.ready import find_model, timeline_model
         from amuse_py.parallel.events import EventLog
+        from amuse_py.plugin import Answer
+        from amuse_py.results.batch_summary import batch_findings
         from amuse_py.results.catalogue import Catalogue, check_distinct
+        from amuse_py.results.findings import answer_lines
         from amuse_py.results.playlist_files import playlist_called
         from amuse_py.results.prediction_tables import Items, PredictionTables
 
@@ -255,10 +261,12 @@ def classify(
         if on_error is OnError.skip and any(shown.failures):
             shown = shown.take([not failure for failure in shown.failures])
         items = Items.of_tracks(shown.dataset)
-        predictions = PredictionTables(models[0], shown.batch, items, min_confidence)
+        predictions = PredictionTables(models[0], shown.batch, items, min_confidence, best_guess)
+        findings = batch_findings(models[0], [] if further else predictions.answers)
         write = write_csv if format is Format.csv else write_json_lines
         if further:
-            catalogue = Catalogue(list(map(str, names)), models, found, min_confidence)
+            catalogue = Catalogue(list(map(str, names)), models, found, min_confidence, best_guess)
+            findings = catalogue.findings({})
             write(sys.stdout.buffer, catalogue.table(with_failed=on_error is OnError.flag))
         elif audacity:
             sys.stdout.buffer.writelines(text.encode() for _, text in predictions.timelines())
@@ -280,6 +288,9 @@ def classify(
     for file, failure in zip(files, failures, strict=True):
         if failure:
             say(f"failed: {file}: {failure}")
+    for finding in findings if files[1:] else ():
+        if isinstance(finding, Answer):
+            say("\n".join(answer_lines("classify", finding)))
     if any(failures):
         raise typer.Exit(TRACKS_FAILED)
 

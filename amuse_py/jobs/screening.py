@@ -43,21 +43,23 @@ class Screening:
 
     def fit(self, jobs: Iterable[FitJob[RowSubset]]) -> NoveltyDetector:
         """The limits of a model that consists of these fits on the vectors."""
-        classes = [
-            self.vectors.rows(job.train.items[members])
-            for job in jobs
-            for members in class_members(job.memberships, job.targets)
-        ]
-        return NoveltyDetector.fit(self.batch, classes)
+        classes, groups = [], np.zeros(len(self.vectors.counts), np.intp)
+        # Each fit numbers its groups anew, so the numbers of the largest are written last.
+        for job in sorted(jobs, key=lambda job: len(job.groups)):
+            groups[job.train.items] = groups.max() + 1 + job.groups
+            for members in class_members(job.memberships, job.targets):
+                classes.append(self.vectors.rows(job.train.items[members]))
+        return NoveltyDetector.fit(self.batch, classes, groups, self.vectors.track)
 
     def flags(self, detector: NoveltyDetector, items: Ints, fold: int) -> Flags:
         """The flags of those of these items that have any."""
         vectors, batch = self.vectors, self.batch.take(items)
-        texts = joined_flags(pooled_reasons(detector.reasons(batch), batch.counts), batch.flags)
+        reasons, _ = detector.check(batch)
+        texts = joined_flags(pooled_reasons(reasons, batch.counts), batch.flags)
         flags = zip(vectors.track[items].tolist(), vectors.copy[items].tolist(), texts, strict=True)
         return {(fold, track, copy): text for track, copy, text in flags if text}
 
-    def _aligned(self, profiles: Vectors) -> Floats:
+    def _aligned(self, profiles: Vectors) -> dict[str, Floats]:
         """A track for which a feature failed has a profile, but no vectors."""
         vectors = self.vectors
         starts = np.full((len(vectors.dataset), vectors.copies), -1)
@@ -66,7 +68,7 @@ class Screening:
         found = (firsts >= 0).repeat(vectors.counts)
         matrix = np.full((len(found), len(profiles.columns)), np.nan, np.float32)
         matrix[found] = profiles.matrix()[ragged_indices(firsts, vectors.counts)[found]]
-        return matrix
+        return dict(zip((column.name for column in profiles.columns), matrix.T, strict=True))
 
 
 def class_members(memberships: Floats, targets: Sequence[Target]) -> Iterable[Mask]:

@@ -34,6 +34,12 @@ class Answers:
     flag_column: Categorical
     has_confidence: bool = True
     """False for a trained model's number."""
+    distance: Floats | None = None
+    """The distance from the training rows, with 1 as the limit; None if the model keeps none."""
+    interval: Floats | None = None
+    """The range that holds a true number nine times in ten, shape (entries, 2)."""
+    best_guess: bool = False
+    """Whether `labels` and tables show the guess where the answer is withheld."""
 
     def __len__(self) -> int:
         return len(self.predicted)
@@ -55,13 +61,13 @@ class Answers:
         values = self.scores[:, 0].tolist()
         if self.classes:
             values = [self.classes[index] for index in self.predicted.tolist()]
-        pairs = zip(values, self.withheld.tolist(), strict=True)
-        return [None if withheld else value for value, withheld in pairs]
+        pairs = zip(values, self.answered.tolist(), strict=True)
+        return [None if index < 0 else value for value, index in pairs]
 
     @property
     def answered(self) -> Ints:
-        """`predicted`, with -1 wherever the answer is withheld."""
-        return np.where(self.withheld, -1, self.predicted)
+        """`predicted`, with -1 wherever the answer is withheld, unless `best_guess` is set."""
+        return self.predicted if self.best_guess else np.where(self.withheld, -1, self.predicted)
 
     def with_class(self, index: int, items: Mask) -> Self:
         """The answers with this class for some items, which then have no confidence."""
@@ -76,7 +82,7 @@ class Answers:
     def columns(self, truth: Categorical | Floats | None = None) -> dict[str, Any]:
         """`class` for a category, `predicted`, any `truth`, `confidence`, `flags` and the scores.
 
-        A number has no scores.
+        A number has `low` and `high` in place of scores. The `distance` comes last.
         """
         target = self.target
         cells: dict[str, Any] = {"class": target.category} if target.category else {}
@@ -91,7 +97,13 @@ class Answers:
             cells["confidence"] = self.confidence.round(6)
         cells["flags"] = self.flag_column
         by_class = zip(target.classes, self.scores.round(6).T, strict=False)
-        return cells | {f"score_{name}": column for name, column in by_class}
+        cells |= {f"score_{name}": column for name, column in by_class}
+        if self.interval is not None:
+            cells["low"] = target.answer_column(self.answered, self.interval[:, :1])
+            cells["high"] = target.answer_column(self.answered, self.interval[:, 1:])
+        if self.distance is not None:
+            cells["distance"] = self.distance.round(3)
+        return cells
 
     def to_table(self) -> ArrowTable:
         """The answers as a `pyarrow.Table` with the columns of predictions.csv."""
@@ -120,6 +132,12 @@ def pooled_reasons(reasons: Sequence[str], counts: Ints) -> Sequence[str]:
         stated = list(filter(None, reasons[first : first + count]))
         pooled.append(Counter(stated).most_common(1)[0][0] if 2 * len(stated) > count else "")
     return pooled
+
+
+def pooled_distances(distances: Floats, counts: Ints) -> Floats:
+    """Each item's lower median, which passes a limit just if most of its `counts` rows do."""
+    order = np.lexsort((distances, np.arange(len(counts)).repeat(counts)))
+    return distances[order[offsets(counts) + (counts - 1) // 2]]
 
 
 def joined_flags(*columns: Iterable[str]) -> list[str]:

@@ -1,6 +1,6 @@
 """What a model reads: the vectors of some items, with all that is known of their sound."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -22,8 +22,8 @@ class Batch:
     """Each item's number of rows."""
     spans: Floats
     """Each row's start and end in seconds; NaN where unknown."""
-    profiles: Floats | None
-    """Each row's sound profile; None for vectors that come without audio."""
+    profiles: Mapping[str, Floats] | None
+    """Each row's score of silence and of each sound check; None for vectors without audio."""
     flags: Sequence[str]
     """What is odd about each item's file or audio."""
     silence: Sequence[Sequence[Sequence[float]]]
@@ -56,12 +56,12 @@ class Batch:
     def _of_rows(
         self, rows: Ints, counts: Ints, items: Ints, absences: Sequence[str] | None
     ) -> "Batch":
-        places = items.tolist()
+        places, profiles = items.tolist(), self.profiles or {}
         return Batch(
             x=_taken(self.x, rows, np.nan),
             counts=counts,
             spans=_taken(self.spans, rows, np.nan),
-            profiles=None if self.profiles is None else _taken(self.profiles, rows, np.nan),
+            profiles={name: _taken(scores, rows, np.nan) for name, scores in profiles.items()},
             flags=[self.flags[item] if item >= 0 else "" for item in places],
             silence=[self.silence[item] if item >= 0 else () for item in places],
             absences=[self.absences[item] for item in places] if absences is None else absences,

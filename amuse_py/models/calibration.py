@@ -3,7 +3,7 @@
 from typing import Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from amuse_py.plugin import Floats, Parameters
 
@@ -17,20 +17,31 @@ ABSENT = -1e9
 RIDGE = np.array([0.02, 0.1])
 """A weak pull towards a slope of 1 and no shift, which decides only where the rows cannot."""
 MAX_STEPS = 50
+USELESS, USUAL_SLOPE = 0.2, 2.0
+"""The prior: with the first chance the slope is 0. Otherwise it is exponential with the second as
+its mean, for margins of unit spread."""
+SLOPES = 12
+CERTAIN = 8
+"""A slope that is so many standard errors above 0 needs no others beside it."""
+CLEAR_EVIDENCE = np.log(3)
 
 
 class Calibration(Parameters):
-    """Probabilities are softmax(slope · log(scores + floor) + bias).
+    """Probabilities are a weighted mean of softmax(slope · log(scores + floor) + bias).
 
-    The slope is an inverse temperature (Guo et al. 2017). The bias is a multiple of the logarithm
-    of each class's size. So even classes have none, and two uneven ones get Platt's scaling.
+    A slope is an inverse temperature (Guo et al. 2017), and a bias is a multiple of the logarithm
+    of each class's size. So even classes have none, and two uneven ones get Platt's scaling. Few
+    rows leave the slope uncertain, so several slopes are weighted by their posterior probability.
     """
 
     floor: float = Field(gt=0, le=1)
-    slope: float = Field(gt=0)
-    bias: tuple[float, ...]
+    slopes: tuple[NonNegativeFloat, ...] = Field(min_length=1)
+    biases: tuple[tuple[float, ...], ...]
+    weights: tuple[PositiveFloat, ...]
     offsets: tuple[float, ...]
-    """The prediction is the class with the highest log(scores + floor) + offsets."""
+    """The class with the highest log(scores + floor) + offsets is predicted."""
+    evidence: float = 0
+    """The logarithm of the Bayes factor by which the held-out scores beat the base rate."""
 
     @classmethod
     def fit(
@@ -42,7 +53,7 @@ class Calibration(Parameters):
         balanced: bool,
         rarest: float = 1,
     ) -> Self:
-        """From held-out scores and true memberships, each row of which counts as `weight` tracks.
+        """Fit to held-out scores and true memberships. Each row counts as `weight` tracks.
 
         `prior` comes from `log_prior`. If `balanced`, predictions aim at the least balanced error,
         and otherwise at the least error. A class counts as having at least `rarest` rows.
@@ -53,34 +64,49 @@ class Calibration(Parameters):
         least = scores[scores > 0].min(initial=1) / 2 if (scores <= 0).any() else 0
         floor, weights = max(least, MIN_FLOOR), np.full(y.shape[1], weight)
         logits = np.log(scores + floor)
-        slope, shift = _logistic(logits, prior[seen], y, weights)
-        offset = shift / slope
+        best, hessian = _logistic(logits, prior[seen], y, weights)
+        nodes, shares, evidence = _posterior(logits, prior[seen], y * weight, best, hessian)
         if balanced and prior[seen].any():
             even = (1 / np.maximum(y.sum(axis=1), max(rarest, 1))) @ y
-            own_slope, own_shift = _logistic(logits, prior[seen], y, even * weight / even.mean())
-            offset = own_shift / own_slope
-        bias, offsets = _times(shift, prior), _times(offset, prior)
-        return cls(floor=floor, slope=slope, bias=bias, offsets=offsets)
+            best, _ = _logistic(logits, prior[seen], y, even * weight / even.mean())
+        return cls(
+            floor=floor,
+            slopes=nodes[:, 0].tolist(),
+            biases=[_times(shift, prior) for shift in nodes[:, 1].tolist()],
+            weights=shares.tolist(),
+            offsets=_times(best[1] / best[0], prior),
+            evidence=evidence,
+        )
 
     @classmethod
     def unfitted(cls, prior: Floats, balanced: bool) -> Self:
-        """Takes the scores as probabilities, for when no class could be held out."""
-        bias, offsets = _times(0, prior), _times(-1 if balanced else 0, prior)
-        return cls(floor=MIN_FLOOR, slope=1, bias=bias, offsets=offsets)
+        """Halfway between the base rate and the scores, for when no class could be held out."""
+        biases, offsets = (_times(1, prior), _times(0, prior)), _times(-1 if balanced else 0, prior)
+        return cls(floor=MIN_FLOOR, slopes=(0, 1), biases=biases, weights=(1, 1), offsets=offsets)
+
+    @property
+    def beats_chance(self) -> bool:
+        return self.evidence > CLEAR_EVIDENCE
+
+    def fits(self, classes: int) -> bool:
+        """Whether the stored numbers have the right shapes for so many classes."""
+        widths = {len(self.offsets), *map(len, self.biases)}
+        return widths == {classes} and len(self.slopes) == len(self.biases) == len(self.weights)
 
     def probabilities(self, scores: Floats, even: bool = False) -> Floats:
         """With `even`, for the class sizes that the decision assumes instead of the real ones."""
-        logits = self.slope * np.log(scores + self.floor)
-        if even:
-            offsets = np.array(self.offsets)
-            return _softmax(logits + np.where(offsets > ABSENT, self.slope * offsets, ABSENT))
-        return _softmax(logits + self.bias)
+        logits, total = np.log(scores.T + self.floor, order="C"), np.zeros(scores.T.shape)
+        offsets = np.array(self.offsets)
+        for slope, bias, weight in zip(self.slopes, self.biases, self.weights, strict=True):
+            added = np.where(offsets > ABSENT, slope * offsets, ABSENT) if even else np.array(bias)
+            total += weight / sum(self.weights) * _softmax(slope * logits + added[:, None])
+        return total.T
 
     def reweighted(self, scores: Floats) -> Floats:
         """Scores of which the highest is the prediction."""
         if not any(self.offsets):
             return scores
-        return _softmax(np.log(scores + self.floor) + self.offsets)
+        return _softmax((np.log(scores + self.floor) + self.offsets).T).T
 
 
 def are_even(sizes: Floats, ratio: float = EVEN) -> bool:
@@ -99,15 +125,46 @@ def _times(factor: float, prior: Floats) -> tuple[float, ...]:
 
 
 def _softmax(logits: Floats) -> Floats:
-    powers = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return powers / powers.sum(axis=1, keepdims=True)
+    """The softmax over the first axis, which numpy reduces much faster than short rows."""
+    powers = np.exp(logits - logits.max(axis=0))
+    return powers / powers.sum(axis=0)
 
 
-def _logistic(logits: Floats, prior: Floats, y: Floats, weights: Floats) -> tuple[float, float]:
+def _posterior(
+    logits: Floats, prior: Floats, y: Floats, best: Floats, hessian: Floats
+) -> tuple[Floats, Floats, float]:
+    """Pairs of slope and shift around the `best`, their probabilities, and the evidence.
+
+    `y` holds the weighted memberships. Each slope gets the shift that suits it by the `hessian`.
+    """
+    covariance = np.linalg.inv(hessian)
+    error = np.sqrt(covariance[0, 0])
+    if best[0] > CERTAIN * error:
+        return best[None], np.ones(1), float(best[0] / error) ** 2 / 2
+    edges = np.linspace(max(0, best[0] - 4 * error), best[0] + 6 * error, SLOPES + 1)
+    steps = (edges[1:] + edges[:-1]) / 2 - best[0]
+    nodes = np.vstack([[0, 1], best + np.outer(steps, covariance[0] / covariance[0, 0])])
+    likelihoods = np.array(
+        [
+            np.vdot(y, np.log(_softmax(slope * logits + shift * prior[:, None]) + MIN_FLOOR))
+            for slope, shift in nodes
+        ]
+    )
+    spread = np.sqrt(2 * (logits - logits.mean(axis=0)).var(axis=1).sum())
+    masses = -np.diff(np.exp(-edges * spread / USUAL_SLOPE))
+    joint = likelihoods + np.log(np.r_[USELESS, (1 - USELESS) * masses] + MIN_FLOOR)
+    evidence = np.logaddexp.reduce(joint[1:]) - joint[0] + np.log(USELESS / (1 - USELESS))
+    shares = _softmax(joint)
+    kept = shares > 1e-4
+    kept[1] |= not kept[1:].any()  # The probabilities always rank as the scores do.
+    return nodes[kept], shares[kept] + MIN_FLOOR, float(evidence)
+
+
+def _logistic(logits: Floats, prior: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """The slope and shift for which softmax(slope · logits + shift · prior) has the least log loss.
 
-    `logits` and `y` have the shape (classes, rows). The loss is convex, and Newton's method solves
-    it in less time than scipy's optimisers take to be imported.
+    The loss's Hessian there comes second. `logits` and `y` have the shape (classes, rows). The loss
+    is convex, and Newton's method solves it in less time than scipy's optimisers take to import.
     """
     # As in Platt's scaling, a few rows without an error do not prove certainty.
     doubt = 1 / (weights.sum() + 2)
@@ -140,4 +197,4 @@ def _logistic(logits: Floats, prior: Floats, y: Floats, weights: Floats) -> tupl
         if not -gradient @ step > 1e-6:
             break
         at, (loss, chances) = at + step, tried
-    return float(at[0]), float(at[1])
+    return at, hessian

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
-from amuse_py.models.calibration import EVEN
 from amuse_py.models.decisions import (
     Decision,
     HeldOut,
@@ -14,6 +14,7 @@ from amuse_py.models.decisions import (
     has_two_groups_of_two_classes,
 )
 from amuse_py.models.policy import ClassWeights, Combine, DecisionRule, Policy
+from amuse_py.models.positive_only import without_likely_members
 from amuse_py.models.targets import Target, by_target, quartiles, widths
 from amuse_py.plugin import (
     AmuseError,
@@ -63,7 +64,7 @@ class Estimator(Parameters):
         return Policy.of(self.classifier, self.class_weights, self.decision, self.combine)
 
     def is_calibrated(self, state: State) -> bool:
-        return "decisions" in state
+        return any(decision.get("windows") for decision in state.get("decisions", ()))
 
     @property
     def shares_fits(self) -> bool:
@@ -99,7 +100,7 @@ class Estimator(Parameters):
         self, rows: Rows, rng: np.random.Generator, count: int | None = None
     ) -> tuple[list[State], Rows]:
         """Weigh the rows and fit the first `count` transforms: their states, and the new rows."""
-        rows = _balanced(rows) if self.policy.weighs_rows else rows
+        rows = _balanced(rows, self.policy.weight_ratio) if self.policy.weighs_rows else rows
         states = []
         for step in self.prepare[:count]:
             if rows.numeric and step.uses_labels:
@@ -130,9 +131,8 @@ class Estimator(Parameters):
         counts: Ints | None = None,
     ) -> State:
         """`counts` says how many consecutive rows each item has. By default a track is one item."""
-        if rows.numeric or not (self.policy.calibrates or targets[0].positive_only):
-            return self._fit(rows, rng, hold_out=False)[0]
-        return self.fit_held_out(rows, rng, targets, counts)[0]
+        hold_out = self.policy.calibrates or targets[0].positive_only
+        return self.fit_held_out(rows, rng, targets, counts, hold_out)[0]
 
     def fit_held_out(
         self,
@@ -140,29 +140,28 @@ class Estimator(Parameters):
         rng: np.random.Generator,
         targets: Sequence[Target],
         counts: Ints | None = None,
+        hold_out: bool = True,
     ) -> tuple[State, list[Floats]]:
         """As `fit`, and each target's outputs from fits without the row's group, or else NaN."""
         each = np.split(rows.y, np.cumsum(widths(targets)[:-1]), axis=1)
-        if not (rows.numeric or any(has_two_groups_of_two_classes(y, rows.groups) for y in each)):
+        calibrated = hold_out and not rows.numeric
+        if calibrated and not any(has_two_groups_of_two_classes(y, rows.groups) for y in each):
             rows = replace(rows, groups=rows.tracks)
-        state, outputs = self._fit(rows, rng, hold_out=True)
-        if rows.numeric:
-            return state, by_target(outputs, targets)
+        state, outputs = self._fit(rows, rng, hold_out)
         if counts is None:
             counts = np.diff(np.flatnonzero(np.diff(rows.tracks, prepend=-1, append=-1)))
-        policy, places = self.policy, (rows.tracks, rows.groups, counts)
-        if targets[0].positive_only:
-            balanced = policy._replace(balances_decision=True, even_ratio=EVEN)
-            first = HeldOut(outputs, rows.y, *places, balanced)
-            state, outputs = self._refit_without_likely_members(rows, rng, first)
-        parts = by_target(outputs, targets)
-        if not policy.calibrates:
-            return state, parts
-        decisions = [
-            Decision.fit(target, HeldOut(part, y, *places, policy)).spec()
-            for target, part, y in zip(targets, parts, by_target(rows.y, targets), strict=True)
+        held_out = [
+            HeldOut(part, y, rows.tracks, rows.groups, counts, self.policy)
+            for part, y in zip(by_target(outputs, targets), by_target(rows.y, targets), strict=True)
         ]
-        return state | {"decisions": decisions}, parts
+        if targets[0].positive_only:
+            fit = partial(self._fit, rng=rng, hold_out=True)
+            outputs_of = partial(self._outputs, width=2)
+            state, held_out[0] = without_likely_members(held_out[0], rows, fit, outputs_of)
+        if self.policy.calibrates or rows.numeric:
+            pairs = zip(targets, held_out, strict=True)
+            state = state | {"decisions": [Decision.fit(*pair).spec() for pair in pairs]}
+        return state, [part.outputs for part in held_out]
 
     def _fit(self, rows: Rows, rng: np.random.Generator, hold_out: bool) -> tuple[State, Floats]:
         """The state without decisions, and the held-out outputs; NaN unless `hold_out`."""
@@ -189,22 +188,6 @@ class Estimator(Parameters):
 
                 outputs = cross_predict(rows, fit_predict, rng)
         return {"prepare": states + later, self.predictor.kind: fitted}, outputs
-
-    def _refit_without_likely_members(
-        self, rows: Rows, rng: np.random.Generator, held_out: HeldOut
-    ) -> tuple[State, Floats]:
-        """With positive examples alone, the other rows stand in for "no" (Liu et al. 2002).
-
-        Those that look like members are left out. A model that had learnt them as "no" would say
-        so again, though they are the very tracks that the user is looking for.
-        """
-        calibration = held_out.calibration(held_out.outputs, rows.y, slice(None))
-        likely = (calibration.reweighted(held_out.outputs)[:, 1] > 0.5) & (rows.y[:, 1] == 0)
-        likely &= likely.sum() < (rows.y[:, 1] == 0).sum()
-        outputs = np.empty(rows.y.shape)
-        state, outputs[~likely] = self._fit(rows[~likely], rng, hold_out=True)
-        outputs[likely] = self._outputs(state, rows.x[likely], 2)
-        return state, outputs
 
     def _as_predictor_takes(self, rows: Rows) -> Rows:
         """To a regressor, memberships are numbers."""
@@ -233,7 +216,7 @@ class Estimator(Parameters):
         width, predictor = sum(widths(targets)), self.predictor
         if any(not (t.is_graded if self.regressor else t.classes) for t in targets):
             raise StateError(f"a {predictor.kind} cannot predict its targets")
-        for decision, target in zip(_decisions(state, targets), targets, strict=True):
+        for decision, target in zip(decisions_of(state, targets), targets, strict=True):
             decision.check(len(target.classes))
         if "constant" in state:
             if type(state["constant"]) is not int or not 0 <= state["constant"] < width:
@@ -262,7 +245,7 @@ class Estimator(Parameters):
         self, state: State, targets: Sequence[Target], outputs: Sequence[Floats], counts: Ints
     ) -> list[Prediction]:
         """For each target, the prediction of each item from the outputs for its `counts` rows."""
-        parts = zip(_decisions(state, targets), targets, outputs, strict=True)
+        parts = zip(decisions_of(state, targets), targets, outputs, strict=True)
         policy = self.policy
         return [decision.predict(target, part, counts, policy) for decision, target, part in parts]
 
@@ -290,7 +273,7 @@ class Estimator(Parameters):
         return outputs
 
 
-def _decisions(state: State, targets: Sequence[Target]) -> list[Decision]:
+def decisions_of(state: State, targets: Sequence[Target]) -> list[Decision]:
     return list(map(Decision.model_validate, state.get("decisions", [{}] * len(targets))))
 
 
@@ -300,10 +283,11 @@ def _as_classes(rows: Rows) -> Rows:
     return replace(rows, y=bins, classes=tuple("1234"), numeric=False)
 
 
-def _balanced(rows: Rows) -> Rows:
-    """The rows with the same total weight in every class."""
+def _balanced(rows: Rows, ratio: float) -> Rows:
+    """The rows with the same total weight in every class, as far as this ratio of weights goes."""
     totals = rows.weights @ rows.y
-    shares = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
+    shares = np.minimum(totals.max() / np.where(totals > 0, totals, 1), ratio)
+    shares *= totals.sum() / (shares @ totals)
     factors = rows.y @ shares
     # With several categories, row weights cannot balance every class, so y is rescaled too.
     y = rows.y * shares / factors[:, None] if rows.joint else rows.y

@@ -6,20 +6,26 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from amuse_py.data.export import WRITERS, ArrowTable, Row
 from amuse_py.plugin import Feature, State, StateError
 
 FORMAT = 3
 PULSE_FEATURES = ("pulse_profile", "beat_histogram", "rhythm_scale")
+BAND_FEATURES = (
+    *("relative_cepstrum", "attack_spectrum", "level_percentiles", "level_slopes"),
+    *("modulation_spectrum", "cepstral_modulation", "ripple_spectrum", "band_correlation"),
+    *("bass_levels", "tonal_profile", "partial_stability", "pitch_glide", "melodic_motion"),
+    *PULSE_FEATURES,
+)
 FORMER_OPTIONS = {
-    "extrapolate": (
-        *("relative_cepstrum", "attack_spectrum", "level_percentiles", "level_slopes"),
-        *("modulation_spectrum", "cepstral_modulation", "ripple_spectrum", "band_correlation"),
-        *PULSE_FEATURES,
-    ),
+    "measure_bandwidth": BAND_FEATURES,
+    "extrapolate": BAND_FEATURES,
     "zero_past_end": ("tonal_profile", *PULSE_FEATURES),
 }
-"""The features that had each option in format 2. Format 1 computed as if it were false."""
+"""The features that have each behaviour. It is off in a model whose file does not turn it on."""
+SOUNDS_IN_FORMAT_2 = ("silent", "steady_noise", "hum_or_a_steady_tone", "a_sweep", "speech")
 NUMERIC_IN_0_1 = frozenset(
     {"start", "end", "copy", "repeat", "value", "low", "high", "n", "count", "baseline", "ratio"}
     | {"difference", "p_value", "p_holm", "categories", "mean_ratio", "sd_ratio", "sd_difference"}
@@ -58,7 +64,45 @@ def _from_format_1(content: State) -> State:
 
 def _from_format_2(content: State) -> State:
     unrecorded = {"fingerprints": {"bytes": (), "counts": ()}}
-    return _without_calibrated(_without_former_options(content)) | unrecorded
+    content = _without_calibrated(_without_former_options(content))
+    return _with_sound_checks(_with_several_slopes(content)) | unrecorded
+
+
+def _with_several_slopes(content: State) -> State:
+    """A calibration had one slope, which now has all the weight."""
+
+    def calibration(old: State) -> State:
+        if old.keys() != {"floor", "slope", "bias", "offsets"}:
+            return old
+        several = {"slopes": [old["slope"]], "biases": [old["bias"]], "weights": [1]}
+        return {"floor": old["floor"], "offsets": old["offsets"], **several}
+
+    return content | {"states": _rewritten(content["states"], calibration)}
+
+
+def _with_sound_checks(content: State) -> State:
+    """The limits of noise and speech stay, and the training rows' mean becomes the only neighbour.
+
+    The limit on distance was at least 1.5 times their 99th percentile. It loses that factor, since
+    no rules on bands and lengths stand beside it any more.
+    """
+    old, recipe = content["novelty"], content["model"]["recipe"]
+    limits = dict(zip(SOUNDS_IN_FORMAT_2, old.get("limits", ()), strict=False))
+    neighbourhood = {}
+    if len(mean := old.get("mean", ())):
+        varies = old["scale"] > 1e-6 * np.abs(mean)
+        neighbourhood = {
+            "mean": mean,
+            "factors": np.divide(1, old["scale"], out=np.zeros(len(mean)), where=varies),
+            "points": np.zeros((1, len(mean)), np.int8),
+            "spacing": np.array([old["distance"] / 1.5]),
+            "limits": np.ones(1),
+            "held_out": np.empty(0),
+            "compressed": False,
+        }
+    recipe = recipe and recipe | {"sound_checks": ["non_music"] if old else []}
+    novelty = {"limits": limits, "neighbourhood": neighbourhood}
+    return content | {"model": content["model"] | {"recipe": recipe}, "novelty": novelty}
 
 
 def migrated_record(record: dict[str, Any], folder: Path) -> dict[str, Any]:

@@ -18,10 +18,17 @@ from amuse_py.cache.digests import digest
 from amuse_py.data.dataset import LoadOptions
 from amuse_py.data.export import Categorical
 from amuse_py.data.formats.cells import coded
-from amuse_py.models.answers import LOW_CONFIDENCE, Answers, has_text, joined_flags, pooled_reasons
+from amuse_py.models.answers import (
+    LOW_CONFIDENCE,
+    Answers,
+    has_text,
+    joined_flags,
+    pooled_distances,
+    pooled_reasons,
+)
 from amuse_py.models.batch import Batch
-from amuse_py.models.decisions import Prediction
-from amuse_py.models.estimator import Estimator
+from amuse_py.models.decisions import Decision, Prediction
+from amuse_py.models.estimator import Estimator, decisions_of
 from amuse_py.models.input_files import hashes_of, relocated
 from amuse_py.models.migrations import FORMAT, migrated_model, with_former_defaults
 from amuse_py.models.novelty import NoveltyDetector
@@ -70,6 +77,7 @@ class _StoredRecipe(Parameters):
     separation: _StoredSeparation | None
     features: tuple[Feature, ...] = Field(min_length=1)
     processing: Processing
+    sound_checks: tuple[Feature, ...]
 
 
 class _StoredModel(Parameters):
@@ -142,7 +150,17 @@ class Model:
     def check_confidence(self, min_confidence: float) -> None:
         check_min_confidence(min_confidence, self.is_calibrated)
 
-    def answers(self, batch: Batch, min_confidence: float = 0) -> list[Answers]:
+    @cached_property
+    def decisions(self) -> dict[Target, Decision]:
+        """What each target has learnt from its held-out outputs."""
+        found: dict[Target, Decision] = {}
+        for state, targets in zip(self.states, self.fits, strict=True):
+            found |= zip(targets, decisions_of(state, targets), strict=True)
+        return found
+
+    def answers(
+        self, batch: Batch, min_confidence: float = 0, best_guess: bool = False
+    ) -> list[Answers]:
         """The answers for each target. Every way of using a model ends in this function.
 
         Unfamiliar windows do not vote, and an item that has mostly such windows gets no answer.
@@ -150,22 +168,25 @@ class Model:
         self.check_confidence(min_confidence)
         if self.gives_tags:
             min_confidence = max(min_confidence, MIN_TAG_SCORE)
-        row_reasons = self.novelty.reasons(batch)
+        row_reasons, distances = self.novelty.check(batch)
         absent, counts = has_text(batch.absences), batch.counts
         pairs = zip(batch.absences, pooled_reasons(row_reasons, counts), strict=True)
         reasons = [absence or reason for absence, reason in pairs]
         unfamiliar = has_text(reasons)
         voting = ~has_text(row_reasons) | unfamiliar.repeat(counts)
         outputs = self.outputs(batch.x if voting.all() else batch.x[voting])
-        predictions = self.decide(outputs, np.add.reduceat(voting, offsets(counts), dtype=np.intp))
+        voters = np.add.reduceat(voting, offsets(counts), dtype=np.intp)
+        predictions = self.decide(outputs, voters)
 
-        least = np.maximum(min_confidence, self.novelty.least_confidence(batch))
+        silent, distance = np.array(reasons, object) == SILENT, None
+        if len(self.novelty.neighbourhood.points):
+            distance = np.where(absent | silent, np.nan, pooled_distances(distances, counts))
         flags, flag_indices = coded(joined_flags(reasons, batch.flags))
         texts = [*flags, *joined_flags([LOW_CONFIDENCE] * len(flags), flags)]
         answers = []
         for target, prediction in zip(self.targets, predictions, strict=True):
-            predicted = np.where(absent, -1, prediction.predicted)
-            unsure = ~unfamiliar & (prediction.confidence < least)
+            predicted = np.where(absent | silent, -1, prediction.predicted)
+            unsure = ~unfamiliar & (prediction.confidence < min_confidence)
             answers.append(
                 Answers(
                     target=target,
@@ -176,12 +197,14 @@ class Model:
                     withheld=unfamiliar | unsure | (predicted < 0),
                     flag_column=Categorical(texts, flag_indices + len(flags) * unsure),
                     has_confidence=bool(target.classes) or self.is_calibrated,
+                    distance=distance,
+                    interval=self.decisions[target].interval(prediction.scores, voters),
+                    best_guess=best_guess,
                 )
             )
         for position, index in enumerate(self.silent_classes):
             if index >= 0:
-                silent = batch.silent | (np.array(reasons) == SILENT)
-                answers[position] = answers[position].with_class(index, silent)
+                answers[position] = answers[position].with_class(index, silent | batch.silent)
         return answers
 
     def predict(self, x: Floats) -> Answers:
@@ -226,7 +249,7 @@ class Model:
             "states": self.states,
             "seen": self.seen,
             "fingerprints": packed(self.fingerprints),
-            "novelty": vars(self.novelty),
+            "novelty": self.novelty.state(),
         }
         write_state(file, content)
 
@@ -252,6 +275,7 @@ def _recipe_spec(recipe: Recipe) -> dict[str, Any]:
         "separation": separation,
         "features": [feature.spec() for feature in recipe.features],
         "processing": recipe.processing.spec(),
+        "sound_checks": [check.spec() for check in recipe.sound_checks],
     }
 
 
@@ -315,7 +339,8 @@ def _checked(content: State, scope: Scope) -> Model:
         separation = _separation(stored_recipe.separation, content["separator"])
         pairs = zip(stored_recipe.features, content["feature_states"], strict=True)
         features = tuple(_with_state(with_former_defaults(f), state) for f, state in pairs)
-        recipe = Recipe(stored_recipe.loading, separation, features, stored_recipe.processing)
+        processing, checks = stored_recipe.processing, stored_recipe.sound_checks
+        recipe = Recipe(stored_recipe.loading, separation, features, processing, checks)
         if recipe.columns != columns:
             raise StateError("the installed features give other columns than it was trained on")
     if sorted(index for fit in spec.fits for index in fit) != list(range(len(spec.targets))):

@@ -1,5 +1,6 @@
 """Resolves the training keys `class_weights`, `decision` and `combine` into what they each do."""
 
+import math
 from typing import Literal, NamedTuple, Self
 
 from amuse_py.models.calibration import EVEN
@@ -19,6 +20,8 @@ class Policy(NamedTuple):
     """Whether scores become probabilities, by those of held-out rows."""
     weighs_rows: bool
     """Whether the training rows are weighted, so that every class has the same total."""
+    weight_ratio: float
+    """The most by which those weights may differ."""
     balances_decision: bool
     """Whether predictions aim at the least balanced error, and not at the fewest mistakes."""
     even_ratio: float
@@ -38,12 +41,14 @@ class Policy(NamedTuple):
     ) -> Self:
         """`classifier` is None where a regressor learns the targets."""
         calibrates, weighted = decision != "uncalibrated", class_weights is not None
-        # A calibrated decision evens out the classes by itself, and lets targets share a fit.
-        takes_weights = classifier is not None and not (classifier.multi_output and calibrates)
+        # Such a classifier finds a very rare class less often if its few rows get great weights,
+        # and a calibrated decision evens out what is left.
+        is_limited = classifier is not None and classifier.multi_output and calibrates
         return cls(
             combine=combine,
             calibrates=calibrates,
-            weighs_rows=weighted and takes_weights,
+            weighs_rows=weighted and classifier is not None,
+            weight_ratio=2 if is_limited else math.inf,
             balances_decision=weighted or decision == "balanced",
             even_ratio=1 if weighted else EVEN,
             shows_even_scores=weighted,

@@ -105,7 +105,9 @@ def _packaged(ready: ReadyModel, registry: Registry, timeline: bool) -> Model:
         keys = {"window": {"seconds": ready.seconds}, "statistics": "mean"}
     recipe = make_recipe(
         registry,
-        extraction=registry.parameters(ExtractionOptions, features=features),
+        extraction=registry.parameters(
+            ExtractionOptions, features=features, sound_checks=ready.sound_checks
+        ),
         processing=registry.parameters(ProcessingOptions, **keys),
     )
     categories, targets = ready.categories(), []

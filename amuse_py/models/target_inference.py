@@ -45,18 +45,21 @@ def infer_targets(
     stated: TargetType | None = None,
     whole_numbers: TargetType | None = None,
     commonest: int | None = None,
+    shares: TargetType = "number",
 ) -> list[Target]:
     """What a model of these target columns has to predict.
 
-    Unless their type is `stated`, the cells decide it; whole numbers may leave it open.
-    Of the labels in lists, only the `commonest` become categories.
+    Unless their type is `stated`, the cells decide it; whole numbers may leave it open. Fractions
+    from 0 to 1 have the type `shares`. Of the labels in lists, only the `commonest` become
+    categories.
     """
     cells = {column: set(dataset.distinct_labels(column, separator)) - {""} for column in columns}
     for column in columns:
         _refuse_marks_of_missing(dataset, column, cells[column])
-    types = (
-        dict.fromkeys(columns, stated) if stated else _infer_types(dataset, cells, whole_numbers)
-    )
+    if stated:
+        types: dict[str, TargetType | None] = dict.fromkeys(columns, stated)
+    else:
+        types = _infer_types(dataset, cells, whole_numbers, shares)
     targets = []
     for column in columns:
         category = column if len(columns) > 1 or one_vs_rest else ""
@@ -144,13 +147,16 @@ def _classes(
 
 
 def _infer_types(
-    dataset: Dataset, cells: dict[str, set[str]], whole_numbers: TargetType | None
+    dataset: Dataset,
+    cells: dict[str, set[str]],
+    whole_numbers: TargetType | None,
+    shares: TargetType,
 ) -> dict[str, TargetType | None]:
     """Each column's type. Where its own cells leave that open, the other columns decide."""
     # A file that declares a column nominal, as ARFF can, has answered the question.
     declared: dict[str, TargetType] = dict.fromkeys(dataset.metadata.textual, "class")
     types = {
-        column: _infer_type(column, distinct) or whole_numbers or declared.get(column)
+        column: _infer_type(column, distinct, shares) or whole_numbers or declared.get(column)
         for column, distinct in cells.items()
     }
     numeric = [name for name in cells if None not in map(finite_number, cells[name])]
@@ -175,14 +181,14 @@ def _infer_types(
     return types
 
 
-def _infer_type(column: str, cells: Collection[str]) -> TargetType | None:
+def _infer_type(column: str, cells: Collection[str], shares: TargetType) -> TargetType | None:
     """None for whole numbers that could be classes or quantities."""
     values = [value for value in map(finite_number, cells) if value is not None]
     # A few words among many numbers are slips, which `Target.memberships` will point at.
     if len(values) <= 2 * (len(cells) - len(values)):
         return "class"
     if not all(value.is_integer() for value in values):
-        return "membership" if min(values) >= 0 and max(values) <= 1 else "number"
+        return shares if min(values) >= 0 and max(values) <= 1 else "number"
     if len(values) <= 2 or CODES.fullmatch(column):
         return "class"
     return "number" if len(values) > MAX_CLASSES else None

@@ -51,6 +51,9 @@ class ExtractionOptions(Parameters):
     """The frame length in samples, likewise."""
     hop: int = Field(512, ge=1, le=1 << 22)
     """The step between frames in samples, likewise."""
+    sound_checks: Many[Feature] = named("non_music")
+    """Per-track features that score kinds of sound from 0 to 1. A model gives no answer where a
+    score passes 0.5, unless a training class had such sound. `[]` leaves only the distance."""
 
     def expanded(self) -> tuple[Feature, ...]:
         """The single features, each with its rate, frame and hop."""
@@ -89,6 +92,6 @@ def make_recipe(
     grid = extraction or registry.parameters(ExtractionOptions)
     options = processing or registry.parameters(ProcessingOptions)
     processed = options.processing(lambda _, name: registry.make(Feature, name).on_grid(grid))
-    recipe = Recipe(loading, separation, grid.expanded(), processed)
+    recipe = Recipe(loading, separation, grid.expanded(), processed, grid.sound_checks)
     _ = recipe.columns  # A clash of names shows now, before any work.
     return recipe

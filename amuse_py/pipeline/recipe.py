@@ -11,7 +11,7 @@ from amuse_py.cache.keys import key_of
 from amuse_py.data.dataset import LoadOptions
 from amuse_py.pipeline.audio_spec import AudioSpec, CopySpec, Separation
 from amuse_py.pipeline.processing import Processing
-from amuse_py.pipeline.sound_profile import SoundProfile
+from amuse_py.pipeline.silence import Silent
 from amuse_py.plugin import (
     ORIGINAL,
     AmuseError,
@@ -53,6 +53,8 @@ class Recipe:
     separation: Separation | None
     features: tuple[Feature, ...]
     processing: Processing
+    sound_checks: tuple[Feature, ...] = ()
+    """They change no vector, and only decide where a model gives no answer."""
 
     @property
     def stems(self) -> tuple[str, ...]:
@@ -61,9 +63,8 @@ class Recipe:
     def parts(self) -> list[Any]:
         """Every plugin and value among its parameters."""
         method = [self.separation.method] if self.separation else []
-        return [
-            part for plugin in (*method, *self.features, self.processing) for part in plugin.parts()
-        ]
+        plugins = *method, *self.features, self.processing, *self.sound_checks
+        return [part for plugin in plugins for part in plugin.parts()]
 
     def audio_specs(self, copy_spec: CopySpec) -> list[AudioSpec]:
         copy_spec = copy_spec.within(self.loading.excerpt)
@@ -75,12 +76,9 @@ class Recipe:
 
     @cached_property
     def profiling(self) -> "Recipe":
-        """The recipe of the sound profile of each row that this one gives."""
-        profile = SoundProfile(
-            highest_hz=max(feature.band_limit() for feature in self.features),
-            full_rate=max(feature.lowest_rate() for feature in self.features),
-        )
-        return Recipe(self.loading, None, (profile,), self.processing)
+        """The recipe of each row's sound profile: whether it is silent, and the checks' scores."""
+        features = Silent(kept=self.processing.keep_silence), *self.sound_checks
+        return Recipe(self.loading, None, features, self.processing)
 
     @cached_property
     def feature_columns(self) -> list[list[str]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from amuse_py.plugin import Audio, Floats, Ints, Mask
+from amuse_py.plugin import Audio, Floats, Ints, Mask, Signal, TrackFeature
 
 SILENT = "silent"
 """The flag of a track or window without sound."""
@@ -45,6 +45,18 @@ class Silence:
         # A span that only touches a joint does not reach across its gap.
         inward = np.array([0.5, -0.5]) / self.rate
         return spans + removed[np.searchsorted(joints, spans + inward)]
+
+
+class Silent(TrackFeature):
+    """1 for a track or window without sound, and otherwise 0."""
+
+    name = SILENT
+
+    kept: bool
+    """Whether silence was left in the audio. If not, cutting it out has already flagged it."""
+
+    def extract(self, signal: Signal) -> float:
+        return float(find_silence(signal.audio).total if self.kept else SILENT in signal.flags)
 
 
 def no_silence(audio: Audio) -> Silence:

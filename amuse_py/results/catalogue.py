@@ -13,7 +13,8 @@ from amuse_py.data.export import ArrowTable, table_of
 from amuse_py.jobs.dataset_vectors import DatasetVectors
 from amuse_py.models.answers import LOW_CONFIDENCE, Answers, has_text
 from amuse_py.models.model import Model
-from amuse_py.plugin import Answer, AxisValues, InvalidInputError
+from amuse_py.plugin import Answer, AxisValues, Chart, InvalidInputError
+from amuse_py.results.batch_summary import batch_findings
 from amuse_py.results.columns import track_columns
 from amuse_py.results.words import count
 
@@ -36,6 +37,7 @@ class Catalogue:
     vectors: Sequence[DatasetVectors]
     min_confidence: float = 0
     """It applies to those models that give a confidence."""
+    best_guess: bool = False
 
     @property
     def dataset(self) -> Dataset:
@@ -47,7 +49,7 @@ class Catalogue:
         columns, taken = {}, {"path", "row", "start", "end", "flags"}
         for index, (model, vectors) in enumerate(zip(self.models, self.vectors, strict=True)):
             least = self.min_confidence if model.is_calibrated else 0
-            for answers in model.answers(vectors.batch, least):
+            for answers in model.answers(vectors.batch, least, self.best_guess):
                 name = answers.target.name
                 while taken & {name, f"{name}_confidence"}:
                     name = f"{_short(self.names[index])}_{name}"
@@ -77,7 +79,7 @@ class Catalogue:
             for flag, names in columns_by_flag.items()
         )
 
-    def findings(self, axes: AxisValues) -> Iterator[Answer]:
+    def findings(self, axes: AxisValues) -> Iterator[Answer | Chart]:
         """How many tracks each column answers, and why it does not answer the others."""
         rows = [["column", "model", "answered", LOW_CONFIDENCE, "unfamiliar or silent", "failed"]]
         for name, (index, answers) in self.columns.items():
@@ -90,6 +92,10 @@ class Catalogue:
             f"{name} {model.hash}" for name, model in zip(self.names, self.models, strict=True)
         )
         yield Answer(text, labels=axes, table=rows, remarks=[f"Model hashes: {', '.join(hashes)}."])
+        for index, (name, model) in enumerate(zip(self.names, self.models, strict=True)):
+            if model.training:
+                found = [answers for owner, answers in self.columns.values() if owner == index]
+                yield from batch_findings(model, found, {**axes, "model": name})
 
 
 def _short(name: str) -> str:

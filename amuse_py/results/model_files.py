@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from amuse_py.models.model import Model, file_hash
-from amuse_py.plugin import AxisValues, PlannedStep
+from amuse_py.plugin import Answer, AxisValues, PlannedStep
+from amuse_py.results.batch_summary import chance_remarks
 from amuse_py.results.writer import ResultWriter, variant_folders
 from amuse_py.training.model_spec import ModelSpec
 
@@ -20,10 +21,13 @@ def saved_models(step: PlannedStep[Any, ModelSpec]) -> dict[str, tuple[AxisValue
 
 def write_models(
     writer: ResultWriter, step: str, models: Mapping[str, tuple[AxisValues, Callable[[], Model]]]
-) -> None:
-    for name, (_, fitted) in models.items():
+) -> list[Answer]:
+    """Write the models, and give a warning for each that has learnt nothing."""
+    warnings = []
+    for name, (axes, fitted) in models.items():
         with writer.folder.open(name) as file:
-            fitted().write(file)
+            (model := fitted()).write(file)
+        warnings += [Answer(text, labels=axes, warning=True) for text in chance_remarks(model)]
     hashes = {name: file_hash(writer.folder.path / name) for name in models}
     rows = [
         {**axes, "file": name.removeprefix(f"{step}/"), "model_hash": hashes[name]}
@@ -33,3 +37,4 @@ def write_models(
     if rows:
         writer.write_rows(f"{step}/models.csv", rows)
     writer.summaries[step] |= {"models": list(models), "model_hashes": hashes}
+    return warnings

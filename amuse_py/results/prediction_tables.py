@@ -53,10 +53,11 @@ class PredictionTables:
     items: Items | None = None
     """None leaves the rows without names."""
     min_confidence: float = 0
+    best_guess: bool = False
 
     @cached_property
     def answers(self) -> list[Answers]:
-        return self.model.answers(self.batch, self.min_confidence)
+        return self.model.answers(self.batch, self.min_confidence, self.best_guess)
 
     def of_tracks(self, names: Columns | None = None) -> ArrowTable:
         """`names` are leading columns for a batch that has no tracks."""
@@ -83,7 +84,7 @@ class PredictionTables:
             for row, item in zip(placed.rows.tolist(), placed.items.tolist(), strict=True)
         ]
         windows = self.batch.take_windows(placed.rows, placed.items, absences)
-        return placed, self.model.answers(windows, self.min_confidence)
+        return placed, self.model.answers(windows, self.min_confidence, self.best_guess)
 
     def _table(self, names: Columns, answers: Sequence[Answers], items: Items | None) -> ArrowTable:
         """A row for each target and item. A tagger's table lists its best tags instead."""

@@ -21,7 +21,7 @@ def tag_table(names: Columns, answers: Sequence[Answers], min_score: float) -> A
         shown = (scores >= max(min_score, MIN_TAG_SCORE)) & ~category.withheld[:, None]
         shown[:, 0] = True
         items, ranks = np.nonzero(shown)
-        tags = np.where(category.withheld[items], -1, ranked[shown])
+        tags = np.where(category.answered[items] < 0, -1, ranked[shown])
         flags, flag_indices = category.flag_column
         cells = {
             "class": category.target.category,

@@ -25,6 +25,7 @@ from amuse_py.plugin import (
     error_at,
 )
 from amuse_py.plugin.errors import Location
+from amuse_py.results.batch_summary import batch_findings
 from amuse_py.results.catalogue import Catalogue, check_distinct
 from amuse_py.results.playlist_files import files_by_name, write_playlists
 from amuse_py.results.prediction_tables import Items, PredictionTables
@@ -61,6 +62,8 @@ class ClassificationStep(ModelReader):
     """Also predict each window, and write an Audacity label file for each track."""
     min_confidence: float = Field(0, ge=0, le=1)
     """Leave `predicted` empty where the chance that it is right is below this."""
+    best_guess: bool = False
+    """Where a flag withholds the answer, write the best guess beside it. Silence has none."""
     on_error: Literal["skip", "flag"] = "skip"
     """Whether a track that fails gets no row, or a flagged one."""
     write: Literal[TableFormat, "m3u"] | None = None
@@ -164,8 +167,9 @@ class ClassificationStep(ModelReader):
                 tables["catalogue"].append(catalogue.table(params.on_error == "flag", axes))
                 run.report(step.id, *catalogue.findings(axes))
                 continue
-            tracks = params._predictions(run, plan, fitted[0], axes).of_tracks()
-            tables["predictions"].append(tracks)
+            predictions = params._predictions(run, plan, fitted[0], axes)
+            tables["predictions"].append(tracks := predictions.of_tracks())
+            run.report(step.id, *batch_findings(fitted[0], predictions.answers, axes))
             if params.write == "m3u":
                 write_playlists(run.writer, f"{step.id}/predictions", tracks, plan.dataset)
             if params.windows:
@@ -185,14 +189,15 @@ class ClassificationStep(ModelReader):
         if self.on_error == "flag":
             batch = DatasetVectors.of(screening, model.recipe).batch
             items = items._replace(tracks=np.arange(len(plan.dataset)))
-        return PredictionTables(model, batch, items, self.min_confidence)
+        return PredictionTables(model, batch, items, self.min_confidence, self.best_guess)
 
     def _catalogue(self, run: RunContext, plan: DatasetPlan, models: Sequence[Model]) -> Catalogue:
         vectors = [
             DatasetVectors.of(request_screening(run, plan, model.recipe, model.columns), None)
             for model in models
         ]
-        return Catalogue(list(self.model or ()), models, vectors, self.min_confidence)
+        names = list(self.model or ())
+        return Catalogue(names, models, vectors, self.min_confidence, self.best_guess)
 
 
 def _stored_model(name: str, planning: Planning) -> Model:

@@ -173,7 +173,7 @@ class OptimizationStep(BuiltinStep):
             for name, (axes, spec) in saved.items()
         }
         yield Phase.FITS
-        write_models(run.writer, step.id, models)
+        run.report(step.id, *write_models(run.writer, step.id, models))
         results = [(axes, tuned[spec].results[-1]) for axes, _, spec in step.variants]
         _write_candidates(run.writer, step.id, results)
         run.report(step.id, choice_answer(results, list(saved)))

@@ -29,6 +29,7 @@ from amuse_py.steps.base import BuiltinStep
 from amuse_py.steps.context import RunContext
 from amuse_py.training.artists import grouped_by_artist
 from amuse_py.training.checks import check_model, labelled, readable_by
+from amuse_py.training.estimators import type_of_shares
 from amuse_py.training.model_spec import ModelSpec
 from amuse_py.training.options import TrainingOptions
 
@@ -77,7 +78,8 @@ class TrainingStep(TrainingOptions, BuiltinStep):
                 columns = commonest_columns(plan.dataset, columns, self.commonest)
             plan = labelled(plan, columns)
             keys = self.one_vs_rest, self.list_separator, stated, whole, self.commonest
-            targets = infer_targets(plan.dataset, columns, *keys)
+            shares = type_of_shares(self, planning.registry)
+            targets = infer_targets(plan.dataset, columns, *keys, shares)
             for target in targets:
                 memberships_of(plan.dataset, target)
         plan = replace(plan, dataset=grouped_by_artist(plan.dataset, tuple(targets)))
@@ -149,7 +151,7 @@ class TrainingStep(TrainingOptions, BuiltinStep):
             for name, (axes, spec) in saved.items()
         }
         yield Phase.FITS
-        write_models(run.writer, step.id, models)
+        run.report(step.id, *write_models(run.writer, step.id, models))
         if rated := list(saved.values()):
             first = write_feature_ratings(run, run.writer, ratings, rated)[0]
             run.writer.summaries[step.id]["features"] = {**first, "axes": rated[0][0]}

@@ -84,7 +84,7 @@ def fit_batch(
     model = Model(None, columns, estimator, targets, [targets], [state])
     return replace(
         model,
-        novelty=NoveltyDetector.fit(training, classes),
+        novelty=NoveltyDetector.fit(training, classes, groups[items], items),
         silent_classes=[silent_class(target, memberships, training.silent)],
         truth=truth,
         held_out=_for_all_items(target, held_out, items, len(truth)),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from amuse_py.models.estimator import Estimator
-from amuse_py.models.targets import Target
+from amuse_py.models.targets import Target, TargetType
 from amuse_py.plugin import Classifier, LocatedError, Registry, Regressor, abridge
 from amuse_py.training.options import TrainingOptions
 
@@ -21,6 +21,14 @@ def estimator_for(
         class_weights=options.class_weights,
         decision=options.decision,
     ).with_defaults(registry)
+
+
+def type_of_shares(options: TrainingOptions, registry: Registry) -> TargetType:
+    """Fractions from 0 to 1 are numbers, unless the keys suit only memberships of a class."""
+    for_classes = options.one_vs_rest or options.balance or options.class_weights
+    if for_classes or _counterpart(options.classifier, registry) is None:
+        return "membership"
+    return "number"
 
 
 def _regressor(

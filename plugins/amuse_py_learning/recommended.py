@@ -5,13 +5,15 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from amuse_py.plugin import Floats, Ints, Mask, Regressor, Rows, State, StateError
+from amuse_py.plugin import Floats, Ints, Mask, Regressor, Rows, State, StateError, cross_predict
 from amuse_py_learning import kernel_ridge
 from amuse_py_learning.arrays import blocks, moments, reciprocal, softmax
 from amuse_py_learning.kernel_ridge import DistanceMetric
 from amuse_py_learning.supervised import SupervisedClassifier, drop_zero_weights
 
 MAX_DIRECTIONS = 256
+FEW_ROWS = 64
+"""Up to so many rows are held out by fitting again."""
 MAX_SUPERVISED = 1024
 """The most rows for whitening by the classes. With more it gains nothing, and costs time."""
 REWEIGHTINGS = 3
@@ -59,6 +61,14 @@ class Recommended(SupervisedClassifier):
         return self._solve(rows, rng, hold_out=False)[0]
 
     def _fit_held_out(self, rows: Rows, rng: np.random.Generator) -> tuple[State, Floats]:
+        # Whitening shrinks the very directions of a few rows, so their shortcut to held-out scores
+        # gives margins that are up to three times smaller than those of new rows.
+        if len(rows.x) <= FEW_ROWS:
+            folds = int(np.count_nonzero(rows.y, axis=0).min().clip(3, 6))
+            held_out = cross_predict(
+                rows, lambda train, x: self.predict(self.fit(train, rng), x), rng, folds
+            )
+            return self._fit(rows, rng), held_out
         state, memberships = self._solve(rows, rng, hold_out=True)
         return state, softmax(SHARPNESS * memberships)
 

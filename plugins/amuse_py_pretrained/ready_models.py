@@ -43,6 +43,7 @@ class MusicnnModel(ReadyModel):
     name = "musicnn"
     seconds = STEP / RATE
     gives_tags = True
+    sound_checks = ("non_music",)
 
     def categories(self) -> Mapping[str, Sequence[str]]:
         lowered = {name: [tag.lower() for tag in tags] for name, tags in CATEGORIES.items()}

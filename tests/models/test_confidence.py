@@ -44,7 +44,7 @@ def test_a_known_temperature_is_found():
     logits = rng.normal(0, 2, (6000, 5))
     y = rng.multinomial(1, softmax(logits, axis=1)).astype(float)
     found = Calibration.fit(softmax(logits / 4, axis=1), y, 1, log_prior(y.sum(axis=0)), True)
-    assert found.slope == pytest.approx(4, rel=0.05)
+    assert found.slopes == pytest.approx([4], rel=0.05)
     assert not any(found.offsets)
 
 
@@ -52,16 +52,19 @@ def test_a_known_temperature_is_found():
 def test_every_classifier_is_calibrated(classifier):
     model = fit(*clouds([150] * 4, 1.5), classifier=classifier)
     x, truth = clouds([1000] * 4, 1.5, seed=1)
-    predicted, scores, confidence, _ = model.predict(x)
-    assert calibration_error(confidence, predicted == truth) < 0.06
-    assert np.array_equal(confidence, scores.max(axis=1))
+    found = model.predict(x)
+    confidence, answered = found.confidence[~found.withheld], ~found.withheld
+    assert answered.mean() > 0.97
+    assert calibration_error(confidence, (found.predicted == truth)[answered]) < 0.06
+    assert np.array_equal(confidence, found.scores[answered].max(axis=1))
 
 
 @pytest.mark.parametrize("classifier", CLASSIFIERS)
 def test_a_rare_class_is_found_and_its_confidence_stays_honest(classifier):
     model = fit(*clouds([600, 30], 2), classifier=classifier)
     x, truth = clouds([4000, 200], 2, seed=1)
-    predicted, _, confidence, _ = model.predict(x)
+    found = model.predict(x)
+    predicted, confidence = found.predicted, found.scores[:, 1]
     error = (np.mean(predicted[truth == 0]) + 1 - np.mean(predicted[truth == 1])) / 2
     assert error < norm.cdf(-np.sqrt(2)) + 0.08  # The least possible, and a margin.
     assert confidence[predicted == 1].mean() == pytest.approx(truth[predicted == 1].mean(), abs=0.1)
@@ -92,7 +95,8 @@ def test_the_decisions_cut_where_theory_puts_them():
 def test_class_weights_give_each_class_the_same_say(classifier):
     keys = {"classifier": classifier, "class_weights": "balanced", "decision": "most_probable"}
     x, truth = clouds([1000, 1000], 1.5, seed=1)
-    predicted, scores, *_ = fit(*clouds([600, 60], 1.5), **keys).predict(x)
+    found = fit(*clouds([600, 60], 1.5), **keys).predict(x)
+    predicted, scores = found.predicted, found.scores
     assert predicted.mean() == pytest.approx(0.5, abs=0.12)
     assert np.array_equal(predicted, scores.argmax(axis=1))
     assert np.mean(predicted == truth) > 0.75
@@ -123,7 +127,7 @@ def test_a_plugin_with_only_fit_and_predict_gets_a_confidence(run, data):
 
     x, labels = clouds([500, 500], 1)
     steps = data(x, "new", label=labels), TRAIN | {"classifier": "cocksure"}, CLASSIFY
-    confidence = column(run(*steps, plugins=[Cocksure]), "confidence")
+    (confidence,) = set(column(run(*steps, plugins=[Cocksure]), "confidence")) - {None}
     assert confidence == pytest.approx(norm.cdf(np.sqrt(0.5)), abs=0.04)
 
 
@@ -221,3 +225,63 @@ def test_tags_of_the_same_rows_share_one_fit(run, data, classifier):
     results, model = trained(["t0", "gaps", "t1"])
     assert read_state(model)["model"]["fits"] == [[0, 2], [1]]
     assert list(dict.fromkeys(column(results, "class"))) == ["t0", "gaps", "t1"]
+
+
+@pytest.mark.parametrize("classifier", ["recommended", "knn"])
+def test_five_examples_promise_no_more_than_they_keep(classifier):
+    new, truth = clouds([100, 100], 1.5, width=60, seed=99)
+    confidence, right = [], []
+    for seed in range(40):
+        found = fit(*clouds([5, 5], 1.5, width=60, seed=seed), classifier=classifier).predict(new)
+        confidence += found.scores.max(axis=1).tolist()
+        right += (found.predicted == truth).tolist()
+    assert np.mean(confidence) == pytest.approx(np.mean(right), abs=0.06)
+    assert np.mean(np.array(confidence) > 0.95) < 0.02
+
+
+def test_one_example_of_each_class_is_never_sure():
+    found = fit(*clouds([1, 1], 5), classifier="knn").predict(clouds([20, 20], 5, seed=1)[0])
+    assert found.confidence.max() <= 0.75
+
+
+def answers_of(results, step):
+    (found,) = (each for each in results.record["steps"] if each["id"] == step)
+    return [finding for finding in found.get("findings", ()) if finding["kind"] == "answer"]
+
+
+@pytest.mark.parametrize("marks", [("0", "1"), ("", "1")], ids=["a tag", "a playlist"])
+def test_with_nothing_to_learn_the_base_rate_stays_and_the_run_says_so(run, data, marks):
+    x, labels = clouds([285, 15], 0, width=30)
+    results = run(data(x, "new", label=np.array(marks)[labels]), TRAIN, CLASSIFY)
+    others = column(results, "score_1")[labels == 0]
+    assert np.median(others) == pytest.approx(0.05, abs=0.015)
+    assert others.max() < 0.2
+    (warning,) = answers_of(results, "training")
+    assert warning["warning"]
+    assert "For 'label', the model does not clearly beat chance" in warning["text"]
+
+
+def test_a_classification_counts_its_refusals_and_compares_itself_with_training(run, data):
+    x, labels = clouds([100, 100], 1.5, width=30)
+    same = clouds([20, 20], 1.5, width=30, seed=1)[0]
+
+    def classified(new, **keys):
+        results = run(data(new, "new"), data(x, label=labels), TRAIN, CLASSIFY | keys)
+        assert not answers_of(results, "training")
+        return results, *answers_of(results, "classification")
+
+    results, answer = classified(np.r_[same[:-3], same[-3:] + 9], min_confidence=0.7)
+    flags = column(results, "flags").tolist()
+    unsure, far = flags.count("low confidence"), sum("far from" in flag for flag in flags)
+    assert unsure > far >= 3
+    assert answer["text"] == (
+        f"{unsure + far} of 40 tracks got no answer: {unsure} low confidence, "
+        f"{far} unlike the training tracks."
+    )
+    assert [row[0] for row in answer["table"][1:]] == ["confidence", "distance"]
+    assert answer["table"][2][1].startswith(f"{np.median(column(results, 'distance')):.2f} (")
+    assert not answer["warning"]
+    page = (results.output / "report.html").read_text("utf-8")
+    assert "(no answer)" in page
+    assert "The distance beside that of held-out training tracks" in page
+    assert "As a whole, these tracks are unlike" in classified(1.3 * same)[1]["remarks"][0]

@@ -1,7 +1,9 @@
 """Silence and sound unlike the training tracks get no label, and the flag says why."""
 
+import csv
 import shutil
 import subprocess
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,8 +13,9 @@ from typer.testing import CliRunner
 
 import amuse_py
 from amuse_py.cli import app
-from amuse_py.plugin import Audio, read_state, write_state
-from tests.support import RATE, ROOT, noise, plucked, tone, write_task
+from amuse_py.plugin import Audio, TrackFeature, read_state, write_state
+from amuse_py_features.recommended.bandwidth import measured_band
+from tests.support import RATE, ROOT, noise, plucked, read_rows, reference, tone, write_task
 
 STORED = ROOT / "tests/fixtures/format1_recommended.amuse"
 TIMES = np.arange(4 * RATE) / RATE
@@ -30,25 +33,23 @@ ODD = {
     "noise": (noise(4).samples[0], "steady noise"),
     "hum": (sum(tone(50 * k, 4, 0.1 / k).samples[0] for k in range(1, 9)), "hum"),
     "sweep": (0.3 * scipy.signal.chirp(TIMES, 50, 4, 8000, "logarithmic"), "a sweep"),
-    "low-pass": (without(4000, RATE), "a band is missing from about 5000 to"),
-    "band-stop": (without(1000, 3200), "a band is missing from about 1300 to 3200 Hz"),
-    "excerpt": (MUSIC[:RATE], "too short: 1 s of sound, but the model learnt from 4 s"),
-    "song": (np.tile(MUSIC, 6), "too long: 24 s of sound, but the model learnt from 4 s"),
+    "band-stop": (without(400, 3200), "its features are far from theirs"),
 }
 
 
-def train(folder, *steps, extra=(), **training):
+def train(folder, *steps, extra=(), plugins=(), **training):
     """A model of low and high notes, and of the `extra` clips as the class `other`."""
     clips = {"other": extra}
     for label, hz in ("low", 200), ("high", 2000):
         clips[label] = [plucked(hz * (1 + n / 20), 4, n).samples[0] for n in range(6)]
-    for label, own in clips.items():
-        for number, samples in enumerate(own):
+    for label, sounds in clips.items():
+        for number, samples in enumerate(sounds):
             (folder / "audio" / label).mkdir(parents=True, exist_ok=True)
             soundfile.write(folder / "audio" / label / f"{number}.wav", samples, RATE)
     data = {"type": "dataset", "folder": "audio"}
     task = write_task(folder / "task.json", data, *steps, {"type": "training", **training})
-    results = amuse_py.run(task, output=folder / "out", cache=folder / "cache", jobs=1)
+    folders = {"output": folder / "out", "cache": folder / "cache"}
+    results = amuse_py.run(task, **folders, jobs=1, plugins=plugins)
     return results.output / "training/model.amuse"
 
 
@@ -70,7 +71,7 @@ def window_model(tmp_path_factory):
     return train(tmp_path_factory.mktemp("windows"), *steps, classifier="knn")
 
 
-pytestmark = pytest.mark.filterwarnings("ignore:silent", "ignore:sampled at")
+pytestmark = pytest.mark.filterwarnings("ignore:silent", "ignore:narrow-band")
 
 
 @pytest.mark.parametrize("name", ODD)
@@ -91,14 +92,109 @@ def test_low_confidence_is_flagged(default_model):
     assert (row["predicted"], row["flags"]) == ("", "low confidence")
 
 
-@pytest.mark.parametrize("rate", [8000, 11025])
-def test_the_default_features_make_up_for_a_low_rate(default_model, window_model, rate):
-    samples = Audio(MUSIC, RATE).resampled(rate).samples
-    (row,) = predict(default_model, samples, rate)
-    assert (row["predicted"], row["flags"].split(",")[0]) == ("low", f"sampled at {rate} Hz")
-    (row,) = predict(window_model, samples, rate)
-    assert not row["predicted"]
-    assert "a band is missing" in row["flags"]
+def test_a_narrow_band_counts_the_same_at_any_sample_rate(default_model, window_model):
+    low = Audio(MUSIC, RATE).resampled(11025)
+    first, second = (
+        predict(default_model, audio.samples, audio.rate, best_guess=True)[0]
+        for audio in (low, low.resampled(44100))
+    )
+    assert first["predicted"] == second["predicted"] == "low"
+    assert first["distance"] == pytest.approx(second["distance"], rel=0.02)
+    assert second["flags"].endswith("narrow-band, so the missing bands are estimated")
+    # Other features estimate nothing, so their distance refuses the clip.
+    assert "far from theirs" in predict(window_model, low.samples, low.rate)[0]["flags"]
+
+
+def test_real_music_is_answered_on_a_narrow_band_but_not_under_crackle():
+    rows = read_rows(reference("genres") / "labels.csv")
+    rows = [row for row in rows if row["genre"] in ("classical", "rock")][::2]
+    clips = [amuse_py.read_audio(reference("genres") / row["path"], 0, 15)[0] for row in rows]
+    genres, unseen = np.array([row["genre"] for row in rows]), np.arange(len(rows)) % 5 == 0
+    x = np.vstack([amuse_py.extract(clip, RATE).values for clip in clips])
+    model = amuse_py.fit(x[~unseen], genres[~unseen])
+
+    def labels(change):
+        changed = (change(clips[row]) for row in np.flatnonzero(unseen))
+        return model.predict(np.vstack([amuse_py.extract(c, RATE).values for c in changed])).labels
+
+    telephone = scipy.signal.butter(8, [300, 3400], "band", fs=RATE, output="sos")
+    found = np.array(labels(partial(scipy.signal.sosfilt, telephone)))
+    assert np.mean(found == genres[unseen]) >= 0.7
+    assert np.mean(found.astype(bool) & (found != genres[unseen])) <= 0.1
+    assert labels(lambda clip: amuse_py.degrade(clip, RATE, "old_dusty")).count(None) >= 16
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, 5000), (300, 3400), (200, 7000)])
+def test_the_band_is_measured(low, high):
+    spectrum, hz = np.fft.rfft(noise(4).samples[0]), np.fft.rfftfreq(len(TIMES), 1 / RATE)
+    samples = np.fft.irfft(spectrum * ((hz >= low) & (hz <= high))).astype(np.float32)
+    assert measured_band(samples) == pytest.approx((low, high), rel=0.08)
+
+
+@pytest.mark.parametrize("audio", [noise(2), tone(4000, 2), plucked(230, 2), noise(2, 0)])
+def test_full_band_sound_tones_and_silence_have_no_edge(audio):
+    assert measured_band(audio.samples[0]) is None
+
+
+def test_the_best_guess_stands_beside_its_flag(default_model, run, cli, tmp_path):
+    for name in "noise", "zeros":
+        soundfile.write(tmp_path / f"{name}.wav", ODD[name][0], RATE)
+    files = sorted(tmp_path.glob("*.wav"))
+    command = cli("classify", default_model, *files, "--best-guess")
+    step = {"type": "classification", "model": default_model, "best_guess": True}
+    for rows in (
+        amuse_py.load_model(default_model).predict(files, best_guess=True).to_pylist(),
+        run({"type": "dataset", "folder": tmp_path}, step)[
+            "classification/predictions"
+        ].to_pylist(),
+        list(csv.DictReader(command.stdout.splitlines())),
+    ):
+        guess = max(["high", "low"], key=lambda name: float(rows[0][f"score_{name}"]))
+        assert [(row["predicted"] or "", row["flags"]) for row in rows] == [
+            (guess, "unlike the training tracks: steady noise"),
+            ("", "silent"),
+        ]
+    assert "2 of 2 tracks got no answer, or only a best guess" in command.stderr
+
+
+def test_a_plugin_can_be_the_sound_check(tmp_path):
+    class Clipping(TrackFeature):
+        name = "heavy_clipping"
+
+        def extract(self, signal):
+            return 5 * np.mean(np.abs(signal.samples) >= 0.99)
+
+    extraction = {"type": "extraction", "features": "mfcc", "sound_checks": "heavy_clipping"}
+    file = train(tmp_path, extraction, plugins=[Clipping])
+    model = amuse_py.load_model(file, plugins=[Clipping])
+    sounds = MUSIC, np.clip(30 * MUSIC, -1, 1), ODD["noise"][0], 0 * MUSIC
+    flags = [model.predict_samples(each, RATE)["flags"][0].as_py() for each in sounds]
+    assert [flag.removeprefix("unlike the training tracks: ") for flag in flags] == [
+        *("", "heavy clipping", "its features are far from theirs", "silent")
+    ]
+
+
+@pytest.mark.parametrize("count", [10, 100, 2000])
+def test_the_limit_keeps_new_rows_of_the_same_kind_and_refuses_others(count):
+    rng, shares = np.random.default_rng(0), []
+    for _ in range(1 + 100 // count):
+        model = amuse_py.fit(rng.normal(size=(count, 50)), np.arange(count) % 2, classifier="knn")
+        new = rng.normal(size=(300, 50))
+        shares.append([model.predict(rows).withheld.mean() for rows in (new, new + 5)])
+    assert np.mean(shares, axis=0) == pytest.approx([0.015, 1], abs=0.015)
+
+
+def test_a_small_class_of_its_own_sound_is_familiar():
+    rng, labels = np.random.default_rng(0), np.r_[np.arange(400) % 2, [2] * 4]
+    model = amuse_py.fit(rng.normal(size=(404, 50)) + 6 * (labels == 2)[:, None], labels)
+    assert model.predict(rng.normal(size=(20, 50)) + 6).labels == [2] * 20
+    assert model.predict(rng.normal(size=(20, 50)) - 6).withheld.all()
+
+
+def test_solo_singing_and_a_beat_are_no_speech():
+    paths = sorted(reference("stems").glob("*/vocals.flac"))
+    paths.append(reference("genres") / "audio/electronic/electronic_001.ogg")
+    assert amuse_py.vectorize(paths, "non_music", cache=None).values[:, -1].max() < 0.5
 
 
 @pytest.mark.skipif(not shutil.which("espeak-ng"), reason="espeak-ng is not installed")
@@ -184,36 +280,31 @@ def test_short_clips_give_no_columns_of_rounding_noise(seconds):
     assert not ((spread > 0) & (spread < 1e-6)).any()
 
 
-@pytest.mark.parametrize("limits", [np.ones(3), np.full(43, np.nan)])
-def test_damaged_limits_are_refused(default_model, tmp_path, limits):
+@pytest.mark.parametrize("key", ["mean", "points", "spacing", "limits"])
+def test_a_damaged_sample_of_the_training_rows_is_refused(default_model, tmp_path, key):
     content = read_state(default_model)
-    content["novelty"]["limits"] = limits
+    content["novelty"]["neighbourhood"][key] = content["novelty"]["neighbourhood"][key][..., 1:]
     write_state(tmp_path / "m.amuse", content)
-    with pytest.raises(amuse_py.InvalidInputError, match="limits of known sound"):
+    with pytest.raises(amuse_py.InvalidInputError, match="not a usable model"):
         amuse_py.load_model(tmp_path / "m.amuse")
 
 
-@pytest.mark.parametrize("rate", [RATE, 8000])
-def test_a_close_call_is_withheld_on_estimated_bands_that_training_had(tmp_path, rate):
-    """The same clips are in three classes, so no answer can be more likely right than wrong."""
-    for label in "abc":
-        (tmp_path / label).mkdir()
-        for n in range(4):
-            samples = (
-                plucked(230, 2, seed=n).samples[0] + noise(2, 1e-3, seed=ord(label)).samples[0]
-            )
-            soundfile.write(
-                tmp_path / label / f"{n}.wav", Audio(samples, RATE).resampled(rate).samples[0], rate
-            )
-    task = write_task(tmp_path / "t.json", {"type": "dataset", "folder": "."}, {"type": "training"})
-    results = amuse_py.run(task, output=tmp_path / "out", cache=tmp_path / "cache", jobs=1)
-    model = results.output / "training/model.amuse"
-    (row,) = predict(model, Audio(MUSIC, RATE).resampled(8000).samples, 8000)
-    assert (not row["predicted"]) == ("low confidence" in row["flags"]) == (rate == RATE)
+def test_a_model_of_format_2_keeps_its_scores_and_its_refusals():
+    """The scores are those that its release gave, which estimated bands by the sample rate."""
+    note = plucked(345, 2, 99)
+    low = note.resampled(11025)
+    sounds = note, low, low.resampled(44100), noise(2)
+    stored = ROOT / "tests/fixtures/retired/limits.amuse"
+    rows = [predict(stored, audio.samples, audio.rate)[0] for audio in sounds]
+    scores = [row["score_high"] for row in rows]
+    assert scores == pytest.approx([0.507236, 0.433683, 0.043718, 0.999838], abs=1e-4)
+    assert [row["predicted"] for row in rows] == ["high", "high", "", ""]
+    assert rows[2]["flags"].endswith("far from theirs")
+    assert rows[3]["flags"].endswith("steady noise")
 
 
-def test_a_small_part_of_a_window_across_a_silence_gets_no_label(window_model):
+def test_a_small_part_of_a_window_across_a_silence_joins_its_neighbour(window_model):
     song = np.r_[MUSIC[: round(2.2 * RATE)], np.zeros(RATE), plucked(2100, 2).samples[0]]
     rows = predict(window_model, song, windows=True)
     times = np.array([(row["start"], row["end"]) for row in rows])
-    assert times == pytest.approx(np.array([(0, 2), (2.2, 3.2), (3.2, 5)]), abs=1e-3)
+    assert times == pytest.approx(np.array([(0, 2.2), (2.2, 3.2), (3.2, 5)]), abs=1e-3)

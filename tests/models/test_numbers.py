@@ -65,7 +65,8 @@ def test_several_numbers_with_gaps_are_learnt_and_saved(run, data, regressor):
 def test_memberships_are_fitted_as_degrees(run, data, classifier):
     x, y = ratings()
     shares = (y / 25).round(3)  # None reaches a half, so as classes they would all be a no.
-    results = run(data(x, rating=shares), TRAIN | {"classifier": classifier}, VALIDATE)
+    training = TRAIN | {"classifier": classifier, "target_type": "membership"}
+    results = run(data(x, rating=shares), training, VALIDATE)
     assert r2_score(shares, column(results, "score_1")) > 0.85
     assert set(column(results, "predicted")) == {"0"}
 
@@ -80,8 +81,9 @@ def test_the_scores_of_a_tree_of_classes_become_degrees(run, data):
     ("cells", "keys", "expected"),
     [
         (["1.5", "2", "7,25", "-3"], {}, "number"),
-        (["0", "0.25", "1", "1"], {}, "membership"),
-        (["0", "0.25", "1", "1"], {"target_type": "number"}, "number"),
+        (["0", "0.25", "1", "1"], {}, "number"),
+        (["0", "0.25", "1", "1"], {"target_type": "membership"}, "membership"),
+        (["0", "0.25", "1", "1"], {"classifier": "naive_bayes"}, "membership"),
         (["0", "0.25", "1", "1"], {"target_type": "class"}, "class"),
         (["3", "7", "3", "7"], {}, "class"),
         (["1", "2", "3a", "other"], {}, "class"),
@@ -190,3 +192,35 @@ def test_keys_for_classes_are_not_passed_over(run, data, training, search, messa
     x, y = ratings(30)
     with pytest.raises(InvalidInputError, match=message):
         run(data(x, rating=y), TRAIN | training, {"type": "optimization", **search})
+
+
+@pytest.mark.parametrize("regressor", ["recommended", "ridge"])
+def test_ratings_stay_within_their_scale_and_nine_in_ten_within_their_interval(regressor):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2300, 5))
+    stars = (3 + 2 * x[:, 0] + rng.normal(0, 0.7, len(x))).round().clip(1, 5)
+    table = amuse_py.fit(x[:300], stars[:300], regressor=regressor).predict_vectors(
+        x[300:], best_guess=True
+    )
+    low, predicted, high = (table[name].to_numpy() for name in ("low", "predicted", "high"))
+    assert (low.min(), predicted.min(), predicted.max(), high.max()) == (1, 1, 5, 5)
+    assert np.mean((low <= stars[300:]) & (stars[300:] <= high)) == pytest.approx(0.9, abs=0.04)
+
+
+def test_too_few_ratings_give_the_whole_scale_as_their_interval():
+    x = np.arange(6.0)[:, None]
+    assert amuse_py.fit(x, x[:, 0] + 0.5).predict(x).interval.tolist() == [[0.5, 5.5]] * 6
+
+
+def test_a_share_is_predicted_as_a_number(run, data):
+    x, y = ratings()
+    results = run(data(x, rating=(y / 25).round(3)), TRAIN, VALIDATE)
+    assert r2_score(y / 25, column(results, "predicted")) > 0.85
+
+
+def test_the_run_says_which_number_was_not_learnt(run, data):
+    x, y = ratings()
+    noise = np.random.default_rng(1).normal(size=len(y))
+    results = run(data(x, rating=y, noise=noise), TRAIN | {"target": ["rating", "noise"]})
+    (finding,) = results.record["steps"][-1]["findings"]
+    assert finding["text"].startswith("For 'noise', the model does not clearly beat chance")

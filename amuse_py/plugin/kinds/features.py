@@ -101,14 +101,6 @@ class Feature(FeatureOrSet):
         feature._fitted = fitted
         return feature
 
-    def band_limit(self) -> float:
-        """The frequency in Hz above which it hears nothing."""
-        return self.sample_rate / 2
-
-    def lowest_rate(self) -> int:
-        """The lowest sample rate of a file for which its values stay about the same."""
-        return round(2 * self.band_limit())
-
     def columns(self) -> Sequence[str]:
         """A name for each dimension."""
         return [self.name]

@@ -16,6 +16,7 @@ from amuse_py_features.recommended.modulation import (
     RippleSpectrum,
 )
 from amuse_py_features.recommended.motion import MelodicMotion, PartialStability, PitchGlide
+from amuse_py_features.recommended.non_music import NonMusic
 from amuse_py_features.recommended.partials import BassLevels, TonalProfile
 from amuse_py_features.recommended.pulse import BeatHistogram, PulseProfile, RhythmScale
 
@@ -31,7 +32,8 @@ class RecommendedFeatures(FeatureSet):
     """A broad description of timbre, dynamics, modulation, rhythm and harmony: the default.
 
     No member depends on the track's level or on anything above 8 kHz, and each keeps its own
-    rate, frame and hop.
+    rate, frame and hop. The bandwidth is measured, and the missing bands of narrow-band sound are
+    estimated from those that it has.
     """
 
     name = "recommended"
@@ -40,7 +42,7 @@ class RecommendedFeatures(FeatureSet):
         return [feature() for feature in FEATURES]
 
 
-PLUGINS: list[type[Plugin]] = [*FEATURES, RecommendedFeatures]
+PLUGINS: list[type[Plugin]] = [*FEATURES, RecommendedFeatures, NonMusic]
 
 
 @hookimpl

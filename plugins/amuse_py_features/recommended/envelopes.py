@@ -5,11 +5,8 @@ from functools import cache
 from typing import Literal
 
 import numpy as np
-import scipy
 
 from amuse_py.plugin import (
-    Audio,
-    Feature,
     Floats,
     FrameFeature,
     Frames,
@@ -18,10 +15,10 @@ from amuse_py.plugin import (
     shared,
 )
 from amuse_py_features.filters import constant, cosine_bank, mel_edges, triangles
+from amuse_py_features.recommended.bandwidth import TOP, FullBandFeature
 from amuse_py_features.recommended.series import (
     change,
     downsampled,
-    enabled,
     grouped,
     names,
     percentiles,
@@ -30,20 +27,13 @@ from amuse_py_features.recommended.series import (
 from amuse_py_features.representations import band_power
 
 BANDS = 40
-TOP = 8000
-"""The highest frequency in Hz. What lies above says more about the codec than about the music."""
-LOWEST_RATE = 8000
-"""The lowest sample rate in Hz that leaves enough to estimate the missing bands from."""
 FRAME_RATE = 22050 / 128
 FLOOR = 1e-3
 """Added to every envelope: 60 dB below their mean."""
 
 
-class EnvelopeFeature(Feature):
-    """A feature of the envelopes, which are defined on one grid.
-
-    The bands that a file sampled below 16 kHz cannot hold are estimated from the highest it has.
-    """
+class EnvelopeFeature(FullBandFeature):
+    """A feature of the envelopes, which are defined on one grid."""
 
     sample_rate: Literal[22050] = 22050
     """The rate in Hz that the audio is brought to; fixed."""
@@ -51,40 +41,6 @@ class EnvelopeFeature(Feature):
     """The frame length in samples; fixed."""
     hop: Literal[128] = 128
     """The step between frames in samples; fixed."""
-
-    def band_limit(self) -> float:
-        return TOP
-
-    def lowest_rate(self) -> int:
-        return LOWEST_RATE if enabled(self, "extrapolate") else 2 * TOP
-
-    def _frames(self, signal: Signal) -> Frames:
-        extend = enabled(self, "extrapolate") and LOWEST_RATE <= signal.audio.rate < 2 * TOP
-        return super()._frames(_extended(signal) if extend else signal)  # type: ignore[safe-super]
-
-
-@shared
-def _extended(signal: Signal) -> Signal:
-    """The signal with the top quarter of its band copied upwards, fading as the spectrum does.
-
-    This is spectral band replication (Dietz et al. 2002). Without it, the empty bands would put
-    hundreds of columns far outside anything that a model has learnt from.
-    """
-    signal.flags.add(f"sampled at {signal.audio.rate} Hz, so its highest bands are estimated")
-    samples, size = signal.samples, scipy.fft.next_fast_len(len(signal.samples) + 64, real=True)
-    spectrum = scipy.fft.rfft(samples, size)
-    edge = int(0.45 * signal.audio.rate / signal.rate * size)
-    width = edge // 4
-    lower, upper = (
-        np.linalg.norm(spectrum[end - width : end]) + 1e-20 for end in (edge - width, edge)
-    )
-    # The fall between two narrow bands is an unsure guide, so it is drawn towards the usual one.
-    slope = np.clip(np.log(upper / lower) / np.log(7 / 5), -3, 0) / 2 - 0.7
-    bins = np.arange(edge, len(spectrum))
-    sources = edge - width + (bins - edge) % width
-    spectrum[edge:] = spectrum[sources] * (bins / sources) ** slope
-    audio = Audio(scipy.fft.irfft(spectrum, size)[: len(samples)], signal.rate)
-    return Signal(audio, signal.rate, signal.frame, signal.hop)
 
 
 @cache

@@ -6,8 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from amuse_py.plugin import Feature, Floats, Signal, TrackFeature, shared
+from amuse_py.plugin import Floats, Signal, TrackFeature, shared
 from amuse_py_features.filters import constant, triangles
+from amuse_py_features.recommended.bandwidth import FullBandFeature
 from amuse_py_features.recommended.envelopes import relative
 from amuse_py_features.recommended.series import (
     autocorrelation,
@@ -28,7 +29,7 @@ EPSILON = 1e-3
 """Added to sums of partials before dividing by them."""
 
 
-class PartialFeature(Feature):
+class PartialFeature(FullBandFeature):
     """A feature of the fine spectrum, which is defined on one grid."""
 
     sample_rate: Literal[22050] = 22050
@@ -37,9 +38,6 @@ class PartialFeature(Feature):
     """The frame length in samples; fixed."""
     hop: Literal[512] = 512
     """The step between frames in samples; fixed."""
-
-    def band_limit(self) -> float:
-        return 4000
 
 
 @cache

@@ -1,59 +1,40 @@
-"""A few cheap measures that tell noise, hum, speech and a missing band from other sound.
-
-A model's own features cannot: to them, white noise lies about as near to music as music does.
-"""
+"""The default sound check, which tells noise, hum, sweeps and speech from other sound."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from amuse_py.pipeline.silence import DITHER_CEILING, SILENT
 from amuse_py.plugin import Audio, Floats, Signal, TrackFeature, fast_length, rfft
 
-KINDS = (SILENT, "steady noise", "hum or a steady tone", "a sweep", "speech")
-EDGES = 125 * 2 ** (np.arange(20) / 3)
-"""In Hz: the edges of third-octave bands up to 10 kHz."""
 BIN_HZ, BINS = 22050 / 1024, 512
 STRETCHES, FRAMES = 8, 32
 """At most so many stretches of so many frames of 46 ms are analysed, however long the audio."""
 
 
-class SoundProfile(TrackFeature):
-    """The length in seconds, then scores from 0 (no sign) over 0.5 (likely) to 1 (plainly so).
+class NonMusic(TrackFeature):
+    """Signs of steady noise, hum, a sweep and speech, from 0 (none) over 0.5 (likely) to 1 (plain).
 
-    There is a score for each of `KINDS`, for each band being far below the strongest, and for each
-    band being cut off from its neighbours. None but `silent` depends on the level. The last column
-    is 1 if the features had to estimate bands.
+    It is the default of `sound_checks`, because speech lies as near to music in most features as
+    other music does. No score depends on the level. Silence gives 0.
     """
 
-    name = "sound_profile"
-
-    highest_hz: float
-    """No band above this counts as missing, since the model's features do not hear it."""
-    full_rate: int
-    """From this sample rate on, the features make up for the bands that a file cannot hold."""
+    name = "non_music"
 
     def columns(self) -> Sequence[str]:
-        return self.numbered(2 + len(KINDS) + 2 * (len(EDGES) - 1))
+        return ["steady_noise", "hum_or_a_steady_tone", "a_sweep", "speech"]
 
     def extract(self, signal: Signal) -> Floats:
         frames = _frames(signal.audio)
         level = float(frames.var(axis=2, dtype=float).mean())
-        if not level:
-            return np.r_[signal.seconds, 1, np.zeros(len(self.columns()) - 2)]
+        if not level or frames.shape[1] < 4:
+            return np.zeros(len(self.columns()))
         power = _spectra(frames / np.float32(np.sqrt(level)))
-        variation, held = _variation(power), _held(power)
-        steady = _score(variation, 2.0, 0.9) * (frames.shape[1] >= 4)
-        silent = steady * (held < 0.65) * (10 * np.log10(level) < DITHER_CEILING)
+        variation = _variation(power)
+        steady = _score(variation, 2.0, 0.9)
+        noise, hum = (0, steady) if _held(power) >= 0.65 else (steady, 0)
         sweep = min(_score(_purity(power), 17, 33), _score(variation, 2, 6))
-        kinds = silent, steady * (held < 0.65), steady * (held >= 0.65), sweep, _speech(power)
-        highest, rate = self.highest_hz, signal.audio.rate
-        if estimated := self.full_rate <= rate < 2 * highest:
-            highest = 0.45 * rate
-        bands = _missing_bands(power) * (EDGES[1:].round() <= highest)
-        return np.r_[signal.seconds, kinds, bands.ravel(), estimated]
+        return np.array([noise, hum, sweep, _speech(power)])
 
 
 def _score(value: Floats | float, none: float, plain: float) -> Floats:
@@ -127,20 +108,14 @@ def _speech(power: Floats) -> float:
         np.abs(vowels[:, 2:] - vowels[:, :-2]).mean() / 7.5,
     )
     bass = 10 * np.log10(power[..., 2:4].sum() / power.sum())
-    # A single note may have all the rest, but it does not rise again and again.
-    likeness = min(np.prod(signs) ** 0.25, 1.25 * signs[1])
-    return float(min(_score(likeness, 0.6, 1.1), _score(bass, -6, -18)))
+    # Music may have all the rest, but a beat has no deep dips and a note does not rise again.
+    likeness = min(np.prod(signs) ** 0.25, 1.2 * min(signs[:2]))
+    unsung = _score(_sustain(power), 0.2, 0.1)
+    return float(min(_score(likeness, 0.6, 1.1), _score(bass, -6, -18), unsung))
 
 
-def _missing_bands(power: Floats) -> Floats:
-    mean = power.mean(axis=(0, 1))
-    levels = np.array([_levels(mean, low, high) for low, high in pairwise(EDGES)])
-    # One strong partial makes no edge, so two of the three bands on one side must be strong.
-    around = sliding_window_view(np.pad(levels, 3, constant_values=-200), 7)
-    below, above = (np.sort(around[:, side])[:, 1] for side in (slice(3), slice(4, 7)))
-    upper_edge = _score(below - around[:, 3:5].max(axis=1), 12, 48)
-    # Music has a steep edge of its own below its lowest note.
-    lower_edge = _score(above - around[:, 2:4].max(axis=1), 30, 60)
-    depth = levels.max() - levels
-    cut_off = np.minimum(np.maximum(upper_edge, lower_edge), _score(depth, 25, 55))
-    return np.array([_score(depth, 40, 80), cut_off])
+def _sustain(power: Floats) -> float:
+    """The correlation of the upper harmonics after 93 ms. A singer holds a pitch that long."""
+    roots = np.sqrt(np.sqrt(power[..., 20:150]))
+    fine = roots[..., 4:-4] - sliding_window_view(roots, 9, axis=2).mean(axis=3)
+    return float(np.vdot(fine[:, 2:], fine[:, :-2]) / (np.vdot(fine[:, 2:], fine[:, 2:]) + 1e-12))
