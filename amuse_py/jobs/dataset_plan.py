@@ -22,7 +22,7 @@ from amuse_py.plugin import Column, Feature, InvalidInputError, Registry, Signal
 
 @dataclass(frozen=True, eq=False)
 class DatasetPlan(ABC):
-    """A description only. Nothing is computed until a step requests vectors or files."""
+    """A dataset with all that is to be done to it. Nothing is computed until a step asks."""
 
     dataset: Dataset
     copy_specs: tuple[CopySpec, ...]
@@ -35,15 +35,15 @@ class DatasetPlan(ABC):
     @property
     @abstractmethod
     def columns(self) -> tuple[Column, ...]:
-        """Those of its vectors, once it is `vectorized`."""
+        """The columns of the plan's vectors, once it is `vectorized`."""
 
     @abstractmethod
     def audio(self, purpose: str = "this step") -> "AudioPlan":
-        """Itself, or an error that says that there is no audio for this purpose."""
+        """The plan as one of audio. Without audio, the error names this purpose."""
 
     @abstractmethod
     def vectorized(self, registry: Registry, options: ProcessingOptions | None = None) -> Self:
-        """With this processing. Without any, with the defaults for whatever it still lacks."""
+        """The plan with this processing, or else with the defaults for whatever it lacks."""
 
     @abstractmethod
     def check_readable(self, recipe: Recipe | None, columns: Sequence[Column]) -> None:
@@ -63,7 +63,7 @@ class DatasetPlan(ABC):
         return replace(self, copy_specs=(CopySpec(self.dataset.loading),))
 
     def with_queries(self, queries: "DatasetPlan | Sequence[str]", folder: Path) -> Self:
-        """With another step's tracks, or with those of its own or the files that are named."""
+        """The plan with queries: another step's tracks, or named tracks and files."""
         if not isinstance(queries, DatasetPlan):
             names = [track.name for track in self.dataset.tracks]
             if set(queries) <= set(names):
@@ -74,7 +74,7 @@ class DatasetPlan(ABC):
                 except ValueError as error:
                     raise InvalidInputError(str(error)) from None
                 files = [song for file in files for song in _songs(file)]
-                dataset = with_tags(from_files(files), lambda own: list(map(read_tags, own)))
+                dataset = with_tags(from_files(files), lambda paths: list(map(read_tags, paths)))
             queries = plan_of(replace(dataset, loading=self.dataset.loading))
         queries.check_readable(self.recipe, self.columns)
         return replace(self, queries=queries)
@@ -132,7 +132,7 @@ class TablePlan(DatasetPlan):
 
     features: tuple[str, ...] = ()
     processed: Mapping[Track, Track] = field(default_factory=dict)
-    """After a processing step: each track with the rows that now stand for it."""
+    """Each track with the rows that stand for it after a processing step."""
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -183,7 +183,7 @@ class TablePlan(DatasetPlan):
 
 
 def plan_of(dataset: Dataset) -> DatasetPlan:
-    """A dataset as it is."""
+    """The plan that reads a dataset unchanged."""
     copies = (CopySpec(dataset.loading),)
     if dataset.features is None:
         return AudioPlan(dataset, copies)
