@@ -60,7 +60,7 @@ class Screening:
         return {(fold, track, copy): text for track, copy, text in flags if text}
 
     def _aligned(self, profiles: Vectors) -> dict[str, Floats]:
-        """A track for which a feature failed has a profile, but no vectors."""
+        """The profile of each row of the vectors. A track whose features failed has no rows."""
         vectors = self.vectors
         starts = np.full((len(vectors.dataset), vectors.copies), -1)
         starts[profiles.track, profiles.copy] = offsets(profiles.counts)

@@ -357,7 +357,7 @@ def _checked(content: State, scope: Scope) -> Model:
     if silent and any(i >= len(t.classes) for i, t in zip(silent, spec.targets, strict=True)):
         raise StateError("its class of silence is none of its classes")
     model = Model(recipe, columns, spec.estimator, spec.targets, fits, *learned, *recorded)
-    fingerprints = unpacked(content.get("fingerprints", packed([])))
+    fingerprints = unpacked(content["fingerprints"])
     return replace(model, silent_classes=silent, fingerprints=fingerprints)
 
 
