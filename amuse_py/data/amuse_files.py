@@ -216,10 +216,10 @@ def _read(suffix: str, file: Path) -> Rows:
 
 
 def _size(arff: Arff, key: str, default: float) -> float:
-    given = arff.remarks.get(key, str(default))
-    if not re.fullmatch(r"[1-9][0-9]{0,8}(\.0*)?", given):
+    stated = arff.remarks.get(key, str(default))
+    if not re.fullmatch(r"[1-9][0-9]{0,8}(\.0*)?", stated):
         raise InvalidInputError(f"{arff.source} needs a line such as %{key}=512 in its header")
-    return float(given)
+    return float(stated)
 
 
 def _joined(features: Sequence[Rows]) -> Rows:

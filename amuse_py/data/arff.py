@@ -31,7 +31,7 @@ class Attribute(NamedTuple):
     name: str
     numeric: bool
     values: tuple[str, ...] = ()
-    """Those of a nominal attribute."""
+    """The values that a nominal attribute may have."""
 
 
 @dataclass

@@ -67,7 +67,7 @@ class Track:
     end: float = math.inf
     generated: Generated | None = None
     origin: str = ""
-    """The recording that it comes from: its own file, or the table's `source_path`."""
+    """The recording that the track comes from: its own file, or the table's `source_path`."""
     vectors: Floats | None = None
     spans: Floats | None = None
     """The start and end in seconds of each row of `vectors`; NaN where unknown."""
@@ -143,7 +143,7 @@ class Dataset:
         return self if table is self.metadata else replace(self, metadata=table)
 
     def labelled_by(self, patterns: Sequence[str]) -> Self:
-        """With a column `label` that names the highest of these columns, if any is above 0."""
+        """The dataset with a `label` that names the highest of these columns, if any is above 0."""
         names = [name for text in patterns for name in self.metadata.matching(text) or [text]]
         memberships = [np.nan_to_num(self.metadata.numbers(name)) for name in names]
         highest = np.argmax([np.zeros(len(self)), *memberships], axis=0)
@@ -280,7 +280,7 @@ def from_folder(folder: Path, layout: Layout = PLAIN) -> Dataset:
 def with_cue_sheets(
     dataset: Dataset, sheets: Sequence[str], code_page: str | None = None
 ) -> Dataset:
-    """With each album that one of the cue sheets describes divided into its songs."""
+    """The dataset with each album that one of the cue sheets describes divided into its songs."""
     if not sheets:
         return dataset
     albums, notes = read_albums(sheets, {track.origin for track in dataset.tracks}, code_page)

@@ -172,7 +172,7 @@ def from_playlists(lists: list[PlaylistFile], column: str) -> Dataset:
 
 
 def with_playlists(dataset: Dataset, lists: list[PlaylistFile]) -> Dataset:
-    """With a column for each playlist: 1 for its tracks. Nothing is known of the other tracks."""
+    """The dataset with a column for each playlist: 1 for its tracks, and blank for the others."""
     if not all(track.origin for track in dataset.tracks):
         raise InvalidInputError("a playlist names files, but these tracks have none")
     table, folder = dataset.metadata, dataset.metadata.folder

@@ -4,10 +4,10 @@ import json
 import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import takewhile, zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -35,6 +35,7 @@ TOLERANCE = 0.011
 """The seconds by which rounded times may differ."""
 ADVICE = "Add a header that names the columns start, end (or duration) and label."
 
+T = TypeVar("T")
 Rows = list[tuple[int, list[str]]]
 
 
@@ -56,11 +57,17 @@ def read_regions(
     first = next((n for n, (_, row) in enumerate(rows) if any(map(TIME.fullmatch, row))), None)
     if first is None:
         return _whole_track(path, [row for _, row in rows])
-    header = rows[first - 1][1] if first else []
+    above = [row for _, row in reversed(rows[:first])]  # Titles, the header and units.
+    header = next((row for row in above if _named_roles(_by_place(row))), [])
     lines, body = zip(*rows[first:], strict=True)
-    columns = {str(n + 1): list(cells) for n, cells in enumerate(zip_longest(*body, fillvalue=""))}
+    columns = _by_place(map(list, zip_longest(*body, fillvalue="")))
     table = without_footer(Table(str(path), columns, lines))
     return _regions(table, header, has_spaces)
+
+
+def _by_place(items: Iterable[T]) -> dict[str, T]:
+    """Columns go by their places, `1`, `2` and so on, since most files have no header."""
+    return {str(place): item for place, item in enumerate(items, 1)}
 
 
 def _rows(path: Path, code_page: str | None) -> tuple[Rows, bool]:
@@ -99,11 +106,16 @@ def _whole_track(path: Path, rows: list[list[str]]) -> list[Region]:
 
 
 def _regions(table: Table, header: list[str], has_spaces: bool) -> list[Region]:
-    """`table` has a column for each place in a row, called `1`, `2` and so on."""
-    headings = dict(zip(table.columns, map(str.lower, header), strict=False))
+    headings = {name: text.lower() for name, text in _by_place(header).items() if name in table}
     timed = [name for name, cells in table.columns.items() if _holds_times(cells)]
     roles = _named_roles(headings) or _inferred_roles(table, timed, has_spaces)
-    others = [name for name in table.columns if name not in roles.values() and any(table[name])]
+    others = _other_columns(table, roles)
+    if not roles.keys() & {"end", "duration"} and (unnamed := [n for n in others if n in timed]):
+        # A header may call the end by a word that is not known here.
+        spans = (table.numbers(name, seconds) for name in (roles["start"], unnamed[0]))
+        if headings.get(unnamed[0], "value") != "value" and _are_in_order(*spans):
+            roles["end"] = unnamed[0]
+            others.remove(unnamed[0])
 
     def times(role: str) -> Floats:
         unit = 1000 if MILLISECONDS.search(headings.get(roles[role], "")) else 1
@@ -145,6 +157,21 @@ def _regions(table: Table, header: list[str], has_spaces: bool) -> list[Region]:
     return regions
 
 
+def _other_columns(table: Table, roles: dict[str, str]) -> list[str]:
+    """The columns without a role that hold anything but the name of the track's audio file."""
+    others = []
+    for name in (name for name in table.columns if name not in roles.values()):
+        cells = set(table[name]) - {""}
+        if not all(os.path.splitext(cell)[1].lower() in SUFFIXES for cell in cells):
+            others.append(name)
+        elif len(cells) > 1:
+            raise InvalidInputError(
+                f"{table.source} has regions of several files: {abridge(sorted(cells), 3)}. "
+                'Give it as the "table", with the columns path, start and end.'
+            )
+    return others
+
+
 def _holds_times(cells: Sequence[str]) -> bool:
     """Whether half of a column's cells are times. The other cells are then errors."""
     sample = cells[:SAMPLE]
@@ -155,10 +182,10 @@ def _named_roles(headings: dict[str, str]) -> dict[str, str]:
     """The column that plays each role, if the header names at least the start."""
     roles: dict[str, str] = {}
     for name, heading in headings.items():
-        if role := next(
-            (r for r, pattern in HEADINGS.items() if re.search(pattern, heading)), None
-        ):
-            roles.setdefault(role, name)
+        for role, pattern in HEADINGS.items():
+            if re.search(pattern, heading.lower()):
+                roles.setdefault(role, name)
+                break
     # A title such as "Onsets of the first take" is no header.
     is_header = "start" in roles and sum(map(bool, headings.values())) > 1
     return roles if is_header else {}
@@ -206,9 +233,8 @@ def _is_curve(starts: Floats, ends: Floats, roles: dict[str, str], others: list[
 
 
 def _labels(columns: list[list[str]], is_htk: bool) -> list[str]:
-    """The words of each row, without the track's file and without a score after the name."""
+    """The words of each row, without a score after the name."""
     rows = [[cell for cell in row if cell] for row in zip(*columns, strict=True)]
-    rows = [[c for c in row if os.path.splitext(c)[1].lower() not in SUFFIXES] for row in rows]
 
     def is_score(word: str) -> bool:
         return bool(TIME.fullmatch(word)) and (is_htk or "." in word)

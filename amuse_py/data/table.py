@@ -118,7 +118,7 @@ class Table:
         return replace(self, columns=columns, lines=lines, sources=sources)
 
     def with_columns(self, columns: Mapping[str, Sequence[str]]) -> "Table":
-        """With these columns, each in the place of any that has its name."""
+        """The table with these columns, each in the place of any that has its name."""
         named = {self.find(name) or name: cells for name, cells in columns.items()}
         return replace(self, columns={**self.columns, **named})
 

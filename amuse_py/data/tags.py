@@ -135,7 +135,7 @@ class TagCells(LazyCells):
 
 
 def with_tags(dataset: Dataset, read: TagReader, code_page: str | None = None) -> Dataset:
-    """With a column for each tag. No file is opened until one of the columns is used."""
+    """The dataset with a column for each tag. No file is opened until a column is used."""
     files, table = [track.files[0] for track in dataset.tracks], dataset.metadata
     tags = {name: TagCells(files, table.get(name), name, read, code_page) for name in SPELLINGS}
     table = table.without(*tags).with_columns(tags)

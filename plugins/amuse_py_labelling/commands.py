@@ -10,13 +10,13 @@ import amuse_py
 
 TRACKS_FAILED = 3
 
-app = typer.Typer()
+app = typer.Typer(rich_markup_mode=None)
 
 
 @app.command()
 def similar(
     songs: Annotated[
-        list[Path], typer.Argument(metavar="SONG...", help="Audio files, or playlists of them.")
+        list[Path], typer.Argument(metavar="SONG", help="Audio files, or playlists of them.")
     ],
     folder: Annotated[
         Path, typer.Argument(metavar="FOLDER", help="A folder of audio, or a task with a dataset.")

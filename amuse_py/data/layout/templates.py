@@ -43,7 +43,7 @@ def _formatted(cells: list[str], spec: str) -> list[str]:
 
 
 def parsed(table: Table, column: str, template: str) -> Table:
-    """With a new column for each field of the template. Cells that do not fit it give blanks."""
+    """The table with a column for each field of the template, blank where a cell does not fit."""
     names, cells = fields_of(template), table[column]
     if not 0 < len(names) <= MAX_FIELDS - template.count("*") or re.search(r"[}*][{*]", template):
         raise InvalidInputError(

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from amuse_py.data.degrees import TRUTH_WORDS
 from amuse_py.data.export import ArrowTable
-from amuse_py.models.targets import TRUTH_WORDS
 from amuse_py.report.blocks import Figure, ReportContent
 from amuse_py.report.charts.dots import Dot, dots
 from amuse_py.report.sections.tables import table_head
