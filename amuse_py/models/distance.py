@@ -17,6 +17,9 @@ STEPS = 20
 """Points are stored in one byte a value, with so many steps to the unit."""
 NEAR = 0.05
 """Added to distances before dividing them, as training rows may be equal."""
+FAMILIAR = 1.0
+"""No limit on the root mean square difference of the compressed scores lies below this. However
+tight the classes are, a window that holds two of them thus gets an answer."""
 ROWS_AT_ONCE = 2048
 
 
@@ -66,7 +69,7 @@ class Neighbourhood:
         median, highest = np.quantile(ratios / widening, [0.5, ANSWERED])
         limits = widening * (median + max(highest - median, NEAR) * (1 + SMALL_SAMPLE / len(rows)))
         whole = cls._of(sample)
-        held_out = np.sort(ratios / limits)
+        held_out = np.minimum(ratios / limits, spacing / FAMILIAR)
         return cls(whole.mean, whole.factors, whole.points, spacing, limits, held_out)
 
     def distances(self, x: Floats) -> Floats:
@@ -76,7 +79,7 @@ class Neighbourhood:
             part = slice(first, first + ROWS_AT_ONCE)
             nearest, spacing = self._nearest(x[part], _neighbours(len(self.points)))
             ratios = (spacing + NEAR) / (self.spacing[nearest].mean(axis=1) + NEAR)
-            distances[part] = ratios / self.limits[nearest[:, 0]]
+            distances[part] = np.minimum(ratios / self.limits[nearest[:, 0]], spacing / FAMILIAR)
         return distances
 
     @classmethod

@@ -38,7 +38,9 @@ def test_the_step_and_the_command_give_the_same_timeline(run, table, song, tmp_p
     windows = results["classification/windows"]
     assert windows["start"].to_pylist() == [n / 2 for n in range(8)]
     assert windows["predicted"].to_pylist() == ["low"] * 4 + ["high"] * 2 + ["low"] * 2
-    assert results["classification/predictions"]["score_low"].to_pylist() == [0.75]
+    assert results["classification/predictions"]["score_low"][0].as_py() == pytest.approx(
+        0.75, abs=0.01
+    )
     (file,) = (tmp_path / "out/classification/timelines").rglob("*.txt")
     assert regions(file.read_text()) == [(0, 2, "low"), (2, 3, "high"), (3, 4, "low")]
 

@@ -35,7 +35,8 @@ def _counts(step: str, table: ArrowTable, axes: Iterable[str]) -> Figure | None:
     if not counts:
         return None
     bars = [
-        Dot([label or "" for label in row], f"{n:,}", n) for row, n in counts.most_common(MAX_BARS)
+        Dot([*(label or "" for label in labels), answer or "(no answer)"], f"{n:,}", n)
+        for (*labels, answer), n in counts.most_common(MAX_BARS)
     ]
     return Figure(
         f"{step}-counts",
