@@ -37,6 +37,7 @@ nav:
       - guides/comparison.md
       - guides/report.md
       - guides/predictions.md
+      - guides/catalogue.md
       - guides/timelines.md
       - guides/batch.md
       - guides/python.md

@@ -89,7 +89,7 @@ def tempo_examples(rng: Generator, clips: list[Clip]) -> Iterator[Example]:
         bpm = 37 * 2 ** rng.uniform(0, 2.75)
         samples = synthetic.metronome(rng, bpm, rng.uniform(6, 32))
         yield tempo_example(samples, bpm, SYNTHETIC, 0.3)
-    for _ in range(60):
+    for _ in range(150):
         bpm = rng.uniform(75, 175)
         yield tempo_example(synthetic.drum_loop(rng, bpm, rng.uniform(6, 32)), bpm, SYNTHETIC, 0.2)
     kinds = synthetic.noise, synthetic.random_notes, synthetic.random_clicks, synthetic.drone
@@ -107,15 +107,19 @@ def key_examples(rng: Generator, clips: list[Clip]) -> Iterator[Example]:
         if name:
             yield key_example(samples, name, fold, 0.8)
             yield key_example(cropped(rng, samples, 5), name, fold, 0.2)
-    # GTZAN has no keys for classical music, whose minor keys have a major dominant.
+    # GTZAN has no keys for solos, nor for classical music with its major dominant in minor keys.
     for number, name in 4 * list(enumerate(key.KEYS)):
-        samples = synthetic.cadences(rng, number % 12, name.split()[1], rng.uniform(8, 32))
-        yield key_example(samples, name, SYNTHETIC, 0.4)
+        piece = number % 12, name.split()[1], rng.uniform(8, 32)
+        yield key_example(synthetic.cadences(rng, *piece), name, SYNTHETIC, 0.4)
+        # These random melodies show that a solo has a key, but too vaguely which one.
+        solo = key_example(synthetic.melody(rng, *piece), name, SYNTHETIC, 0.1)
+        yield solo._replace(right=np.ones(len(key.KEYS), bool))
     for _ in range(40):
         seconds = rng.uniform(2, 32)
-        loop = synthetic.drum_loop(rng, rng.uniform(70, 180), seconds)
-        yield key_example(loop, "", SYNTHETIC, 0.4)
-        for make in (synthetic.noise, *2 * [synthetic.random_notes], *4 * [synthetic.percussion]):
+        for beats in (synthetic.drum_loop, synthetic.metronome):
+            yield key_example(beats(rng, rng.uniform(70, 180), seconds), "", SYNTHETIC, 0.4)
+        kinds = synthetic.noise, synthetic.single_note, *2 * [synthetic.random_notes]
+        for make in (*kinds, *6 * [synthetic.percussion]):
             yield key_example(make(rng, seconds), "", SYNTHETIC, 0.4)
 
 
@@ -172,14 +176,14 @@ def fit_tempo(examples: list[Example]) -> State:
 
 
 def fit_key(examples: list[Example]) -> State:
-    keys = [each._replace(inputs=each.inputs.keys) for each in examples if each.right.any()]
+    keys = [each._replace(inputs=each.inputs.keys) for each in examples if each.right.sum() == 1]
     tonality = [
         each._replace(inputs=each.inputs.tonality, right=each.right.any(keepdims=True))
         for each in examples
     ]
     return {
         "keys": fit(keys, units=0, penalty=0.04),
-        "tonality": fit(tonality, units=6, penalty=0.2, networks=3),
+        "tonality": fit(tonality, units=12, penalty=0.1, networks=3),
     }
 
 

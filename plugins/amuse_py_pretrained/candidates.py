@@ -15,7 +15,7 @@ from amuse_py_features.representations import batches, hann
 from amuse_py_pretrained.patches import mono_of
 
 RATE = 11025
-EXCERPT_SECONDS, MAX_EXCERPTS = 32, 6
+EXCERPT_SECONDS, MAX_EXCERPTS = 32, 4
 WEIGHTS_FOLDER = Path(__file__).parent / "weights"
 
 

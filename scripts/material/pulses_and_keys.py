@@ -62,19 +62,20 @@ def metronome(rng: Generator, bpm: float, seconds: float) -> Floats:
 
 
 def drum_loop(rng: Generator, bpm: float, seconds: float) -> Floats:
-    """A backbeat with some further hits, on a kit of random tuning."""
+    """A backbeat or a kick on every beat, with some further hits, on a kit of random tuning."""
     stretch = rng.uniform(0.75, 1.3)
     kit = {
         name: np.interp(np.arange(0, len(sound), stretch), np.arange(len(sound)), sound)
         for name, sound in drums().items()
     }
-    cymbal = rng.choice(["closed_hi_hat", "closed_hi_hat", "ride"])
-    bar = [
-        (step, cymbal, 0.5) for step in range(0, 16, rng.choice([2, 2, 1] if bpm < 125 else [2]))
-    ]
-    bar += [(step, f"kick_{rng.integers(1, 3)}", 1) for step in range(0, 16, rng.choice([4, 8]))]
-    bar += [(step, "snare_1", 1) for step in (4, 12)]
-    bar += [(rng.integers(16), rng.choice(list(kit)), 0.5) for _ in range(rng.integers(4))]
+    cymbal, gain = rng.choice(["closed_hi_hat", "open_hi_hat", "ride"]), rng.uniform(0.2, 0.7)
+    patterns = [range(0, 16, 2), range(2, 16, 4), range(0, 16, 1 if bpm < 125 else 2)]
+    bar = [(step, cymbal, gain) for step in patterns[rng.integers(3)]]
+    kick, spacing = f"kick_{rng.integers(1, 3)}", rng.choice([4, 4, 8])
+    bar += [(step, kick, 1) for step in range(0, 16, spacing)]
+    if spacing == 8 or rng.random() < 0.4:
+        bar += [(step, "snare_1", 1) for step in (4, 12)]
+    bar += [(rng.integers(16), rng.choice(list(kit)), 0.5) for _ in range(rng.choice([0, 0, 1, 3]))]
     starts = np.arange(0, seconds, 240 / bpm)
     hits = [(t + step * 15 / bpm, gain * kit[name]) for t in starts for step, name, gain in bar]
     return placed(hits, seconds)
@@ -127,6 +128,10 @@ def drone(rng: Generator, seconds: float) -> Floats:
     return placed([(0, note(p, seconds, rng.uniform(0.1, 0.8), 0)) for p in pitches], seconds)
 
 
+def single_note(rng: Generator, seconds: float) -> Floats:
+    return note(rng.uniform(36, 88), seconds, rng.uniform(0.01, 0.8), rng.uniform(0, 0.3))
+
+
 def cadences(rng: Generator, tonic: int, mode: str, seconds: float) -> Floats:
     """Phrases of four chords from the tonic to the dominant or back, with or without a melody."""
     scale = np.add.outer(12 * np.arange(4), SCALES[mode]).ravel() + tonic + rng.uniform(-0.3, 0.3)
@@ -140,4 +145,16 @@ def cadences(rng: Generator, tonic: int, mode: str, seconds: float) -> Floats:
         for half in range(2 * melody):
             pitch = 60 + scale[degree + rng.choice([0, 1, 2, 2, 4])]
             notes.append((time + half * length / 2, note(pitch, length / 2, brightness, decay)))
+    return placed(notes, seconds)
+
+
+def melody(rng: Generator, tonic: int, mode: str, seconds: float) -> Floats:
+    """One voice that moves mostly by steps, and ends each phrase on the tonic or the dominant."""
+    scale = np.add.outer(12 * np.arange(3), SCALES[mode]).ravel() + tonic + rng.choice([36, 48])
+    length, brightness, decay = rng.uniform(0.2, 0.7), rng.uniform(0.01, 0.8), rng.uniform(0, 5)
+    degrees: list[int] = []
+    while len(degrees) * length < seconds:
+        steps = rng.choice([-2, -1, -1, 1, 1, 2], rng.integers(6, 14))
+        degrees += [7, *np.clip(7 + steps.cumsum(), 4, 14), *2 * [rng.choice([7, 7, 11])]]
+    notes = [(i * length, note(scale[d], length, brightness, decay)) for i, d in enumerate(degrees)]
     return placed(notes, seconds)

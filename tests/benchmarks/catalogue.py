@@ -7,9 +7,12 @@ import csv
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
+import mir_eval
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
@@ -85,6 +88,46 @@ def accuracy(folder):
         if (tag := TAG_OF_GENRE.get(genre, genre))
     ]
     print_table(["GTZAN's genre", "ROC AUC of musicnn's tag"], rows)
+    # Rock, pop and dance describe several of GTZAN's genres, so a clip's genre cannot refute them.
+    narrow = "blues", "classical", "country", "hiphop", "jazz", "metal"
+    found = scores[:, [OUTPUTS.index(TAG_OF_GENRE.get(genre, genre)) for genre in narrow]]
+    right = genres[:, None] == narrow
+    edges = pairwise([0.05, 0.1, 0.2, 0.3, 1])
+    rows = [(low, right[(low <= found) & (found < high)].mean()) for low, high in edges]
+    print_table(["A genre tag's score, from", "Share that is right"], rows)
+
+
+def voice():
+    model, songs = amuse_py.load_model("musicnn"), []
+    for song in sorted(path.parent for path in (DATA / "stems").glob("*/mixture.flac")):
+        mixture, rate = amuse_py.read_audio(song / "mixture.flac")
+        if (song / "vocals.flac").exists():
+            songs.append(("sung", mixture))
+            mixture = mixture - amuse_py.read_audio(song / "vocals.flac")[0]
+        songs.append(("instrumental", mixture))
+    pairs = Counter(
+        (truth, model.predict_samples(samples, rate)["predicted"][-1].as_py())
+        for truth, samples in songs
+    )
+    print_table(["Truth", "`voice`", "Excerpts"], [(*pair, n) for pair, n in pairs.items()])
+
+
+def essentia_accuracy():
+    from essentia.standard import KeyExtractor, PercivalBpmEstimator
+
+    ratios, key_scores = [], []
+    with (DATA / "gtzan" / "labels.csv").open() as file:
+        for row in csv.DictReader(file):
+            audio = Audio(*amuse_py.read_audio(DATA / "gtzan" / row["path"]))
+            samples = audio.mono().resampled(44100).samples[0].copy()
+            ratios.append(PercivalBpmEstimator()(samples) / float(row["bpm"]))
+            if row["key"]:
+                found = " ".join(KeyExtractor()(samples)[:2])
+                key_scores.append(mir_eval.key.weighted_score(row["key"], found))
+    errors = np.abs(np.outer(ratios, [1, 2, 3, 1 / 2, 1 / 3]) - 1)
+    hits = errors[:, 0] < 0.04, errors.min(axis=1) < 0.04, errors.min(axis=1) < 0.01
+    header = ["essentia: within 4 %", "With factors of 2 and 3", "Those within 1 %", "Key"]
+    print_table(header, [[f"{np.mean(values):.3f}" for values in (*hits, key_scores)]])
 
 
 if __name__ == "__main__":
@@ -92,3 +135,5 @@ if __name__ == "__main__":
         write_songs(Path(name))
         speed(Path(name))
         accuracy(Path(name))
+    voice()
+    essentia_accuracy()

@@ -59,7 +59,16 @@ def test_a_cadence_gives_its_key_in_any_tuning(tonic):
     assert key_of(cadence(tonic, 3, cents))[0] == KEYS[12 + tonic]
 
 
-@pytest.mark.parametrize("audio", [noise(20), tune(20), clicks(120), silence(5)])
+def test_a_melody_alone_has_a_key():
+    bars = [5, 7, 9, 5], [9, 10, 12, 12], [12, 14, 12, 10, 9, 5], [5, 0, 5, 5]
+    frere_jacques = [pitch for bar in bars for pitch in 2 * bar]
+    notes = [tone(hz, 0.4).samples for hz in librosa.midi_to_hz(60 + np.array(frere_jacques))]
+    name, confidence = key_of(Audio(np.hstack(notes), RATE))
+    assert name == "F major"
+    assert confidence > 0.25
+
+
+@pytest.mark.parametrize("audio", [noise(20), tune(20), clicks(120), tone(440, 9), silence(5)])
 def test_sound_without_a_key_has_a_low_confidence(audio):
     assert key_of(audio)[1] < 0.3
 
