@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from typer.testing import CliRunner
 
@@ -7,6 +9,21 @@ from amuse_py.data.host import Files
 from amuse_py.parallel.executor import InProcess
 from amuse_py.plugin import Registry
 from tests.support import write_collection
+
+NOT_ON_WINDOWS = {
+    "parallel/test_dask.py": "it uses process groups and signals",
+    "parallel/test_faults.py": "it uses process groups, signals and resource limits",
+    "parallel/test_queues.py": "it needs Slurm and shell scripts",
+    "test_two_runs_share_a_store": "it uses process groups",
+}
+"""Files and tests that are about POSIX."""
+if sys.platform == "win32":
+    collect_ignore = [name for name in NOT_ON_WINDOWS if name.endswith(".py")]
+
+
+def pytest_runtest_setup(item):
+    if sys.platform == "win32" and (reason := NOT_ON_WINDOWS.get(item.originalname)):
+        pytest.skip(f"{item.originalname}: {reason}")
 
 
 @pytest.fixture(scope="session")

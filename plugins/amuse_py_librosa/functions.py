@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, create_model
 
-from amuse_py_librosa.wrapper import GRID, Events, Librosa, PerFrame, PerTrack, Pitch
+from amuse_py_librosa.wrapper import GRID, Beats, Events, Librosa, PerFrame, PerTrack, Pitch
 
 FEATURES: list[type[Librosa]] = []
 
@@ -81,7 +81,7 @@ _offer("onset.onset_strength", "The onset envelope: spectral flux over mel bands
        **HOP, **BANDS, lag=1, max_size=1, detrend=False, center=True)
 _offer("onset.onset_detect", "The times of onsets.", Events, **HOP, backtrack=False, normalize=True,
        delta=0.07)
-_offer("beat.beat_track", "The times of beats.", Events, **HOP, start_bpm=120.0, tightness=100.0,
+_offer("beat.beat_track", "The times of beats.", Beats, **HOP, start_bpm=120.0, tightness=100.0,
        trim=True, bpm=NUMBER)
 _offer("beat.plp", "The predominant local pulse.", **HOP, win_length=384, tempo_min=30.0,
        tempo_max=300.0)

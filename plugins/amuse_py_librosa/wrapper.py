@@ -88,8 +88,18 @@ class PerTrack(Librosa, TrackFeature):
 
 class Events(Librosa, EventFeature):
     def extract(self, signal: Signal) -> Floats:
-        times = self.call(signal, units="time")
-        return times[1] if isinstance(times, tuple) else times  # beat_track gives the tempo first.
+        return self.call(signal, units="time")
+
+
+class Beats(Events):
+    def extract(self, signal: Signal) -> Floats:
+        try:
+            return super().extract(signal)[1]  # The tempo comes first.
+        except AmuseError:
+            # librosa 1.1 fails on a clip of under two beats, which take 4 s at 30 BPM.
+            if signal.seconds > 4:
+                raise
+            return np.zeros(0)
 
 
 @cache

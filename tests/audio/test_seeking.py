@@ -78,8 +78,10 @@ def test_a_segment_of_a_file_that_is_too_long_as_a_whole_is_read(monkeypatch):
 
 @pytest.mark.parametrize("kind", ["WAV PCM_16", "OGG VORBIS", "mp3 libmp3lame"])
 def test_a_segment_past_the_end_names_the_end(kind):
-    assert "ends at 8.00 s" in decode(sample_file(kind), 7, 9).flags[0]
-    with pytest.raises(AudioError, match=r"from 20 s is empty; the audio ends at 8\.00 s"):
+    seconds = decode(sample_file(kind)).audio.seconds  # Some versions of FFmpeg pad an MP3.
+    assert seconds == pytest.approx(8, abs=0.04)
+    assert f"ends at {seconds:.2f} s" in decode(sample_file(kind), 7, 9).flags[0]
+    with pytest.raises(AudioError, match=f"from 20 s is empty; the audio ends at {seconds:.2f} s"):
         decode(sample_file(kind), 20, 30)
 
 

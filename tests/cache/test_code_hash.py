@@ -42,7 +42,7 @@ class Tracing(InProcess):
             sys.setprofile(None)
 
     def uncovered(self, kind, covered):
-        files = (Path(file) for file in self.files[kind] if file.startswith(f"{PACKAGE}/"))
+        files = (Path(file) for file in self.files[kind] if Path(file).is_relative_to(PACKAGE))
         ours = {file.relative_to(PACKAGE).as_posix() for file in files}
         assert len(ours) > 5
         return {file for file in ours if not file.startswith((*covered, *HARMLESS, "parallel/"))}

@@ -152,7 +152,7 @@ def results(folder):
     """The bytes of every result file."""
     files = (file for file in folder.rglob("*") if file.is_file())
     return {
-        str(file.relative_to(folder)): file.read_bytes()
+        file.relative_to(folder).as_posix(): file.read_bytes()
         for file in files
         if not any(map(file.match, NOT_RESULTS))
     }

@@ -33,7 +33,7 @@ HOLDERS = {
 def examples():
     for page in (page for page in PAGES if page.parent.name != "tutorials"):
         blocks = re.findall(
-            r"^```(json|xml)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE
+            r"^```(json|xml)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
         )
         for number, (format, block) in enumerate(blocks, 1):
             # Objects that each begin a line are examples of their own.
@@ -64,10 +64,10 @@ def in_context(example, registry):
 @pytest.fixture(scope="session")
 def workplace(miniature, tmp_path_factory):
     folder = shutil.copytree(miniature / "genres", tmp_path_factory.mktemp("manual") / "here")
-    (folder / "music").symlink_to(folder / "audio")
     shutil.copytree(miniature / "instruments" / "flute", folder / "samples" / "flute")
-    (folder / "inbox").symlink_to(folder / "audio" / "rock")
     write_tables(folder)
+    shutil.copytree(folder / "audio", folder / "music")
+    shutil.copytree(folder / "audio" / "rock", folder / "inbox")
     training = {"steps": [MUSIC | {"table": str(folder / "first.csv")}, MODEL]}
     run(training, folder / "trained", folder)
     shutil.copy(folder / "trained" / "model" / "model.amuse", folder)
@@ -148,10 +148,10 @@ def test_example(registry, workplace, tmp_path, monkeypatch, format, text):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links(page):
-    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         file = page.parent / target if target else page
         assert file.exists(), target
         if anchor:
-            headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", file.read_text("utf-8"), re.MULTILINE)
             assert anchor in {re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings}
