@@ -28,6 +28,8 @@ def frames(name, samples=MUSIC, rate=RATE, step=None, **parameters):
 
 def test_every_function_of_audio_in_librosa_feature_is_offered():
     others = {"delta", "stack_memory", "inverse"}
+    # These came with librosa 1, which Python 3.11 cannot install.
+    others |= {"hybrid_tempogram", "logfrequency_spectrogram", "metrogram", "pitch_spectrogram"}
     assert set(librosa.feature.__all__) - others <= {feature.__name__ for feature in FEATURES}
 
 
