@@ -51,10 +51,8 @@ def training_fingerprints(
 def trained_on(scheduler: TrackScheduler, model: Model, dataset: Dataset) -> Mask:
     """Which tracks are training tracks of the model, or copies of such tracks."""
     trained = np.asarray(np.isin(_content_marks(scheduler, dataset), model.seen).any(axis=1))
-    prints, numbers = (
-        dict(cached_fingerprints(scheduler.caches.values())),
-        scheduler.numbers(dataset),
-    )
+    prints = dict(cached_fingerprints(scheduler.caches.values()))
+    numbers = scheduler.numbers(dataset)
     rows = [row for row in np.flatnonzero(~trained).tolist() if numbers[row] in prints]
     if rows and model.fingerprints:
         searched = [*(prints[number] for number in numbers[rows].tolist()), *model.fingerprints]
