@@ -9,8 +9,7 @@ import numpy as np
 from pydantic import model_validator
 
 from amuse_py.data.dataset import Dataset
-from amuse_py.data.degrees import MEMBER_MARKS as MEMBER_MARKS
-from amuse_py.data.degrees import TRUTH_WORDS as TRUTH_WORDS
+from amuse_py.data.degrees import MEMBER_MARKS, TRUTH_WORDS
 from amuse_py.data.export import Categorical
 from amuse_py.data.table import MISSING, cased_name, normalised_name, number
 from amuse_py.plugin import Floats, Ints, InvalidInputError, Mask, Parameters, Scope, suggest

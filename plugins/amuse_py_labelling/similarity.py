@@ -50,21 +50,13 @@ def codes(cells: Sequence[str]) -> Ints:
     return np.array([known.setdefault(name, len(known)) for name in names], np.intp)
 
 
-def nearest(
-    queries: Floats, unit: Floats, count: int, apart: Sequence[tuple[Ints, Ints]] = ()
-) -> tuple[Ints, Floats]:
-    """Each query's nearest rows and their similarities, both of shape (queries, count at most).
-
-    `apart` holds pairs of codes, of the queries and of the rows. A row that shares one with the
-    query is no neighbour; where that leaves too few, the last similarities are minus infinity.
-    """
+def nearest(queries: Floats, unit: Floats, count: int) -> tuple[Ints, Floats]:
+    """Each query's nearest rows and their similarities, both of shape (queries, count at most)."""
     count, step = min(count, len(unit)), max(1, BLOCK // len(unit))
     rows = np.empty((len(queries), count), np.intp)
     similarities = np.empty(rows.shape, np.float32)
     for part in (slice(first, first + step) for first in range(0, len(queries), step)):
         block = queries[part] @ unit.T
-        for of_queries, of_rows in apart:
-            block[of_queries[part, None] == of_rows] = -np.inf
         best = np.sort(block.argpartition(-count, axis=1)[:, -count:], axis=1)
         order = np.argsort(-np.take_along_axis(block, best, 1), axis=1, kind="stable")
         rows[part] = np.take_along_axis(best, order, 1)
