@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from amuse_py.data.arff import read_arff
-from amuse_py.data.dataset import rerooted
+from amuse_py.data.paths import rerooted
 from amuse_py.data.table import Table, normalised_name
 from amuse_py.data.table_files import read_table
 from amuse_py.plugin import InvalidInputError
