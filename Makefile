@@ -46,7 +46,7 @@ test-windows: .venv-windows/installed
 	scripts/wine amuse-py verify .venv-windows/demo
 	scripts/wine python -m pytest $(WINDOWS_TESTS)
 
-test-windows-quick: WINDOWS_TESTS := tests/test_systems.py
+test-windows-quick: WINDOWS_TESTS := tests/test_systems.py tests/runner/test_outdated.py
 test-windows-quick: test-windows
 
 lint: .venv/installed-dev

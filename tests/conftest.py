@@ -15,6 +15,11 @@ NOT_ON_WINDOWS = {
     "parallel/test_faults.py": "it uses process groups, signals and resource limits",
     "parallel/test_queues.py": "it needs Slurm and shell scripts",
     "test_two_runs_share_a_store": "it uses process groups",
+    "test_a_line_break_in_a_name_adds_no_entry": "no name holds a line break there",
+    "test_a_name_that_is_not_utf8_opens": "names are not bytes there",
+    "test_a_folder_whose_name_is_not_utf8_is_a_class": "names are not bytes there",
+    "test_a_path_that_is_not_utf8_labels_an_axis_and_is_converted": "names are not bytes there",
+    "test_only_the_collection_is_served_and_only_to_its_own_page": "it makes a symbolic link",
 }
 """Files and tests that are about POSIX."""
 if sys.platform == "win32":

@@ -3,12 +3,14 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 
 from amuse_py.cache.file_hashes import stat_signature
 from tests.parallel.rig import until
-from tests.support import write_task
+from tests.plugins.workbench.conftest import Server
+from tests.support import read_rows, write_task
 
 PARENT = """
 import os, time
@@ -44,3 +46,20 @@ def test_a_worker_ends_with_a_parent_that_is_killed():
         worker = psutil.Process(int(parent.stdout.readline()))
         parent.kill()
     until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_the_workbench_serves_its_page_and_saves_a_label(table, tmp_path):
+    server = Server(table.parent, tmp_path)
+    try:
+        status, page = server.request("")
+        assert (status, b"<html" in page) == (200, True)
+        audio = table.parent / "low/0.wav"
+        assert server.request(f"audio/{server.ids['low/0.wav']}") == (200, audio.read_bytes())
+        server.make()
+        server.label("low/0.wav", "low")
+        until(lambda: server.labels.exists() and any(r["pitch"] for r in read_rows(server.labels)))
+    finally:
+        server.kill()
+    (row,) = (row for row in read_rows(server.labels) if row["pitch"])
+    assert Path(server.labels.parent, row["path"]).samefile(audio)
+    assert row["pitch"] == "low"

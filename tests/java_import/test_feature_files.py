@@ -146,7 +146,7 @@ def test_two_processing_strings_need_a_choice(workspace):
 
 def test_a_file_overwritten_with_other_features_is_refused(workspace):
     files.processed(workspace[0], "rock/2", [1], name="Mean_1(Other)")
-    with pytest.raises(InvalidInputError, match=r"rock/2/.* has other columns than .*jazz/0"):
+    with pytest.raises(InvalidInputError, match=r"rock.2..* has other columns than .*jazz.0"):
         from_vectors(workspace[0], [])
 
 

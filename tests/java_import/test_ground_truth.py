@@ -41,7 +41,8 @@ def test_the_longest_old_folder_counts_and_only_whole_names_match(tmp_path):
     path = files.table(tmp_path / "list.arff", *({"Id": 1, "Path": name} for name in names))
     roots = {"/old": Path("/new"), "/old/live/": Path("/stage"), "D:/Music": Path("/win")}
     found = [track.files[0] for track in from_table(path, roots).tracks]
-    assert found == ["/new/a.wav", "/stage/b.wav", "/older/c.wav", "/win/d.wav"]
+    expected = ["/new/a.wav", "/stage/b.wav", "/older/c.wav", "/win/d.wav"]
+    assert [Path(file).parts[1:] for file in found] == [Path(file).parts[1:] for file in expected]
     with pytest.raises(InvalidInputError, match=r"begins with /olf.*The first is /old/a\.wav"):
         from_table(path, {"/olf": Path("/new")})
 

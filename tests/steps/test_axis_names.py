@@ -20,7 +20,7 @@ def test_an_axis_of_features_survives_the_objective_of_that_name(run, table, tmp
     for name in ("optimization/front", "optimization/candidates", "validation/choices"):
         assert set(results[name]["features"].to_pylist()) == {"rms", "spectral_centroid"}
         assert set(results[name]["inner_features"].to_pylist()) <= {1, 2}
-    assert "The Pareto front" in (tmp_path / "out/report.html").read_text()
+    assert "The Pareto front" in (tmp_path / "out/report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

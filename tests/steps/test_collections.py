@@ -19,7 +19,8 @@ KNN = {"type": "training", "classifier": {"name": "knn", "neighbours": 1}}
 
 
 def playlist(path):
-    return [line.split("/music/")[1] for line in path.read_text().splitlines()[1:]]
+    lines = path.read_text("utf-8").splitlines()[1:]
+    return [line.replace("\\", "/").split("/music/")[1] for line in lines]
 
 
 def test_each_predicted_class_becomes_a_playlist(run, table, tmp_path):
@@ -115,7 +116,7 @@ def test_classify_counts_what_it_skips(run, cli, table):
 def test_classify_gives_the_playlist_of_a_class(run, cli, table):
     run({"type": "dataset", "table": table}, CENTROID, KNN)
     words = "classify", "out/training/model.amuse", "music/low/0.wav", "music/high/0.wav", "--m3u"
-    assert cli(*words, "high").stdout == f"#EXTM3U\n{table.parent}/high/0.wav\n"
+    assert cli(*words, "high").stdout == f"#EXTM3U\n{table.parent / 'high/0.wav'}\n"
     assert "Did you mean 'high'" in cli(*words, "hihg").stderr
 
 
