@@ -63,7 +63,7 @@ from amuse_py.plugin.state import Fitted
 
 HASH_DIGITS = 16
 MIN_TAG_SCORE = 0.1
-"""A tag with a lower score is no answer. Of musicnn's genres just below it, one in six is right."""
+"""A tag with a lower score is no answer. Of musicnn's genres just below it, 14 % are right."""
 
 
 class _StoredSeparation(Parameters):

@@ -19,11 +19,11 @@ from amuse_py.plugin import (
     FrameFeature,
     Ints,
     InvalidInputError,
+    ReadyModel,
     Registry,
     State,
     suggest,
 )
-from amuse_py.plugin.kinds.taggers import ReadyModel
 
 
 class ReadyEstimator(Estimator):

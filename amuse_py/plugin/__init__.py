@@ -49,6 +49,7 @@ from amuse_py.plugin.kinds.learning import (
 )
 from amuse_py.plugin.kinds.optimization import Candidate, Optimizer, Proposals, Setting, Space
 from amuse_py.plugin.kinds.processing import Processor, Statistic, Timeline, Window
+from amuse_py.plugin.kinds.ready_models import ReadyModel, Tagger
 from amuse_py.plugin.kinds.separation import Separator
 from amuse_py.plugin.kinds.sources import Host, Item, Listing, Source
 from amuse_py.plugin.kinds.steps import (
@@ -68,7 +69,6 @@ from amuse_py.plugin.kinds.steps import (
     TrackVectors,
     VectorStep,
 )
-from amuse_py.plugin.kinds.taggers import ReadyModel, Tagger
 from amuse_py.plugin.paths import existing
 from amuse_py.plugin.registry import Registry, hookimpl
 from amuse_py.plugin.state import (

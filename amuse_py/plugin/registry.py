@@ -16,7 +16,7 @@ from amuse_py.plugin.base import Parameters, Plugin, Scope
 from amuse_py.plugin.errors import AmuseError, InvalidInputError, abridge, explain, suggest
 
 if TYPE_CHECKING:
-    from amuse_py.plugin.kinds.taggers import ReadyModel
+    from amuse_py.plugin.kinds.ready_models import ReadyModel
 
 GROUP = "amuse_py"
 hookimpl = pluggy.HookimplMarker(GROUP)

@@ -91,18 +91,20 @@ class ClassificationStep(ModelReader):
 
     def plan(self, inputs: Mapping[str, Any], planning: Planning) -> ClassificationSpec:
         plan: DatasetPlan = inputs["input"]
-        models = []
+        models: list[Model | ModelSpec] = []
         for location, name in self._named().items():
             with error_at(*location):
-                if model := inputs.get(".".join(map(str, location))):
-                    readable_by(plan, model)
+                if trained := inputs.get(".".join(map(str, location))):
+                    readable_by(plan, trained)
+                    models.append(trained)
                 else:
-                    model = _stored_model(name or "", planning)
-                    plan.check_readable(model.recipe, model.columns)
-                models.append(model)
+                    stored = _stored_model(name or "", planning)
+                    plan.check_readable(stored.recipe, stored.columns)
+                    models.append(stored)
         if self.is_catalogue:
             self._check_catalogue(plan)
             return ClassificationSpec(plan, models)
+        (model,) = models
         with error_at("min_confidence"):
             model.check_confidence(self.min_confidence)
         if self.on_error == "flag" and len(plan.copy_specs) > 1:
