@@ -143,6 +143,8 @@ def serve(workbench: Workbench, port: int, browser: bool) -> None:
         ) from None
     # Otherwise each answer's body waits 40 ms for the acknowledgement of its header.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # A request gives way to a background fit at every file operation, by default for 5 ms.
+    sys.setswitchinterval(0.0005)
     port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
     address = f"http://127.0.0.1:{port}/{token}/"
     _say(f"{len(workbench.library):,} tracks. Labels are saved in {workbench.file.path}")
