@@ -27,8 +27,10 @@ def make_room(folder: OutputFolder, names: Collection[str], log: EventLog) -> No
 
 
 def set_aside(folder: OutputFolder, names: Collection[str], log: EventLog) -> None:
-    make_room(folder, [*names, *(name + OUTDATED for name in names)], log)
-    folder.rename({name: name + OUTDATED for name in names})
+    """Rename files to `NAME.outdated`, or to `NAME.edited` if they were edited."""
+    if names:
+        make_room(folder, [*names, *(name + OUTDATED for name in names)], log)
+        folder.rename({name: name + OUTDATED for name in names})
 
 
 def earlier_results(folder: OutputFolder) -> list[str]:
