@@ -1,6 +1,6 @@
 """The default learners on real music, through tasks. Vectors are kept in the usual cache.
 
-python -m tests.benchmarks.accuracy [genres] [emotions] [rare] [elsewhere] [notes]
+python -m tests.benchmarks.accuracy [genres] [gtzan] [emotions] [rare] [elsewhere] [notes]
 """
 
 import sys
@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 import amuse_py
 from amuse_py.parallel.executor import InProcess
+from tests.benchmarks.confidence import collection
 from tests.benchmarks.timing import print_table
 from tests.support import DATA, overall, read_rows
 
@@ -67,18 +68,35 @@ def genre_names():
     return sorted({row["genre"] for row in read_rows(GENRES)})
 
 
+def on_fixed_folds(table, features, **dataset):
+    """The accuracy in % with its interval, and the calibration error."""
+    scoring = FOLDS | {"measures": ["accuracy", "calibration_error"]}
+    results = validate(table, features, {"target": "genre"}, scoring, **dataset)
+    (row,), (error,) = overall(results), values(results, "calibration_error")
+    accuracy = f"{100 * row['value']:.2f} ({100 * row['low']:.0f} to {100 * row['high']:.0f})"
+    return accuracy, f"{error:.3f}"
+
+
 def genres():
     rows, five = [], dict.fromkeys(genre_names(), 5)
     for features in SETS:
-        scoring = FOLDS | {"measures": ["accuracy", "calibration_error"]}
-        results = validate(GENRES, features, {"target": "genre"}, scoring)
-        (row,), (error,) = overall(results), values(results, "calibration_error")
-        fixed = f"{100 * row['value']:.2f} ({100 * row['low']:.0f} to {100 * row['high']:.0f})"
+        fixed, error = on_fixed_folds(GENRES, features)
         few = 100 * np.mean([held_out(features, n, five, str, "accuracy") for n in range(20)])
         drawn = over_draws(GENRES, features)
-        rows.append([f"`{features}`", fixed, drawn, few, f"{error:.3f}"])
+        rows.append([f"`{features}`", fixed, drawn, few, error])
     header = ["Features", "Fixed folds", "Drawn folds", "Five clips a genre", "Calibration error"]
     print_table(header, rows)
+
+
+def gtzan():
+    """Ten genres. An artist's clips have neighbouring numbers, so a fold is a run of numbers."""
+    paths, names, _, folds = collection("gtzan")
+    lines = (f"{path},{name},{fold}" for path, name, fold in zip(paths, names, folds, strict=True))
+    with tempfile.TemporaryDirectory() as folder:
+        table = Path(folder, "labels.csv")
+        table.write_text("\n".join(["path,genre,fold", *lines]))
+        rows = [[f"`{name}`", *on_fixed_folds(table, name, group=False)] for name in SETS]
+    print_table(["GTZAN", "Fixed folds", "Calibration error"], rows)
 
 
 def rare():
@@ -113,14 +131,15 @@ def notes():
     """Instruments, in folds that are drawn freely and in folds that share no recording source."""
     table, rows = DATA / "instruments" / "labels.csv", []
     scoring = {"measures": ["accuracy", "calibration_error"], "seed": {"each": [0, 1, 2]}}
-    for group in (False, "source"):
-        results = validate(table, "recommended", {"target": "instrument"}, scoring, group=group)
-        rows.append([group or "none", *(values(results, m).round(3) for m in scoring["measures"])])
-    print_table(["Groups", "Accuracy in three draws", "Calibration error"], rows)
+    for features, group in ("recommended", False), ("recommended", "source"), ("common", "source"):
+        results = validate(table, features, {"target": "instrument"}, scoring, group=group)
+        found = (values(results, measure).round(3) for measure in scoring["measures"])
+        rows.append([f"`{features}`", group or "none", *found])
+    print_table(["Features", "Groups", "Accuracy in three draws", "Calibration error"], rows)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (genres, emotions, rare, elsewhere, notes)}
+    parts = {part.__name__: part for part in (genres, gtzan, emotions, rare, elsewhere, notes)}
     with threadpool_limits(1):
         for name in sys.argv[1:] or parts:
             parts[name]()

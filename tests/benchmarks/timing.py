@@ -3,6 +3,7 @@
 import math
 import os
 import time
+from itertools import chain
 
 
 def race(repeats=5, clock=time.process_time, **rivals):
@@ -24,8 +25,8 @@ def children_time():
 
 
 def print_table(header, rows):
-    """Print a Markdown table."""
-    for row in (header, ["---"] * len(header), *rows):
+    """Print a Markdown table, each row as soon as it is made."""
+    for row in chain([header, ["---"] * len(header)], rows):
         cells = (
             f"{cell:,.{0 if cell >= 100 else 1 if cell >= 1 else 2}f}"
             if isinstance(cell, float)
