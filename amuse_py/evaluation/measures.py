@@ -49,7 +49,8 @@ def check_suits(measure: Measure, targets: Sequence[Target]) -> None:
         except AmuseError:
             raise AmuseError(
                 f"{measure.name} judges classes, but '{targets[0].column}' holds numbers. "
-                f"Use one of {', '.join(OF_NUMBERS)}."
+                f"Use one of {', '.join(OF_NUMBERS)}, or for degrees from 0 to 1 train with "
+                '"target_type": "membership".'
             ) from None
 
 

@@ -11,6 +11,7 @@ from amuse_py.data.table_files import read_table
 from amuse_py.java_import import methods
 from amuse_py.java_import.processing import ProcessingSettings, features, processing
 from amuse_py.java_import.rows import CATEGORY_TABLE, NoCounterpartError, Remarks, Row, Workspace
+from amuse_py.models.targets import finite_number
 from amuse_py.plugin import Registry, abridge
 
 Step = dict[str, Any]
@@ -97,7 +98,7 @@ class Translator:
         steps, prepare = ([], {}) if "vectors" in dataset else self._vectors(row)
         algorithm = row["ClassificationAlgorithmId" if row.type == "validation" else "AlgorithmId"]
         classifier = methods.classifier(methods.method(algorithm), self.remarks)
-        training = {"type": "training", "target": target, "classifier": classifier}
+        training = {"type": "training", **target, "classifier": classifier}
         if prepare:
             training["prepare"] = list(prepare.values())
             self.remarks.notes.append(
@@ -116,11 +117,11 @@ class Translator:
             )
         return [dataset, *steps, training]
 
-    def _truth(self, row: Row, source: str, kind: str) -> tuple[Step, Any]:
-        """A dataset with labels, and the target in it."""
+    def _truth(self, row: Row, source: str, kind: str) -> tuple[Step, Step]:
+        """A dataset with labels, and the training keys that name the target in it."""
         dataset, table = self._dataset(source, kind)
         if table is None:
-            return dataset, "label"
+            return dataset, {"target": "label"}
         names = list(table.columns)
         if "vectors" in dataset:
             if ignored := _picked(names, row.indices("AttributesToIgnore"), table):
@@ -131,8 +132,12 @@ class Translator:
             names = names[FIXED_COLUMNS:]
         targets = _picked(names, row.indices("AttributesToPredict") or [0], table)
         if row.get("LabelType").upper() == "MULTICLASS":
-            return dataset | {"label_from": targets}, "label"
-        return dataset, targets if len(targets) > 1 else targets[0]
+            return dataset | {"label_from": targets}, {"target": "label"}
+        keys: Step = {"target": targets if len(targets) > 1 else targets[0]}
+        cells = (cell for name in (*targets, "Relationship") for cell in table.get(name))
+        if any(0 < (finite_number(cell) or 0) < 1 for cell in cells):
+            keys["target_type"] = "membership"
+        return dataset, keys
 
     def _dataset(self, source: str, kind: str) -> tuple[Step, Table | None]:
         key = "vectors" if kind.upper() == "READY_INPUT" else "table"

@@ -79,9 +79,12 @@ class Calibration(Parameters):
         )
 
     @classmethod
-    def unfitted(cls, prior: Floats, balanced: bool) -> Self:
-        """Halfway between the base rate and the scores, for when no class could be held out."""
-        biases, offsets = (_times(1, prior), _times(0, prior)), _times(-1 if balanced else 0, prior)
+    def unfitted(cls, prior: Floats, weighted: Floats, balanced: bool) -> Self:
+        """Halfway between the base rate and the scores, for when no class could be held out.
+
+        `weighted` is the prior that the classifier saw, after any weights of its rows.
+        """
+        biases, offsets = (_times(1, prior), _times(0, prior)), _times(-int(balanced), weighted)
         return cls(floor=MIN_FLOOR, slopes=(0, 1), biases=biases, weights=(1, 1), offsets=offsets)
 
     @property

@@ -1,6 +1,6 @@
 """Resolves the training keys `class_weights`, `decision` and `combine` into what they each do."""
 
-import math
+import sys
 from typing import Literal, NamedTuple, Self
 
 from amuse_py.models.calibration import EVEN
@@ -18,10 +18,8 @@ class Policy(NamedTuple):
     """How the windows of a track decide."""
     calibrates: bool
     """Whether scores become probabilities, by those of held-out rows."""
-    weighs_rows: bool
-    """Whether the training rows are weighted, so that every class has the same total."""
     weight_ratio: float
-    """The most by which those weights may differ."""
+    """The most by which rows' weights may differ, to give every class the same total."""
     balances_decision: bool
     """Whether predictions aim at the least balanced error, and not at the fewest mistakes."""
     even_ratio: float
@@ -30,6 +28,10 @@ class Policy(NamedTuple):
     """Whether the scores are the probabilities if all classes were equally common."""
     outputs_are_degrees: bool
     """Whether the outputs already estimate memberships."""
+
+    @property
+    def weighs_rows(self) -> bool:
+        return self.weight_ratio > 1
 
     @classmethod
     def of(
@@ -41,14 +43,15 @@ class Policy(NamedTuple):
     ) -> Self:
         """`classifier` is None where a regressor learns the targets."""
         calibrates, weighted = decision != "uncalibrated", class_weights is not None
-        # Such a classifier finds a very rare class less often if its few rows get great weights,
-        # and a calibrated decision evens out what is left.
-        is_limited = classifier is not None and classifier.multi_output and calibrates
+        weight_ratio = 1.0
+        if weighted and classifier is not None:
+            # Such a classifier finds a very rare class less often if its few rows get great
+            # weights, and a calibrated decision evens out what is left.
+            weight_ratio = 2 if classifier.multi_output and calibrates else sys.maxsize
         return cls(
             combine=combine,
             calibrates=calibrates,
-            weighs_rows=weighted and classifier is not None,
-            weight_ratio=2 if is_limited else math.inf,
+            weight_ratio=weight_ratio,
             balances_decision=weighted or decision == "balanced",
             even_ratio=1 if weighted else EVEN,
             shows_even_scores=weighted,

@@ -65,7 +65,7 @@ def playlists(name, x, rng, folder):
         listed = np.isin(range(len(x)), rng.choice(pool, 15, replace=False))
         table = write_vectors(folder / "x.csv", x, label=np.where(listed, "1", ""), artist=groups)
         steps = [{"type": "dataset", "vectors": table, "group": "artist"}]
-        steps += [{"type": "training"}, {"type": "classification"}]
+        steps += [{"type": "training"}, {"type": "classification", "input": "dataset"}]
         options = {"output": folder / "out", "cache": folder / "cache", "jobs": 1, "quiet": True}
         found = amuse_py.run({"steps": steps}, **options)["classification/predictions"]
         return (found["score_1"].to_numpy() >= 0.8) & ~listed

@@ -124,14 +124,17 @@ def test_real_music_is_answered_on_a_narrow_band_but_not_under_crackle():
     assert labels(lambda clip: amuse_py.degrade(clip, RATE, "old_dusty")).count(None) >= 16
 
 
-@pytest.mark.parametrize(("low", "high"), [(0, 5000), (300, 3400), (200, 7000)])
+@pytest.mark.parametrize(("low", "high"), [(0, 5000), (300, 3400), (200, 6500)])
 def test_the_band_is_measured(low, high):
     spectrum, hz = np.fft.rfft(noise(4).samples[0]), np.fft.rfftfreq(len(TIMES), 1 / RATE)
     samples = np.fft.irfft(spectrum * ((hz >= low) & (hz <= high))).astype(np.float32)
     assert measured_band(samples) == pytest.approx((low, high), rel=0.08)
 
 
-@pytest.mark.parametrize("audio", [noise(2), tone(4000, 2), plucked(230, 2), noise(2, 0)])
+@pytest.mark.parametrize(
+    "audio",
+    [noise(2), noise(2, rate=16000).resampled(RATE), tone(4000, 2), plucked(230, 2), noise(2, 0)],
+)
 def test_full_band_sound_tones_and_silence_have_no_edge(audio):
     assert measured_band(audio.samples[0]) is None
 

@@ -12,8 +12,10 @@ from amuse_py_features.recommended.series import enabled
 
 RATE, FRAME, FRAMES = 22050, 2048, 24
 HZ = np.fft.rfftfreq(FRAME, 1 / RATE)
-LOWEST_EDGE, TOP = 3000, 8000
-"""In Hz. Too little is left below the first, and the codec decides what lies above the second."""
+TOP = 8000
+"""In Hz. What lies above says more about the codec than about the music."""
+LOWEST_EDGE, HIGHEST_EDGE = 3000, 7300
+"""In Hz. Too little is left below the first, and files of 16 kHz reach the second."""
 SLOPE, FALL = 24, 22
 """A spectrum is cut off where it drops by `FALL` dB more than `SLOPE` dB an octave explain."""
 BASS_DEPTH = 35
@@ -27,7 +29,7 @@ class FullBandFeature(Feature):
     def _frames(self, signal: Signal) -> Frames:
         if enabled(self, "measure_bandwidth"):
             signal = _filled(signal.at(frame=1, hop=1)).at(frame=self.frame, hop=self.hop)
-        elif enabled(self, "extrapolate"):
+        elif enabled(self, "extrapolate"):  # A stored model still goes by the sample rate.
             signal = _filled_by_rate(signal)
         return super()._frames(signal)  # type: ignore[safe-super]
 
@@ -41,7 +43,7 @@ def measured_band(samples: Floats) -> tuple[float, float] | None:
     window = np.hanning(FRAME).astype(np.float32) / np.abs(frames).max()
     power = np.square(np.abs(rfft(frames * window))).sum(axis=0) + 1e-20
     levels = 10 * np.log10(power / power.max() + 1e-9)
-    inside = (HZ >= LOWEST_EDGE) & (HZ <= TOP)
+    inside = (HZ >= LOWEST_EDGE) & (HZ <= HIGHEST_EDGE)
     highest_above = np.maximum.accumulate(levels[::-1])[::-1][inside]
     tilted = highest_above + SLOPE * np.log2(HZ[inside])
     fall = np.maximum.accumulate(tilted) - tilted
