@@ -142,10 +142,15 @@ def _described(comparison: Comparison) -> Row:
     }
 
 
+def _is_doubtful(row: Row) -> bool:
+    """A single class that the baseline gets all right only lacks a ratio, as its flags say."""
+    if Flag.CONSTANT_MODEL in row["flags"]:
+        return True
+    return row["class"] == OVERALL and Flag.ZERO_BASELINE in row["flags"]
+
+
 def _warn(log: EventLog, id: str, rows: Sequence[Row]) -> None:
-    doubtful = {Flag.ZERO_BASELINE, Flag.CONSTANT_MODEL}
-    flags = ({*row["flags"], *row.get("category_flags", ())} for row in rows)
-    if count := sum(not doubtful.isdisjoint(raised) for raised in flags):
+    if count := sum(map(_is_doubtful, rows)):
         log.warn(
             f"{id}: {count:,} of {len(rows):,} rows have a zero baseline or a constant model; see "
             "their flags"

@@ -92,6 +92,7 @@ def test_a_zero_baseline_and_a_constant_model_are_flagged(run, table):
     assert (whole["baseline"], whole["value"], whole["ratio"]) == (0, 0.5, None)
     assert "zero baseline" in whole["flags"]
     assert "constant model" in whole["flags"]
+    assert any("zero baseline or a constant model" in text for text in results.record["warnings"])
 
 
 def test_a_multiclass_model_beside_categories_is_averaged_alike(run, dataset):
