@@ -1,7 +1,7 @@
 """The answers of several models side by side, with one row for each track."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import PurePath
@@ -38,6 +38,8 @@ class Catalogue:
     min_confidence: float = 0
     """It applies to those models that give a confidence."""
     best_guess: bool = False
+    reserved: Collection[str] = ()
+    """The names that no category may take, such as those of a task's axes."""
 
     @property
     def dataset(self) -> Dataset:
@@ -46,7 +48,7 @@ class Catalogue:
     @cached_property
     def columns(self) -> dict[str, tuple[int, Answers]]:
         """Each category's model and answers. A name that is taken gets its model's before it."""
-        columns, taken = {}, {"path", "row", "start", "end", "flags"}
+        columns, taken = {}, {"path", "row", "start", "end", "flags", *self.reserved}
         for index, (model, vectors) in enumerate(zip(self.models, self.vectors, strict=True)):
             least = self.min_confidence if model.is_calibrated else 0
             for answers in model.answers(vectors.batch, least, self.best_guess):

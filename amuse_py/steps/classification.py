@@ -1,7 +1,7 @@
 """The `classification` step: the predictions of one model or of several for tracks."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -131,6 +131,10 @@ class ClassificationStep(ModelReader):
             raise LocatedError(("windows" if self.windows else "write",), cause)
 
     @classmethod
+    def headings(cls, step: PlannedStep[Self, ClassificationSpec]) -> Collection[str]:
+        return {"distance", "model_hash"}
+
+    @classmethod
     def run(cls, step: PlannedStep[Self, ClassificationSpec], run: RunContext) -> Iterator[Phase]:
         timelines = []
         for (_, params, (plan, models)), folder in zip(
@@ -165,7 +169,7 @@ class ClassificationStep(ModelReader):
         ):
             fitted = [fit if isinstance(fit, Model) else fit() for fit in requests]
             if params.is_catalogue:
-                catalogue = params._catalogue(run, plan, fitted)
+                catalogue = params._catalogue(run, plan, fitted, axes)
                 tables["catalogue"].append(catalogue.table(params.on_error == "flag", axes))
                 run.report(step.id, *catalogue.findings(axes))
                 continue
@@ -193,13 +197,15 @@ class ClassificationStep(ModelReader):
             items = items._replace(tracks=np.arange(len(plan.dataset)))
         return PredictionTables(model, batch, items, self.min_confidence, self.best_guess)
 
-    def _catalogue(self, run: RunContext, plan: DatasetPlan, models: Sequence[Model]) -> Catalogue:
+    def _catalogue(
+        self, run: RunContext, plan: DatasetPlan, models: Sequence[Model], axes: AxisValues
+    ) -> Catalogue:
         vectors = [
             DatasetVectors.of(request_screening(run, plan, model.recipe, model.columns), None)
             for model in models
         ]
         names = list(self.model or ())
-        return Catalogue(names, models, vectors, self.min_confidence, self.best_guess)
+        return Catalogue(names, models, vectors, self.min_confidence, self.best_guess, list(axes))
 
 
 def _stored_model(name: str, planning: Planning) -> Model:

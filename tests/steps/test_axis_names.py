@@ -27,6 +27,7 @@ def test_an_axis_of_features_survives_the_objective_of_that_name(run, table, tmp
     ("axis", "steps"),
     [
         ("rms_mean", []),
+        ("distance", [BAYES, {"type": "classification", "input": "dataset"}]),
         ("chosen", [BAYES, SEARCH]),
         ("step", [BAYES, SEARCH, VALIDATION]),
         ("categories", [BAYES, VALIDATION, {"type": "comparison", "axis": "categories"}]),
@@ -40,6 +41,14 @@ def test_an_axis_named_like_a_column_of_a_step_is_refused(run, table, axis, step
 def test_such_a_name_is_free_where_no_table_has_it(run, table, tmp_path):
     run({"type": "dataset", "table": table}, extraction("columns"), BAYES, VALIDATION)
     assert read_rows(tmp_path / "out/validation/scores.csv")[0]["columns"] == "rms"
+
+
+def test_a_category_of_a_catalogue_leaves_its_name_to_an_axis(run, table):
+    catalogue = {"type": "classification", "input": "dataset", "model": ["training"]}
+    results = run({"type": "dataset", "table": table}, extraction("label"), BAYES, catalogue)
+    written = results["classification/catalogue"]
+    assert set(written["label"].to_pylist()) == {"rms", "spectral_centroid"}
+    assert "training_label" in written.column_names
 
 
 def test_a_baseline_may_be_a_truth_value(run, table):
