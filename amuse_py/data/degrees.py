@@ -10,8 +10,11 @@ MEMBER_MARKS = {word for word, value in TRUTH_WORDS.items() if value} | {"x"}
 
 
 def degree(cell: str) -> float:
-    """1 for yes, 0 for no, or the cell's number; NaN if it is missing, or else a `ValueError`."""
+    """1 for yes, 0 for no, or the cell's number; NaN if it is missing, or else a `ValueError`.
+
+    -1 stays -1, since only its whole column can show that it means no.
+    """
     word = normalised_name(cell)
     if word in MEMBER_MARKS:
         return 1.0
-    return float(TRUTH_WORDS[word]) if word in TRUTH_WORDS else number(cell)
+    return 0.0 if word in TRUTH_WORDS and word != "-1" else number(cell)

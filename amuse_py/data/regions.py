@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from amuse_py.audio import SUFFIXES
-from amuse_py.data.formats.cells import Records, cleaned, text_of
+from amuse_py.data.formats.cells import Records, cleaned, snake_case, text_of
 from amuse_py.data.formats.delimited import SAMPLE, Delimited
 from amuse_py.data.formats.spreadsheets import first_table
 from amuse_py.data.formats.text import read_text
@@ -57,7 +57,8 @@ def read_regions(
     first = next((n for n, (_, row) in enumerate(rows) if any(map(TIME.fullmatch, row))), None)
     if first is None:
         return _whole_track(path, [row for _, row in rows])
-    above = [row for _, row in reversed(rows[:first])]  # Titles, the header and units.
+    # The rows above the first time are titles, the header and units.
+    above = [list(map(snake_case, row)) for _, row in reversed(rows[:first])]
     header = next((row for row in above if _named_roles(_by_place(row))), [])
     lines, body = zip(*rows[first:], strict=True)
     columns = _by_place(map(list, zip_longest(*body, fillvalue="")))
@@ -106,7 +107,7 @@ def _whole_track(path: Path, rows: list[list[str]]) -> list[Region]:
 
 
 def _regions(table: Table, header: list[str], has_spaces: bool) -> list[Region]:
-    headings = {name: text.lower() for name, text in _by_place(header).items() if name in table}
+    headings = {name: text for name, text in _by_place(header).items() if name in table}
     timed = [name for name, cells in table.columns.items() if _holds_times(cells)]
     roles = _named_roles(headings) or _inferred_roles(table, timed, has_spaces)
     others = _other_columns(table, roles)
@@ -183,7 +184,7 @@ def _named_roles(headings: dict[str, str]) -> dict[str, str]:
     roles: dict[str, str] = {}
     for name, heading in headings.items():
         for role, pattern in HEADINGS.items():
-            if re.search(pattern, heading.lower()):
+            if re.search(pattern, heading):
                 roles.setdefault(role, name)
                 break
     # A title such as "Onsets of the first take" is no header.

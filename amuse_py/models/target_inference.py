@@ -118,7 +118,7 @@ def commonest_columns(dataset: Dataset, columns: Sequence[str], count: int) -> l
         cells, codes = dataset.metadata.coded(column)
         with suppress(ValueError):
             degrees = np.nan_to_num(list(map(degree, cells)))
-            if ((degrees >= 0) & (degrees <= 1)).all():
+            if ((degrees >= 0) & (degrees <= 1) | (degrees == -1)).all():
                 members[column] = np.bincount(codes) @ (degrees >= 0.5)
     kept = sorted((name for name in members if members[name]), key=lambda name: -members[name])
     if not kept:

@@ -69,6 +69,12 @@ def test_regions_become_segments(files, listed, suffix, text):
     assert "1 tracks without an annotated region: rock/b.wav" in dataset.notes[-1]
 
 
+def test_headings_in_camel_case_name_regions_that_overlap(files, listed):
+    files({"m/a.csv": "timeStart,timeEnd,label\n0,3,voice\n1,2,drums\n"}, "m/a.wav")
+    dataset = listed(folder="m", annotations="{stem}.csv")
+    assert segments(dataset) == [(0, 3, "voice"), (1, 2, "drums")]
+
+
 def test_one_region_of_sonic_visualiser_has_a_duration(files, listed):
     files({"m/a.csv": "0.0,1,12.0,verse"}, "m/a.wav")
     assert segments(listed(folder="m", annotations="{stem}.csv")) == [(0, 12, "verse")]

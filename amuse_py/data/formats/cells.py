@@ -36,6 +36,11 @@ def cased_name(text: str) -> str:
     return plain[:-2] if plain.endswith(".0") and plain[:-2].lstrip("-").isdecimal() else plain
 
 
+def snake_case(heading: str) -> str:
+    """`Album Artist` and `AlbumArtist` both become `album_artist`."""
+    return re.sub(r" |(?<=[a-z])(?=[A-Z])", "_", heading).lower()
+
+
 def cleaned(cells: Iterable[str]) -> list[str]:
     return [
         cell if cell.isascii() else normalize("NFC", cell).strip(INVISIBLE).strip()

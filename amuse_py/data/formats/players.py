@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from unicodedata import normalize
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
+from amuse_py.data.formats.cells import snake_case
 from amuse_py.data.formats.text import decoded, known_code_page, read_bytes
 from amuse_py.plugin import InvalidInputError
 
@@ -91,7 +92,6 @@ def _tag(element: Element) -> str:
 
 
 def _record(fields: dict[str, Any]) -> Record:
-    """`Album Artist` and `AlbumArtist` both become `album_artist`."""
     record = {_column(name): (value or "").strip() for name, value in fields.items()}
     if record.get("year") == "0":
         del record["year"]
@@ -100,7 +100,7 @@ def _record(fields: dict[str, Any]) -> Record:
 
 @lru_cache(maxsize=1024)
 def _column(field: str) -> str:
-    name = re.sub(r" |(?<=[a-z])(?=[A-Z])", "_", field).lower()
+    name = snake_case(field)
     return COLUMNS.get(name, name)
 
 

@@ -110,6 +110,13 @@ def test_a_missing_pair_of_a_long_table_is_unknown(files, listed, keys):
     assert (table["voice"], table["drums"]) == (["1", "0.5", ""], ["0", "", ""])
 
 
+def test_minus_one_stays_a_rating_in_a_long_table_with_missing_values(files, listed):
+    long = "key,tag,rating\na,valence,-1\nb,valence,NA\nc,valence,-2\na,arousal,2\n"
+    files({"t.csv": "key\na\nb\nc\n", "long.csv": long}, "a.wav")
+    table = listed(table="t.csv", path="{key}.wav", join="long.csv").metadata
+    assert table["valence"] == ["-1", "", "-2"]
+
+
 def test_a_long_table_without_values_lists_what_holds(files, listed):
     files({"t.csv": "path\na\nb\nc\n", "long.csv": "file,tag\na,x\na,y\nb,y\n"}, "a")
     join = {"table": "long.csv", "on": {"path": "file"}, "tag": "tag"}
