@@ -14,6 +14,8 @@ ABSOLUTE = re.compile(r"[\\/]|[A-Za-z]:[\\/]")
 """How an absolute path of any system begins."""
 BINS = re.compile(r"(?i:[#@$]recycle(\.bin)?|#snapshot|@recently-snapshot)|RECYCLE[RD]")
 """Where Windows and network drives keep deleted files and earlier versions."""
+HIDDEN = re.compile(r"\.(?!\.\.|\d+ )")
+"""A leading dot hides a name, but not that of an album such as `...And Then` or `.38 Special`."""
 
 Roots = Mapping[str, Path]
 """The folders that audio has moved to, by their old names."""
@@ -21,8 +23,8 @@ Roots = Mapping[str, Path]
 
 def is_system_folder(name: str) -> bool:
     """Whether a folder is hidden, a recycle bin, or kept by an operating system."""
-    system = (".", "__MACOSX", "@eaDir", "System Volume Information", "lost+found")
-    return name.startswith(system) or bool(BINS.fullmatch(name))
+    system = ("__MACOSX", "@eaDir", "System Volume Information", "lost+found")
+    return name.startswith(system) or bool(HIDDEN.match(name) or BINS.fullmatch(name))
 
 
 def from_url(name: str) -> str:

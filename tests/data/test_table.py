@@ -207,6 +207,12 @@ def test_a_path_may_be_a_file_address(tmp_path, start):
     assert track.files == (str(tmp_path / "Björk#1.wav"),)
 
 
+def test_an_album_whose_name_begins_with_a_dot_is_no_hidden_folder(tmp_path, files):
+    albums = ["...And So On/a.wav", ".38 Special/a.wav"]
+    files({}, *albums, ".Trash-1000/a.wav", ".@__thumb/a.wav", "._x/a.wav")
+    assert from_folder(tmp_path).metadata["path"] == albums
+
+
 def test_a_scan_leaves_out_recycle_bins(tmp_path, files):
     bins = "#recycle/Bo", "@Recycle", "$RECYCLE.BIN/user", "ZZ Top/@eaDir"
     files({}, "ZZ Top/Recycler/a.wav", *(f"{name}/a.wav" for name in bins))

@@ -9,7 +9,7 @@ from functools import cache
 from itertools import islice, takewhile
 
 from amuse_py.audio import SUFFIXES
-from amuse_py.data.paths import is_system_folder
+from amuse_py.data.paths import HIDDEN, is_system_folder
 from amuse_py.data.table import Table, cased_name
 from amuse_py.plugin import InvalidInputError, abridge
 
@@ -118,7 +118,7 @@ class Wildcards:
         return [
             path
             for name, path in takewhile(lambda entry: entry[0].startswith(prefix), later)
-            if longest in name and not name.startswith(".") and re.fullmatch(fits, name)
+            if longest in name and not HIDDEN.match(name) and re.fullmatch(fits, name)
         ]
 
     def _list(self, head: str, pattern: str) -> list[tuple[str, str]]:
