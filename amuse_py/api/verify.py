@@ -21,8 +21,9 @@ from amuse_py.plugin import InvalidInputError, abridge
 from amuse_py.results.reader import Results, open_results
 from amuse_py.runner.options import Options
 from amuse_py.runner.outdated import earlier_results
-from amuse_py.runner.provenance import HASHES, PLUGINS, TASK, map_texts
+from amuse_py.runner.provenance import HASHES, PLUGINS, TASK
 from amuse_py.taskfile.document import Document, read_document
+from amuse_py.taskfile.editing import map_texts
 
 TOLERANCE = 1e-4
 """Processors round differently, so numbers this close, in value or in ratio, are the same."""
@@ -122,12 +123,12 @@ def _advice(output: Path, plugins: Sequence[Path]) -> str:
 def _input_differences(kind: str, before: Hashes, now: Hashes) -> Iterator[str]:
     """An input whose name has changed but not its content is the same."""
     old, new = ({h for hashes in side.values() for h in hashes} for side in (before, now))
-    found = {
+    by_state = {
         "changed": [name for name in before if name in now and before[name] != now[name]],
         "missing": [name for name in before if name not in now and set(before[name]) - new],
         "new": [name for name in now if name not in before and set(now[name]) - old],
     }
-    for state, names in found.items():
+    for state, names in by_state.items():
         if names:
             yield f"{state} {kind if len(names) == 1 else f'{kind}s'}: {abridge(names)}"
 
@@ -137,11 +138,11 @@ def _result_differences(stored: Results, repeated: Results) -> Iterator[str]:
         yield f"written by only one of the two runs: {abridge(tables)}"
     for name in (name for name in stored.tables if name in repeated.tables):
         try:
-            found = list(_table_differences(stored[name], repeated[name]))
+            differences = list(_table_differences(stored[name], repeated[name]))
         except InvalidInputError as error:
-            found = [str(error)]
-        if found:
-            yield f"{name}: {'; '.join(found)}"
+            differences = [str(error)]
+        if differences:
+            yield f"{name}: {'; '.join(differences)}"
 
 
 def _table_differences(stored: ArrowTable, repeated: ArrowTable) -> Iterator[str]:
@@ -166,11 +167,17 @@ def _table_differences(stored: ArrowTable, repeated: ArrowTable) -> Iterator[str
 
 
 def _differing(stored: Any, repeated: Any) -> Any:
-    """For each cell of two columns, whether it differs. Paths may differ in their folders."""
+    """For each cell of two columns, whether it differs. Paths may all have moved together."""
     if stored.equals(repeated):
         return np.zeros(len(stored), bool)
     if all(pa.types.is_floating(c.type) or pa.types.is_integer(c.type) for c in (stored, repeated)):
         tolerance = TOLERANCE if pa.types.is_floating(stored.type) else 0
         return ~np.isclose(stored.to_numpy(), repeated.to_numpy(), tolerance, tolerance, True)
-    old, new = ([re.split(r"[/\\]", str(c))[-1] for c in s.to_pylist()] for s in (stored, repeated))
-    return np.array(old, object) != np.array(new, object)
+    old, new = ([str(c).replace("\\", "/") for c in s.to_pylist()] for s in (stored, repeated))
+    return np.not_equal(old, new) & np.not_equal(_below_their_folder(old), _below_their_folder(new))
+
+
+def _below_their_folder(cells: list[str]) -> list[str]:
+    """The cells without the folder that all paths among them begin with."""
+    folder = os.path.commonprefix([cell for cell in cells if "/" in cell]).rpartition("/")[0]
+    return [cell.removeprefix(f"{folder}/") for cell in cells]

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from importlib.metadata import Distribution
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from amuse_py.plugin import Plugin, Registry
 from amuse_py.plugin.paths import CommandLineText, existing
 from amuse_py.steps.context import RunContext
 from amuse_py.taskfile.document import as_text
+from amuse_py.taskfile.editing import map_texts
 from amuse_py.taskfile.task import Task
 
 TASK = "provenance/task.json"
@@ -87,15 +88,6 @@ class Provenance:
         ours = sorted({code_of(plugin) for plugin in plugins if packages_of(plugin) <= built_in()})
         inputs = {kind: _by_name(pairs) for kind, pairs in kinds.items()}
         return {"code": digest(framework_code(), ours), "inputs": inputs}
-
-
-def map_texts(value: Any, change: Callable[[str], str]) -> Any:
-    """A JSON value with `change` applied to each text in it."""
-    if isinstance(value, dict):
-        return {key: map_texts(item, change) for key, item in value.items()}
-    if isinstance(value, list):
-        return [map_texts(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value
 
 
 def relative_path(path: Path, start: Path) -> str:

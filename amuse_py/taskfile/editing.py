@@ -1,6 +1,6 @@
-"""Replaces one value deep inside a task, for `--set` and for searches."""
+"""Replaces values deep inside a task, as `--set` and searches do."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 
@@ -21,3 +21,12 @@ def replaced(whole: Any, keys: Sequence[str], value: Any) -> Any:
     if "each" in whole and key not in ("each", "as"):
         raise IndexError(f"this is an axis. Set it whole, or one option as in each.0.{key}")
     return {**whole, key: replaced(whole.get(key), rest, value)}
+
+
+def map_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """A JSON value with `change` applied to each text in it."""
+    if isinstance(value, dict):
+        return {key: map_texts(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_texts(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value

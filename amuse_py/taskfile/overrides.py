@@ -8,7 +8,7 @@ from typing import Any
 from amuse_py.plugin import InvalidInputError, suggest
 from amuse_py.plugin.paths import CommandLineText
 from amuse_py.taskfile.document import Document
-from amuse_py.taskfile.editing import replaced
+from amuse_py.taskfile.editing import map_texts, replaced
 
 TOP_LEVEL = ("seed", "max_failures", "description")
 
@@ -32,7 +32,7 @@ def override(
             for other in rivals - {step_keys[0]}:
                 step_value.pop(other, None)
     try:
-        document.value = replaced(document.value, keys, _from_here(_value(text)))
+        document.value = replaced(document.value, keys, map_texts(_value(text), CommandLineText))
     except (IndexError, ValueError) as error:
         raise InvalidInputError(f"--set {option}: {error}") from None
     document.overrides[tuple(int(key) if key.isdecimal() else key for key in keys)] = option
@@ -47,11 +47,3 @@ def _value(text: str) -> Any:
         return text
     # A folder may be called 11025. Where a number is meant, its digits serve as well.
     return text if type(value) in (int, float) and os.path.exists(text) else value
-
-
-def _from_here(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _from_here(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_from_here(item) for item in value]
-    return CommandLineText(value) if isinstance(value, str) else value

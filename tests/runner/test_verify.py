@@ -154,3 +154,15 @@ def test_a_folder_without_hashes_is_refused(project):
     shutil.rmtree(project / "results/task/provenance")
     with pytest.raises(InvalidInputError, match="Earlier releases"):
         differences(project / "results/task")
+
+
+def test_texts_that_differ_before_a_slash_are_different(table, tmp_path):
+    steps = {"type": "dataset", "table": table}, STEPS[0], {"type": "similarity", "neighbours": 1}
+    task = write_task(tmp_path / "task.json", *steps)
+    options = {"output": tmp_path / "out", "cache": tmp_path / "cache", "quiet": True}
+    amuse_py.run(task, executor=InProcess(), **options)
+    shutil.rmtree(tmp_path / "out/.amuse")
+    neighbours = tmp_path / "out/similarity/neighbours.csv"
+    neighbours.write_text(neighbours.read_text().replace(",1,high/", ",1,low/", 1))
+    (found,) = differences(tmp_path / "out")
+    assert "neighbour is 'low/" in found
