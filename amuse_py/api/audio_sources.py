@@ -18,19 +18,14 @@ from amuse_py.data.formats.cue_sheets import is_cue_sheet
 from amuse_py.plugin import InvalidInputError, abridge
 
 
-def audio_files(paths: Sequence[Path], others: list[str]) -> list[str]:
-    """The files, and the audio in the folders. What else the folders hold goes to `others`."""
+def dataset_of_paths(paths: Sequence[Path]) -> Dataset:
+    """The files, and the tracks in the folders, where a cue sheet divides its album."""
+    others: list[str] = []
     files = [f for path in paths for f in (scan(path, others) if path.is_dir() else [str(path)])]
     # An inbox may be empty, but a folder of other files is probably the wrong one.
     if not files and any(map(os.path.isfile, others)):
         raise InvalidInputError(f"there are no audio files in {abridge(paths)}")
-    return files
-
-
-def dataset_of_paths(paths: Sequence[Path]) -> Dataset:
-    """The files, and the tracks in the folders, where a cue sheet divides its album."""
-    others: list[str] = []
-    dataset = from_files(audio_files(paths, others))
+    dataset = from_files(files)
     if unused := list(filterfalse(is_cue_sheet, others)):
         dataset = dataset.with_metadata(dataset.metadata.with_notes(left_out(unused)))
     return with_cue_sheets(dataset, list(filter(is_cue_sheet, others)))
@@ -39,23 +34,22 @@ def dataset_of_paths(paths: Sequence[Path]) -> Dataset:
 @contextmanager
 def dataset_of_sources(sources: Sequence[AudioSource]) -> Iterator[Dataset]:
     """Audio that has no path gets a temporary file, so that it takes the same way as any other."""
-    names, files = [], []
+    paths, names = [], {}
     with ExitStack() as stack:
         folder = functools.cache(
             lambda: stack.enter_context(tempfile.TemporaryDirectory(prefix="amuse-py-"))
         )
         for position, source in enumerate(sources):
             if isinstance(source, str | os.PathLike):
-                files += (found := audio_files([Path(source)], []))
-                names += found
+                paths.append(Path(source))
                 continue
+            paths.append(copy := Path(folder(), str(position)))
             name = getattr(source, "name", None)
-            names.append(name if isinstance(name, str) else f"<audio {position}>")
-            files.append(os.path.join(folder(), str(position)))
-            with open(files[-1], "wb") as copy:
-                shutil.copyfileobj(_readable(source), copy)
-        dataset = from_files(files)
-        tracks = [replace(track, name=n) for track, n in zip(dataset.tracks, names, strict=True)]
+            names[str(copy)] = name if isinstance(name, str) else f"<audio {position}>"
+            with copy.open("wb") as file:
+                shutil.copyfileobj(_readable(source), file)
+        dataset = dataset_of_paths(paths)
+        tracks = [replace(t, name=names.get(t.name, t.name)) for t in dataset.tracks]
         yield replace(dataset, tracks=tracks)
 
 

@@ -1,18 +1,21 @@
 """Lists tracks as a `dataset` step does, for use from Python."""
 
 import os
+import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from amuse_py.api.documents import document_of
 from amuse_py.api.plugins import PathLike, PluginSource, installed, load_registry
+from amuse_py.data.dataframes import is_dataframe
 from amuse_py.data.dataset import Dataset, Track, from_files
 from amuse_py.data.tags import read_tags, with_tags
 from amuse_py.plugin import InvalidInputError, Parameters
 from amuse_py.runner.options import Options
 from amuse_py.runner.plan import plan_steps
-from amuse_py.taskfile.document import Document, read_document
+from amuse_py.taskfile.document import read_document
 from amuse_py.taskfile.task import read_task
 
 DatasetSource: TypeAlias = Dataset | PathLike | Mapping[str, Any] | Iterable[PathLike | Track]
@@ -24,7 +27,7 @@ def load_dataset(
     cache: PathLike = Options.cache,
     plugins: Iterable[PluginSource] = (),
 ) -> Dataset:
-    """The `tracks` of a folder, a table, a list of files or the keys of a `dataset` step.
+    """The `tracks` of a folder, a table or DataFrame, a list of files or a `dataset` step's keys.
 
     Their tags and other columns are in `metadata`. Tags are remembered in `cache`.
     """
@@ -32,16 +35,19 @@ def load_dataset(
         return source
     if isinstance(source, str | os.PathLike):
         source = {"folder" if os.path.isdir(source) else "table": os.fspath(source)}
+    elif is_dataframe(source):
+        source = {"table": source}
     if not isinstance(source, Mapping):
         return _listed(list(source))
-    document = Document({"steps": [{"type": "dataset", **source}]})
     registry = load_registry(plugins) if plugins else installed()
-    try:
-        (step,) = plan_steps(read_task(document, registry), Path(cache).absolute())
-    except InvalidInputError as error:
-        # The caller has no task, so a message begins with the key alone.
-        messages = (problem.removeprefix(f"{document.name}: steps[0]") for problem in error.args)
-        raise InvalidInputError(*(message.lstrip(".: ") for message in messages)) from None
+    with tempfile.TemporaryDirectory(prefix="amuse-py-") as tables:
+        document = document_of({"steps": [{"type": "dataset", **source}]}, Path(tables))
+        try:
+            (step,) = plan_steps(read_task(document, registry), Path(cache).absolute())
+        except InvalidInputError as error:
+            # The caller has no task, so a message begins with the key alone.
+            messages = (text.removeprefix(f"{document.name}: steps[0]") for text in error.args)
+            raise InvalidInputError(*(message.lstrip(".: ") for message in messages)) from None
     return step.values[0].dataset
 
 

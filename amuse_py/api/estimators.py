@@ -20,7 +20,7 @@ from amuse_py.api.fitting import fit
 from amuse_py.api.matrices import plain_values
 from amuse_py.models.answers import Answers
 from amuse_py.models.policy import ClassWeights, DecisionRule
-from amuse_py.plugin import Floats, InvalidInputError
+from amuse_py.plugin import Floats, InvalidInputError, abridge
 
 
 class InvalidValueError(InvalidInputError, ValueError):
@@ -90,6 +90,11 @@ class AmuseClassifier(ClassifierMixin, _AmuseEstimator):  # type: ignore[misc]
             raise InvalidValueError(f"y has {len(self.classes_)} class, but two are needed")
         self._fit_model(x, labels, groups, target_type="class")
         places = {str(label): place for place, label in enumerate(self.model_.classes)}
+        if set(places) != set(map(str, self.classes_.tolist())):
+            raise InvalidValueError(
+                "a model cannot tell all of its classes apart, as some differ only by spaces or "
+                f"mean no label: {abridge(self.classes_.tolist())}"
+            )
         self._order = np.array([places[str(label)] for label in self.classes_.tolist()])
         return self
 

@@ -25,9 +25,7 @@ from amuse_py.training.array_fit import LABEL, fit_batch, label_dataset, unnamed
 from amuse_py.training.artists import grouped_by_artist
 from amuse_py.training.estimators import type_of_shares
 from amuse_py.training.final_model import training_summary, with_output_probe, with_provenance
-from amuse_py.training.options import TrainingOptions
-
-KEYS = ("classifier", "regressor", "prepare", "class_weights", "decision", "balance", "combine")
+from amuse_py.training.options import ESTIMATOR_KEYS, TrainingOptions
 
 
 def fit(
@@ -46,8 +44,9 @@ def fit(
     of the dataset, tracks are grouped as a task groups them, and the model reads audio. A label
     that is missing or empty leaves its row out. `keys` are those of a `training` step.
     """
-    if unknown := [key for key in keys if key not in KEYS]:
-        raise InvalidInputError(f"'{unknown[0]}' is none of the keys. {suggest(unknown[0], KEYS)}")
+    if unknown := [key for key in keys if key not in ESTIMATOR_KEYS]:
+        hint = suggest(unknown[0], ESTIMATOR_KEYS)
+        raise InvalidInputError(f"'{unknown[0]}' is none of the keys. {hint}")
     registry = load_registry(plugins) if plugins else installed()
     stated = {key: value for key, value in keys.items() if value is not None}
     options = registry.parameters(TrainingOptions, target_type=target_type, **stated)
@@ -103,9 +102,11 @@ def _labelled(
         if len(values) != count:
             raise InvalidInputError(f"there are {count:,} rows, but {len(values):,} labels")
         cells, column = list(map(_cell, values)), LABEL
-        dataset = label_dataset(cells)
+        # As in scikit-learn, the labels `C` and `c` are two classes.
+        dataset = label_dataset(cells, case_sensitive=True)
         if isinstance(x, DatasetVectors):
-            dataset = x.dataset.with_metadata(x.dataset.metadata.with_columns({LABEL: cells}))
+            table = x.dataset.metadata.with_columns({LABEL: cells})
+            dataset = replace(x.dataset, metadata=table, case_sensitive=True)
     kinds = set(map(type, values)) - {type(None)}
     whole_numbers = _type_of_whole_numbers(values, kinds, options)
     types = options.target_type, whole_numbers

@@ -22,6 +22,7 @@ from amuse_py.models import model
 from amuse_py.models.answers import Answers
 from amuse_py.models.batch import Batch
 from amuse_py.models.ready import ReadyEstimator, find_model, timeline_model
+from amuse_py.pipeline.recipe import Recipe
 from amuse_py.plugin import Floats, InvalidInputError, abridge
 from amuse_py.results.catalogue import Catalogue, check_distinct
 from amuse_py.results.prediction_tables import Items, PredictionTables
@@ -149,9 +150,28 @@ class Model:
         ours, theirs = self._trained.recipe, audio_recipe(values.recipe)
         if ours is None and list(values.columns) == self.columns:
             return replace(values.batch, profiles=None)
-        if ours is None or (ours.features, ours.columns) != (theirs.features, theirs.columns):
-            raise InvalidInputError("these vectors have other features than the model reads")
+        if ours is None:
+            raise InvalidInputError("these vectors have other columns than the model reads")
+        expected, actual = _vector_keys(ours), _vector_keys(theirs)
+        if keys := [key for key in expected if expected[key] != actual[key]]:
+            raise InvalidInputError(
+                f"these vectors differ from those of the model's training in {abridge(keys)}"
+            )
         return values.batch
+
+
+def _vector_keys(recipe: Recipe) -> dict[str, Any]:
+    """The keys that decide what a vector means. A window or an excerpt only picks its audio."""
+    return {
+        "sample_rate": recipe.loading.sample_rate,
+        "mono": recipe.loading.mono,
+        "separator": recipe.separation and recipe.separation.method,
+        "sources": recipe.stems,
+        "features": recipe.features,
+        "apply": recipe.processing.apply,
+        "statistics": recipe.processing.statistics,
+        "keep_silence": recipe.processing.keep_silence,
+    }
 
 
 def _are_vectors(values: Any) -> bool:
@@ -174,13 +194,13 @@ def _vectors_of(
     """What each model reads of the audio that `predict` or `catalogue` was given."""
     if on_error not in ("raise", "flag"):
         raise InvalidInputError(f"on_error is {on_error!r}, but should be 'raise' or 'flag'")
-    recipes = [audio_recipe(each.recipe) for each in models]
+    recipes = [audio_recipe(trained.recipe) for trained in models]
     single = isinstance(paths, str | os.PathLike | bytes | bytearray | memoryview)
     with dataset_of_sources([paths] if single or hasattr(paths, "read") else list(paths)) as tracks:
         vectors = dataset_vectors(tracks, recipes, cache, jobs)
     if on_error == "raise":
-        for each in vectors:
-            check_failures(each)
+        for of_model in vectors:
+            check_failures(of_model)
     return vectors
 
 
@@ -204,7 +224,7 @@ def catalogue(
     names = [f"model{n}" if isinstance(m, Model) else str(m) for n, m in enumerate(models, 1)]
     check_distinct(names)
     model.check_min_confidence(min_confidence, calibrated=True)
-    loaded = [(each if isinstance(each, Model) else load_model(each))._trained for each in models]
+    loaded = [(m if isinstance(m, Model) else load_model(m))._trained for m in models]
     vectors = _vectors_of(paths, loaded, on_error, cache, jobs)
     return Catalogue(names, loaded, vectors, min_confidence, best_guess).table(with_failed=True)
 

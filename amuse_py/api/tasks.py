@@ -1,25 +1,20 @@
 """Runs and checks whole tasks."""
 
-import json
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from amuse_py.api.plugins import PathLike, PluginSource, installed, load_registry
-from amuse_py.data.dataframes import is_dataframe, store_dataframe
+from amuse_py.api.documents import document_of
+from amuse_py.api.plugins import PathLike, PluginSource, load_registry
 from amuse_py.data.dataset import OUTPUT_MARK
 from amuse_py.parallel.dask.config import read_cluster_file
 from amuse_py.parallel.events import EventLog, Progress
 from amuse_py.parallel.executor import Executor
 from amuse_py.parallel.local import LocalPool
-from amuse_py.plugin import Classifier, InvalidInputError, Regressor
-from amuse_py.plugin.base import is_estimator
+from amuse_py.plugin import InvalidInputError
 from amuse_py.plugin.compiled import compiled_folder
 from amuse_py.report.publish import with_report
 from amuse_py.results.reader import Results
@@ -91,8 +86,7 @@ def planned(
 ) -> Iterator[Execution]:
     """The checked and planned task. Its workers end with the block."""
     if isinstance(task, Mapping):
-        as_json = partial(_as_json, tables=options.output / OUTPUT_MARK / "tables")
-        document = Document(json.loads(json.dumps(task, default=as_json)))
+        document = document_of(task, options.output / OUTPUT_MARK / "tables")
     else:
         document = task if isinstance(task, Document) else read_document(Path(task))
     # A plugin may import librosa, which fails unless numba has a folder that it can write.
@@ -100,20 +94,3 @@ def planned(
     with closing(executor):
         validated = read_task(document, load_registry(plugins, log), set)
         yield Execution(validated, options, executor, log)
-
-
-def _as_json(value: Any, tables: Path) -> Any:
-    if is_dataframe(value):
-        return os.fspath(store_dataframe(value, tables))
-    if is_estimator(value):
-        from sklearn.base import is_regressor
-
-        return installed().make(Regressor if is_regressor(value) else Classifier, value).spec()
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    raise InvalidInputError(
-        f"a task cannot hold a {type(value).__name__}. Give text, numbers, paths, lists, dicts "
-        "and tables."
-    )

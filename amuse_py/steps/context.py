@@ -133,7 +133,9 @@ class RunContext(Schedulers):
             column=lambda name: np.array(dataset.metadata[name], object)[rows].tolist(),
             keys=list(map(_key, tracks)),
             recordings=[_key(self.tracks.tracks[number]) for number in originals],
-            fit=partial(fit_arrays, x, registry=self.registry),
+            fit=partial(
+                fit_arrays, x, registry=self.registry, case_sensitive=dataset.case_sensitive
+            ),
             queries=self._track_vectors(plan.queries, plan) if plan.queries else None,
             audio=lambda index: signal(index).audio,
             frames=frames,

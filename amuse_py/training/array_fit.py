@@ -27,9 +27,10 @@ from amuse_py.training.options import TrainingOptions
 LABEL = "label"
 
 
-def label_dataset(cells: Sequence[str]) -> Dataset:
+def label_dataset(cells: Sequence[str], case_sensitive: bool | None) -> Dataset:
     """A dataset of nothing but labels, for the rows of a matrix."""
-    return Dataset((), Table("the labels", {LABEL: list(cells)}, range(len(cells))))
+    table = Table("the labels", {LABEL: list(cells)}, range(len(cells)))
+    return Dataset((), table, case_sensitive=case_sensitive)
 
 
 def unnamed_columns(count: int) -> list[str]:
@@ -37,10 +38,15 @@ def unnamed_columns(count: int) -> list[str]:
 
 
 def fit_arrays(
-    x: Floats, cells: Sequence[str], groups: Any, target_type: TargetType | None, registry: Registry
+    x: Floats,
+    cells: Sequence[str],
+    groups: Any,
+    target_type: TargetType | None,
+    registry: Registry,
+    case_sensitive: bool | None = None,
 ) -> Model:
     """The default model of a matrix. `cells` has each row's label as text, empty for none."""
-    dataset, options = label_dataset(cells), registry.parameters(TrainingOptions)
+    dataset, options = label_dataset(cells, case_sensitive), registry.parameters(TrainingOptions)
     (target,) = infer_targets(dataset, [LABEL], False, None, target_type)
     columns = tuple(map(Column, unnamed_columns(x.shape[1])))
     groups = np.arange(len(x)) if groups is None else groups
@@ -80,7 +86,7 @@ def fit_batch(
     targets, estimator = [target], estimator_for(options, [target], registry)
     state, outputs = estimator.fit_held_out(rows, seeded_rng(seed, memberships), targets, counts)
     (held_out,) = estimator.decide(state, targets, outputs, counts)
-    classes = [np.flatnonzero(each.repeat(counts)) for each in class_members(memberships, targets)]
+    classes = [np.flatnonzero(mask.repeat(counts)) for mask in class_members(memberships, targets)]
     model = Model(None, columns, estimator, targets, [targets], [state])
     return replace(
         model,

@@ -1,7 +1,6 @@
 """Makes the estimator that a training step's keys describe, with a classifier or a regressor."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from amuse_py.models.estimator import Estimator
 from amuse_py.models.targets import Target, TargetType
@@ -59,12 +58,7 @@ def _counterpart(classifier: Classifier, registry: Registry) -> Regressor | None
     fields = type(classifier).model_fields
     changed = {key: value for key, value in classifier if value != fields[key].default}
     for plugin in registry.of_kind(Regressor.kind):
-        if _replaces(plugin, type(classifier)) and changed.keys() <= plugin.model_fields.keys():
+        replaces = issubclass(plugin, Regressor) and plugin.counterpart is type(classifier)
+        if replaces and changed.keys() <= plugin.model_fields.keys():
             return registry.make(Regressor, {"name": plugin.name, **changed})
     return None
-
-
-def _replaces(regressor: Any, classifier: type[Classifier]) -> bool:
-    if regressor.counterpart:
-        return regressor.counterpart is classifier
-    return (regressor.name, regressor.__module__) == (classifier.name, classifier.__module__)

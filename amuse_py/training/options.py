@@ -6,6 +6,17 @@ from amuse_py.models.policy import ClassWeights, Combine, DecisionRule
 from amuse_py.models.targets import TargetType
 from amuse_py.plugin import Classifier, Many, Parameters, Regressor, Transform, named
 
+ESTIMATOR_KEYS = (
+    "classifier",
+    "regressor",
+    "prepare",
+    "class_weights",
+    "decision",
+    "balance",
+    "combine",
+)
+"""The keys that say how a model learns, and not what. `fit` takes them, and a search tunes them."""
+
 
 class Balance(Parameters):
     """Train on equally many tracks of each class, drawn from the training side of each fold."""

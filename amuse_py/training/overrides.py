@@ -8,19 +8,10 @@ from amuse_py.jobs.dataset_plan import DatasetPlan, audio_recipe
 from amuse_py.pipeline.options import ProcessingOptions
 from amuse_py.plugin import InvalidInputError, Registry, Setting, suggest
 from amuse_py.taskfile.editing import replaced
-from amuse_py.training.options import TrainingOptions
+from amuse_py.training.options import ESTIMATOR_KEYS, TrainingOptions
 
 M = TypeVar("M", TrainingOptions, ProcessingOptions)
 
-TRAINING_KEYS = (
-    "classifier",
-    "regressor",
-    "prepare",
-    "class_weights",
-    "decision",
-    "balance",
-    "combine",
-)
 PROCESSING_KEYS = tuple(ProcessingOptions.model_fields)
 
 
@@ -31,8 +22,8 @@ def with_overrides(
     plans = {"{}": plan}
     for setting in settings:
         for path in setting:
-            if (top := _top(path)) not in TRAINING_KEYS + PROCESSING_KEYS:
-                hint = suggest(top, TRAINING_KEYS + PROCESSING_KEYS)
+            if (top := _top(path)) not in ESTIMATOR_KEYS + PROCESSING_KEYS:
+                hint = suggest(top, ESTIMATOR_KEYS + PROCESSING_KEYS)
                 raise InvalidInputError(f"'{path}' is no key that a search can change. {hint}")
             if top == "classifier" and "regressor" in options.model_fields_set:
                 raise InvalidInputError(
@@ -40,7 +31,7 @@ def with_overrides(
                 )
         training, processing = (
             {path: value for path, value in setting.items() if _top(path) in tops}
-            for tops in (TRAINING_KEYS, PROCESSING_KEYS)
+            for tops in (ESTIMATOR_KEYS, PROCESSING_KEYS)
         )
         if (key := json.dumps(processing)) not in plans:
             plans[key] = _reprocessed(plan, processing, registry)

@@ -98,3 +98,16 @@ def test_a_task_in_python_takes_estimators_but_a_task_file_does_not(run, tmp_pat
     assert good > 0.9 > 0.5 > bad
     with pytest.raises(AmuseError, match="a task file cannot hold"):
         run(data, training | {"classifier": "sklearn"})
+
+
+def test_a_classifier_is_never_taken_for_a_regressor():
+    x, y = IRIS
+    shares = amuse_py.fit(x, 0.1 + 0.4 * y, classifier=LogisticRegression()).predict(x).scores
+    assert shares[y == 0, 1].max() < 0.5 < shares[y == 2, 1].min()
+    with pytest.raises(InvalidInputError, match="sklearn predicts classes"):
+        amuse_py.fit(x, y, classifier=SVC(), target_type="number")
+
+
+def test_labels_that_a_table_cannot_tell_apart_are_refused():
+    with pytest.raises(ValueError, match="cannot tell all of its classes apart"):
+        AmuseClassifier().fit(IRIS[0], np.array(["hip hop", "hiphop", "rock"])[IRIS[1]])

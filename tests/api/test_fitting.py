@@ -143,3 +143,23 @@ def test_a_fit_is_not_reused_for_other_groups(run, tmp_path):
     expected = amuse_py.fit(x, LABELS[artists], groups=artists).predict(x).confidence.mean()
     assert confidence(False) > expected + 0.05
     assert confidence("artist") == pytest.approx(expected, abs=1e-3)
+
+
+def test_balance_draws_equally_many_rows_of_each_class():
+    model = amuse_py.fit(X[:41], [*LABELS[:20], *"a" * 21], balance={"tracks": 12})
+    used = model.truth[model.held_out.predicted >= 0]
+    assert used.sum(axis=0).tolist() == [6, 6]
+
+
+def test_labels_that_differ_in_case_are_two_classes():
+    keys = ["C", "c"] * 30
+    model = amuse_py.fit(X + 4 * (np.arange(60)[:, None] % 2), keys)
+    assert (model.classes, model.held_out.labels) == (("C", "c"), keys)
+
+
+def test_label_issues_tell_classes_apart_as_their_dataset_does(run, tmp_path):
+    keys = ["c", "c", *["C", "c"] * 29]
+    vectors = write_vectors(tmp_path / "x.csv", X + 4 * (np.arange(60)[:, None] % 2), label=keys)
+    dataset = {"type": "dataset", "vectors": vectors, "case_sensitive": True}
+    first = run(dataset, {"type": "label_issues"})["label_issues/label_issues"].to_pylist()[0]
+    assert (first["path"], first["label"], first["predicted"]) == ("0", "c", "C")

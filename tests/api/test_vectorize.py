@@ -3,6 +3,7 @@
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 import soundfile
 
@@ -63,7 +64,24 @@ def test_a_fit_of_them_is_the_model_of_a_task(run, vectorize, table, tmp_path, w
     )
 
 
-def test_vectors_of_other_features_are_refused(vectorize, table):
+def test_vectors_that_were_made_in_another_way_are_refused(vectorize, table):
     model = amuse_py.fit(vectorize(table), "label")
-    with pytest.raises(InvalidInputError, match="other features"):
-        model.predict(vectorize(table, hop=256))
+    others = {
+        "features": vectorize(table, hop=256),
+        "apply": vectorize(table, apply="at_onsets"),
+        "sample_rate": vectorize({"table": table, "sample_rate": 8000}),
+        "sources": vectorize(table, sources="harmonic", separator="hpss"),
+    }
+    for key, vectors in others.items():
+        with pytest.raises(InvalidInputError, match=f"differ .* in .*{key}"):
+            model.predict(vectors)
+    assert len(model.predict(vectorize(table, window={"seconds": 0.2})).labels) == 12
+
+
+def test_a_dataframe_lists_tracks(vectorize, table, monkeypatch):
+    monkeypatch.chdir(table.parent)
+    frame = pd.read_csv(table)
+    for tracks in (frame, {"table": frame}):
+        vectors = vectorize(tracks)
+        assert np.array_equal(vectors.values, vectorize(table).values)
+        assert vectors.dataset.metadata["artist"] == frame["artist"].tolist()

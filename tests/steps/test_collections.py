@@ -258,3 +258,5 @@ def test_classify_gives_a_row_for_each_song_of_a_cue_sheet(cli, run, tmp_path):
     result = cli("classify", "out/training/model.amuse", "cd")
     rows = list(csv.DictReader(result.stdout.splitlines()))
     assert [(float(row["start"]), row["predicted"]) for row in rows] == [(0, "low"), (2, "high")]
+    in_python = amuse_py.load_model("out/training/model.amuse").predict("cd")
+    assert in_python["predicted"].to_pylist() == ["low", "high"]

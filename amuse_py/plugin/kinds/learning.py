@@ -241,8 +241,7 @@ class Regressor(Predictor):
     kind = "regressor"
 
     counterpart: ClassVar[type[Classifier] | None] = None
-    """The classifier that it replaces for a target of numbers or memberships. By default that is
-    the one of its name in its module."""
+    """The classifier that it replaces for a target of numbers or memberships."""
 
     @abstractmethod
     def predict(self, state: State, x: Floats) -> Floats:
