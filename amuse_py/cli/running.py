@@ -225,9 +225,9 @@ def classify(
         from amuse_py.models.ready import find_model, timeline_model
         from amuse_py.parallel.events import EventLog
         from amuse_py.plugin import Answer
+        from amuse_py.results.answer_text import answer_lines
         from amuse_py.results.batch_summary import batch_findings
         from amuse_py.results.catalogue import Catalogue, check_distinct
-        from amuse_py.results.findings import answer_lines
         from amuse_py.results.playlist_files import playlist_called
         from amuse_py.results.prediction_tables import Items, PredictionTables
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from amuse_py.api.estimate import CostEstimate
 from amuse_py.cli.common import show_size, show_time
 from amuse_py.data.export import Row
-from amuse_py.results.findings import answer_lines
+from amuse_py.results.answer_text import answer_lines
 from amuse_py.results.reader import REPORT, Results, answers_of
 from amuse_py.results.words import aligned, track_counts
 from amuse_py.runner.execution import Execution

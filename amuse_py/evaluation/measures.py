@@ -74,15 +74,16 @@ def check_measures(measures: Iterable[Measure], spec: ScoringSpec) -> None:
 def leading_measure(
     measures: Sequence[Measure], compared: Sequence[Measure], predictions: Iterable[Predictions]
 ) -> str:
-    """The label of a measure that a comparison tests, or else of the first.
+    """The label of a measure that a comparison tests, or else of the first that is no cost.
 
     With uneven classes that is not accuracy, which the commonest answer already scores well on.
     """
     labels = [measure.label for measure in measures]
     preferred = [measure.label for measure in compared]
-    if measures[0].name == "accuracy" and any(map(_is_uneven, predictions)):
-        preferred += ["balanced_error", *(m.label for m in measures if m.name != "accuracy")]
-    return next(label for label in (*preferred, *labels) if label in labels)
+    scores = [measure for measure in measures if not measure.is_cost] or measures
+    if scores[0].name == "accuracy" and any(map(_is_uneven, predictions)):
+        preferred += ["balanced_error", *(m.label for m in scores if m.name != "accuracy")]
+    return next(label for label in (*preferred, scores[0].label) if label in labels)
 
 
 def _is_uneven(predictions: Predictions) -> bool:

@@ -57,7 +57,8 @@ def _as_counts(column: Sequence[Cell]) -> Sequence[Cell]:
         for number in (cell if isinstance(cell, Estimate) else [cell])
         if isinstance(number, float)
     ]
-    if not all(map(float.is_integer, numbers)) or max(numbers, default=0) <= 1:
+    # Every float from 2⁵³ on is whole, whatever it measures.
+    if not (all(map(float.is_integer, numbers)) and 1 < max(map(abs, numbers), default=0) < 2**53):
         return column
 
     def whole(cell: Any) -> Any:

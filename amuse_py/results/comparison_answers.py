@@ -1,14 +1,14 @@
 """A comparison's answers: the best label, the changes from the baseline, and the gate."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from statistics import fmean
 
 from amuse_py.data.export import Row
-from amuse_py.evaluation.contenders import WHOLE, agree
+from amuse_py.evaluation.contenders import WHOLE
 from amuse_py.evaluation.summary import LEAST_DATASETS, MEAN_RANK, Standing
 from amuse_py.plugin import Answer, Estimate
-from amuse_py.results.comparison_view import ComparisonView, fairest, significant
+from amuse_py.results.comparison_view import ComparisonView, fairest
 from amuse_py.results.words import (
     MARKS,
     MARKS_MEANING,
@@ -18,12 +18,14 @@ from amuse_py.results.words import (
     joined,
     named,
     p_equals,
+    seed_remarks,
     spoken,
     table_start,
+    with_arrow,
 )
 
 Contests = Mapping[str, Sequence[Row]]
-"""The summary's rows under each data set or configuration, by its name."""
+"""The summary's rows under each data set or configuration, by its name. The best is first."""
 MAX_COLUMNS = 5
 
 
@@ -42,68 +44,77 @@ def _gate(view: ComparisonView) -> Answer:
     if not view.unmet:
         text = f"The requirement holds: {demand} than {view.against}."
         return Answer(text, labels=view.labels, remarks=list(filter(None, [view.powerless])))
-    failure = "not significantly better" if view.require == "better" else "significantly worse"
-    if any(row["difference"] is None for row in view.unmet):
-        failure = f"without a score, or {failure}"
-    names = joined([", ".join(filter(None, view.place(row))) for row in view.unmet], "; ")
-    text = f"The requirement {view.require} fails. {failure.capitalize()} than {view.against}"
-    text += f": {names}."
+    failure = "Not significantly better" if view.require == "better" else "Significantly worse"
+    names = joined([_unmet_name(view, row) for row in view.unmet], "; ")
+    text = f"The requirement {view.require} fails. {failure} than {view.against}: {names}."
     return Answer(text, labels=view.labels, warning=True)
+
+
+def _unmet_name(view: ComparisonView, row: Row) -> str:
+    name = ", ".join(filter(None, view.place(row)))
+    if row["measure"] == MEAN_RANK:
+        return f"{name} across the data sets"
+    return f"{name} (no score)" if row["difference"] is None else name
+
+
+def _name(row: Row, axes: Sequence[str]) -> str:
+    return ", ".join(named(axis, row[axis]) for axis in axes if row.get(axis))
 
 
 def _undegraded(view: ComparisonView) -> Contests:
     """The contests on the plainest audio in which at least two labels have a score."""
-    plain, contests = view.about["undegraded"], {}
-    shown = [
-        axis for axis in (*view.datasets, *view.conditions) if axis not in view.about["degrading"]
-    ]
-    for rows in view.contests().values():
-        is_plain = all(rows[0][axis] == plain.get(axis) for axis in view.about["degrading"])
-        if is_plain and len(ranked := [row for row in rows if row["rank"]]) > 1:
-            name = ", ".join(filter(None, (rows[0][axis] for axis in shown)))
-            contests[name] = sorted(ranked, key=lambda row: row["rank"])
-    return contests
+    axes = [axis for axis in (*view.datasets, *view.conditions) if axis not in view.degrading]
+    return {
+        _name(rows[0], axes): rows
+        for rows in view.contests()
+        if len(rows) > 1 and view.is_undegraded(rows[0])
+    }
 
 
-def _mean_ranks(axis: str, contests: Contests) -> dict[str, float]:
+def _mean_ranks(axis: str, contests: Collection[Sequence[Row]]) -> dict[str, float]:
     """The mean rank of each label that is in every contest, the best first. Ties share theirs."""
     ranks: dict[str, list[float]] = defaultdict(list)
-    for rows in contests.values():
+    for rows in contests:
         for row in rows:
             ties = sum(other["rank"] == row["rank"] for other in rows)
             ranks[row[axis]].append(row["rank"] + (ties - 1) / 2)
     most = max(map(len, ranks.values()))
-    means = {label: fmean(found) for label, found in ranks.items() if len(found) == most}
+    means = {label: fmean(ranks[label]) for label in ranks if len(ranks[label]) == most}
     return dict(sorted(means.items(), key=lambda pair: pair[1]))
 
 
+def _leaders(means: Mapping[str, float]) -> list[str]:
+    return [label for label, mean in means.items() if mean == min(means.values())]
+
+
 def _best(view: ComparisonView, contests: Contests) -> Answer:
-    means = _mean_ranks(view.axis, contests)
-    leaders = [label for label, mean in means.items() if mean == min(means.values())]
+    means = _mean_ranks(view.axis, contests.values())
+    leaders = _leaders(means)
     place = "share the first place" if leaders[1:] else "is the best"
     text = f"{named(view.axis, joined(leaders))} {place}"
     text += f" of {len({row[view.axis] for rows in contests.values() for row in rows}):,}"
-    seeds = view.about["seeds"]
-    remarks = [
-        f"{MARKS_MEANING} Scores are means of {seeds:,} seeds." if seeds > 1 else MARKS_MEANING
-    ]
     if len(contests) > 1:
-        settings = [axis for axis in view.conditions if axis not in view.about["degrading"]]
-        over = f"combinations of {joined([*view.datasets, *settings])}" if settings else "data sets"
+        settings = [axis for axis in view.conditions if axis not in view.degrading]
+        over = _combinations_of([*view.datasets, *settings]) if settings else "data sets"
         text += f", by mean rank over {len(contests):,} {over}"
     verdicts = [] if leaders[1:] else [_lead(view, leaders[0], contests)]
-    plain = view.about["undegraded"]
-    tests = [test for test in view.across if agree(test, plain)]
+    remarks = [MARKS_MEANING] if len(contests) <= MAX_COLUMNS else []
+    remarks += seed_remarks(view.about["seeds"])
+    tests = [test for test in view.across if view.is_undegraded(test)]
     if tests and all(test["n_datasets"] < LEAST_DATASETS for test in tests):
         remarks.append(
             f"{tests[0]['n_datasets']:,} data sets are too few to test whether this holds on "
             f"others; that takes {LEAST_DATASETS}."
         )
     elif len(tests) == 1:
-        verdicts.insert(0, _across(view, leaders[0], tests[0]))
+        verdicts.insert(0, _across(view, tests[0]))
     remarks += _degraded(view)
     text, table = " ".join([f"{text}.", *verdicts]), _table(view, contests, means)
-    return Answer(text, labels={**view.labels, **plain}, remarks=remarks, table=table)
+    return Answer(text, labels={**view.labels, **view.undegraded}, remarks=remarks, table=table)
+
+
+def _combinations_of(axes: Sequence[str]) -> str:
+    return f"{'combinations' if len(axes) > 1 else 'labels'} of {joined(axes)}"
 
 
 def _lead(view: ComparisonView, leader: str, contests: Contests) -> str:
@@ -131,34 +142,30 @@ def _lead(view: ComparisonView, leader: str, contests: Contests) -> str:
     )
 
 
-def _across(view: ComparisonView, leader: str, test: Row) -> str:
-    """The result of the test across the undegraded data sets."""
-    ranks = (
-        r for r in view.summary if r["measure"] == MEAN_RANK and agree(r, view.about["undegraded"])
-    )
+def _across(view: ComparisonView, test: Row) -> str:
+    """The result of a test across data sets."""
+    ranks = view.mean_ranks(test)
+    best = next(row[view.axis] for row in ranks if row["rank"] == 1)
     worse = [row[view.axis] for row in ranks if row["standing"] == Standing.WORSE]
-    found = f"{leader} clearly beats {joined(worse)}" if worse else "no lead is clear"
+    verdict = f"{best} clearly beats {joined(worse)}" if worse else "no lead is clear"
     details = f"{test['test'].capitalize()} test, p {p_equals(test['p_holm'])}"
     if critical := test["critical_difference"]:
         details += f"; Nemenyi's critical difference {critical:.2f}"
-    return f"Across them, {found} ({details})."
+    return f"Across them, {verdict} ({details})."
 
 
 def _degraded(view: ComparisonView) -> Iterator[str]:
     """The label with the best mean rank under each degradation."""
-    axes, plain = view.about["degrading"], view.about["undegraded"]
-    degraded: dict[str, dict[str, Sequence[Row]]] = defaultdict(dict)
-    for place, rows in view.contests().items():
-        is_plain = all(rows[0][axis] == plain.get(axis) for axis in axes)
-        if not is_plain and (ranked := [row for row in rows if row["rank"]]):
-            degraded[", ".join(filter(None, map(rows[0].get, axes)))][str(place)] = ranked
-    firsts: dict[str, list[str]] = defaultdict(list)
-    for name, contests in degraded.items():
-        means = _mean_ranks(view.axis, contests)
-        firsts[joined([m for m in means if means[m] == min(means.values())])].append(name)
-    if firsts:
-        found = "; ".join(f"{label} with {joined(names)}" for label, names in firsts.items())
-        yield f"First on degraded audio: {found}."
+    by_degradation: dict[str, list[Sequence[Row]]] = defaultdict(list)
+    for rows in view.contests():
+        if not view.is_undegraded(rows[0]):
+            by_degradation[_name(rows[0], view.degrading)].append(rows)
+    won: dict[str, list[str]] = defaultdict(list)
+    for name, contests in by_degradation.items():
+        won[joined(_leaders(_mean_ranks(view.axis, contests)))].append(name)
+    if won:
+        winners = "; ".join(f"{label} under {joined(names)}" for label, names in won.items())
+        yield f"The best on degraded audio: {winners}."
 
 
 def _table(
@@ -171,8 +178,9 @@ def _table(
     if len(contests) == 1:
         headings = [[view.axis, direction(measures[0], view.lower_is_better[measures[0]])]]
     else:
-        arrows = (f"{spoken(m)} {'↓' if view.lower_is_better[m] else '↑'}" for m in measures)
-        headings = [[view.axis, *shown, "mean rank"], ["", *arrows, ""]][: 2 if shown else 1]
+        headings = [[view.axis, *shown, "mean rank"]]
+        if shown:
+            headings.append(["", *(with_arrow(m, view.lower_is_better[m]) for m in measures), ""])
     rows = []
     for label in dict.fromkeys([*means, *(label for column in columns for label in column)]):
         cells = [_marked(column.get(label), len(contests) == 1) for column in columns]
@@ -200,11 +208,10 @@ def _changes(view: ComparisonView) -> Answer:
     table = [[at[0], *map(spoken, at[1:]), _verdict(view, by_label[at])] for at in labels]
     remarks = [view.powerless] if view.powerless else []
     if view.powerless and view.about["over"] == "categories":
-        found, tests = len(view.singles), count(len(view.parts), "test")
-        remarks.append(f"Category by category, {found:,} of {tests} are significant.")
-    if any(len(found) > 1 for found in by_label.values()):
-        over = "combinations" if view.others[1:] else "labels"
-        remarks.append(f"Counts and averages are over the {over} of {joined(view.others)}.")
+        tests = count(len(view.parts), "test")
+        remarks.append(f"Category by category, {len(view.singles):,} of {tests} are significant.")
+    if any(len(averaged) > 1 for averaged in by_label.values()):
+        remarks.append(f"Counts and averages are over the {_combinations_of(view.others)}.")
     return Answer(
         f"{view.measure} against {view.against}",
         measure=view.measure,
@@ -215,9 +222,10 @@ def _changes(view: ComparisonView) -> Answer:
 
 
 def _verdict(view: ComparisonView, rows: Sequence[Row]) -> str:
-    """Only what is significant after Holm's correction is called better or worse."""
-    clear = [view.gain(row) for row in rows if significant(row, "p_holm")]
+    """A label's change in words. Better and worse mean significant after Holm's correction."""
+    clear = list(map(view.clear_gain, rows))
     counts = {"worse": sum(gain < 0 for gain in clear), "better": sum(gain > 0 for gain in clear)}
+    unclear = "no clear difference"
     if len(rows) == 1:
         verdicts = [word for word, number in counts.items() if number]
         p = "Holm's p" if view.rows[1:] else "p"
@@ -228,8 +236,9 @@ def _verdict(view: ComparisonView, rows: Sequence[Row]) -> str:
     else:
         verdicts = [f"{word} in {n:,} of {len(rows):,}" for word, n in counts.items() if n]
         mean = decimal(fmean(row["difference"] for row in rows), signed=True)
-        details = [f"{mean} on average over {len(rows):,}"]
+        details = [f"{mean} on average"]
+        unclear += f" in any of {len(rows):,}"
     if extents := " or ".join(dict.fromkeys(filter(None, map(view.extent, rows)))):
         details.append(f"over {extents} classes")
-    otherwise = "too few results to tell" if view.powerless else "no clear difference"
+    otherwise = "too few results to tell" if view.powerless else unclear
     return f"{' and '.join(verdicts) or otherwise} ({', '.join(details)})"

@@ -1,11 +1,11 @@
 """One comparison, as its answers and the report read it from the results."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from amuse_py.data.export import Row
 from amuse_py.evaluation.comparison import LEVEL
-from amuse_py.evaluation.contenders import WHOLE
+from amuse_py.evaluation.contenders import WHOLE, agree
 from amuse_py.evaluation.summary import MEAN_RANK
 from amuse_py.models.predictions import OVERALL
 from amuse_py.results.reader import Results
@@ -22,6 +22,8 @@ class ComparisonView:
     def __init__(self, step: Row, about: Row, results: Results) -> None:
         self.about, self.labels = about, about["axes"]
         self.axis, self.baseline, self.require = about["axis"], about["baseline"], about["require"]
+        self.degrading, self.undegraded = about["degrading"], about["undegraded"]
+        """The axes that degrade the test tracks, and their labels for the plainest audio."""
         self.name = "-".join([step["id"], *self.labels.values()])
         self.lower_is_better = about["lower_is_better"]
         self.measure = joined(list(map(spoken, self.lower_is_better)))
@@ -43,15 +45,15 @@ class ComparisonView:
 
     def _rows_of(self, name: str, results: Results) -> list[Row]:
         rows = results[name].to_pylist() if name in results.tables else []
-        return [row for row in rows if all(row[a] == self.labels[a] for a in self.labels)]
+        return [row for row in rows if agree(row, self.labels)]
 
     @property
     def ranks_methods(self) -> bool:
         """Whether a label can be called the best, which a degradation cannot."""
-        return self.axis not in self.about["degrading"]
+        return self.axis not in self.degrading
 
     def configuration(self, row: Row) -> tuple[str, ...]:
-        return tuple(row[axis] or "" for axis in self.others)
+        return tuple(row.get(axis) or "" for axis in self.others)
 
     def place(self, row: Row) -> tuple[str, ...]:
         return row[self.axis], *self.configuration(row)
@@ -61,29 +63,49 @@ class ComparisonView:
         difference = row["difference"] or 0
         return -difference if self.lower_is_better[row["measure"]] else difference
 
+    def clear_gain(self, row: Row) -> float:
+        """The gain if it is significant after Holm's correction, and otherwise 0."""
+        return self.gain(row) if significant(row, "p_holm") else 0
+
     def extent(self, row: Row) -> str:
-        """Such as `4 of 13`, if some of an overall row's classes or categories have no score."""
+        """How many classes or categories of an overall row have a score, if some have none."""
         defined = self._defined[self.place(row)]
         return f"{defined:,} of {row['categories']:,}" if 0 < defined < row["categories"] else ""
 
-    def contests(self) -> dict[tuple[str, ...], list[Row]]:
-        """The summary's scores, without mean ranks, by their data set and other conditions."""
+    def contests(self) -> list[list[Row]]:
+        """The summary's ranked scores under each data set and condition, the best first."""
         contests = defaultdict(list)
         for row in self.summary if self.axis == "learning" else fairest(self.summary):
-            if row["measure"] != MEAN_RANK:
-                place = tuple(row[axis] or "" for axis in (*self.datasets, *self.conditions))
-                contests[place].append(row)
-        return contests
+            if row["measure"] != MEAN_RANK and row["rank"]:
+                contests[tuple(map(row.get, (*self.datasets, *self.conditions)))].append(row)
+        return [sorted(rows, key=lambda row: row["rank"]) for rows in contests.values()]
+
+    def is_undegraded(self, row: Row) -> bool:
+        return all(row.get(axis) == self.undegraded.get(axis) for axis in self.degrading)
+
+    def mean_ranks(self, test: Row) -> list[Row]:
+        """The summary's rows of mean ranks that a row of `across.csv` tests."""
+        conditions = {axis: test.get(axis) for axis in self.conditions}
+        return [r for r in self.summary if r["measure"] == MEAN_RANK and agree(r, conditions)]
 
     @property
     def unmet(self) -> list[Row]:
-        """The overall rows that fail `require`. A row without a score meets neither kind."""
+        """The overall rows and mean ranks that fail `require`. An undefined score meets neither."""
         if self.require == "better":
-            return [r for r in self.rows if not (significant(r, "p_holm") and self.gain(r) > 0)]
+            return [row for row in self.rows if self.clear_gain(row) <= 0]
         if self.require == "not_worse":
-            worse = (r for r in self.rows if significant(r, "p_holm") and self.gain(r) < 0)
-            return [*worse, *(row for row in self.rows if row["difference"] is None)]
+            worse = [row for row in self.rows if self.clear_gain(row) < 0]
+            unscored = [row for row in self.rows if row["difference"] is None]
+            return [*worse, *unscored, *self._worse_across_datasets()]
         return []
+
+    def _worse_across_datasets(self) -> Iterator[Row]:
+        """A label may be clearly worse than the baseline over all data sets, though on none."""
+        for test in self.across:
+            ranks = {row[self.axis]: row for row in self.mean_ranks(test)}
+            if significant(test, "p_holm") and self.baseline in ranks:
+                limit = ranks[self.baseline]["value"] + (test["critical_difference"] or 0)
+                yield from (row for row in ranks.values() if row["value"] > limit)
 
     @property
     def test(self) -> str:
@@ -114,7 +136,7 @@ class ComparisonView:
 
 
 def fairest(rows: Sequence[Row]) -> Sequence[Row]:
-    """Models that saw the test tracks count only where there are no others."""
+    """The rows of models that did not see the test tracks, or all if there are no others."""
     return [row for row in rows if row.get("learning") != "transductive"] or rows
 
 

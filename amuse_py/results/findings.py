@@ -1,8 +1,7 @@
-"""Stores the findings of steps in `run.json`, and sets their answers as plain text."""
+"""Stores the findings of steps in `run.json`."""
 
 import json
-import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -10,11 +9,9 @@ from amuse_py.cache.digests import digest
 from amuse_py.data.dataset import OUTPUT_MARK
 from amuse_py.jobs.outputs.previews import encoded_clips
 from amuse_py.plugin import Answer, Chart, Estimate, Finding, Sounds, write_state
-from amuse_py.results.words import aligned, listed, with_interval
 from amuse_py.results.writer import ResultWriter
 
 MAX_SOUNDS, MAX_SECONDS = 12, 30
-WIDTH = 100
 
 
 def store_finding(writer: ResultWriter, step: str, finding: Finding) -> None:
@@ -47,26 +44,3 @@ def _defined(estimate: Sequence[float | None]) -> Estimate:
 def _plain(value: Any) -> Any:
     """Plugins often hold numpy's numbers and arrays, which JSON does not know."""
     return dict(value) if isinstance(value, Mapping) else value.tolist()
-
-
-def answer_lines(step: str, answer: Answer) -> Iterator[str]:
-    """An answer for the terminal. A table takes the place of the score, which it holds."""
-    heading = f"warning: {step}" if answer.warning else step
-    yield from _wrapped(f"{heading}: {answer.text}", "")
-    if answer.table:
-        rows = [list(map(str, row)) for row in answer.table]
-        yield from (f"  {line}" for line in aligned(rows).splitlines())
-    elif answer.score or answer.labels:
-        score = with_interval(answer.score) if answer.score else ""
-        measure = "" if answer.measure in answer.text else answer.measure
-        yield "  " + "  ".join(filter(None, [measure, score, listed(answer.labels)]))
-    for remark in answer.remarks:
-        yield from _wrapped(remark, "  ")
-
-
-def _wrapped(text: str, indent: str) -> list[str]:
-    """Paths and labels stay whole, so that they can be copied."""
-    wrapper = textwrap.TextWrapper(
-        WIDTH, indent, "  ", break_long_words=False, break_on_hyphens=False
-    )
-    return wrapper.wrap(text)

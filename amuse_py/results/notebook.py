@@ -6,7 +6,8 @@ from typing import Any
 
 from amuse_py.data.export import ArrowTable
 from amuse_py.plugin import Answer
-from amuse_py.results.words import count, decimal, with_interval
+from amuse_py.results.answer_text import answer_lines
+from amuse_py.results.words import count, decimal
 
 MAX_ROWS, MAX_COLUMNS = 10, 12
 OPEN = ("summary", "scores")
@@ -15,13 +16,9 @@ OPEN = ("summary", "scores")
 def results_html(
     answers: Iterable[tuple[str, Answer]], tables: Mapping[str, ArrowTable], shown: Collection[str]
 ) -> str:
-    """Each step's answers, and then each table. Those in `shown` unfold to their first rows."""
-    parts = []
-    for step, answer in answers:
-        score = f": {with_interval(answer.score)}" if answer.score else ""
-        parts.append(f"<p><b>{escape(step)}</b>: {escape(answer.text + score)}</p>")
-        parts += [_table(answer.table)] if answer.table else []
-        parts += (f"<p><small>{escape(remark)}</small></p>" for remark in answer.remarks)
+    """Each step's answers, and then each table. The `shown` ones unfold to their first rows."""
+    texts = ("\n".join(answer_lines(step, answer)) for step, answer in answers)
+    parts = [f"<pre>{escape(text)}</pre>" for text in texts]
     for name in tables:
         title, head = escape(name), ""
         if name in shown:

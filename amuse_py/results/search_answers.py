@@ -17,7 +17,7 @@ GAIN_COLUMNS = ("measure", "n", "baseline", "value", "difference", "p_value", "p
 
 
 def choice_in_words(result: SearchResult) -> str:
-    """Such as `classifier cost 3 and window none`, or `12 of 788 columns (a, b and 10 more)`."""
+    """The chosen candidate, such as `classifier cost 3` or `3 of 788 columns (a, b and c)`."""
     cells = result.description(result.chosen)
     parts = [" ".join(setting(key, cell)) for key, cell in cells.items() if key != "columns"]
     if "columns" in cells:
@@ -42,7 +42,7 @@ def choice_answer(
     ((labels, result),) = results
     tried = count(len(result.history.candidates), "candidate")
     remarks = [
-        f"The tuned model is {file}. That of the training step is not tuned." for file in files
+        f"The tuned model is {file}. The training step's own is not tuned." for file in files
     ]
     return Answer(
         f"Of {tried}, the search chose {choice_in_words(result)}.", labels=labels, remarks=remarks
@@ -81,8 +81,8 @@ def gain_answers(
 ) -> Iterator[Answer]:
     """Whether the search helped, for the best searched configuration of each data set."""
     for view in views:
-        found = ((c, row) for c in view.ranking for row in rows if c.agrees(_labels_of(row)))
-        if (best := next(found, None)) is None:
+        searched = ((c, row) for c in view.ranking for row in rows if c.agrees(_labels_of(row)))
+        if (best := next(searched, None)) is None:
             continue
         combination, row = best
         verdict = "did not clearly help"
@@ -94,11 +94,12 @@ def gain_answers(
         folds = [fold for number in combination.variants for fold in results[number].searches]
         choices = Counter("; ".join(map(choice_in_words, fold)) for fold in folds)
         ((choice, times),) = choices.most_common(1)
-        remark = f"It was repeated in each fold, and chose {choice} in {times} of {len(folds)}."
-        if times == 1:
-            remark = (
-                f"It chose {choice}." if len(folds) == 1 else "It chose differently in each fold."
-            )
+        if len(folds) == 1:
+            remark = f"It chose {choice}."
+        elif times == 1:
+            remark = "It chose differently in each fold."
+        else:
+            remark = f"It was repeated in each fold, and chose {choice} in {times} of {len(folds)}."
         text = f"The search {verdict}: {spoken(row['measure'])} is {scores} ({p})."
         yield Answer(text, labels=combination.labels, remarks=[remark])
 

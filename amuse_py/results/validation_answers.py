@@ -14,6 +14,7 @@ from amuse_py.results.words import (
     joined,
     listed,
     named,
+    seed_remarks,
     spoken,
     table_start,
     with_interval,
@@ -49,7 +50,7 @@ def _of_datasets(views: Sequence[ValidationView]) -> Answer:
         ]
         for view in views
     ]
-    remarks = _seeds(views[0].best)
+    remarks = seed_remarks(len(views[0].best.variants))
     if settings:
         remarks.append("Each was picked on the test tracks, so it is somewhat optimistic.")
     return Answer(
@@ -63,7 +64,7 @@ def _of_datasets(views: Sequence[ValidationView]) -> Answer:
 def _best(view: ValidationView, best: Combination, table: Sequence[Sequence[str]]) -> Answer:
     rivals = [rival for rival in view.ranking if rival.transductive == best.transductive]
     text = f"{direction(*view.measure)} on {count(best.tracks, 'track')}"
-    remarks = [" ".join([_coverage(view, best), *_seeds(best)])]
+    remarks = [" ".join([_coverage(view, best), *seed_remarks(len(best.variants))])]
     if len(rivals) > 1:
         name = ", ".join(named(*pair) for pair in only(best.labels, view.settings).items())
         text = f"{name} has the best {text}, among {len(rivals):,} configurations"
@@ -81,9 +82,13 @@ def _table(view: ValidationView) -> list[Sequence[str]]:
         shown, axes = view.ranking, view.settings
     if not axes or view.settings == list(view.baselines) == view.axes:
         return []  # A comparison of the only axis has this table itself.
-    rows = [[*each.on(axes), with_interval(view.score(each))] for each in shown]
+    rows = [
+        [*combination.on(axes), with_interval(view.score(combination))] for combination in shown
+    ]
     if any(combination.states_extent(view.measure.label) for combination in shown):
-        rows = [[*row, view.covered(each)] for row, each in zip(rows, shown, strict=True)]
+        rows = [
+            [*row, covered] for row, covered in zip(rows, map(view.covered, shown), strict=True)
+        ]
     heading = spoken(view.measure.label)
     if shown is view.ranking and view.reference:
         heading += f" with {listed(view.reference)}"
@@ -101,11 +106,6 @@ def _coverage(view: ValidationView, combination: Combination) -> str:
         method += f" × {summary['repeats']} repeats"
     scored = f"{combination.tracks:,} of {count(summary['test_tracks'], 'track')}"
     return f"Covers {scored}; {over}; {method}. {view.guess(combination)}".strip()
-
-
-def _seeds(combination: Combination) -> list[str]:
-    seeds = len(combination.variants)
-    return [f"Scores are means of {seeds:,} seeds."] if seeds > 1 else []
 
 
 def _rivals(view: ValidationView, best: Combination, rivals: list[Combination]) -> str:
@@ -138,8 +138,9 @@ def _robustness(view: ValidationView) -> Iterator[Answer]:
     score, degradation = view.score(worst), listed(only(worst.labels, view.degrading))
     remark = f"With {degradation}."
     if len(tests) > 1:
-        remark = f"The mean over {len(tests):,} test sets. The worst is {decimal(score.value)}, "
-        score, remark = Estimate(fmean(values)), f"{remark}with {degradation}."
+        remark = f"The mean over {len(tests):,} test sets. "
+        remark += f"The worst is {decimal(score.value)}, with {degradation}."
+        score = Estimate(fmean(values))
     text = f"The best {measure}" if len(degraded) > 1 else measure
     text += " on degraded audio, transductive" if worst.transductive else " on degraded audio"
     yield Answer(text, score, measure, {**only(worst.labels, view.settings), **fixed}, [remark])

@@ -129,11 +129,11 @@ def _summary(
     }
 
 
-def _commonest(spec: ScoringSpec, result: ValidationResult) -> dict[str, float | None]:
-    """What always predicting the commonest class scores on each measure."""
+def _commonest(spec: ScoringSpec, result: ValidationResult) -> dict[str, float]:
+    """What always predicting the commonest class scores on each measure that is no cost."""
     scores = zip(spec.measures, result.commonest().scores(spec.measures), strict=True)
-    values = {measure.label: by_class[OVERALL] for measure, by_class in scores}
-    return {label: value if np.isfinite(value) else None for label, value in values.items()}
+    values = {m.label: by_class[OVERALL] for m, by_class in scores if not m.is_cost}
+    return {label: value for label, value in values.items() if np.isfinite(value)}
 
 
 def fold_cells(result: ValidationResult, fold: Fold) -> Row:

@@ -134,7 +134,7 @@ class ValidationView:
         self.units = {"class": "classes", "category": "categories", "target": "targets"}[self.unit]
         self.class_measure = self.measure
         # A class's accuracy counts all that is rightly called something else, and says little.
-        if self.unit == "class" and self.measure.label == "accuracy":
+        if self.unit == "class" and self.measure.label.endswith("accuracy"):
             self.class_measure = Score("recall", lower_is_better=False)
 
     def score(self, combination: Combination, name: str = OVERALL) -> Estimate:
@@ -151,7 +151,7 @@ class ValidationView:
 
     def guess(self, combination: Combination) -> str:
         """A sentence on the score that needs no model."""
-        value = combination.summary["commonest"][self.measure.label]
+        value = combination.summary["commonest"].get(self.measure.label)
         answer = "mean" if combination.targets[0].is_graded else "commonest answer"
         return "" if value is None else f"Always giving the {answer} scores {decimal(value)}."
 
@@ -166,7 +166,7 @@ class ValidationView:
         """The rows of the best combination in one of the validation's tables."""
         table, labels = self.results.tables.get(f"{self.id}/{name}"), self.best.summary["axes"]
         rows = table.to_pylist() if table else []
-        return [row for row in rows if all(row[axis] == labels[axis] for axis in labels)]
+        return [row for row in rows if all(row.get(axis) == labels[axis] for axis in labels)]
 
     def labels_of(self, axis: str) -> list[str]:
         return list(dict.fromkeys(e.labels[axis] for e in self.combinations if axis in e.labels))

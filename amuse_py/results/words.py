@@ -67,6 +67,14 @@ def direction(measure: str, lower_is_better: bool) -> str:
     return f"{spoken(measure)} ({'lower' if lower_is_better else 'higher'} is better)"
 
 
+def with_arrow(measure: str, lower_is_better: bool) -> str:
+    return f"{spoken(measure)} {'↓' if lower_is_better else '↑'}"
+
+
+def seed_remarks(seeds: int) -> list[str]:
+    return [f"Scores are means of {seeds:,} seeds."] if seeds > 1 else []
+
+
 def track_counts(tracks: Mapping[str, int]) -> str:
     """Tracks that the task itself leaves out were never meant to be done."""
     others = {"failed": tracks["failed"], "left out by the task": tracks["excluded"]}
@@ -119,8 +127,9 @@ def setting(key: str, cell: str) -> tuple[str, str]:
 
 def table_start(rows: Sequence[Sequence[str]], file: str) -> list[Sequence[str]]:
     """The first rows of an answer's table, and a line that says where the rest is."""
-    rest = [[f"... and {len(rows) - MAX_ROWS:,} more in {file}"]] if rows[MAX_ROWS:] else []
-    return [*rows[:MAX_ROWS], *rest]
+    if len(rows) <= MAX_ROWS + 1:
+        return list(rows)
+    return [*rows[:MAX_ROWS], [f"... and {len(rows) - MAX_ROWS:,} more in {file}"]]
 
 
 def given(labels: Mapping[str, str]) -> str:

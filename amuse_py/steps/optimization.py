@@ -228,7 +228,7 @@ def _write_candidates(
             {**axes, **result.scores(index), "chosen": index == result.chosen}
             for index in range(len(result.history.candidates))
         ]
-        front += (rows[index] for index in result.front)
+        front += (rows[index] | result.description(index) for index in result.front)
         tried += (
             row | {"on_front": index in result.front} | result.description(index)
             for index, row in enumerate(rows)

@@ -65,10 +65,10 @@ class TrainingStep(TrainingOptions, BuiltinStep):
             yield Input(("unlabelled",), self.unlabelled, TRACKS)
 
     def plan(self, inputs: Mapping[str, Any], planning: Planning) -> ModelSpec | Branches:
-        given: DatasetPlan = inputs["input"]
+        tracks: DatasetPlan = inputs["input"]
         with error_at("target"):
-            columns = matching_columns(given.dataset, self.target)
-        plan = planning.once(("vectorized", given), partial(given.vectorized, planning.registry))
+            columns = matching_columns(tracks.dataset, self.target)
+        plan = planning.once(("vectorized", tracks), partial(tracks.vectorized, planning.registry))
         if {"classifier", "regressor"} <= self.model_fields_set:
             raise LocatedError(("classifier",), 'give either this or "regressor"')
         stated = self.target_type or ("class" if self.list_separator else None)
@@ -136,10 +136,10 @@ class TrainingStep(TrainingOptions, BuiltinStep):
             for note in _notes(step.id, params, spec):
                 run.log.note(note)
             if not (spec.targets[0].classes or params.target_type):
-                named = "classifier" in params.model_fields_set
-                (run.log.warn if named else run.log.note)(
-                    f"'{spec.targets[0].column}' holds quantities, not classes, so the regressor "
-                    f"{spec.estimator.predictor.name} learns them"
+                tell = run.log.warn if "classifier" in params.model_fields_set else run.log.note
+                tell(
+                    f"'{spec.targets[0].column}' holds quantities, not classes, so a regressor "
+                    f"('{spec.estimator.predictor.name}') learns them"
                 )
         saved, ratings = saved_models(step), f"{step.id}/features.csv"
         for _, spec in saved.values():

@@ -291,6 +291,9 @@ def _notes(spec: ValidationSpec) -> Iterator[str]:
             note += f"; {counts[SplitPart.VALIDATION]:,} for validation {use}"
         yield note
     if spec.divides and not (spec.model.plan.dataset.group or spec.method.columns()):
-        yield 'the dataset has no "group", so one artist or source may be in both training and test'
+        yield (
+            f'the tracks of {dataset.metadata.source} have no "group", so one artist or source '
+            "may be in both training and test"
+        )
     if spec.model.transductive:
         yield "transductive models have seen the test tracks without their labels"

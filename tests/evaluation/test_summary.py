@@ -190,3 +190,30 @@ def test_every_latex_table_compiles_and_fits(run, tmp_path):
     line = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
     log = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
     assert "Overfull" not in log
+
+
+def test_a_gate_stops_a_method_that_is_a_little_worse_on_every_data_set(run, tmp_path):
+    tables = {name: dataset(tmp_path, name, size=10) for name in "abcdefg"}
+    methods = {"each": {name: METHODS[name] for name in ("signal", "noise")}, "as": "method"}
+    results = run(
+        {"type": "dataset", "vectors": each(**tables)},
+        {"type": "training", "classifier": "naive_bayes", "prepare": methods},
+        {"type": "validation", "method": {"folds": 2}},
+        COMPARISON | {"require": "not_worse"},
+    )
+    assert min(row["p_holm"] for row in results["comparison/comparison"].to_pylist()) > 0.05
+    assert not results.ok
+    assert "noise across the data sets" in answers(results)[0]
+    assert "no clear difference in any of 7" in summary(results)
+    assert "* is the best" not in summary(results)  # The table has only mean ranks.
+
+
+def test_the_terminal_says_what_a_table_is_for(run, tmp_path):
+    neighbours = {"name": "knn", "neighbours": {"each": [1, 3], "as": "k"}}
+    results = run(
+        {"type": "dataset", "vectors": dataset(tmp_path, "a", size=20)},
+        EACH_METHOD | {"classifier": neighbours},
+        {"type": "validation", "method": {"folds": 2}},
+        COMPARISON | {"measure": {"each": ["accuracy", "f1"], "as": "by"}},
+    )
+    assert re.search(r"For by = f1:\n +method +k = 1 +k = 3 +mean rank", summary(results))

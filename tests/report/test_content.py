@@ -292,6 +292,7 @@ def test_a_search_lists_its_settings(tmp_path, run):
     )
     assert "chose classifier neighbours 3." in answers(results)[0]
     assert {"3", "27"} <= set(texts(figure(results, "optimization-front")))
+    assert results["optimization/front"]["set_classifier.neighbours"].to_pylist() == ["3"]
 
 
 def test_a_measure_of_windows_can_lead(run, table):
@@ -378,13 +379,22 @@ def test_only_the_columns_that_a_model_sees_are_rated(tmp_path, run):
     assert {row["prepare"] for row in rows} == {"all", "alike", "blind"}
 
 
-def test_a_class_is_scored_by_its_recall_even_where_that_is_not_reported(tmp_path, run):
+@pytest.mark.parametrize("measure", ["accuracy", "fold_accuracy"])
+def test_a_class_is_scored_by_its_recall_even_where_that_is_not_reported(tmp_path, run, measure):
     recalls = run(clusters(tmp_path), TRAIN, VALIDATE)["validation/scores"].to_pylist()
     expected = {f"{r['value']:.3f}" for r in recalls if r["measure"] == "recall" and r["class"]}
-    results = run(clusters(tmp_path), TRAIN, VALIDATE | {"measures": "accuracy"})
+    results = run(clusters(tmp_path), TRAIN, VALIDATE | {"measures": measure})
     assert expected | {"recall (higher is better)"} <= set(
         texts(figure(results, "validation-classes"))
     )
+    assert {f"{float(r['recall']):.3f}" for r in saved(results, "validation-classes")} == expected
+
+
+def test_huge_numbers_are_not_taken_for_counts(tmp_path, run):
+    plays = clusters(tmp_path, plays=np.linspace(1e11, 9e11, 36))
+    results = run(plays, {"type": "training", "target": "plays", "regressor": "knn"}, VALIDATE)
+    (scores,) = saved(results, "validation-scores")
+    assert float(scores["squared error"]) == overall(results, "squared_error")[0]["value"]
 
 
 def test_each_target_of_an_axis_has_its_mistakes(tmp_path, run):

@@ -128,10 +128,11 @@ def class_table(view: ValidationView) -> Table | None:
     best, unit = view.best, view.unit
     if not best.classes:
         return None
+    measures = list(dict.fromkeys([view.class_measure.label, *view.measures]))
     return Table(
         f"{view.id}-classes",
         f"Scores of each {unit}",
         f"Each on its own, with {INTERVALS}.{given(best.labels)}",
-        [unit, *map(spoken, view.measures)],
-        [[name, *(best.score(m, name) for m in view.measures)] for name in best.classes],
+        [unit, *map(spoken, measures)],
+        [[name, *(best.score(m, name) for m in measures)] for name in best.classes],
     )

@@ -10,7 +10,16 @@ from amuse_py.report.charts.colours import BLUE, GREY, SERIES
 from amuse_py.report.charts.dots import Dot, dots
 from amuse_py.report.charts.svg import Drawing
 from amuse_py.results.comparison_view import ComparisonView
-from amuse_py.results.words import MARKS, MARKS_MEANING, decimal, direction, first, given, spoken
+from amuse_py.results.words import (
+    MARKS,
+    MARKS_MEANING,
+    decimal,
+    direction,
+    first,
+    given,
+    seed_remarks,
+    with_arrow,
+)
 
 MAX_PANELS, MAX_DOTS = 12, 40
 CELL_MARKS = {Standing.BEST.value: "best", Standing.CLOSE.value: "close"}
@@ -39,10 +48,6 @@ def _measure(view: ComparisonView, rows: Sequence[Row]) -> str:
     return ", ".join(direction(name, view.lower_is_better.get(name, True)) for name in measures)
 
 
-def _seeds(view: ComparisonView) -> str:
-    return f" Scores are means of {seeds:,} seeds." if (seeds := view.about["seeds"]) > 1 else ""
-
-
 def summary_table(view: ComparisonView) -> Table:
     columns = _columns(view)
     places, labels = _places(columns), len(view.conditions) + 1
@@ -51,9 +56,7 @@ def summary_table(view: ComparisonView) -> Table:
     marks = {}
     for name, rows in columns.items():
         measures = dict.fromkeys(row["measure"] for row in rows.values())
-        words = (
-            f"{spoken(m)} {'↓' if view.lower_is_better.get(m, True) else '↑'}" for m in measures
-        )
+        words = (with_arrow(m, view.lower_is_better.get(m, True)) for m in measures)
         headings.append(f"{name}: {', '.join(words)}" if name else ", ".join(words))
         for number, place in enumerate(places):
             row = rows.get(place, {})
@@ -62,7 +65,7 @@ def summary_table(view: ComparisonView) -> Table:
     caption = "With 95 % intervals. The best is bold, and what is not clearly worse is underlined."
     if view.across:
         caption += f" Mean ranks are over {view.across[0]['n_datasets']:,} data sets."
-    caption += _seeds(view) + given(view.labels)
+    caption = " ".join([caption, *seed_remarks(view.about["seeds"])]) + given(view.labels)
     name = f"{view.name}-summary"
     return Table(name, "Summary", caption, headings, cells, labels=labels, marks=marks)
 
@@ -88,8 +91,7 @@ def summary_figure(view: ComparisonView) -> Figure:
     return Figure(
         f"{view.name}-summary",
         f"Scores by {view.axis}",
-        f"Lines are 95 % intervals. {MARKS_MEANING}"
-        + _seeds(view)
+        " ".join(["Lines are 95 % intervals.", MARKS_MEANING, *seed_remarks(view.about["seeds"])])
         + given(view.labels)
         + first(len(places[:MAX_DOTS]), len(places), "rows")
         + first(len(panels), sum(map(bool, columns)), "data sets"),
