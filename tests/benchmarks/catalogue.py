@@ -26,7 +26,7 @@ from tests.benchmarks.timing import children_time, print_table, race
 from tests.benchmarks.whole import AMUSE
 from tests.support import DATA
 
-SONGS, SECONDS = 40, 180
+SONGS, SECONDS = 24, 180
 SOUNDFILE = """
 import pathlib, sys, soundfile
 for file in pathlib.Path(sys.argv[1]).iterdir():
