@@ -11,10 +11,9 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 
-from amuse_py.plugin import Floats, Mask
+from amuse_py.plugin import Floats, Mask, rfft
 from amuse_py_features.filters import constant, mel_bank
 from amuse_py_features.representations import hann
 from amuse_py_pretrained.checkpoint import Pair, read_layers
@@ -42,7 +41,7 @@ class LayerOutputs(NamedTuple):
 
 def log_mel(patch: Floats) -> Floats:
     """The network's input for `PATCH_SAMPLES` samples, shape (frames, bands)."""
-    spectrum = scipy.fft.rfft(sliding_window_view(patch, FRAME)[::HOP] * hann(FRAME))
+    spectrum = rfft(sliding_window_view(patch, FRAME)[::HOP] * hann(FRAME))
     power = np.square(spectrum.real) + np.square(spectrum.imag)
     return np.log10(1 + 10_000 * (power @ mel_bank(RATE, FRAME, BANDS).T))
 
