@@ -62,8 +62,6 @@ from amuse_py.plugin.kinds.features import LearnedFeature
 from amuse_py.plugin.state import Fitted
 
 HASH_DIGITS = 16
-MIN_TAG_SCORE = 0.1
-"""A tag with a lower score is no answer. Of musicnn's genres just below it, 14 % are right."""
 
 
 class _StoredSeparation(Parameters):
@@ -123,6 +121,8 @@ class Model:
     """After a fit in this process: each row's answer from a fit without the row's group."""
     gives_tags: bool = False
     """Whether it is a ready model of which several classes of a category may hold, or none."""
+    least_confidence: float = 0
+    """For a ready model: the confidence below which it never answers."""
     timeline: "Model | None" = None
     """For a ready model: the model that reads every window of a track."""
 
@@ -166,8 +166,7 @@ class Model:
         Unfamiliar windows do not vote, and an item that has mostly such windows gets no answer.
         """
         self.check_confidence(min_confidence)
-        if self.gives_tags:
-            min_confidence = max(min_confidence, MIN_TAG_SCORE)
+        min_confidence = max(min_confidence, self.least_confidence)
         row_reasons, distances = self.novelty.check(batch)
         absent, counts = has_text(batch.absences), batch.counts
         pairs = zip(batch.absences, pooled_reasons(row_reasons, counts), strict=True)
@@ -186,7 +185,7 @@ class Model:
         answers = []
         for target, prediction in zip(self.targets, predictions, strict=True):
             predicted = np.where(absent | silent, -1, prediction.predicted)
-            unsure = ~unfamiliar & (prediction.confidence < min_confidence)
+            unsure = ~unfamiliar & ((prediction.confidence < min_confidence) | (predicted < 0))
             answers.append(
                 Answers(
                     target=target,
@@ -194,7 +193,7 @@ class Model:
                     predicted=predicted,
                     scores=np.where(absent[:, None], np.nan, prediction.scores),
                     confidence=np.where(unfamiliar, np.nan, prediction.confidence),
-                    withheld=unfamiliar | unsure | (predicted < 0),
+                    withheld=unfamiliar | unsure,
                     flag_column=Categorical(texts, flag_indices + len(flags) * unsure),
                     has_confidence=bool(target.classes) or self.is_calibrated,
                     distance=distance,

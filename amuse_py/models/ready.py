@@ -25,6 +25,11 @@ from amuse_py.plugin import (
     suggest,
 )
 
+MIN_TAG_SCORE = 0.1
+"""A tag with a lower score is no answer. Of musicnn's genres just below it, 14 % are right."""
+MIN_CHANCE = 0.01
+"""Any other answer is withheld below this confidence, such as the key of noise."""
+
 
 class ReadyEstimator(Estimator):
     """The estimator of a ready model, which has nothing to learn."""
@@ -57,7 +62,8 @@ class ReadyEstimator(Estimator):
                 confidence = means[np.arange(len(best)), best]
             else:
                 best, confidence, means = np.zeros(len(means), np.intp), means[:, 1], means[:, :1]
-            predictions.append(Prediction(np.where(known.any(axis=1), best, -1), means, confidence))
+            predicted = np.where(np.isnan(means).all(axis=1), -1, best)
+            predictions.append(Prediction(predicted, means, np.nan_to_num(confidence)))
         return predictions
 
 
@@ -121,5 +127,12 @@ def _packaged(ready: ReadyModel, registry: Registry, timeline: bool) -> Model:
     widths = tuple(map(len, recipe.feature_columns))
     estimator = ReadyEstimator(prepare=(), ready=ready, feature_widths=widths)
     return Model(
-        recipe, recipe.columns, estimator, targets, [targets], [{}], gives_tags=ready.gives_tags
+        recipe,
+        recipe.columns,
+        estimator,
+        targets,
+        fits=[targets],
+        states=[{}],
+        gives_tags=ready.gives_tags,
+        least_confidence=MIN_TAG_SCORE if ready.gives_tags else MIN_CHANCE,
     )

@@ -69,7 +69,7 @@ def find_silence(track: Audio) -> Silence:
     power = _block_power(audio, size)
     loud = np.sort(power)[-10:][0] if len(power) else 0.0
     steady = len(power) and power.max() <= min(8 * power.min(), _power(DITHER_CEILING))
-    if steady and (not loud or _hiss(audio, power, size, 1)):
+    if (steady and (not loud or _hiss(audio, power, size, 1))) or _is_constant(audio, power):
         return replace(no_silence(audio), total=True)
     ceiling = min(loud * _power(-HISS_DEPTH), _power(HISS_CEILING))
     threshold = max(loud * _power(-DEPTH), 3 * _hiss(audio, power, size, ceiling))
@@ -99,6 +99,13 @@ def _block_power(mono: Audio, size: int) -> Floats:
         means = blocks @ np.full(size, 1 / size, np.float32)
         powers.append(np.vecdot(blocks, blocks) / size - means**2)
     return np.concatenate(powers).clip(0)
+
+
+def _is_constant(mono: Audio, power: Floats) -> bool:
+    """Whether the track is one unchanging offset, whose `power` is only an error of rounding."""
+    if not len(power) or power.max() > _power(HISS_CEILING):
+        return False
+    return not any(np.ptp(piece.samples) for piece in mono.blocks())
 
 
 def _power(decibels: float) -> float:

@@ -89,7 +89,7 @@ class PredictionTables:
     def _table(self, names: Columns, answers: Sequence[Answers], items: Items | None) -> ArrowTable:
         """A row for each target and item. A tagger's table lists its best tags instead."""
         if self.model.gives_tags:
-            return tag_table(names, answers, self.min_confidence)
+            return tag_table(names, answers, max(self.min_confidence, self.model.least_confidence))
         table = concat(
             table_of({**names, **each.columns(items.truth(each.target) if items else None)})
             for each in answers

@@ -6,7 +6,6 @@ import numpy as np
 
 from amuse_py.data.export import ArrowTable, Categorical, concat, table_of
 from amuse_py.models.answers import Answers
-from amuse_py.models.model import MIN_TAG_SCORE
 from amuse_py.plugin import Columns
 
 TAGS_SHOWN = 3
@@ -18,7 +17,7 @@ def tag_table(names: Columns, answers: Sequence[Answers], min_score: float) -> A
     for category in answers:
         ranked = np.argsort(-category.scores, kind="stable")[:, :TAGS_SHOWN]
         scores = np.take_along_axis(category.scores, ranked, 1)
-        shown = (scores >= max(min_score, MIN_TAG_SCORE)) & ~category.withheld[:, None]
+        shown = (scores >= min_score) & ~category.withheld[:, None]
         shown[:, 0] = True
         items, ranks = np.nonzero(shown)
         tags = np.where(category.answered[items] < 0, -1, ranked[shown])

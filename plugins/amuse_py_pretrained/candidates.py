@@ -22,8 +22,6 @@ WEIGHTS_FOLDER = Path(__file__).parent / "weights"
 class FittedFeature(Feature):
     """A feature with fitted weights, which hold only for the grid that they were fitted on."""
 
-    local = False
-
     sample_rate: Literal[11025] = 11025
     """The rate in Hz that the audio is brought to; fixed."""
 

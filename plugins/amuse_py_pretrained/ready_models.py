@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from amuse_py.plugin import Feature, Floats, ReadyModel
+from amuse_py.plugin import Feature, Floats, ReadyModel, Signal, TrackFeature
 from amuse_py_pretrained.features import UNITS, Musicnn, Pretrained
 from amuse_py_pretrained.key import KEYS, KeyEstimate
 from amuse_py_pretrained.network import RATE, network
@@ -37,13 +37,28 @@ def voice_inputs(scores: Floats) -> Floats:
     return np.column_stack([instrumental, vocal - not_vocal])
 
 
+class TooShort(TrackFeature):
+    """1 for less than a second of sound, and otherwise 0. It is a sound check of `musicnn`.
+
+    The network hears shorter audio repeated to 3 s, and would tag the buzz of that repetition.
+    """
+
+    name = "too_short"
+
+    def columns(self) -> Sequence[str]:
+        return ["less_than_a_second_of_sound"]
+
+    def extract(self, signal: Signal) -> float:
+        return float(signal.seconds < 1)
+
+
 class MusicnnModel(ReadyModel):
     """Tags of genre, mood and instrument, and sung or instrumental, from the network musicnn."""
 
     name = "musicnn"
     seconds = STEP / RATE
     gives_tags = True
-    sound_checks = ("non_music",)
+    sound_checks = ("non_music", TooShort())
 
     def categories(self) -> Mapping[str, Sequence[str]]:
         lowered = {name: [tag.lower() for tag in tags] for name, tags in CATEGORIES.items()}
@@ -77,7 +92,7 @@ class TempoModel(ReadyModel):
 
     def scores(self, values: Sequence[Floats]) -> Sequence[Floats]:
         bpm, confidence = values[0].astype(float).T
-        return [np.where(bpm[:, None] > 0, np.column_stack([bpm.round(1), confidence]), np.nan)]
+        return [np.column_stack([np.where(bpm > 0, bpm.round(1), np.nan), confidence])]
 
 
 class KeyModel(ReadyModel):

@@ -70,8 +70,8 @@ def test_classify_gives_windows_and_labels(offered, cli):
         "a.wav,0,1,level,1,high,0.75,",
         "a.wav,0,1,level,2,low,0.25,",
         "a.wav,0,1,size,1,small,0.25,",
-        "a.wav,1,2,level,1,,,",
-        "a.wav,1,2,size,1,,,",
+        "a.wav,1,2,level,1,,,low confidence",
+        "a.wav,1,2,size,1,,,low confidence",
     ]
     assert cli("classify", "levels", "a.wav", "--audacity").stdout.splitlines() == [
         "0.000000\t1.000000\tlevel=high",

@@ -12,7 +12,7 @@ import amuse_py
 from amuse_py.cli.summary import summary
 from amuse_py.pipeline.render import TrackRenderer
 from amuse_py_pretrained.key import KeyEstimate
-from tests.support import RATE, read_rows, tone
+from tests.support import RATE, noise, read_rows, tone
 
 HEADINGS = ["path", "tempo", "tempo_confidence", "key", "key_confidence", "flags"]
 
@@ -105,6 +105,22 @@ def test_a_model_that_fails_leaves_the_others_their_answers(cli, inbox, monkeypa
     (row,) = printed(cli("classify", "key", "inbox/a.wav", "--with", "tempo"))
     assert (row["key"], row["tempo"]) == ("", "130")
     assert row["flags"].startswith("key: failed: ")
+
+
+@pytest.mark.parametrize(
+    ("samples", "flags"),
+    [
+        (song(130)[9:10], "low confidence"),
+        (song(130)[:500], "low confidence"),
+        (noise(20).samples[0], "low confidence"),
+        (tone(440, 20).samples[0], "low confidence"),
+        (np.full(5 * RATE, 0.3), "silent"),
+    ],
+)
+def test_sound_that_is_no_music_has_neither_tempo_nor_key(cli, samples, flags):
+    soundfile.write("a.wav", samples, RATE)
+    (row,) = printed(cli("classify", "tempo", "a.wav", "--with", "key"))
+    assert (row["tempo"], row["key"], row["flags"]) == ("", "", flags)
 
 
 def test_an_empty_inbox_gives_only_the_headings(run, tmp_path):

@@ -22,7 +22,7 @@ class ReadyModel(Plugin):
     """The length of a timeline's windows."""
     gives_tags: ClassVar[bool] = False
     """Whether several classes of a category may hold at once, or none. Tables list the best."""
-    sound_checks: ClassVar[Sequence[str]] = ()
+    sound_checks: ClassVar[Sequence[str | Feature]] = ()
     """As in an extraction step: `non_music` withholds the answers for noise and speech."""
 
     @abstractmethod

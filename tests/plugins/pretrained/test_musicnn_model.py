@@ -96,3 +96,10 @@ def test_a_quiet_recording_keeps_its_tags():
 def test_silence_gets_no_tag(dither):
     rows = amuse_py.load_model("musicnn").predict_samples(noise(4, dither).samples, RATE)
     assert rows["predicted"].to_pylist() == ["", "", "", ""]
+
+
+@pytest.mark.parametrize("length", [1, RATE // 20, RATE - 1])
+def test_a_fragment_gets_no_tag(length):
+    rows = amuse_py.load_model("musicnn").predict_samples(clip("rock_001")[-length:], RATE)
+    assert rows["predicted"].to_pylist() == ["", "", "", ""]
+    assert all("less than a second" in flags for flags in rows["flags"].to_pylist())
