@@ -16,7 +16,7 @@ from amuse_py.plugin import Floats, Measure, Paired, SignificanceTest, defined_m
 
 LEVEL = 0.05
 MANY = 40
-"""So many units can reach any p that matters."""
+"""A number of units with which a test can reach any p-value that matters."""
 
 
 class Flag(StrEnum):
@@ -56,7 +56,7 @@ def compare(pairs: Sequence[tuple[str, PairedResults]], tests: Tests) -> Iterato
     wholes = [whole for _, _, (whole, *_) in every]
     whole = wholes[0]
     if wholes[1:]:
-        parts = [part for _, _, found in every for part in found[1:] or found]
+        parts = [part for _, _, (overall, *classes) in every for part in classes or [overall]]
         if test.over == "groups":
             whole = mean_difference(parts, test.over)
         else:
@@ -137,8 +137,9 @@ def add_holm(rows: Sequence[Row]) -> None:
     """
     for overall in (True, False):
         family = [row for row in rows if (row["class"] == OVERALL) == overall]
-        found, least = (holm(np.array([r[p] for r in family])) for p in ("p_value", "least_p"))
-        for row, p, best in zip(family, found.tolist(), least.tolist(), strict=True):
+        corrected = holm(np.array([row["p_value"] for row in family])).tolist()
+        least = holm(np.array([row["least_p"] for row in family])).tolist()
+        for row, p, best in zip(family, corrected, least, strict=True):
             row["p_holm"], row["least_p_holm"] = p, best
             if not np.isnan(row["difference"]) and not best < LEVEL:
                 uncorrected = row["least_p"] < LEVEL

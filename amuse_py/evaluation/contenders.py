@@ -57,9 +57,9 @@ def contests(
         if axis in contender.labels:
             exact[key_of(contender.labels, {axis, *ignored})].append(contender)
     shapes = dict.fromkeys(frozenset(dict(key)) for key in exact)
-    found, contained = {}, set()
+    completed, contained = {}, set()
     for key in exact:
         parts = dict.fromkeys(tuple(pair for pair in key if pair[0] in shape) for shape in shapes)
-        found[key] = [contender for part in parts for contender in exact.get(part, ())]
+        completed[key] = [contender for part in parts for contender in exact.get(part, ())]
         contained |= parts.keys() - {key}
-    return {key: contenders for key, contenders in found.items() if key not in contained}
+    return {key: contenders for key, contenders in completed.items() if key not in contained}

@@ -90,17 +90,17 @@ def _rows(table: Table, dataset: Dataset, as_timeline: bool) -> tuple[Ints, Floa
     """Each row's track, or -1; for a timeline its recording's first track, and the spans."""
     column = next((c for c in ("path", "row", "filename", "file") if c in table), "path")
     names = table[column]
-    found = _rows_by_name(dict.fromkeys(names), dataset, table.source)
-    if not any(found.values()):
+    by_name = _rows_by_name(dict.fromkeys(names), dataset, table.source)
+    if not any(by_name.values()):
         raise InvalidInputError(
             f"no track of {table.source} is in {dataset.metadata.source}: the one has "
-            f"{abridge(found, 2)}, the other {abridge([t.name for t in dataset.tracks], 2)}"
+            f"{abridge(by_name, 2)}, the other {abridge([t.name for t in dataset.tracks], 2)}"
         )
     starts, ends = np.nan_to_num(_numbers(table, "start")), _numbers(table, "end")
     spans = np.c_[starts, np.where(np.isnan(ends), np.inf, ends)]
     places = {_place(track): row for row, track in enumerate(dataset.tracks)}
     listed = set(map(_place, (dataset.whole or dataset).tracks))
-    firsts = np.array([min(found[name], default=-1) for name in names])
+    firsts = np.array([min(by_name[name], default=-1) for name in names])
     keys = [
         (dataset.tracks[first].name, round(start, 3), round(end, 3)) if first >= 0 else None
         for first, (start, end) in zip(firsts.tolist(), spans.tolist(), strict=True)
@@ -125,12 +125,12 @@ def _rows_by_name(names: Iterable[str], dataset: Dataset, source: str) -> dict[s
     for row, track in enumerate(dataset.tracks):
         rows[track.name].append(row)
     index = PathIndex((track.name, next(iter(track.files), track.name)) for track in dataset.tracks)
-    found = {}
+    by_name = {}
     for name in names:
         if len(matches := index.find(name)) > 1:
             raise InvalidInputError(f"{source}: '{name}' could be any of {abridge(matches, 3)}")
-        found[name] = rows[matches[0]] if matches else []
-    return found
+        by_name[name] = rows[matches[0]] if matches else []
+    return by_name
 
 
 def _refuse_repeats(table: Table, rows: Ints, keys: Ints) -> None:
@@ -165,7 +165,8 @@ def _answers(
     confidence = _numbers(table, "confidence")
     if not target.classes:
         values = table.numbers(column or "")
-        return target, Prediction(-1 * np.isnan(values), values[:, None], confidence), True
+        answered = np.where(np.isnan(values), -1, 0)
+        return target, Prediction(answered, values[:, None], confidence), True
     predicted = np.full(len(table), -1)
     if column and target.is_yes_or_no:
         listed = _lists_tags(table, target)

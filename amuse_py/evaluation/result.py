@@ -117,7 +117,7 @@ class ValidationResult:
         self, measures: Sequence[Measure], resampling: Resampling, groups: Ints
     ) -> list[dict[str, Floats]]:
         """Each measure's values, as in `scores`, in each resample of these groups of tracks."""
-        found: list[dict[str, Floats]] = [{} for _ in measures]
+        by_name: list[dict[str, Floats]] = [{} for _ in measures]
         overall: list[list[Floats]] = [[] for _ in measures]
         values, count = self.scores(measures), len(resampling.weights)
         if not count:  # A single group has no resamples.
@@ -132,15 +132,15 @@ class ValidationResult:
                     whole = resampling.outcome(predictions, groups, 1 / len(every))
                     for n in asked:
                         if target.category:
-                            found[n][target.category] = of_category(measures[n], target, part)
+                            by_name[n][target.category] = of_category(measures[n], target, part)
                             if not np.isnan(values[n][target.category]):
                                 overall[n].append(of_category(measures[n], target, whole))
                             continue
                         overall[n].append(measures[n].overall(whole))
                         if target.classes:
-                            each = measures[n].per_class(part).T
-                            found[n] |= zip(target.classes, each, strict=True)
+                            of_classes = measures[n].per_class(part).T
+                            by_name[n] |= zip(target.classes, of_classes, strict=True)
         return [
             {OVERALL: defined_mean(np.reshape(means, (len(means), count)), 0), **named}
-            for means, named in zip(overall, found, strict=True)
+            for means, named in zip(overall, by_name, strict=True)
         ]

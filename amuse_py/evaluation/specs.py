@@ -43,7 +43,7 @@ class ValidationSpec(ScoringSpec):
 
     model: ModelSpec
     divides: bool
-    """False to train on the whole training set and score the whole of `test`."""
+    """Whether folds are drawn. If not, the whole training set trains and all `test` is scored."""
 
 
 def validation_spec(

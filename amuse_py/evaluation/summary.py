@@ -18,8 +18,7 @@ from amuse_py.plugin import Estimate, Floats, Measure, SignificanceTest
 
 MEAN_RANK = "mean_rank"
 LEAST_DATASETS = 6
-"""With fewer, even a method that wins on every data set does so by chance more than 1 in 20."""
-TEST_COLUMNS = ("n_datasets", "test", "statistic", "p_value", "p_holm", "critical_difference")
+"""The fewest data sets on which winning every one has a chance below 1 in 20."""
 
 
 class Standing(StrEnum):
@@ -128,28 +127,28 @@ def across_datasets(
     for others, entries in contests.items():
         series[tuple(pair for pair in others if pair[0] not in datasets)].append(entries)
     tests: list[Row] = []
-    mean_ranks: list[dict[str, float]] = []
+    mean_ranks: list[tuple[Key, dict[str, float]]] = []
     for others, every in series.items():
         labels = list(dict.fromkeys(entry.label for entries in every for entry in entries))
         whole = [entries for entries in every if len(entries) == len(labels)]
-        losses = np.array([[entry.loss for entry in entries] for entries in whole])
+        by_label = ({entry.label: entry.loss for entry in entries} for entries in whole)
+        losses = np.array([[loss_of[label] for label in labels] for loss_of in by_label])
         losses = losses[np.isfinite(losses).all(axis=-1)]
         if len(losses) > 1 and len(labels) > 1:
             alike = len({entries[0].measure.label for entries in whole}) == 1
             tests.append({**dict(others), "n_datasets": len(losses), **demsar(losses, alike)})
             means = _ranks(losses, ties=0.5).mean(axis=0).tolist()
-            mean_ranks.append({e.label: mean for e, mean in zip(whole[0], means, strict=True)})
+            mean_ranks.append((others, dict(zip(labels, means, strict=True))))
     rows: list[Row] = []
     corrected = holm(np.array([test["p_value"] for test in tests])).tolist()
-    for test, p, means_of in zip(tests, corrected, mean_ranks, strict=True):
+    for test, p, (others, means_of) in zip(tests, corrected, mean_ranks, strict=True):
         test["p_holm"] = p
-        labels_of_test = {name: test[name] for name in test if name not in TEST_COLUMNS}
         ranks = _ranks(np.array(list(means_of.values())), ties=0).astype(int).tolist()
         for (label, mean), rank in zip(means_of.items(), ranks, strict=True):
             is_close = mean - min(means_of.values()) <= test["critical_difference"]
             standing = _standing(rank, p < LEVEL and not is_close)
             cells = {"measure": MEAN_RANK, "value": mean, "rank": rank, "standing": standing}
-            rows.append({**labels_of_test, axis: label, **cells})
+            rows.append({**dict(others), axis: label, **cells})
     return rows, tests
 
 

@@ -65,9 +65,9 @@ class Screening:
         starts = np.full((len(vectors.dataset), vectors.copies), -1)
         starts[profiles.track, profiles.copy] = offsets(profiles.counts)
         firsts = starts[vectors.track, vectors.copy]
-        found = (firsts >= 0).repeat(vectors.counts)
-        matrix = np.full((len(found), len(profiles.columns)), np.nan, np.float32)
-        matrix[found] = profiles.matrix()[ragged_indices(firsts, vectors.counts)[found]]
+        known = (firsts >= 0).repeat(vectors.counts)
+        matrix = np.full((len(known), len(profiles.columns)), np.nan, np.float32)
+        matrix[known] = profiles.matrix()[ragged_indices(firsts, vectors.counts)[known]]
         return dict(zip((column.name for column in profiles.columns), matrix.T, strict=True))
 
 
@@ -79,7 +79,7 @@ def class_members(memberships: Floats, targets: Sequence[Target]) -> Iterable[Ma
 def request_screening(
     work: Schedulers, plan: DatasetPlan, recipe: Recipe | None, columns: Sequence[Column]
 ) -> Screening:
-    """Like `DatasetPlan.request`, but with the sound profiles of audio."""
+    """Request a plan's vectors, and for audio its sound profiles too."""
     vectors = plan.request(work, recipe, columns)
     if recipe and isinstance(plan, AudioPlan):
         return Screening(vectors, plan.request(work, recipe.profiling, ()))

@@ -21,21 +21,21 @@ def locate(name: str, folder: str) -> str:
     if (name.isascii() and "\\" not in name) or os.path.exists(written):
         return written
     forward = os.path.join(folder, name.replace("\\", "/"))
-    found = Path(Path(forward).anchor)
+    path = Path(Path(forward).anchor)
     for part in Path(forward).parts[1:]:
         spellings = part, normalize("NFC", part), normalize("NFD", part)
-        found = next(filter(os.path.exists, map(found.joinpath, spellings)), found / part)
-    return str(found)
+        path = next(filter(os.path.exists, map(path.joinpath, spellings)), path / part)
+    return str(path)
 
 
 def existing(name: str | Path, folder: Path) -> Path:
     """The file or folder that a parameter names; a `ValueError` offers the nearest one."""
     base = Path() if isinstance(name, CommandLineText) else folder
-    found = Path(locate(str(name), str(base.absolute())))
-    if not os.path.exists(found):
+    path = Path(locate(str(name), str(base.absolute())))
+    if not os.path.exists(path):
         siblings = []
         with suppress(OSError, ValueError):
-            siblings = os.listdir(found.parent)
-        hint = f" {suggest(found.name, siblings)}" if siblings else ""
-        raise ValueError(f"{os.path.normpath(found)} does not exist.{hint}")
-    return found.parent.resolve() / found.name
+            siblings = os.listdir(path.parent)
+        hint = f" {suggest(path.name, siblings)}" if siblings else ""
+        raise ValueError(f"{os.path.normpath(path)} does not exist.{hint}")
+    return path.parent.resolve() / path.name

@@ -13,7 +13,7 @@ from amuse_py.report.blocks import Cell, Link, Probability, Table, TrackClip
 from amuse_py.results.words import decimal, legible, probability
 
 MAX_TABULAR_ROWS = 40
-"""So many rows fit one page."""
+"""The number of rows that fit one page."""
 MAX_LONGTABLE_COLUMNS = 7
 LONG_TEXT = 10
 TEX = str.maketrans(

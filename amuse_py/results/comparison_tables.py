@@ -32,7 +32,7 @@ class Comparison:
     """One family of tests, over all the data sets and seeds of its input."""
 
     labels: AxisValues
-    """Its labels on the axes that only the comparison step has."""
+    """The labels on the axes that only the comparison step has."""
     axis: str
     baseline: str
     require: str | None
@@ -62,7 +62,7 @@ def write_comparisons(
     comparisons: Sequence[Comparison],
     results: Scored,
 ) -> None:
-    tables: dict[str, list[Row]] = {"comparison": [], "rankings": [], "summary": [], "across": []}
+    tables: dict[str, list[Row]] = defaultdict(list)
     for comparison in comparisons:
         rows = list(_differences(comparison, results))
         add_holm(rows)
@@ -75,8 +75,9 @@ def write_comparisons(
         entries, axis = _entries(comparison, results), comparison.axis
         means, across = across_datasets(entries, axis, comparison.datasets)
         summary = summary_rows(entries, axis, comparison.against_best) + means
-        for table, found in zip(tables.values(), (rows, rankings, summary, across), strict=True):
-            table += ({**comparison.labels, **row} for row in found)
+        blocks = {"comparison": rows, "rankings": rankings, "summary": summary, "across": across}
+        for name, block in blocks.items():
+            tables[name] += ({**comparison.labels, **row} for row in block)
     _warn(log, step.id, tables["comparison"])
     tables["comparison"] = list(map(with_flags_as_text, tables["comparison"]))
     for name, rows in tables.items():
@@ -87,7 +88,7 @@ def write_comparisons(
 
 
 def _differences(comparison: Comparison, results: Scored) -> Iterator[Row]:
-    """The seeds of a combination are averaged, and then its validations are pooled."""
+    """The rows of `comparison.csv`. Seeds are averaged, and then validations are pooled."""
     pooled: dict[Key, dict[str, list[ComparedPair]]] = defaultdict(dict)
     for pair in comparison.pairs:
         pooled[key_of(pair.labels, comparison.seeds)].setdefault(pair.step, []).append(pair)

@@ -85,7 +85,7 @@ class ComparisonView:
 
     def mean_ranks(self, test: Row) -> list[Row]:
         """The summary's rows of mean ranks that a row of `across.csv` tests."""
-        conditions = {axis: test.get(axis) for axis in self.conditions}
+        conditions = {axis: test[axis] for axis in self.conditions if axis in test}
         return [r for r in self.summary if r["measure"] == MEAN_RANK and agree(r, conditions)]
 
     @property

@@ -43,9 +43,9 @@ def write_duplicates(
         columns.setdefault(f"duplicate_{name}", texts(first.cell(name) for _, first in pairs))
     writer.write_table(file, table_of(columns))
     if pairs:
-        found = f"{len(pairs):,} copies of other tracks" if pairs[1:] else "a copy of another track"
+        what = f"{len(pairs):,} copies of other tracks" if pairs[1:] else "a copy of another track"
         apart = ". No track is scored after training on its copy" if targets else ""
-        scheduler.log.note(f"{file} lists {found}{apart}")
+        scheduler.log.note(f"{file} lists {what}{apart}")
     # Two ratings of one recording are expected to differ.
     classes = {target.column for target in targets if not target.is_graded}
     if disputed := [

@@ -13,15 +13,15 @@ from amuse_py.results.reader import open_results
 def earlier_predictions(
     path: Path, step: str, axes: Collection[str]
 ) -> list[tuple[AxisValues, Table]]:
-    """Those of each combination. Among several steps of a folder, `step` is the one meant."""
+    """The predictions of each combination. Among several steps of a folder, `step` is meant."""
     table, axes = _of_folder(path, step) if path.is_dir() else (read_table(path), axes)
     present = [axis for axis in axes if axis in table.columns]
     rows: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for row, (_, *labels) in enumerate(zip(table.lines, *map(table.get, present), strict=True)):
         rows[tuple(labels)].append(row)
     return [
-        ({a: label for a, label in zip(present, labels, strict=True) if label}, table.take(own))
-        for labels, own in rows.items()
+        ({a: label for a, label in zip(present, labels, strict=True) if label}, table.take(part))
+        for labels, part in rows.items()
     ]
 
 

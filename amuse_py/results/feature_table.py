@@ -16,7 +16,7 @@ def write_feature_ratings(
     file: str,
     models: Sequence[tuple[AxisValues, ModelSpec]],
 ) -> list[dict[str, int]]:
-    """For each model, which rows of the table are its own, and what they were computed from."""
+    """Write the table, and return each model's range of rows and what they were computed from."""
     keys = [
         (
             spec.vectors(work),
@@ -31,11 +31,11 @@ def write_feature_ratings(
     places = [tuple(pair for pair in axes.items() if pair[0] in naming) for axes, _ in models]
     ratings = {key: rate_features(work.store, *key) for key in shared}
     rows: list[Row] = []
-    found = {}
+    described = {}
     for place, key in dict.fromkeys(zip(places, keys, strict=True)):
         rated = ratings[key]
         sizes = {"first": len(rows), "rows": len(rated["rows"]), "targets": len(key[1])}
-        found[place, key] = rated | sizes
+        described[place, key] = rated | sizes
         rows += (dict(place) | row for row in rated["rows"])
     writer.write_rows(file, rows)
-    return [found[pair] for pair in zip(places, keys, strict=True)]
+    return [described[pair] for pair in zip(places, keys, strict=True)]

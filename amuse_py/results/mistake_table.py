@@ -20,7 +20,7 @@ def write_mistakes(
     views: Sequence[ValidationView],
     results: Sequence[ValidationResult],
 ) -> list[Ints]:
-    """Returns the rows of each view's test dataset that the table lists, the worst first."""
+    """Write the table, and return the rows of each view's test dataset in it, the worst first."""
     blocks, orders = [], []
     for view in views:
         best = results[view.best.variants[0]]

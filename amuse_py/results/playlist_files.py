@@ -18,7 +18,7 @@ def playlists(table: ArrowTable, axes: Sequence[str] = ()) -> dict[str, list[str
     Each class that is predicted has a playlist, and so has each category, even if it is empty.
     In a table of neighbours each `path` has one. A table without predictions keeps its order.
     """
-    found: dict[str, list[str]] = {}
+    by_name: dict[str, list[str]] = {}
     for row in sorted(table.to_pylist(), key=_rank):
         words = [row.get(column) for column in (*axes, "class")]
         predicted, wanted = row.get("predicted", 0), True
@@ -30,11 +30,11 @@ def playlists(table: ArrowTable, axes: Sequence[str] = ()) -> dict[str, list[str
             words.append(predicted)
         if "neighbour" in row:
             words.append(row["path"])
-        tracks = found.setdefault(",".join(filter(None, words)), [])
+        tracks = by_name.setdefault(",".join(filter(None, words)), [])
         if wanted:
             tracks.append(row.get("neighbour") or row["path"])
     # A track has a row for each of its copies, segments and repeats.
-    return {name: list(dict.fromkeys(tracks)) for name, tracks in found.items()} or {"": []}
+    return {name: list(dict.fromkeys(tracks)) for name, tracks in by_name.items()} or {"": []}
 
 
 def playlist_called(table: ArrowTable, name: str, classes: Collection[str] = ()) -> list[str]:
@@ -42,12 +42,13 @@ def playlist_called(table: ArrowTable, name: str, classes: Collection[str] = ())
 
     One of the model's `classes` that no track has gives an empty playlist.
     """
-    found = playlists(table)
-    found |= {key.partition(",")[2]: found[key] for key in found if "," in key} | found
-    if not ("" in found or name in found or name in classes):
-        hint = suggest(name, [*found, *classes])
+    by_name = playlists(table)
+    # A playlist such as `genre,rock` also goes by its class alone.
+    by_name = {key.partition(",")[2]: by_name[key] for key in by_name if "," in key} | by_name
+    if not ("" in by_name or name in by_name or name in classes):
+        hint = suggest(name, [*by_name, *classes])
         raise InvalidInputError(f"no track is predicted to be '{name}'. {hint}")
-    return found.get(name, found.get("", []))
+    return by_name.get(name, by_name.get("", []))
 
 
 def _is_yes_or_no(row: Row) -> bool:
@@ -78,11 +79,11 @@ def write_playlists(writer: ResultWriter, stem: str, table: ArrowTable, dataset:
 
     Players on Windows read a playlist as UTF-8 only if it has this suffix.
     """
-    files, found = files_by_name(dataset), playlists(table, writer.axes)
-    endings = unique_names(f"-{file_name(name)}" if name else "" for name in found)
+    files, by_name = files_by_name(dataset), playlists(table, writer.axes)
+    endings = unique_names(f"-{file_name(name)}" if name else "" for name in by_name)
     names = [f"{stem}{ending}.m3u8" for ending in endings]
     writer.folder.reserve(names)
     writer.reserved.update(names)
-    for name, tracks in zip(names, found.values(), strict=True):
+    for name, tracks in zip(names, by_name.values(), strict=True):
         with writer.folder.open(name) as file:
             write_m3u(file, (files[track] for track in tracks))

@@ -45,7 +45,7 @@ def write_previews(
     mistakes: Mapping[str, Sequence[Dataset | None]],
     time_limit: float | None,
 ) -> None:
-    """Call it after the per-track work. The clips are cached, but count as no results."""
+    """Store the clips, after the per-track work. They are cached, but count as no results."""
     chosen: list[tuple[str, Dataset, PreviewOutput, State]] = []
     for step, what, dataset, clips in requested:
         first: dict[str, tuple[str, AudioSpec]] = {}

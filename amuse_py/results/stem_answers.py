@@ -8,14 +8,22 @@ from amuse_py.plugin import Answer, Estimate
 from amuse_py.results.words import count, table_start, with_interval
 
 
+def informative_axes(rows: Sequence[Row], axes: Sequence[str]) -> list[str]:
+    """The axes that say more of these separators' rows than the column `estimate` does."""
+    return [axis for axis in axes if any(row.get(axis) != row["estimate"] for row in rows)]
+
+
+def best_first(rows: Sequence[Row], stem: str) -> list[Row]:
+    of_stem = (row for row in rows if row["class"] == stem)
+    return sorted(of_stem, key=lambda row: loss(row["value"], lower_is_better=False))
+
+
 def stem_answers(rows: Sequence[Row], axes: Sequence[str]) -> Iterator[Answer]:
-    """`rows` are the separators' rows of `scores.csv`. Their first measure decides."""
+    """An answer for each stem, by the first measure in the separators' rows of `scores.csv`."""
     leading = [row for row in rows if row["measure"] == rows[0]["measure"]]
-    # An axis of separators says no more than the column `estimate`.
-    axes = [axis for axis in axes if any(row.get(axis) != row["estimate"] for row in leading)]
+    axes = informative_axes(leading, axes)
     for stem in dict.fromkeys(row["class"] for row in leading):
-        ranked = [row for row in leading if row["class"] == stem]
-        ranked.sort(key=lambda row: loss(row["value"], lower_is_better=False))
+        ranked = best_first(leading, stem)
         best, measure = ranked[0], ranked[0]["measure"]
         text = f"Median {measure} of {stem} over {count(best['n'], 'track')}"
         table: list[Sequence[str]] = []

@@ -43,7 +43,7 @@ def write_validation(
     results: Sequence[ValidationResult],
     compared: Mapping[ScoringSpec, Sequence[Measure]],
 ) -> None:
-    """`compared` holds the measures that comparisons take of each combination."""
+    """Write the tables. `compared` holds the measures that comparisons take of each spec."""
     files = validation_files(step)
     rows: dict[str, list[Row]] = defaultdict(list)
     blocks: list[ArrowTable] = []
@@ -74,8 +74,9 @@ def write_validation(
             f"{step.id}: some scores are undefined and stay empty, as when a class has no test "
             f"track: {abridge(which)}"
         )
-    for name in filter(rows.get, rows):
-        writer.write_rows(files[name], rows[name])
+    for name, table_rows in rows.items():
+        if table_rows:
+            writer.write_rows(files[name], table_rows)
     writer.write_table(files["predictions"], concat(blocks))
     models = [(axes, spec.trained) for axes, _, spec in step.variants if spec.trained]
     ratings: Sequence[Row | None] = [None] * len(results)
@@ -159,7 +160,7 @@ def score_rows(
 
 
 def confusion_rows(axes: AxisValues, result: ValidationResult) -> Iterator[Row]:
-    for predictions in (each for each in result.predictions if each.target.classes):
+    for predictions in (part for part in result.predictions if part.target.classes):
         pairs = product(predictions.target.classes, repeat=2)
         category = {"class": predictions.target.category} if result.has_categories else {}
         counts = predictions.confusion.ravel().tolist()
@@ -168,7 +169,7 @@ def confusion_rows(axes: AxisValues, result: ValidationResult) -> Iterator[Row]:
 
 
 def reliability_rows(axes: AxisValues, predictions: Sequence[Predictions]) -> Iterator[Row]:
-    """For each tenth of the range of confidence that occurs: its mean, and the share right."""
+    """The mean confidence and the share that is right, in each tenth of the range that occurs."""
     for name, confidence, right in _by_category(predictions):
         bins = np.minimum(confidence * CONFIDENCE_BINS, CONFIDENCE_BINS - 1).astype(np.intp)
         for index in np.unique(bins).tolist():
@@ -185,7 +186,7 @@ def reliability_rows(axes: AxisValues, predictions: Sequence[Predictions]) -> It
 
 
 def coverage_rows(axes: AxisValues, predictions: Sequence[Predictions]) -> Iterator[Row]:
-    """For each `min_confidence`: the share of predictions that remain, and the share right."""
+    """The share of predictions that each `min_confidence` leaves, and how many are right."""
     for name, confidence, right in _by_category(predictions):
         for threshold in MIN_CONFIDENCES:
             if (members := confidence >= threshold).any():
@@ -202,9 +203,9 @@ def coverage_rows(axes: AxisValues, predictions: Sequence[Predictions]) -> Itera
 def _by_category(predictions: Sequence[Predictions]) -> Iterator[tuple[str, Floats, Mask]]:
     """Each prediction's confidence and whether it is right: of all, and then of each category."""
     parts = [
-        (each.target.category, each.confidence, each.predicted == each.truth)
-        for each in predictions
-        if not np.isnan(each.confidence).any()
+        (part.target.category, part.confidence, part.predicted == part.truth)
+        for part in predictions
+        if not np.isnan(part.confidence).any()
     ]
     if parts:
         _, confidences, rights = zip(*parts, strict=True)

@@ -33,10 +33,10 @@ class Combination:
     variants: Sequence[int]
     """The number of each seed's variant in the step."""
     summary: Row
-    """What `run.json` says of its first seed."""
+    """What `run.json` says of the first seed."""
     targets: Sequence[Target]
     rows: Mapping[tuple[str, str], Row]
-    """Its part of `scores.csv`, by measure and class, as means over the seeds."""
+    """The combination's rows of `scores.csv`, by measure and class, as means over the seeds."""
     confusion: Sequence[Ints]
     """Each target's counts of a true class (a row) predicted as each class (a column)."""
     predictions: Sequence[slice]
@@ -51,7 +51,7 @@ class Combination:
         return bool(self.targets[0].category)
 
     def score(self, measure: str, name: str = OVERALL) -> Estimate:
-        """A recall that the validation does not report is read from the confusion matrix."""
+        """A score, overall or of a class. A recall that has no row comes from the confusion."""
         classes = self.targets[0].classes
         if (measure, name) not in self.rows and measure == "recall" and name in classes:
             counts = self.confusion[0][classes.index(name)]
@@ -64,7 +64,7 @@ class Combination:
 
     @property
     def classes(self) -> list[str]:
-        """Its classes or categories."""
+        """The classes or categories that have rows."""
         return list(dict.fromkeys(name for _, name in self.rows if name != OVERALL))
 
     def extent(self, measure: str) -> str:
@@ -91,7 +91,7 @@ def validation_views(step: Row, results: Results) -> list["ValidationView"]:
     by_dataset: dict[tuple[tuple[str, str], ...], list[Combination]] = defaultdict(list)
     for combination in _over_seeds(step, _combinations(step, results)):
         by_dataset[tuple(only(combination.labels, axes).items())].append(combination)
-    return [ValidationView(step, results, dict(key), found) for key, found in by_dataset.items()]
+    return [ValidationView(step, results, dict(key), by_dataset[key]) for key in by_dataset]
 
 
 class ValidationView:
@@ -124,13 +124,15 @@ class ValidationView:
         self.measures = list(dict.fromkeys([self.measure.label, *reported]))
 
         self.ranking = sorted(
-            (e for e in self.combinations if e.agrees(self.reference)), key=self.loss
+            (c for c in self.combinations if c.agrees(self.reference)), key=self.loss
         )
         # A model that has seen the test tracks is never the answer while another has not.
         self.best = min(self.ranking, key=lambda combination: combination.transductive)
 
-        self.unit = "category" if self.best.has_categories else "class"
-        self.unit = self.unit if self.best.targets[0].classes else "target"
+        if not self.best.targets[0].classes:
+            self.unit = "target"
+        else:
+            self.unit = "category" if self.best.has_categories else "class"
         self.units = {"class": "classes", "category": "categories", "target": "targets"}[self.unit]
         self.class_measure = self.measure
         # A class's accuracy counts all that is rightly called something else, and says little.
@@ -141,7 +143,7 @@ class ValidationView:
         return combination.score((self.class_measure if name else self.measure).label, name)
 
     def loss(self, combination: Combination) -> float:
-        """Lower is better, and an undefined score is the worst."""
+        """The leading score as a number of which less is better."""
         return loss(self.score(combination).value, self.measure.lower_is_better)
 
     def covered(self, combination: Combination) -> str:
@@ -169,19 +171,17 @@ class ValidationView:
         return [row for row in rows if all(row.get(axis) == labels[axis] for axis in labels)]
 
     def labels_of(self, axis: str) -> list[str]:
-        return list(dict.fromkeys(e.labels[axis] for e in self.combinations if axis in e.labels))
+        return list(dict.fromkeys(c.labels[axis] for c in self.combinations if axis in c.labels))
 
     def _remoteness(self, combination: Combination) -> tuple[int, bool]:
-        differing = sum(
-            not combination.agrees({a: self.baselines[a]})
-            for a in self.conditions
-            if a in self.baselines
-        )
+        """How many conditions differ from their baselines, and whether the audio is degraded."""
+        baselines = only(self.baselines, self.conditions).items()
+        differing = sum(not combination.agrees({axis: label}) for axis, label in baselines)
         return differing, combination.summary["degraded"]
 
 
 def _combinations(step: Row, results: Results) -> Iterator[Combination]:
-    """The tables of confusion and of predictions hold the combinations one after another."""
+    """A combination for each variant. Confusion and predictions hold them one after another."""
     rows: dict[tuple[str | None, ...], dict[tuple[str, str], Row]] = defaultdict(dict)
     for row in results[f"{step['id']}/scores"].to_pylist():
         rows[tuple(map(row.get, step["axes"]))][row["measure"], row["class"]] = row
@@ -193,14 +193,16 @@ def _combinations(step: Row, results: Results) -> Iterator[Combination]:
         axes, targets, confusion, predictions = summary["axes"], sets[summary["targets"]], [], []
         for target, length in zip(targets, summary["predictions"], strict=True):
             size = len(target.classes)
-            confusion.append(counts[counted : (counted := counted + size**2)].reshape(size, size))
-            predictions.append(slice(predicted, predicted := predicted + length))
+            confusion.append(counts[counted : counted + size**2].reshape(size, size))
+            predictions.append(slice(predicted, predicted + length))
+            counted += size**2
+            predicted += length
         scores = rows[tuple(map(axes.get, step["axes"]))]
         yield Combination(axes, [number], summary, targets, scores, confusion, predictions)
 
 
 def _over_seeds(step: Row, combinations: Iterable[Combination]) -> Iterator[Combination]:
-    """Seeds are averaged, unless a comparison sets them against each other."""
+    """The combinations with their seeds averaged, unless a comparison is along those."""
     axes = [axis for axis in step["seeds"] if axis not in step.get("baselines", ())]
     repeats: dict[Key, list[Combination]] = defaultdict(list)
     for combination in combinations:

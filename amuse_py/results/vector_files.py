@@ -1,6 +1,7 @@
 """Writes `vectors.csv` and the `labels.csv` beside it."""
 
 from collections import defaultdict
+from itertools import chain, starmap
 from typing import Any
 
 import numpy as np
@@ -32,11 +33,9 @@ class VectorFiles:
     def write(self) -> None:
         for name, requested in self._requested.items():
             make = _vectors_with_labels if name.endswith(".arff") else _vectors
-            self.writer.write_table(name, concat(make(*each) for each in requested))
-        if every := [each for requested in self._requested.values() for each in requested]:
-            self.writer.write_table(
-                f"{self.step}/{LABELS}", concat(_labels(*each) for each in every)
-            )
+            self.writer.write_table(name, concat(starmap(make, requested)))
+        if every := list(chain(*self._requested.values())):
+            self.writer.write_table(f"{self.step}/{LABELS}", concat(starmap(_labels, every)))
 
 
 def row_names(axes: AxisValues, vectors: Vectors) -> dict[str, Any]:

@@ -17,7 +17,7 @@ MAX_ROWS = 8
 
 def legible(text: str) -> str:
     """Text that UTF-8 and XML can hold: control codes and stray bytes become escapes."""
-    return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def decimal(value: float | None, *, signed: bool = False) -> str:
@@ -50,8 +50,10 @@ def probability(value: float | None) -> str:
 
 
 def p_equals(p: float | None) -> str:
+    if p is None:
+        return "undefined"
     words = probability(p)
-    return "undefined" if p is None else words if words.startswith("<") else f"= {words}"
+    return words if words.startswith("<") else f"= {words}"
 
 
 def count(number: int, noun: str) -> str:
@@ -76,7 +78,7 @@ def seed_remarks(seeds: int) -> list[str]:
 
 
 def track_counts(tracks: Mapping[str, int]) -> str:
-    """Tracks that the task itself leaves out were never meant to be done."""
+    """How many tracks were done, and how many failed or were left out by the task."""
     others = {"failed": tracks["failed"], "left out by the task": tracks["excluded"]}
     rest = ", ".join(f"{number:,} {fate}" for fate, number in others.items() if number)
     done = f"{count(tracks['done'], 'track')} done"
@@ -98,7 +100,7 @@ def named(axis: str, label: str) -> str:
 
 
 def joined(names: Sequence[str], separator: str = ", ", most: int = 5) -> str:
-    """Such as `a, b and c`. Of a long list only the first few are named."""
+    """Names in a sentence, such as `a, b and c`. Of a long list only the first few stand."""
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
     return " and ".join(filter(None, [separator.join(names[:-1]), *names[-1:]]))

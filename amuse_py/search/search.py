@@ -137,11 +137,11 @@ class Search:
         return SearchHistory(list(tried), np.array(list(tried.values())), errors)
 
     def _rows(self, matrices: SharedMatrices, setting: int) -> list[Rows]:
-        found = []
+        rows = []
         for job in map(matrices.share, self.whole_jobs[setting]):
             with job.named_errors():
-                found.append(fit_shared_prefix(job)[1])
-        return found
+                rows.append(fit_shared_prefix(job)[1])
+        return rows
 
     def _checked(self, candidate: Candidate, space: Space) -> Candidate:
         setting = int(candidate.setting)

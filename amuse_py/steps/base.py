@@ -39,7 +39,7 @@ class ModelReader(BuiltinStep):
 
     @classmethod
     def read(cls, value: Any, handler: Any, scope: Scope) -> Self:
-        """Only validation knows the task's folder, and datasets need the columns before `plan`."""
+        """Read the step and its model's columns, which datasets need before `plan` is called."""
         step = super().read(value, handler, scope)
         with suppress(AmuseError, ValueError):  # A step's id, or a fault for `plan` to report.
             if isinstance(step.model, str) and scope and isinstance(value, Mapping):
@@ -49,7 +49,7 @@ class ModelReader(BuiltinStep):
         return step
 
     def columns(self) -> Sequence[str]:
-        """Those that a saved model predicts."""
+        """The columns that a saved model predicts."""
         return self._predicted
 
 

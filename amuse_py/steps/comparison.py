@@ -111,9 +111,9 @@ class ComparisonStep(BuiltinStep):
             kinds = {all(spec.targets[0].is_graded for spec in step.values) for step in steps}
             for step in steps:
                 name = {WHOLE: step.id} if len(kinds) > 1 else {}
-                found = [Contender({**v.axes, **name}, step.id, v.value) for v in step.variants]
-                pairs += pairs_along(self.axis, baseline, found)
-                contenders += found
+                of_step = [Contender({**v.axes, **name}, step.id, v.value) for v in step.variants]
+                pairs += pairs_along(self.axis, baseline, of_step)
+                contenders += of_step
         elif baseline := self.baseline or "":
             with error_at("baseline"):
                 for step in steps:
@@ -198,24 +198,24 @@ class ComparisonStep(BuiltinStep):
     def _comparisons(
         cls, step: PlannedStep[Self, ComparisonSpec], registry: Registry
     ) -> Iterable[Comparison]:
-        """Variants that differ only in a seed or in an axis of their input are one comparison."""
-        found: dict[Any, Comparison] = {}
+        """The comparisons. Variants that differ only in a seed or an input's axis make one."""
+        comparisons: dict[Any, Comparison] = {}
         for axes, params, spec in step.variants:
             axis = params.axis or WHOLE
             seeds = _seed_axes(step) - {axis}
             shared = seeds.union(*(validation.axes for validation in spec.validations))
             key = key_of(axes, shared)
-            if key not in found:
-                found[key] = params._comparison(dict(key), spec, seeds, registry)
-            comparison = found[key]
+            if key not in comparisons:
+                comparisons[key] = params._comparison(dict(key), spec, seeds, registry)
+            comparison = comparisons[key]
             comparison.pairs += (pair for pair in spec.pairs if agree(pair.labels, axes))
-            contenders = [each for each in spec.contenders if agree(each.labels, axes)]
+            contenders = [rival for rival in spec.contenders if agree(rival.labels, axes)]
             comparison.contenders += contenders
             for others, rivals in contests(contenders, axis, seeds).items():
                 comparison.tests[others] = params._tests([r.spec for r in rivals], registry)
-        if not all(comparison.pairs for comparison in found.values()):
+        if not all(comparison.pairs for comparison in comparisons.values()):
             raise LocatedError(("baseline",), NO_BASELINE)
-        return found.values()
+        return comparisons.values()
 
     def _comparison(
         self, labels: AxisValues, spec: ComparisonSpec, seeds: set[str], registry: Registry
@@ -260,5 +260,5 @@ class ComparisonStep(BuiltinStep):
 
 
 def _seed_axes(step: PlannedStep[Any, Any]) -> set[str]:
-    """An earlier run may have had seeds that this task lacks."""
-    return {*step.seed_axes, *({"seed"} - {*step.axes})}
+    """The axes of seeds. An earlier run may have had the axis `seed` where this task has none."""
+    return set(step.seed_axes) if "seed" in step.axes else {*step.seed_axes, "seed"}

@@ -57,9 +57,9 @@ class RunContext(Schedulers):
         self.writer, self.registry = writer, registry
         self.searches = SearchScheduler(self)
         self.datasets: set[Dataset] = set()
-        """Those that the task names, before any `where`."""
+        """The datasets that the task names, before any `where`."""
         self.indexed: set[Track] = set()
-        """Those in a dataset's written table or playlist, which needs no work on their audio."""
+        """The tracks in a written table or playlist, which needs no work on their audio."""
         self.previews: list[PreviewSet] = []
         self.mistakes: dict[str, Sequence[Dataset | None]] = {}
         """For each validation, the tracks of each data set that the report should play."""

@@ -58,12 +58,12 @@ class DegradationStep(BuiltinStep):
         # Without the identity, undegraded tracks share their results with the dataset's.
         applied = tuple(degradation for degradation in self.apply if degradation.name != IDENTITY)
         copy_specs = []
-        for given in plan.copy_specs:
+        for earlier in plan.copy_specs:
             if self.keep_original:
-                copy_specs.append(given)
+                copy_specs.append(earlier)
             for copy in range(self.copies):
-                chains = (*given.chains, DegradationChain(applied, copy, self.seed))
-                copy_specs.append(CopySpec(given.loading, chains) if applied else given)
+                chains = (*earlier.chains, DegradationChain(applied, copy, self.seed))
+                copy_specs.append(CopySpec(earlier.loading, chains) if applied else earlier)
         return replace(plan, copy_specs=tuple(copy_specs))
 
     @classmethod

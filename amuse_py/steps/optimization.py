@@ -166,8 +166,8 @@ class OptimizationStep(BuiltinStep):
         tuned: dict[ModelSpec, TunedModel] = {}
         for collection in collections:
             whole = [(spec, None) for spec in collection]
-            found = tune(run.searches, groups_of(run, collection), whole)
-            tuned |= zip(collection, found, strict=True)
+            winners = tune(run.searches, groups_of(run, collection), whole)
+            tuned |= zip(collection, winners, strict=True)
         models = {
             name: (axes, request_final_fit(run.searches, spec))
             for name, (axes, spec) in saved.items()

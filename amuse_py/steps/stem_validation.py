@@ -123,10 +123,10 @@ class StemValidationStep(BuiltinStep):
 
     def _request(self, scheduler: TrackScheduler, spec: StemSpec) -> Iterator[_Requested]:
         hashes = scheduler.hashes
-        hashes.update(track for found in spec.references for track in found.values())
+        hashes.update(track for stems in spec.references for track in stems.values())
         arguments = [
-            TrackArgument(digest({source: hashes.key(t) for source, t in found.items()}), found)
-            for found in spec.references
+            TrackArgument(digest({source: hashes.key(t) for source, t in stems.items()}), stems)
+            for stems in spec.references
         ]
         for copy, copy_spec in enumerate(spec.plan.copy_specs):
             audio_spec = AudioSpec(copy_spec, separation=spec.separation)

@@ -1,5 +1,6 @@
 """The `validation` step: scores a model on tracks that it has not seen."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Literal, Self
@@ -9,6 +10,7 @@ from pydantic import Field
 
 from amuse_py.data.dataset import Dataset
 from amuse_py.data.table_files import read_table
+from amuse_py.evaluation.conditions import dataset_axes
 from amuse_py.evaluation.given_predictions import GivenPredictions, read_predictions
 from amuse_py.evaluation.measures import check_measures, default_measures
 from amuse_py.evaluation.outer_folds import outer_folds
@@ -42,7 +44,8 @@ from amuse_py.results.previews import worst_tracks
 from amuse_py.results.search_answers import gain_answers, gain_rows
 from amuse_py.results.validation_answers import validation_answers
 from amuse_py.results.validation_tables import validation_files, write_validation
-from amuse_py.results.validation_view import validation_views
+from amuse_py.results.validation_view import only, validation_views
+from amuse_py.results.words import listed
 from amuse_py.splits.published import (
     SplitPart,
     check_method,
@@ -207,20 +210,11 @@ class ValidationStep(ModelReader):
         if 0 < len(trained) < len(step.values):
             cause = "it mixes training with what exists. Give each its own validation."
             raise LocatedError((), cause)
-        for column in {spec.method.published() for spec in step.values if not trained} - {None}:
-            run.log.note(f"{step.id}: only the test part of the column '{column}' is scored")
         for spec in trained:
             run.tracks.request_duplicates(spec.test.dataset, spec.model.targets)
-            for note in _notes(spec):
-                run.log.note(f"{step.id}: {note}")
+        for note in _notes(step):
+            run.log.note(f"{step.id}: {note}")
         for scored in step.values:
-            pairs = (t for t in scored.targets if t.category and len(t.classes) == 2)
-            if unread := [target for target in pairs if not target.is_yes_or_no]:
-                run.log.note(
-                    f"{step.id}: no class of '{unread[0].name}' ({abridge(unread[0].classes)}) is "
-                    'read as yes, so its scores are means over both. For a tag, "recode" them as '
-                    "yes and no"
-                )
             dataset = (scored.trained.plan if scored.trained else scored.test).dataset
             if warning := unused_split(scored.method, dataset):
                 run.log.warn(f"{step.id}: {warning}")
@@ -279,7 +273,34 @@ def _has_timeline(spec: ScoringSpec) -> bool:
     return bool(recipe and recipe.processing.window) and is_annotated(spec.test.dataset)
 
 
-def _notes(spec: ValidationSpec) -> Iterator[str]:
+def _notes(step: PlannedStep[Any, ScoringSpec]) -> Iterator[str]:
+    """The notes on a validation. One that holds for only some of its data sets names them."""
+    combinations = [(variant.axes, variant.value) for variant in step.variants]
+    axes = dataset_axes(combinations) - set(step.seed_axes)
+    names = [listed(only(labels, axes)) for labels, _ in combinations]
+    datasets_of: dict[str, list[str]] = defaultdict(list)
+    for name, spec in zip(names, step.values, strict=True):
+        for note in _scoring_notes(spec):
+            datasets_of[note].append(name)
+    for note, datasets in datasets_of.items():
+        is_general = set(datasets) == set(names)
+        yield note if is_general else f"for {abridge(dict.fromkeys(datasets))}, {note}"
+
+
+def _scoring_notes(spec: ScoringSpec) -> Iterator[str]:
+    if isinstance(spec, ValidationSpec):
+        yield from _training_notes(spec)
+    elif column := spec.method.published():
+        yield f"only the test part of the column '{column}' is scored"
+    pairs = (target for target in spec.targets if target.category and len(target.classes) == 2)
+    if unread := [target for target in pairs if not target.is_yes_or_no]:
+        yield (
+            f"no class of '{unread[0].name}' ({abridge(unread[0].classes)}) is read as yes, so its "
+            'scores are means over both. For a tag, "recode" them as yes and no'
+        )
+
+
+def _training_notes(spec: ValidationSpec) -> Iterator[str]:
     dataset = spec.model.plan.dataset
     if column := spec.method.published():
         counts = np.bincount(parts_of(dataset, column), minlength=len(SplitPart))
@@ -291,9 +312,6 @@ def _notes(spec: ValidationSpec) -> Iterator[str]:
             note += f"; {counts[SplitPart.VALIDATION]:,} for validation {use}"
         yield note
     if spec.divides and not (spec.model.plan.dataset.group or spec.method.columns()):
-        yield (
-            f'the tracks of {dataset.metadata.source} have no "group", so one artist or source '
-            "may be in both training and test"
-        )
+        yield 'the dataset has no "group", so one artist or source may be in both training and test'
     if spec.model.transductive:
         yield "transductive models have seen the test tracks without their labels"

@@ -74,6 +74,7 @@ def test_unlike_data_sets_and_seeds_end_in_one_table(run, tmp_path):
     assert "3 data sets are too few" in answers(results)[0]
     assert re.search(r"signal +r2 +better", summary(results))
     assert len(saved(results, "comparison-summary")) == 3
+    assert "for data = published, by the column 'split', 30 tracks" in str(results.record["notes"])
     assert len(list(results.output.glob("report/figures/*"))) < 12
 
 

@@ -44,10 +44,10 @@ def faults(plugin: Plugin, fixtures: Fixtures, skip: Collection[str] = ()) -> di
     checks = contract.checks()
     if name := min(set(skip) - set(checks), default=None):
         raise AmuseError(f"a {plugin.kind} has no check '{name}'. {suggest(name, checks)}")
-    found = {}
+    errors = {}
     for name in (name for name in checks if name not in skip):
         try:
             getattr(contract, f"check_{name}")()
         except Exception as error:
-            found[name] = error
-    return found
+            errors[name] = error
+    return errors

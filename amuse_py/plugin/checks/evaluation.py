@@ -64,10 +64,10 @@ class MeasureContract(Contract[Measure]):
     def run(self, outcome: Outcome) -> Floats:
         """The value of each class, and then the overall one, for each weighting."""
         with np.errstate(invalid="ignore", divide="ignore"):
-            each, overall = self.plugin.per_class(outcome), self.plugin.overall(outcome)
-        require_shape("the values of `per_class`", each, len(outcome.weights), outcome.classes)
+            per_class, overall = self.plugin.per_class(outcome), self.plugin.overall(outcome)
+        require_shape("the values of `per_class`", per_class, len(outcome.weights), outcome.classes)
         require_shape("the values of `overall`", overall, len(outcome.weights))
-        return np.column_stack([each, overall])
+        return np.column_stack([per_class, overall])
 
     def check_absent_class(self) -> None:
         truth = np.arange(6) % 2

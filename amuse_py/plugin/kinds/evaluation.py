@@ -68,7 +68,7 @@ class Outcome:
 
     truth: Ints
     predicted: Ints
-    """It is -1 only where a timeline has no label, which is wrong for any true class."""
+    """The predicted classes. Where a timeline has no label it is -1, which is always wrong."""
     scores: Floats
     """Shape (items, classes)."""
     blocks: Ints

@@ -8,12 +8,12 @@ from amuse_py.report.charts.svg import INK
 
 SERIES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8a8a8a")
 """Okabe and Ito's palette, with grey for its faint yellow. Each series also has its own shape."""
-BLUE, ORANGE, GREY = SERIES[0], SERIES[1], "#98a0ad"
+BLUE, GREY = SERIES[0], "#98a0ad"
 
 BLUES = ("#f6f8fb", "#bcd8ec", "#5fa5d2", "#0b5590")
 ORANGES = ("#f6f8fb", "#fbd5ae", "#f0964e", "#a83c00")
 GLOW = ("#0b0b22", "#42206f", "#a6387a", "#f0784f", "#fdf0b0")
-"""From dark to light, for spectrograms."""
+"""The colours of spectrograms, from dark to light."""
 
 
 def blend(stops: Sequence[str], share: float) -> bytes:

@@ -35,7 +35,7 @@ def dots(
     scale = scale or linear([*values, 0 if bars else None], 4)
     left, numbers = labels.width + 8, widest((row.words for row in rows), 100) + 14
     plot = max(LEAST_PLOT, WIDTH - left - numbers)
-    top = 20 * bool(title) + 18 * any(headings)
+    top = (20 if title else 0) + (18 if any(headings) else 0)
     bottom, right = top + ROW * len(rows), left + plot + numbers
 
     def x(value: float) -> float:

@@ -44,9 +44,9 @@ def grid(
     longest = widest(columns, HEADER_ROOM)
     if level := longest + 8 <= max(side, min(90, 600 / len(columns))):
         side = max(side, longest + 8)
-    start = 20 * bool(title)
+    start = 20 if title else 0
     top = start + (36 if level else 28 + 0.71 * longest)
-    xs = [labels.width + n * side + 8 * (0 < apart <= n) for n in range(len(columns))]
+    xs = [labels.width + n * side + (8 if 0 < apart <= n else 0) for n in range(len(columns))]
     right = xs[-1] + side
     heads = [labels.head(top - 11)]
     parts = [

@@ -105,7 +105,7 @@ def plot(
             parts.append(_marker(number, at_x, at_y, tip(point.tip)))
             if point.ringed:
                 parts.append(_ring(at_x, at_y))
-    return Drawing(right + (16 if level else 8), foot + 18 * bool(x_name), "".join(parts))
+    return Drawing(right + (16 if level else 8), foot + (18 if x_name else 0), "".join(parts))
 
 
 def _joined(

@@ -24,7 +24,7 @@ class Scale(NamedTuple):
 
 
 def linear(values: Iterable[float | None], steps: int = 5) -> Scale:
-    """From round number to round number, around all the values."""
+    """A scale between two round numbers that holds all the values."""
     known = [value for value in values if value is not None and math.isfinite(value)] or [0, 1]
     low, high = min(known), max(known)
     if high - low < 1e-9 * max(1, abs(high)):

@@ -26,7 +26,7 @@ from amuse_py.results.words import (
     spoken,
 )
 
-MARKS = (f"* p < {LEVEL}", "** also after Holm's correction")
+MARKS = {"least_p": f"* p < {LEVEL}", "least_p_holm": "** also after Holm's correction"}
 ACROSS = f"After Demšar (2006). They need {LEAST_DATASETS} data sets."
 BASELINE_FILL = "#e6e8ec"
 
@@ -40,9 +40,8 @@ def add_comparison(content: ReportContent, step: Row, results: Results) -> None:
         else:
             content.lead(_heat_map(comparison))
         content.add(title, _table(comparison), _rankings(comparison))
-        content.add(
-            title, table_head(step["id"], "across", ACROSS, results, "Tests across data sets")
-        )
+    tests = table_head(step["id"], "across", ACROSS, results, "Tests across data sets")
+    content.add("Comparison", tests)
 
 
 def _heat_map(comparison: ComparisonView) -> Figure:
@@ -68,9 +67,10 @@ def _heat_map(comparison: ComparisonView) -> Figure:
     def square(row: Row | None) -> Square:
         if row is None or row["difference"] is None:
             return Square(decimal(None))
-        mark = "*" * (significant(row, "p_value") + significant(row, "p_holm"))
-        if not mark and comparison.place(row) in singles:
-            mark = "†"
+        if significant(row, "p_value"):
+            mark = "**" if significant(row, "p_holm") else "*"
+        else:
+            mark = "†" if comparison.place(row) in singles else ""
         tip = (
             f"{decimal(row['difference'], signed=True)} from {decimal(row['baseline'])} on "
             f"{count(row['n'], 'track')}; p {p_equals(row['p_value'])}, "
@@ -83,7 +83,7 @@ def _heat_map(comparison: ComparisonView) -> Figure:
         [Square(decimal(clean[at]), BASELINE_FILL), *(square(lines[at].get(c)) for c in columns)]
         for at in rows
     ]
-    notes = list(MARKS[: comparison.can_reach("least_p") + comparison.can_reach("least_p_holm")])
+    notes = [note for column, note in MARKS.items() if comparison.can_reach(column)]
     if singles:
         notes.append(
             f"† only in single categories ({comparison.about['test_within']}, "
@@ -140,14 +140,9 @@ def _table(comparison: ComparisonView) -> Table:
 def _rankings(comparison: ComparisonView) -> Table | None:
     if not comparison.others:
         return None
-    columns = {
-        name: spoken(name) for name in ("axis", "label", "measure", "rank", "mean_difference")
-    }
-    columns |= {
-        "mean_ratio": "mean ratio",
-        "sum_p": "sum of p-values",
-        "comparisons": "comparisons",
-    }
+    names = "axis", "label", "measure", "rank", "mean_difference", "mean_ratio"
+    columns = {name: spoken(name) for name in names}
+    columns |= {"sum_p": "sum of p-values", "comparisons": "comparisons"}
     return Table(
         f"{comparison.name}-rankings",
         "The labels of each axis, the best first",

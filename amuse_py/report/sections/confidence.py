@@ -33,12 +33,14 @@ def _reliability(view: ValidationView, rows: list[Row]) -> Figure:
     points = [Point(r["confidence"], r["accuracy"], _right(r)) for r in rows if r["n"] >= FEW]
     cloud = [(row["confidence"], row["accuracy"]) for row in rows if row["n"] < FEW]
     names = "confidence", "share that is right"
+    caption = "On the dashed line, predictions are right as often as they claim"
+    caption += "; below it, less often."
+    if cloud:
+        caption += f" Grey dots stand for fewer than {FEW} predictions."
     return Figure(
         f"{view.id}-reliability",
         "Does confidence hold?",
-        "On the dashed line, predictions are right as often as they claim; below it, less often."
-        + f" Grey dots stand for fewer than {FEW} predictions." * bool(cloud)
-        + given(view.best.labels),
+        caption + given(view.best.labels),
         [plot([Series(points)], WHOLE, WHOLE, *names, joined=True, cloud=cloud, diagonal=True)],
     )
 
@@ -49,7 +51,8 @@ def _coverage(view: ValidationView, rows: list[Row]) -> Figure:
         least = row["min_confidence"]
         tip = f"min_confidence {least:g} keeps {row['coverage']:.0%}, and then {_right(row)}"
         points.append(Point(row["coverage"], row["accuracy"], tip, ringed=least == MARKED))
-        example = f" At the ring, {tip}." if least == MARKED else example
+        if least == MARKED:
+            example = f" At the ring, {tip}."
     y, names = linear([1, *(point.y for point in points)]), ("coverage", "share that is right")
     return Figure(
         f"{view.id}-coverage",

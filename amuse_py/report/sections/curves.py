@@ -22,7 +22,7 @@ PARAMETER = re.compile(rf"(?:^|(\w+)=)({NUMBER})(?=$|[ )])")
 
 
 class Slice(NamedTuple):
-    """The entries that one figure shows, by series and by their label on its axis."""
+    """The combinations that one figure shows, by series and by their label on its axis."""
 
     fixed: AxisValues
     series: Mapping[str, Mapping[str, Combination]]
@@ -30,12 +30,12 @@ class Slice(NamedTuple):
 
 
 def slices(view: ValidationView, axis: str, labels: Sequence[str]) -> list[Slice]:
-    """Other conditions stay at the reference. The slice with the best score comes first."""
+    """The slices along an axis, the best first. Other conditions stay at the reference."""
     if not labels:
         return []
     reference = without(view.reference_for(axis), axis)
     combinations = [
-        e for e in view.combinations if e.agrees(reference) and e.labels.get(axis) in labels
+        c for c in view.combinations if c.agrees(reference) and c.labels.get(axis) in labels
     ]
     free = [other for other in view.settings if other != axis]
     if len({combination.on(free) for combination in combinations}) > FEW_SERIES:
@@ -45,9 +45,9 @@ def slices(view: ValidationView, axis: str, labels: Sequence[str]) -> list[Slice
     )
     views = {
         frozenset(fixed.items()): fixed
-        for fixed in (without(e.labels, axis, *free) for e in ranked)
+        for fixed in (without(c.labels, axis, *free) for c in ranked)
     }
-    # An entry that lacks a nested axis is shown with each of that axis's labels.
+    # A combination that lacks a nested axis is shown with each of that axis's labels.
     whole = (fixed for pairs, fixed in views.items() if not any(pairs < other for other in views))
 
     def name(combination: Combination) -> str:
@@ -70,9 +70,9 @@ def per_category(view: ValidationView) -> Iterator[Views]:
     """Figure 2 of Vatolkin (2018), along each axis that is compared or degrades."""
     for axis in dict.fromkeys([*view.baselines, *view.degrading]):
         labels = view.labels_of(axis)
-        if view.best.classes and (found := slices(view, axis, labels[:MAX_LABELS])):
-            figures = {listed(s.fixed): _panels(view, axis, labels, s) for s in found[:MAX_VIEWS]}
-            yield Views(figures, len(found))
+        if view.best.classes and (every := slices(view, axis, labels[:MAX_LABELS])):
+            figures = {listed(s.fixed): _panels(view, axis, labels, s) for s in every[:MAX_VIEWS]}
+            yield Views(figures, len(every))
 
 
 def _panels(view: ValidationView, axis: str, labels: Sequence[str], slice: Slice) -> Figure:
@@ -112,19 +112,19 @@ def _panels(view: ValidationView, axis: str, labels: Sequence[str], slice: Slice
 def curves(view: ValidationView) -> Iterator[Views]:
     for axis in view.axes:
         name, places = _numbers(view.labels_of(axis))
-        if axis != "seed" and (found := slices(view, axis, list(places))):
-            name, shown = name or axis, found[:MAX_VIEWS]
+        if axis != "seed" and (every := slices(view, axis, list(places))):
+            name, shown = name or axis, every[:MAX_VIEWS]
             figures = {listed(s.fixed): _curve(view, axis, name, places, s) for s in shown}
-            yield Views(figures, len(found))
+            yield Views(figures, len(every))
 
 
 def _numbers(labels: Sequence[str]) -> tuple[str, dict[str, float]]:
     """The largest set of labels that differ only in one number, and that parameter's name."""
     families: dict[tuple[str, str, str], dict[str, float]] = defaultdict(dict)
     for label in labels:
-        for found in PARAMETER.finditer(label):
-            if math.isfinite(value := float(found[2])):
-                family = found[1] or "", label[: found.start()], label[found.end() :]
+        for match in PARAMETER.finditer(label):
+            if math.isfinite(value := float(match[2])):
+                family = match[1] or "", label[: match.start()], label[match.end() :]
                 families[family][label] = value
     if not families:
         return "", {}

@@ -38,14 +38,14 @@ Sounds = Mapping[tuple[str, float], Ints]
 def confusion(view: ValidationView) -> Views | None:
     """The best configuration under each condition, then the runners-up."""
     best = only(view.best.labels, view.settings)
-    ordered = [view.best, *(e for e in view.combinations if e.agrees(best)), *view.ranking]
-    combinations = [e for e in dict.fromkeys(ordered) if e.targets[0].classes]
+    ordered = [view.best, *(c for c in view.combinations if c.agrees(best)), *view.ranking]
+    combinations = [c for c in dict.fromkeys(ordered) if c.targets[0].classes]
     if not combinations:
         return None
     targets = combinations[0].targets[:MAX_PANELS]
     squares = sum(min(len(target.classes), MAX_CLASSES) ** 2 for target in targets)
     shown = combinations[: max(1, min(MAX_VIEWS, MAX_SQUARES // squares))]
-    return Views({listed(e.labels): _matrices(view, e) for e in shown}, len(view.combinations))
+    return Views({listed(c.labels): _matrices(view, c) for c in shown}, len(view.combinations))
 
 
 def _matrices(view: ValidationView, combination: Combination) -> Figure:
@@ -117,10 +117,10 @@ def against_truth(view: ValidationView) -> Figure | None:
 
 def sounds(results: Results, preview: str | None) -> Mapping[int, Sounds]:
     """The MP3s of the worst tracks, by the number of their data set."""
-    found: dict[int, dict[tuple[str, float], Ints]] = defaultdict(dict)
+    by_dataset: dict[int, dict[tuple[str, float], Ints]] = defaultdict(dict)
     for clip in read_state(results.output / preview)["tracks"] if preview else ():
-        found[clip["dataset"]][clip["track"], clip["segment"]] = clip["mp3"][0]
-    return found
+        by_dataset[clip["dataset"]][clip["track"], clip["segment"]] = clip["mp3"][0]
+    return by_dataset
 
 
 def hardest(view: ValidationView, clips: Sounds) -> Table | None:

@@ -66,7 +66,7 @@ def across_conditions(view: ValidationView) -> Figure | None:
         lines.setdefault(combination.on(others), {})[heads[combination]] = combination
     labels = list(dict.fromkeys(heads.values()))
     rows, columns = list(lines)[:MAX_ROWS], labels[:MAX_COLUMNS]
-    defined = [e for row in rows for e in lines[row].values() if view.score(e).value is not None]
+    defined = [c for row in rows for c in lines[row].values() if view.score(c).value is not None]
     if not defined:
         return None
     best, worst = min(defined, key=view.loss), max(defined, key=view.loss)
@@ -101,8 +101,8 @@ def overall_table(views: Sequence[ValidationView]) -> Table:
     # Measures that cover the same classes or categories share the column that says so.
     extents: dict[tuple[str, ...], list[str]] = {}
     for measure in measures:
-        if any(e.states_extent(measure) for e in combinations):
-            extents.setdefault(tuple(e.extent(measure) for e in combinations), []).append(measure)
+        if any(c.states_extent(measure) for c in combinations):
+            extents.setdefault(tuple(c.extent(measure) for c in combinations), []).append(measure)
     units = views[0].units
     headings = [
         units if sharing == measures else f"{units} in {spoken(', '.join(sharing))}"
@@ -116,8 +116,8 @@ def overall_table(views: Sequence[ValidationView]) -> Table:
         f"Over {over}, with {INTERVALS}.",
         [*axes, *map(spoken, measures), "tracks", *headings],
         [
-            [*e.on(axes), *map(e.score, measures), e.tracks, *covered]
-            for e, *covered in zip(combinations, *extents, strict=True)
+            [*c.on(axes), *map(c.score, measures), c.tracks, *covered]
+            for c, *covered in zip(combinations, *extents, strict=True)
         ],
         combinations.index(views[0].best) if axes and len(views) == 1 else None,
         len(axes),

@@ -9,6 +9,7 @@ from amuse_py.report.charts.colours import BLUE, GREY
 from amuse_py.report.charts.dots import Dot, dots
 from amuse_py.report.charts.scales import linear
 from amuse_py.results.reader import Results
+from amuse_py.results.stem_answers import best_first, informative_axes
 from amuse_py.results.words import decimal, first
 
 MAX_DOTS = 24
@@ -19,13 +20,7 @@ def add_stems(content: ReportContent, step: Row, results: Results) -> None:
     if not rows:
         return
     oracles = set(step["oracles"])
-    # An axis of separators says no more than the column `estimate`.
-    axes = [
-        axis
-        for axis in step["axes"]
-        if axis in rows[0]
-        and any(row[axis] != row["estimate"] for row in rows if row["estimate"] not in oracles)
-    ]
+    axes = informative_axes([row for row in rows if row["estimate"] not in oracles], step["axes"])
     names = [*axes, "estimate", "class", "measure"]
     rows = list({(*map(row.get, names), Estimate.of(row)): row for row in rows}.values())
     measures = list(dict.fromkeys(row["measure"] for row in rows))
@@ -48,11 +43,6 @@ def add_stems(content: ReportContent, step: Row, results: Results) -> None:
     content.add("Stem scores", table)
 
 
-def _ranked(rows: Sequence[Row], stem: str) -> list[Row]:
-    of_stem = (row for row in rows if row["class"] == stem)
-    return sorted(of_stem, key=lambda row: (row["value"] is None, -(row["value"] or 0)))
-
-
 def _figure(step: str, rows: Sequence[Row], axes: Sequence[str], oracles: set[str]) -> Figure:
     measure, columns = rows[0]["measure"], ["estimate", *axes]
     scale = linear((value for row in rows for value in Estimate.of(row)), 4)
@@ -65,7 +55,7 @@ def _figure(step: str, rows: Sequence[Row], axes: Sequence[str], oracles: set[st
                 *Estimate.of(row),
                 GREY if row["estimate"] in oracles else BLUE,
             )
-            for row in _ranked(rows, stem)[:MAX_DOTS]
+            for row in best_first(rows, stem)[:MAX_DOTS]
         ]
         shown += len(marks)
         panels.append(dots(columns, marks, measure, title=stem, scale=scale))

@@ -1,9 +1,9 @@
 "use strict";
-const each = (selector, event, act) =>
+const listen = (selector, event, act) =>
   document.querySelectorAll(selector).forEach((node) => node.addEventListener(event, () => act(node)));
 const collator = new Intl.Collator("en", { numeric: true });
 
-each("th", "click", (heading) => {
+listen("th", "click", (heading) => {
   const body = heading.closest("table").tBodies[0];
   const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
   for (const other of heading.parentNode.cells) other.removeAttribute("aria-sort");
@@ -19,35 +19,35 @@ each("th", "click", (heading) => {
   body.append(...keyed.map(([, row]) => row));
 });
 
-each("input[type=search]", "input", (box) => {
+listen("input[type=search]", "input", (box) => {
   const wanted = box.value.toLowerCase().split(/\s+/);
   const rows = [...box.parentNode.querySelector("tbody").rows];
   for (const row of rows) {
     const text = [...row.cells].map((cell) => cell.textContent.toLowerCase()).join(" ");
     row.hidden = !wanted.every((word) => text.includes(word));
   }
-  const found = rows.filter((row) => !row.hidden).length;
-  box.nextElementSibling.value = box.value.trim() && `${found} of ${rows.length} rows match “${box.value}”.`;
+  const matches = rows.filter((row) => !row.hidden).length;
+  box.nextElementSibling.value = box.value.trim() && `${matches} of ${rows.length} rows match “${box.value}”.`;
 });
 
-each(".views > select", "change", (menu) => {
+listen(".views > select", "change", (menu) => {
   menu.parentNode.querySelectorAll(":scope > div").forEach((view, index) => {
     view.hidden = index !== menu.selectedIndex;
   });
 });
 
-each("audio", "play", (playing) => {
+listen("audio", "play", (playing) => {
   document.querySelectorAll("audio").forEach((other) => other !== playing && other.pause());
 });
 
-each(".play", "click", ({ nextElementSibling: sound }) => (sound.paused ? sound.play().catch(() => {}) : sound.pause()));
+listen(".play", "click", ({ nextElementSibling: sound }) => (sound.paused ? sound.play().catch(() => {}) : sound.pause()));
 for (const event of ["play", "pause"]) {
-  each(".play + audio", event, (sound) => sound.previousElementSibling.setAttribute("aria-pressed", !sound.paused));
+  listen(".play + audio", event, (sound) => sound.previousElementSibling.setAttribute("aria-pressed", !sound.paused));
 }
 
 // A page that has left its folder has no files beside it.
 if (decodeURIComponent(location.pathname).split("/").at(-2) !== document.body.dataset.folder) {
-  document.querySelectorAll("a.beside").forEach((link) => link.replaceWith(link.textContent));
+  document.querySelectorAll("a.in-folder").forEach((link) => link.replaceWith(link.textContent));
 }
 
 addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((part) => (part.open = true)));
