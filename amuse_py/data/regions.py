@@ -28,6 +28,8 @@ HEADINGS = {
     "label": r"label",
 }
 """What the heading of each column contains."""
+OTHER_LABEL_HEADINGS = ("name", "class", "text", "annotation")
+"""What audio editors call the label, in a file without a column `label`."""
 MILLISECONDS = re.compile(r"(?<![a-z])(ms|msec|millis)")
 HTK_UNITS = 10_000_000
 """HTK's `.lab` files count time in whole numbers, of which so many make a second."""
@@ -111,12 +113,10 @@ def _regions(table: Table, header: list[str], has_spaces: bool) -> list[Region]:
     timed = [name for name, cells in table.columns.items() if _holds_times(cells)]
     roles = _named_roles(headings) or _inferred_roles(table, timed, has_spaces)
     others = _other_columns(table, roles)
-    if not roles.keys() & {"end", "duration"} and (unnamed := [n for n in others if n in timed]):
-        # A header may call the end by a word that is not known here.
-        spans = (table.numbers(name, seconds) for name in (roles["start"], unnamed[0]))
-        if headings.get(unnamed[0], "value") != "value" and _are_in_order(*spans):
-            roles["end"] = unnamed[0]
-            others.remove(unnamed[0])
+    numeric = next((name for name in others if name in timed), "")
+    if not roles.keys() & {"end", "duration"} and _holds_ends(table, headings, roles, numeric):
+        roles["end"] = numeric
+        others.remove(numeric)
 
     def times(role: str) -> Floats:
         unit = 1000 if MILLISECONDS.search(headings.get(roles[role], "")) else 1
@@ -145,6 +145,9 @@ def _regions(table: Table, header: list[str], has_spaces: bool) -> list[Region]:
     )
     if is_htk:
         starts, ends = starts / HTK_UNITS, ends / HTK_UNITS
+    texts = {name: headings[name] for name in others if headings.get(name) and name not in timed}
+    if "label" not in roles and len(texts) > 1:
+        roles["label"] = _label_column(table, texts)
     if "label" in roles:  # A label in the last column may run on over further cells.
         others = [roles["label"], *(name for name in others if name not in headings)]
     elif not has_spaces:  # Numbers beside a label are scores.
@@ -156,6 +159,34 @@ def _regions(table: Table, header: list[str], has_spaces: bool) -> list[Region]:
     if regions[-1].end == math.inf and regions[-1].label.lower() == "end":
         regions.pop()
     return regions
+
+
+def _holds_ends(table: Table, headings: dict[str, str], roles: dict[str, str], column: str) -> bool:
+    """Whether a column of numbers holds the ends, under a heading that is not known here."""
+    if headings.get(column, "value") == "value":
+        return False
+    starts, values = (table.numbers(name, seconds) for name in (roles["start"], column))
+    if _are_in_order(starts, values):
+        return True
+    if (starts < values).all() and not headings.get(roles["start"], "").startswith("time"):
+        raise InvalidInputError(
+            f"{table.source}: the column '{headings[column]}' may hold the ends of regions that "
+            f"overlap, or other numbers. {ADVICE}"
+        )
+    return False
+
+
+def _label_column(table: Table, headings: dict[str, str]) -> str:
+    """The one among several columns of text that holds the labels."""
+    # A `name` that never changes, while other texts do, is rather the name of the track.
+    varied = [name for name in headings if len(set(table[name])) > 1] or list(headings)
+    named = [name for name in varied if headings[name] in OTHER_LABEL_HEADINGS]
+    if len(named) != 1:
+        raise InvalidInputError(
+            f"{table.source} has several columns of text: {abridge(headings.values())}. Give the "
+            "one with the labels the heading 'label'."
+        )
+    return named[0]
 
 
 def _other_columns(table: Table, roles: dict[str, str]) -> list[str]:
@@ -182,7 +213,8 @@ def _holds_times(cells: Sequence[str]) -> bool:
 def _named_roles(headings: dict[str, str]) -> dict[str, str]:
     """The column that plays each role, if the header names at least the start."""
     roles: dict[str, str] = {}
-    for name, heading in headings.items():
+    # A column called exactly `label` comes before one such as `label_id`.
+    for name, heading in sorted(headings.items(), key=lambda pair: pair[1] not in HEADINGS):
         for role, pattern in HEADINGS.items():
             if re.search(pattern, heading):
                 roles.setdefault(role, name)
@@ -254,7 +286,7 @@ def _check(place: str, region: Region, advice: str = "") -> None:
 
 
 def _jams(path: Path, text: str, namespace: str | None) -> list[Region]:
-    found: dict[str, list[Region]] = {}
+    annotations: dict[str, list[Region]] = {}
     try:
         for annotation in json.loads(text)["annotations"]:
             if isinstance(data := annotation["data"], list):  # Contours are stored by column.
@@ -263,25 +295,29 @@ def _jams(path: Path, text: str, namespace: str | None) -> list[Region]:
                     for item in data
                     for start in [float(item["time"])]
                 ]
-                found.setdefault(str(annotation["namespace"]), regions)  # The first annotator's.
+                annotations.setdefault(
+                    str(annotation["namespace"]), regions
+                )  # The first annotator's.
     except (ValueError, LookupError, TypeError, RecursionError, OverflowError) as error:
         raise InvalidInputError(
             f"{path} is no JAMS file ({type(error).__name__}: {error})"
         ) from None
     if namespace is None:
-        lasting = [name for name, regions in found.items() if any(b > a for a, b, _ in regions)]
+        lasting = [
+            name for name, regions in annotations.items() if any(b > a for a, b, _ in regions)
+        ]
         if lasting[1:]:
             raise InvalidInputError(
                 f'{path} has regions of several kinds. Choose one with "namespace": '
                 + abridge(lasting, 20)
             )
-        regions = found[lasting[0]] if lasting else []
-    elif namespace not in found:
+        regions = annotations[lasting[0]] if lasting else []
+    elif namespace not in annotations:
         raise InvalidInputError(
-            f"{path} has no namespace '{namespace}'. {suggest(namespace, found)}"
+            f"{path} has no namespace '{namespace}'. {suggest(namespace, annotations)}"
         )
     else:
-        regions = found[namespace]
+        regions = annotations[namespace]
     for region in regions:
         _check(str(path), region)
     return regions

@@ -191,6 +191,8 @@ def number(cell: str) -> float:
 
 def seconds(cell: str) -> float:
     """A time such as `90`, `1:30` or `0:01:30`."""
+    if cell.startswith(("-", "−")) and ":" in cell:
+        return -seconds(cell[1:])
     return sum(number(part) * 60**power for power, part in enumerate(reversed(cell.split(":"))))
 
 
