@@ -7,8 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from amuse_py.api.audio_sources import dataset_of_paths
 from amuse_py.api.documents import document_of
 from amuse_py.api.plugins import PathLike, PluginSource, installed, load_registry
+from amuse_py.audio import SUFFIXES
 from amuse_py.data.dataframes import is_dataframe
 from amuse_py.data.dataset import Dataset, Track, from_files
 from amuse_py.data.tags import read_tags, with_tags
@@ -33,6 +35,8 @@ def load_dataset(
     """
     if isinstance(source, Dataset):
         return source
+    if isinstance(source, str | os.PathLike) and _is_audio_file(Path(source)):
+        source = [source]
     if isinstance(source, str | os.PathLike):
         source = {"folder" if os.path.isdir(source) else "table": os.fspath(source)}
     elif is_dataframe(source):
@@ -66,11 +70,16 @@ def read_steps(task: PathLike, *, plugins: Iterable[PluginSource] = ()) -> list[
     return steps
 
 
+def _is_audio_file(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES and not path.is_dir()
+
+
 def _listed(items: list[PathLike | Track]) -> Dataset:
     if not all(isinstance(item, str | os.PathLike | Track) for item in items):
         raise InvalidInputError("a list of tracks holds paths of audio files, or `Track`s")
+    paths = [Path(item) for item in items if not isinstance(item, Track)]
+    if len(paths) == len(items):
+        return with_tags(dataset_of_paths(paths), lambda files: list(map(read_tags, files)))
     dataset = from_files([i.name if isinstance(i, Track) else os.fspath(i) for i in items])
-    if not any(isinstance(item, Track) for item in items):
-        return with_tags(dataset, lambda files: list(map(read_tags, files)))
     pairs = zip(items, dataset.tracks, strict=True)
     return replace(dataset, tracks=[i if isinstance(i, Track) else file for i, file in pairs])

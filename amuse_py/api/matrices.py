@@ -1,6 +1,6 @@
 """Reads the matrices, DataFrames and labels that a caller in Python gives."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -68,6 +68,8 @@ def plain_values(values: Iterable[Any]) -> list[Any]:
         values = values.to_pylist()
     if len(shape := getattr(values, "shape", [0])) != 1:
         raise InvalidInputError(f"labels and groups are one column, not of the shape {shape}")
-    items = (value.item() if isinstance(value, np.generic) else value for value in values)
+    items = [value.item() if isinstance(value, np.generic) else value for value in values]
+    if isinstance(values, str | Mapping) or any(isinstance(i, list | np.ndarray) for i in items):
+        raise InvalidInputError("labels and groups are one column, with one value for each row")
     # Neither NaN nor pandas's NA and NaT are plainly equal to themselves.
     return [item if (item == item) is True and item != "" else None for item in items]

@@ -6,7 +6,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -30,7 +30,7 @@ from amuse_py.plugin import InvalidInputError
 from amuse_py.runner.options import Options
 
 FEW_FILES, FEW_BYTES = 4, 8 << 20
-"""So little is done sooner than a worker starts."""
+"""Up to so many files or bytes, this process is done before a worker would have started."""
 IN_PROCESS = threading.Lock()
 """Extraction keeps open files in globals, so this process works on one batch at a time."""
 
@@ -85,9 +85,7 @@ def dataset_vectors(
             screenings = [Screening(plan.request(work, recipe, ()), None) for recipe in recipes]
         if duplicates:
             work.tracks.request_duplicates(dataset)
-        with ExitStack() as stack:
-            if executor is None:
-                stack.enter_context(closing(work.executor))
+        with nullcontext() if executor else closing(work.executor):
             run_tracks(work.tracks, time_limit, use_workers=bool(time_limit or executor))
     return [DatasetVectors.of(*pair, folder) for pair in zip(screenings, recipes, strict=True)]
 
@@ -120,7 +118,8 @@ def run_tracks(
     scheduler.look_up()
     files = [file for job in scheduler.jobs() for file in job.track.files]
     is_little = len(files) <= FEW_FILES or sum(map(os.path.getsize, files)) <= FEW_BYTES
-    if is_little and not use_workers:
+    # Workers could not deliver their results to a store in this process's memory.
+    if (is_little and not use_workers) or isinstance(scheduler.store, MemoryStore):
         with IN_PROCESS:
             scheduler.run(None, InProcess())
     else:

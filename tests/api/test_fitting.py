@@ -44,6 +44,8 @@ def test_one_or_two_labels_are_enough(labels):
     ("call", "message"),
     [
         (lambda: amuse_py.fit(X, LABELS[1:]), "60 rows, but 59 labels"),
+        (lambda: amuse_py.fit(X, [[0, 1], [1, 0]] * 30), "one value for each row"),
+        (lambda: amuse_py.fit(X[:6], LABELS[:6], groups="artist"), "one value for each row"),
         (lambda: amuse_py.fit(X[0], LABELS), "a matrix of numbers"),
         (lambda: amuse_py.fit(X, LABELS, clasifier="knn"), "'clasifier' is none of the keys"),
         (lambda: amuse_py.fit(X, LABELS).predict(X[:, :2]), "reads 3 columns, not 2"),

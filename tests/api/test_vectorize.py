@@ -85,3 +85,16 @@ def test_a_dataframe_lists_tracks(vectorize, table, monkeypatch):
         vectors = vectorize(tracks)
         assert np.array_equal(vectors.values, vectorize(table).values)
         assert vectors.dataset.metadata["artist"] == frame["artist"].tolist()
+
+
+def test_a_folder_in_a_list_stands_for_its_audio_and_a_file_for_itself(vectorize, table):
+    folder, file = table.parent / "low", table.parent / "high" / "0.wav"
+    vectors = vectorize([folder, file])
+    assert vectors.audible.tolist() == [True] * 7
+    assert np.array_equal(vectorize(file).values, vectors.values[6:])
+
+
+def test_few_tracks_of_many_large_files_need_no_cache(monkeypatch):
+    monkeypatch.setattr("amuse_py.api.vectors.FEW_BYTES", 0)
+    source = {"name": "mixtures", "count": 4, "instruments": ["piano", "violin", "flute", "cello"]}
+    assert amuse_py.vectorize({"source": source}, "rms", cache=None, jobs=1).audible.all()
