@@ -74,8 +74,8 @@ def robustness(results):
     show("Wilcoxon", ["", *(f"{c}, {f.lower()}" for c, f in columns)], rows)
 
 
-def separation(results):
-    folder, axes = results / "separation_genres", ("signals", "selection", "learning")
+def separation(folder):
+    axes = "signals", "selection", "learning"
     scores = overall(folder / "validation/scores.csv", *axes, "measure")
     tests = overall(folder / "comparison/comparison.csv", *axes)
     paper = json.loads((DATA / "papers" / "rosner_kostek_tables.json").read_text())
@@ -97,4 +97,4 @@ def separation(results):
 if __name__ == "__main__":
     results = Path(*sys.argv[1:] or ["results"])
     robustness(results)
-    separation(results)
+    separation(results / "separation_genres")

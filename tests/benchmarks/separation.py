@@ -1,10 +1,14 @@
 """The quality of the separators: `python -m tests.benchmarks.separation [PART...]`.
 
-The parts are `drums` and `instruments`; by default both.
+The parts are `drums`, `instruments` and `genres`; by default all. `genres` runs the separation
+study on both collections, and leaves its results in `results/`.
 """
 
 import csv
+import subprocess
 import sys
+from itertools import groupby
+from pathlib import Path
 
 import numpy as np
 
@@ -16,10 +20,13 @@ from amuse_py_separation.measures import SiSdrImprovement
 from amuse_py_separation.nmf import Nmf
 from amuse_py_separation.oracles import IdealComponents, IdealMask
 from scripts.train_nmf import HELD_OUT, INSTRUMENTS
+from tests.benchmarks import papers
 from tests.benchmarks.timing import print_table
 from tests.support import DATA, RATE
 
 MIXTURES = 30
+RUNS = 6
+"""GTZAN names no artists, but an artist's clips are neighbours. Each genre has this many groups."""
 # Seconds of the whole, and of the shortest and longest note.
 SHAPES = {"melodies": (8, 0.5, 1.5), "one chord": (2, 2, 2)}
 
@@ -129,8 +136,26 @@ def instruments():
     print_table([*header, "Supervised", "`ideal_components`", "`ideal_mask`"], rows)
 
 
+def genres():
+    results = Path("results").absolute()
+    results.mkdir(exist_ok=True)
+    with (results / "gtzan.csv").open("w", newline="", encoding="utf-8") as file:
+        table = csv.writer(file)
+        table.writerow(["path", "genre", "artist_id"])
+        for genre, rows in groupby(rows_of("gtzan"), key=lambda row: row["genre"]):
+            for number, row in enumerate(clips := list(rows)):
+                table.writerow([row["path"], genre, f"{genre} {RUNS * number // len(clips)}"])
+    tables = {"genres": DATA / "genres" / "labels.csv", "gtzan": results / "gtzan.csv"}
+    for name, table in tables.items():
+        output = results / f"separation_{name}"
+        command = [sys.executable, "-m", "amuse_py", "exec", "tasks/separation_genres.json"]
+        options = ["--set", f"music.table={table}", "--output", output, "--jobs", "1"]
+        subprocess.run([*command, *options], check=True)
+        papers.separation(output)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (drums, instruments)}
+    parts = {part.__name__: part for part in (drums, instruments, genres)}
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()
         print(flush=True)
