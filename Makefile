@@ -86,7 +86,7 @@ $(BIN)/uv:
 	$(PYTHON) -m venv .venv-embeddings
 	.venv-embeddings/bin/python -m pip install --quiet --no-compile --no-deps torch==2.13.0
 	$(BIN)/uv pip install --python .venv-embeddings/bin/python --constraint requirements.lock \
-		--editable '.[embeddings]' transformers==5.27.1 pytest
+		--editable '.[demucs,embeddings]' demucs==4.1.0 transformers==5.27.1 pytest
 	touch $@
 
 .venv-windows/installed: .venv/installed scripts/wine

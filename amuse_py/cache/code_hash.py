@@ -16,6 +16,7 @@ from amuse_py.plugin.registry import GROUP
 
 LIBRARIES = (
     "av",
+    "demucs",
     "essentia",
     "librosa",
     "numba",

@@ -1,9 +1,14 @@
-"""Features from networks that users name. PyTorch and ONNX Runtime are imported only then."""
+"""Features and stems from networks that users name. Their libraries are imported only then."""
 
 from amuse_py.plugin import Plugin, hookimpl
-from amuse_py_embeddings import features, onnx_feature
+from amuse_py_embeddings import demucs_separator, features, onnx_feature
 
 
 @hookimpl
 def amuse_plugins() -> list[type[Plugin]]:
-    return [features.Embedding, features.EmbeddingFrames, onnx_feature.Onnx]
+    return [
+        features.Embedding,
+        features.EmbeddingFrames,
+        onnx_feature.Onnx,
+        demucs_separator.Demucs,
+    ]

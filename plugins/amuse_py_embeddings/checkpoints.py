@@ -63,10 +63,8 @@ def path_or_id(value: Any, info: ValidationInfo) -> Any:
 
 
 def find(model: str, revision: str | None) -> Checkpoint:
-    """The files of `model`, which is an absolute folder or else an id on the Hub."""
-    if os.path.isabs(model) and os.path.isfile(model):
-        raise AmuseError(f"{model} is a file. Name the model's folder.")
-    return _find(model, revision, FILES, _lacking)
+    """The files of a model of the transformers library."""
+    return find_files(model, revision, FILES, _lacking)
 
 
 def find_onnx(model: str, file: str, revision: str | None) -> tuple[list[Path], str]:
@@ -78,14 +76,17 @@ def find_onnx(model: str, file: str, revision: str | None) -> tuple[list[Path], 
     def lacking(folder: Path) -> str | None:
         return None if (folder / file).is_file() else f"{file}. Name the network in `file`."
 
-    found = _find(model, revision, patterns, lacking)
+    found = find_files(model, revision, patterns, lacking)
     return found.files(*patterns), found.revision
 
 
-def _find(
+def find_files(
     model: str, revision: str | None, patterns: Sequence[str], lacking: Lacking
 ) -> Checkpoint:
+    """The files of `model`, which is an absolute folder or else an id on the Hub."""
     if os.path.isabs(model):
+        if os.path.isfile(model):
+            raise AmuseError(f"{model} is a file. Name the model's folder.")
         found = _local(Path(model), revision, patterns)
     else:
         found = _on_hub(model, revision, patterns, lacking)

@@ -1,7 +1,6 @@
 """Runs a pretrained encoder of the transformers library over audio of any length."""
 
 import copy
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache, partial
@@ -40,7 +39,7 @@ class Encoder:
         self, samples: Floats, layers: Sequence[int], seconds: float, batch: int | None
     ) -> Iterator[Frames]:
         """The frames of each chunk, with the layers side by side; none for padding or overlap."""
-        devices, shortest = accelerators(), round(SHORTEST * self.rate)
+        devices, shortest = gpu.accelerators(), round(SHORTEST * self.rate)
         batch = batch or (GPU_BATCH if devices else 1)
         job = gpu.DeviceCall(_encode_on, (*self.source, tuple(layers)), batch)
         chunks = split(len(samples), round(seconds * self.rate), shortest)
@@ -158,16 +157,6 @@ def encoder(model: str, revision: str) -> Encoder:
     except Exception as error:  # Each architecture fails in its own way.
         reason = error if isinstance(error, AmuseError) else f"{first_line(error)}."
         raise AmuseError(f"{model} cannot be used as an audio encoder: {reason}") from error
-
-
-@cache
-def accelerators() -> list[str]:
-    """The GPUs that PyTorch finds. One setting turns off every kind, also Apple's."""
-    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
-        return []
-    if (kind := torch.accelerator.current_accelerator(check_available=True)) is None:
-        return []
-    return [f"{kind.type}:{index}" for index in range(torch.accelerator.device_count())]
 
 
 def _encode_on(

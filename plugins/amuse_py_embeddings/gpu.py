@@ -1,4 +1,4 @@
-"""Lets one process own each GPU, and encode the chunks of all workers in common batches.
+"""Lets one process own each GPU, and compute the chunks of all workers in common batches.
 
 The first worker that needs a GPU serves it from a thread, so the weights are on it only once. The
 others send their prepared chunks through a local socket. If the owner ends, another takes over.
@@ -15,6 +15,7 @@ import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import cache
 from multiprocessing import current_process
 from multiprocessing.connection import (
     Client,
@@ -62,6 +63,18 @@ class Request(NamedTuple):
     def kind(self) -> Hashable:
         """Requests of one kind can share a batch."""
         return self.job, *((name, array.shape[1:]) for name, array in self.inputs.items())
+
+
+@cache
+def accelerators() -> list[str]:
+    """The GPUs that PyTorch finds. One setting turns off every kind, also Apple's."""
+    import torch
+
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return []
+    if (kind := torch.accelerator.current_accelerator(check_available=True)) is None:
+        return []
+    return [f"{kind.type}:{index}" for index in range(torch.accelerator.device_count())]
 
 
 def run(devices: Sequence[str], job: DeviceCall, inputs: Inputs) -> Floats:

@@ -26,7 +26,7 @@ OPTIONS = {"synat_subset": {"columns": [Column(name) for name in NAMES]}}
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("plugin", PLUGINS, ids=lambda plugin: f"{plugin.kind}-{plugin.name}")
 def test_contract(plugin):
-    if getattr(plugin, "loads", False):
+    if plugin.__module__.startswith("amuse_py_embeddings"):
         pytest.skip("tests/embeddings checks it, with a model of its own")
     if plugin.name == "sklearn":
         parameters = {"object": LogisticRegression() if plugin.kind == "classifier" else Ridge()}

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 from amuse_py.plugin import Audio
 from amuse_py.plugin.checks.contract import melody
 from amuse_py.testing import check_plugin
-from amuse_py_embeddings.encoder import accelerators
 from amuse_py_embeddings.features import Embedding, EmbeddingFrames
+from amuse_py_embeddings.gpu import accelerators
 from tests.embeddings.models import RATE, WIDTH, hidden_states, save_ast, save_clap
 from tests.support import noise
 
@@ -76,7 +76,7 @@ def test_clap_takes_all_of_a_long_track_whatever_the_batch(clap):
 def test_the_route_through_a_devices_owner_gives_the_same_values(clap, tiny, monkeypatch):
     audio, features = melody(11), [EmbeddingFrames(model=clap), Embedding(model=tiny, seconds=2)]
     expected = [feature.of(audio).values for feature in features]
-    monkeypatch.setattr("amuse_py_embeddings.encoder.accelerators", lambda: ["cpu:0", "cpu:1"])
+    monkeypatch.setattr("amuse_py_embeddings.gpu.accelerators", lambda: ["cpu:0", "cpu:1"])
     for feature, values in zip(features, expected, strict=True):
         assert_allclose(feature.of(audio).values, values, atol=1e-4)
 

@@ -33,3 +33,9 @@ def test_onnx_is_refused_with_its_install_command(run, table, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(InvalidInputError, match=r'features.*pip install "\.\[onnx\]"'):
         run({"type": "dataset", "table": str(table)}, {"type": "extraction", "features": "onnx"})
+
+
+def test_demucs_is_refused_with_its_install_command(run, table, monkeypatch):
+    monkeypatch.setitem(sys.modules, "demucs", None)
+    with pytest.raises(InvalidInputError, match=r'method.*pip install "\.\[demucs\]"'):
+        run({"type": "dataset", "table": str(table)}, {"type": "separation", "method": "demucs"})
