@@ -17,7 +17,16 @@ from amuse_py.pipeline.options import ExtractionOptions, ProcessingOptions, make
 from amuse_py.pipeline.precomputed import processed_rows
 from amuse_py.pipeline.recipe import Recipe, check_distinct
 from amuse_py.pipeline.render import TrackRenderer
-from amuse_py.plugin import Column, Feature, InvalidInputError, Registry, Signal, abridge, existing
+from amuse_py.plugin import (
+    Column,
+    Feature,
+    InvalidInputError,
+    Registry,
+    Signal,
+    StemReader,
+    abridge,
+    existing,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +118,19 @@ class AudioPlan(DatasetPlan):
         return replace(self, recipe=recipe)
 
     def check_readable(self, recipe: Recipe | None, columns: Sequence[Column]) -> None:
-        audio_recipe(recipe)
+        self.check_separable(audio_recipe(recipe).separation)
+
+    def check_separable(self, separation: Separation | None) -> None:
+        """Refuse stems from files for audio that is not the files' own."""
+        if not (separation and isinstance(separation.method, StemReader)):
+            return
+        is_degraded = any(copy_spec.chains for copy_spec in self.copy_specs)
+        if is_degraded or any(track.generated for track in self.dataset.tracks):
+            raise InvalidInputError(
+                f"{separation.method.name} reads the stems of files, but these tracks are "
+                f"{'degraded' if is_degraded else 'generated'}. Write them as audio, separate "
+                "that with your tool, and take the written index.csv as the dataset."
+            )
 
     def request(
         self,

@@ -38,6 +38,10 @@ class TrackCache:
         self.output = output
         self.groups: dict[str, ColumnGroup] = {}
         self.arguments: dict[int, TrackArgument] = {}
+        self.stem_files: dict[int, Sequence[str]] = {}
+        """The files that the output reads beside each track, if its stems are not computed."""
+        self.stem_keys: dict[int, str] = {}
+        """The hash of each track's `stem_files`."""
         self.requests: list[tuple[Ints, Sequence[ColumnGroup]]] = []
 
     def request(self, tracks: Ints, groups: Sequence[ColumnGroup]) -> None:
@@ -64,6 +68,8 @@ class TrackCache:
 
     def key_and_argument(self, track: int, key: str) -> tuple[str, Any]:
         """A track's key in this cache, and the value of its argument."""
+        if track in self.stem_keys:
+            key = f"{key} {self.stem_keys[track]}"
         argument = self.arguments.get(track)
         return (f"{key} {argument.key}", argument.value) if argument else (key, None)
 

@@ -1,12 +1,15 @@
 """Schedules the per-track work that the cache lacks, and records failures and flags."""
 
+import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import compress
+from itertools import compress, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from amuse_py.cache.digests import digest
 from amuse_py.cache.file_hashes import FileHashes
 from amuse_py.cache.store import Store
 from amuse_py.data.dataset import Dataset, Track
@@ -70,6 +73,10 @@ class TrackScheduler:
         cache = self.caches.setdefault(output.key, TrackCache(output))
         cache.request(self.numbers(dataset), groups)
         cache.arguments.update(zip(self.numbers(dataset).tolist(), arguments, strict=False))
+        if read := [audio_spec for audio_spec in output.audio_specs() if audio_spec.reader]:
+            for number, track in zip(self.numbers(dataset).tolist(), dataset.tracks, strict=True):
+                files = (audio_spec.stem_file(track) for audio_spec in read)
+                cache.stem_files[number] = [file for file in files if file]
         return cache
 
     def request_duplicates(self, dataset: Dataset, targets: Iterable[Target] = ()) -> None:
@@ -91,6 +98,7 @@ class TrackScheduler:
             self.keys[number] = self.hashes.key(track)
             if problem := self.hashes.problem(track):
                 self.failures[number] = problem
+        self._hash_stem_files()
         for cache in self.caches.values():
             cache.allocate(self.keys, self.chosen)
             cache.read(self.store)
@@ -177,7 +185,8 @@ class TrackScheduler:
             arguments = [
                 caches[index].key_and_argument(number, self.keys[number]) for index, _ in gaps
             ]
-            files = list(map(self.hashes.state, track.files))
+            stems = (file for index, _ in gaps for file in caches[index].stem_files.get(number, ()))
+            files = list(map(self.hashes.state, (*track.files, *stems)))
             jobs.append(
                 TrackJob(track, self.hashes.seed_key(track), files, shared[gaps], arguments)
             )
@@ -203,6 +212,31 @@ class TrackScheduler:
             if "flags" in info:
                 found.setdefault(number, set()).update(info["flags"])
         return [{"path": self.tracks[n].name, "flags": sorted(found[n])} for n in sorted(found)]
+
+    def _hash_stem_files(self) -> None:
+        """A track fails if the file of a stem is missing, or would be another track's too."""
+        owners: dict[str, dict[str, Track]] = defaultdict(dict)
+        wanted = []
+        for cache in self.caches.values():
+            for number, files in cache.stem_files.items():
+                track = self.tracks[number]
+                for file in files:
+                    owners[file][os.path.realpath(track.files[0])] = track
+                if self.chosen[number]:
+                    wanted.append((cache, number, files))
+        self.hashes.update_files(file for _, _, files in wanted for file in files)
+        for cache, number, files in wanted:
+            problems = []
+            for file in files:
+                if len(owners[file]) > 1:
+                    names = " and ".join(track.name for track in islice(owners[file].values(), 2))
+                    problems.append(f"{names} would share the stem {file}. Name their folders too.")
+                elif file in self.hashes.unreadable:
+                    problems.append(f"its stem {file}: {self.hashes.unreadable[file]}")
+            if problems:
+                self.failures.setdefault(number, problems[0])
+            # The key of a failure matches no result that an earlier run has stored.
+            cache.stem_keys[number] = digest(problems or [self.hashes.of_file[f] for f in files])
 
     def _report(self, number: int) -> None:
         name, reason = self.tracks[number].name, self.failures[number]

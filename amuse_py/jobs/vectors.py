@@ -97,7 +97,10 @@ class Vectors(ABC):
 
     @cached_property
     def _keys(self) -> Any:
-        return np.array([self.scheduler.keys[number] for number in self.numbers.tolist()], "S32")
+        return np.array(list(map(self._track_key, self.numbers.tolist())), "S32")
+
+    def _track_key(self, number: int) -> str:
+        return self.scheduler.keys[number]
 
 
 class TableVectors(Vectors):
@@ -152,6 +155,11 @@ class AudioVectors(Vectors):
             return scheduler.request(dataset, output, self._groups)
 
         self._caches = [list(map(cache, recipe.audio_specs(copy_spec))) for copy_spec in copy_specs]
+
+    def _track_key(self, number: int) -> str:
+        key = super()._track_key(number)
+        stems = [cache.stem_keys[number] for cache in self._caches[0] if number in cache.stem_keys]
+        return digest(key, stems) if stems else key
 
     def _counts(self) -> Ints:
         counts = np.zeros((len(self.numbers), self.copies), np.intp)

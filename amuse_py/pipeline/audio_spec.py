@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from amuse_py.audio.loading import Excerpt
 from amuse_py.cache.digests import digest
 from amuse_py.cache.keys import key_of
-from amuse_py.data.dataset import LoadOptions
-from amuse_py.plugin import ORIGINAL, Degradation, Separator
+from amuse_py.data.dataset import LoadOptions, Track
+from amuse_py.plugin import ORIGINAL, Degradation, Separator, StemReader
 from amuse_py.plugin.state import Fitted
 
 
@@ -80,3 +81,16 @@ class AudioSpec:
     @cached_property
     def mixture(self) -> "AudioSpec":
         return replace(self, separation=None, stem=ORIGINAL)
+
+    @cached_property
+    def reader(self) -> StemReader | None:
+        """The separator, if this audio is a stem that it reads from a file."""
+        method = self.separation and self.separation.method
+        is_read = self.stem != ORIGINAL and not self.copy_spec.chains
+        return method if is_read and isinstance(method, StemReader) else None
+
+    def stem_file(self, track: Track) -> str | None:
+        """The file that holds this stem of a track, unless the stem is computed."""
+        if self.reader and track.files and not track.generated:
+            return self.reader.file(Path(track.files[0]), self.stem)
+        return None

@@ -20,6 +20,7 @@ from amuse_py.plugin import (
     Registry,
     Separator,
     Statistic,
+    StemReader,
     Window,
     named,
     suggest,
@@ -36,7 +37,7 @@ class SeparationOptions(Parameters):
         """Refuse a source that the method neither knows nor has `learned` from examples."""
         offered = [ORIGINAL, *self.method.sources(None), *learned]
         for index, source in enumerate(self.sources):
-            if source not in offered:
+            if source not in offered and not isinstance(self.method, StemReader):
                 cause = f"{self.method.name} cannot separate '{source}'. {suggest(source, offered)}"
                 raise LocatedError(("sources", index), cause)
         return Separation(self.method, tuple(dict.fromkeys(self.sources)), seed)

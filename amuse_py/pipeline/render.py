@@ -23,6 +23,8 @@ from amuse_py.plugin.audio import CANCELLED_FLAG
 T = TypeVar("T")
 
 HOST = Files()
+SLACK = 0.1
+"""Seconds by which a stem's length may differ from its mixture's, as after a codec."""
 
 
 class DegradedAudio(NamedTuple):
@@ -126,6 +128,27 @@ def _checked(audio: Audio, maker: str) -> Audio:
     return audio
 
 
+def aligned(stem: Audio, mixture: Audio) -> Audio:
+    """A stem with the mixture's rate, channels and length."""
+    _check_length(stem.seconds, mixture.seconds)
+    if stem.channels != mixture.channels:
+        stem = stem.mono()
+    samples = np.zeros_like(mixture.samples)
+    resampled = stem.resampled(mixture.rate).samples[:, : mixture.length]
+    samples[:, : resampled.shape[1]] = resampled
+    return Audio(samples, mixture.rate)
+
+
+def _check_length(stem: float, mixture: float) -> None:
+    if abs(stem - mixture) > SLACK:
+        raise AmuseError(f"it lasts {stem:.2f} s, but the mixture {mixture:.2f} s")
+
+
+@lru_cache(maxsize=16)
+def _seconds(path: str, signature: str) -> float:
+    return AudioFile(path).seconds
+
+
 class TrackRenderer:
     """Gives one track's audio for any `AudioSpec`. Only the latest copy is kept in memory."""
 
@@ -166,10 +189,22 @@ class TrackRenderer:
         mixture = self._once(audio_spec.mixture_key, lambda: self._mixture(degraded, audio_spec))
         if (separation := audio_spec.separation) is None or audio_spec.stem == ORIGINAL:
             return mixture
+        if file := audio_spec.stem_file(self.track):
+            return self._once(audio_spec.key, lambda: self._stem_in(file, audio_spec))
         alike = (s for s in self.stems if s.separation and s.separation.key == separation.key)
         key = (audio_spec.mixture_key, separation.key)
         stems = self._once(key, lambda: separate(mixture, separation, (s.stem for s in alike)))
         return stems[audio_spec.stem]
+
+    def read_stem(self, stem: Track, audio_spec: AudioSpec) -> Audio:
+        """A stem from a file, cut where the mixture's excerpt lies, even if it is silent there."""
+        excerpt = audio_spec.copy_spec.loading.excerpt
+        audio = read_track(stem, lazy=bool(excerpt)).audio
+        if excerpt:
+            loaded = self.loaded(audio_spec.copy_spec)
+            start = loaded.start - self.track.start
+            audio = audio.cut(start, start + loaded.audio.seconds)
+        return aligned(audio, self.audio(audio_spec.mixture))
 
     def signal(self, audio_spec: AudioSpec) -> Signal:
         audio = self.audio(audio_spec)
@@ -218,6 +253,19 @@ class TrackRenderer:
             else degraded.audio
         )
         return audio_spec.loading.apply(moved if moved.length else degraded.audio)
+
+    def _stem_in(self, file: str, audio_spec: AudioSpec) -> Audio:
+        track = self.track
+        try:
+            if track.is_segment or audio_spec.copy_spec.loading.excerpt:
+                # The part would fit even if the stem were of another cut of the recording.
+                _check_length(*(_seconds(f, stat_signature(f)) for f in (file, track.files[0])))
+            stem = self.read_stem(Track(file, (file,), track.start, track.end), audio_spec)
+            if audio_spec.reader:
+                audio_spec.reader.check_stem(stem, self.audio(audio_spec.mixture))
+        except AmuseError as error:
+            raise AmuseError(f"its stem {file}: {error}") from error
+        return stem
 
     def _once(self, key: Any, make: Callable[[], T]) -> T:
         if key not in self._memory:

@@ -50,7 +50,7 @@ from amuse_py.plugin.kinds.learning import (
 from amuse_py.plugin.kinds.optimization import Candidate, Optimizer, Proposals, Setting, Space
 from amuse_py.plugin.kinds.processing import Processor, Statistic, Timeline, Window
 from amuse_py.plugin.kinds.ready_models import ReadyModel, Tagger
-from amuse_py.plugin.kinds.separation import Separator
+from amuse_py.plugin.kinds.separation import Separator, StemReader
 from amuse_py.plugin.kinds.sources import Host, Item, Listing, Source
 from amuse_py.plugin.kinds.steps import (
     TRACKS,
@@ -69,7 +69,7 @@ from amuse_py.plugin.kinds.steps import (
     TrackVectors,
     VectorStep,
 )
-from amuse_py.plugin.paths import existing
+from amuse_py.plugin.paths import existing, written_in
 from amuse_py.plugin.registry import Registry, hookimpl
 from amuse_py.plugin.state import (
     State,
@@ -152,6 +152,7 @@ __all__ = [
     "StateError",
     "Statistic",
     "StemMeasure",
+    "StemReader",
     "Step",
     "Tagger",
     "Text",
@@ -180,4 +181,5 @@ __all__ = [
     "split_artists",
     "suggest",
     "write_state",
+    "written_in",
 ]

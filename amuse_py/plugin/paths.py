@@ -28,10 +28,14 @@ def locate(name: str, folder: str) -> str:
     return str(path)
 
 
+def written_in(name: str | Path, folder: Path) -> Path:
+    """The folder that a parameter of a task in `folder` is relative to."""
+    return (Path() if isinstance(name, CommandLineText) else folder).absolute()
+
+
 def existing(name: str | Path, folder: Path) -> Path:
     """The file or folder that a parameter names; a `ValueError` offers the nearest one."""
-    base = Path() if isinstance(name, CommandLineText) else folder
-    path = Path(locate(str(name), str(base.absolute())))
+    path = Path(locate(str(name), str(written_in(name, folder))))
     if not os.path.exists(path):
         siblings = []
         with suppress(OSError, ValueError):

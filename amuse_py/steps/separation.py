@@ -43,7 +43,9 @@ class SeparationStep(SeparationOptions, ExamplesReader):
     def plan(self, inputs: Mapping[str, Any], planning: Planning) -> AudioPlan:
         plan = audio_input(inputs)
         if not self.examples:
-            return replace(plan, separation=self.separation(self.seed))
+            separation = self.separation(self.seed)
+            plan.check_separable(separation)
+            return replace(plan, separation=separation)
         with error_at("examples"):
             if type(self.method).learn is Separator.learn:
                 name = self.method.name

@@ -136,6 +136,11 @@ def test_example(registry, workplace, tmp_path, monkeypatch, format, text):
                 assert set(network) <= {"name", *features[network["name"]].model_fields}
             return
         text = json.dumps(in_context(example, registry))
+    if "{stem}" in text:
+        for row in read_rows(workplace / "labels.csv"):
+            track = workplace / row["path"]
+            (folder := workplace / "separated" / track.stem).mkdir(parents=True, exist_ok=True)
+            shutil.copy(track, folder / "vocals.wav")
     for name in re.findall(r'"([\w/]+\.wav)"', text):
         (workplace / name).parent.mkdir(parents=True, exist_ok=True)
         soundfile.write(workplace / name, noise(0.2).samples[0], RATE)

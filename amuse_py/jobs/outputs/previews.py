@@ -30,14 +30,22 @@ class PreviewOutput(TrackOutput):
         self.audio_spec, self.all, self.seconds = audio_specs[0], audio_specs, seconds
         self.key = key_of([seconds, *(audio_spec.key for audio_spec in audio_specs)])
 
+    def audio_specs(self) -> Sequence[AudioSpec]:
+        return [self.audio_spec, *(spec for spec in self.all if spec.reader)]
+
     def make(
         self, renderer: TrackRenderer, groups: Sequence[ColumnGroup], argument: Any
     ) -> TrackResult:
         loaded = renderer.loaded(self.audio_spec.copy_spec)
         context, skipped = _middle(loaded.audio, CONTEXT)
-        renderer = TrackRenderer(renderer.track, renderer.seed_key, self.all, DecodedAudio(context))
+        middle = TrackRenderer(renderer.track, renderer.seed_key, self.all, DecodedAudio(context))
         _, start = _middle(context, self.seconds)
-        clips = [_clip(renderer.audio(spec), start, self.seconds) for spec in self.all]
+        clips = [
+            _clip(renderer.audio(spec), skipped + start, self.seconds)
+            if spec.reader
+            else _clip(middle.audio(spec), start, self.seconds)
+            for spec in self.all
+        ]
         info = {"start": loaded.start + skipped + start, **encoded_clips(clips)}
         return TrackResult(np.zeros((0, 2)), info, {PREVIEW.key: np.zeros((0, 0))})
 

@@ -11,11 +11,8 @@ from amuse_py.data.dataset import Track
 from amuse_py.data.references import References
 from amuse_py.jobs.outputs.base import ColumnGroup, TrackOutput, TrackResult
 from amuse_py.pipeline.audio_spec import AudioSpec
-from amuse_py.pipeline.render import TrackRenderer, read_track
+from amuse_py.pipeline.render import TrackRenderer, aligned
 from amuse_py.plugin import AmuseError, Audio, Oracle, Plugin, StemMeasure
-
-SLACK = 0.1
-"""Seconds by which a reference's length may differ from its mixture's, as after a codec."""
 
 
 class StemScoreOutput(TrackOutput):
@@ -42,7 +39,7 @@ class StemScoreOutput(TrackOutput):
         truth = {name: self._reference(track, renderer) for name, track in argument.items()}
         for rest, other in self.remainders.items():
             if rest not in truth and other in truth:
-                clean = self._aligned(renderer.loaded(self.audio_spec.copy_spec).audio, mixture)
+                clean = aligned(renderer.loaded(self.audio_spec.copy_spec).audio, mixture)
                 truth[rest] = Audio(clean.samples - truth[other].samples, mixture.rate)
         truth = {source: truth[source] for source in self.stems if source in truth}
         result = TrackResult(np.array([[0, mixture.seconds]]), renderer.info(self.audio_spec))
@@ -64,27 +61,7 @@ class StemScoreOutput(TrackOutput):
         return result
 
     def _reference(self, track: Track, renderer: TrackRenderer) -> Audio:
-        """A reference stem, cut where the mixture's excerpt lies, even if it is silent there."""
-        copy_spec = self.audio_spec.copy_spec
         try:
-            audio = read_track(track, lazy=bool(copy_spec.loading.excerpt)).audio
-            if copy_spec.loading.excerpt:
-                loaded = renderer.loaded(copy_spec)
-                start = loaded.start - renderer.track.start
-                audio = audio.cut(start, start + loaded.audio.seconds)
-            return self._aligned(audio, renderer.audio(self.audio_spec))
+            return renderer.read_stem(track, self.audio_spec)
         except AmuseError as error:
             raise AmuseError(f"its reference {track.name}: {error}") from error
-
-    def _aligned(self, audio: Audio, mixture: Audio) -> Audio:
-        """`audio` with the mixture's rate, channels and length."""
-        if abs(audio.seconds - mixture.seconds) > SLACK:
-            raise AmuseError(
-                f"it lasts {audio.seconds:.2f} s, but the mixture {mixture.seconds:.2f} s"
-            )
-        if audio.channels != mixture.channels:
-            audio = audio.mono()
-        samples = np.zeros_like(mixture.samples)
-        resampled = audio.resampled(mixture.rate).samples[:, : mixture.length]
-        samples[:, : resampled.shape[1]] = resampled
-        return Audio(samples, mixture.rate)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from amuse_py.plugin import (
     Source,
     State,
     StemMeasure,
+    StemReader,
 )
 from amuse_py.plugin.checks.contract import (
     RATE,
@@ -94,6 +96,17 @@ class SeparatorContract(AudioContract[Separator]):
             )
 
 
+class StemReaderContract(Contract[StemReader]):
+    def ordinary(self, seed: int) -> str:
+        return f"music/song_{seed}/track_{seed}.wav"
+
+    def run(self, track: str) -> list[str]:
+        files = [self.plugin.file(Path(track).absolute(), source) for source in ("drums", "bass")]
+        require(all(Path(file).is_absolute() for file in files), f"{files[0]} is not absolute")
+        require(files[0] != files[1], "two sources have the same file")
+        return files
+
+
 class OracleContract(AudioContract[Oracle]):
     def made_of(self, audio: Audio) -> tuple[Audio, dict[str, Audio]]:
         return audio, {"drums": _part(audio), "absent": Audio(0 * audio.samples, audio.rate)}
@@ -162,6 +175,7 @@ CONTRACTS: dict[type[Plugin], type[Contract[Any]]] = {
     Source: SourceContract,
     Degradation: DegradationContract,
     Separator: SeparatorContract,
+    StemReader: StemReaderContract,
     Oracle: OracleContract,
     StemMeasure: StemMeasureContract,
 }
