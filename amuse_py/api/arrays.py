@@ -160,7 +160,7 @@ def separate(
 
 
 def as_audio(samples: ArrayLike, rate: float) -> Audio:
-    """Refuse every array that would be misread."""
+    """The samples as `Audio`. An array that would be misread is refused."""
     array = np.asarray(samples)
     if not (isinstance(rate, Real) and float(rate).is_integer() and int(rate) in RATES):
         raise InvalidInputError(
@@ -247,7 +247,7 @@ def _rendered_vectors(
 
 @lru_cache(maxsize=16)
 def _remembered(keys: str, folder: str) -> Recipe:
-    """For a short clip, making the recipe would cost half as much as using it."""
+    """The recipe of these keys, kept because making it costs half as much as a short clip."""
     return recipe_of(json.loads(keys))
 
 

@@ -33,7 +33,7 @@ def dataset_of_paths(paths: Sequence[Path]) -> Dataset:
 
 @contextmanager
 def dataset_of_sources(sources: Sequence[AudioSource]) -> Iterator[Dataset]:
-    """Audio that has no path gets a temporary file, so that it takes the same way as any other."""
+    """The tracks of paths, bytes and open files. Audio without a path gets a temporary file."""
     paths, names = [], {}
     with ExitStack() as stack:
         folder = functools.cache(

@@ -1,4 +1,4 @@
-"""For `check`: what a planned task will compute, and about how much time and disk that takes."""
+"""Estimates what a planned task will compute, and the time and disk that this takes."""
 
 import copy
 import tempfile
@@ -34,7 +34,7 @@ class CostEstimate:
 
 
 def estimate_cost(execution: Execution, *, sample: bool = True) -> CostEstimate:
-    """With `sample`, try a few tracks in a temporary folder and scale up from them."""
+    """The work that is left. With `sample`, its cost is scaled up from a few tracks."""
     run = execution.run
     count, tried = run.tracks.count_and_jobs(SAMPLES)
     counts = run.tracks.cached, run.tracks.missing(), count

@@ -130,7 +130,7 @@ def _cell(value: Any) -> str:
 def _type_of_whole_numbers(
     values: Sequence[Any], kinds: set[type], options: TrainingOptions
 ) -> TargetType | None:
-    """Integers and text are classes, as in scikit-learn. Whole floats may be either."""
+    """The type of whole labels. Integers are classes, as in scikit-learn; floats may be either."""
     if "regressor" in options.model_fields_set:
         return "number"
     if float not in kinds or "classifier" in options.model_fields_set:
@@ -145,7 +145,7 @@ def _type_of_whole_numbers(
 
 
 def _group_numbers(groups: Iterable[Any], count: int) -> Ints:
-    """A row whose group is missing is a group of its own."""
+    """A number for each row's group. A row whose group is missing is a group of its own."""
     values = plain_values(groups)
     if len(values) != count:
         raise InvalidInputError(f"there are {count:,} rows, but {len(values):,} groups")

@@ -19,12 +19,12 @@ PathLike = str | os.PathLike[str]
 PluginSource = PathLike | type[Plugin]
 
 _hashes: dict[Path, str] = {}
-"""Of the source files of plugins, as this process loaded them."""
+"""The hash of each source file of a plugin, as this process loaded it."""
 
 
 @cache
 def installed() -> Registry:
-    """For functions that are called too often to look for packages each time. Add nothing to it."""
+    """The registry of the installed plugins, made only once. Add nothing to it."""
     return load_registry()
 
 
@@ -43,7 +43,7 @@ def load_registry(plugins: Iterable[PluginSource] = (), log: EventLog | None = N
 
 
 def _refuse_edited(registry: Registry) -> None:
-    """Workers would run the new code, and store its results under the keys of the old."""
+    """Refuse edited plugins, whose new code workers would run under the keys of the old."""
     packages = {plugin.__module__.partition(".")[0] for plugin in registry.loaded()} - {"amuse_py"}
     helpers = with_helpers(packages - built_in()) - built_in() - {"__main__"}
     if edited := _edited(file for module in helpers for file in source_files(module)):
@@ -105,7 +105,7 @@ def _unload_if_edited(plugin: Path) -> None:
         if any(file.is_relative_to(plugin.parent / module) for file in files)
         or files == [plugin.with_stem(module)]
     }
-    if not _edited(files := [file for own in local.values() for file in own]):
+    if not _edited(files := [file for module_files in local.values() for file in module_files]):
         return
     for file in files:
         _hashes.pop(file, None)

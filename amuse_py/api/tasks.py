@@ -71,8 +71,8 @@ def _executor(jobs: int | None, scheduler: str | None, cluster: PathLike | None)
     raise InvalidInputError("give --scheduler or --cluster, not both")
 
 
-def output_folder(task: PathLike | Mapping[str, Any], given: PathLike | None) -> Path:
-    return Path(given or Path("results", "task" if isinstance(task, Mapping) else Path(task).stem))
+def output_folder(task: PathLike | Mapping[str, Any], output: PathLike | None) -> Path:
+    return Path(output or Path("results", "task" if isinstance(task, Mapping) else Path(task).stem))
 
 
 @contextmanager

@@ -51,7 +51,7 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.jobs = jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:  # noqa: N803
-        """Only checks the parameters."""
+        """Check the parameters. There is nothing to learn."""
         self._recipe()
         return self
 

@@ -127,7 +127,7 @@ def run_tracks(
 
 
 def check_failures(vectors: DatasetVectors) -> None:
-    """A caller in Python expects a row for each file, and is warned of odd files."""
+    """Refuse tracks that failed, since a caller expects a row for each, and warn of flags."""
     names = [track.name for track in vectors.tracks]
     if failed := [f"{n}: {why}" for n, why in zip(names, vectors.failures, strict=True) if why]:
         raise InvalidInputError(*failed)

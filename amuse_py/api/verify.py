@@ -99,8 +99,8 @@ def _task(stored: Results) -> Document:
     def located(text: str) -> str:
         texts.append(text)
         # A table that was given as a DataFrame moves with the output folder.
-        if found := re.search(rf"{re.escape(OUTPUT_MARK)}[/\\]tables[/\\]([\w.-]+)$", text):
-            return str(stored.output.absolute() / OUTPUT_MARK / "tables" / found[1])
+        if match := re.search(rf"{re.escape(OUTPUT_MARK)}[/\\]tables[/\\]([\w.-]+)$", text):
+            return str(stored.output.absolute() / OUTPUT_MARK / "tables" / match[1])
         return text
 
     document.value = map_texts(document.value, located)
@@ -121,7 +121,7 @@ def _advice(output: Path, plugins: Sequence[Path]) -> str:
 
 
 def _input_differences(kind: str, before: Hashes, now: Hashes) -> Iterator[str]:
-    """An input whose name has changed but not its content is the same."""
+    """The inputs that are changed, missing or new. One that was only renamed is the same."""
     old, new = ({h for hashes in side.values() for h in hashes} for side in (before, now))
     by_state = {
         "changed": [name for name in before if name in now and before[name] != now[name]],

@@ -34,7 +34,7 @@ class Parameter(NamedTuple):
 
 def parameters(model: type[Parameters]) -> list[Parameter]:
     """A model's fields, the required ones first."""
-    found = [
+    fields = [
         Parameter(
             field.alias or name,
             _values(field.annotation, *field.metadata),
@@ -44,7 +44,7 @@ def parameters(model: type[Parameters]) -> list[Parameter]:
         )
         for name, field in model.model_fields.items()
     ]
-    return sorted(found, key=lambda parameter: not parameter.required)
+    return sorted(fields, key=lambda parameter: not parameter.required)
 
 
 def as_written(value: Any) -> Any:
@@ -120,8 +120,8 @@ def _plain(annotation: Any, *rules: Any) -> Schema:
 
 def _docstring(model: type[Parameters], field: str) -> str:
     """The docstring under a field, from the nearest class that has one."""
-    found = (_docstrings(base.__module__).get((base.__name__, field)) for base in model.__mro__)
-    return next(filter(None, found), "")
+    texts = (_docstrings(base.__module__).get((base.__name__, field)) for base in model.__mro__)
+    return next(filter(None, texts), "")
 
 
 @cache
@@ -131,10 +131,10 @@ def _docstrings(module: str) -> dict[tuple[str, str], str]:
         tree = ast.parse(inspect.getsource(sys.modules[module]))
     except (KeyError, OSError, TypeError):
         return {}
-    found = {}
+    texts = {}
     for model in (node for node in ast.walk(tree) if isinstance(node, ast.ClassDef)):
         for pair in pairwise(model.body):
             match pair:
                 case ast.AnnAssign(target=ast.Name(id=field)), ast.Expr(ast.Constant(str(text))):
-                    found[model.name, field] = text
-    return found
+                    texts[model.name, field] = text
+    return texts

@@ -77,16 +77,16 @@ IMPORT = re.compile(
 @cache
 def versions() -> dict[str, str]:
     """The installed versions of the framework and of the libraries that it computes with."""
-    found = {}
+    installed = {}
     for name in ("amuse-py", *LIBRARIES):
         with suppress(metadata.PackageNotFoundError):
-            found[name] = metadata.version(name)
-    return found
+            installed[name] = metadata.version(name)
+    return installed
 
 
 @cache
 def framework_code(paths: tuple[str, ...] = TRACK_CODE + FIT_CODE) -> str:
-    """Our own version number is left out, since a release that changes no value needs no work."""
+    """A hash of the core's code and libraries. A release that changes neither keeps the cache."""
     libraries = {name: version for name, version in versions().items() if name in LIBRARIES}
     return digest(libraries, [Path(__file__).parents[1] / path for path in paths])
 
@@ -128,7 +128,7 @@ def _imported_by(module: str) -> set[str]:
     if module in built_in():  # Their libraries are in `LIBRARIES`.
         names = set(SIBLING.findall(text))
     else:
-        lists = ("".join(found).split(",") for found in IMPORT.findall(text))
+        lists = ("".join(groups).split(",") for groups in IMPORT.findall(text))
         names = {re.split(r"\W", name.strip())[0] for names in lists for name in names}
     return set(filter(_places, names - sys.stdlib_module_names - {"", "amuse_py", "__main__"}))
 
@@ -164,14 +164,14 @@ def _module_code(module: str) -> str | None:
         return None
     if files := _files(module):
         return digest(files, sorted(map(_release, _owners().get(module, []))))
-    found = list(metadata.distributions(name=module)) or [
+    packages = list(metadata.distributions(name=module)) or [
         metadata.distribution(name) for name in _distributions().get(module, [])
     ]
     # The list of an installation's files has their hashes, which show an edit without a release.
     sources = re.compile(rf"^{module}\b.*\.py,.*", re.MULTILINE)
     listed = [
         (package.version, sources.findall(package.read_text("RECORD") or ""))
-        for package in found[:1]
+        for package in packages[:1]
     ]
     return digest(listed or _places(module))
 
@@ -204,8 +204,8 @@ def _release(distribution: metadata.Distribution) -> list[str]:
     if distribution.name == "amuse-py":
         return []
     names = (re.split(r"[^\w.-]", need)[0] for need in distribution.requires or [])
-    installed = (found for name in names for found in metadata.distributions(name=name))
-    return [distribution.version, *(found.version for found in installed)]
+    installed = (package for name in names for package in metadata.distributions(name=name))
+    return [distribution.version, *(package.version for package in installed)]
 
 
 def plugin_versions() -> dict[str, str]:

@@ -140,10 +140,10 @@ class FileHashes:
         if sum(int(self.signatures[file].split()[0]) for file in unknown) < PARALLEL_BYTES:
             self._take(unknown, _hash_files(unknown))
             return
-        for batch, found in self.parallel_map(unknown, _hash_files):
-            if not isinstance(found, list):
-                found = [("", "reading it kills the worker")]
-            self._take(batch, found)
+        for batch, results in self.parallel_map(unknown, _hash_files):
+            if not isinstance(results, list):
+                results = [("", "reading it kills the worker")]
+            self._take(batch, results)
             self.index.save(SAVE_SECONDS)
 
     def save(self) -> None:
@@ -178,8 +178,8 @@ class FileHashes:
                 )
         return None
 
-    def _take(self, files: Sequence[str], found: Sequence[tuple[str, str]]) -> None:
-        for file, (hashed, reason) in zip(files, found, strict=True):
+    def _take(self, files: Sequence[str], results: Sequence[tuple[str, str]]) -> None:
+        for file, (hashed, reason) in zip(files, results, strict=True):
             if hashed:
                 self.of_file[file] = hashed
                 self.index.put(file, self.signatures[file], hashed)
@@ -189,13 +189,13 @@ class FileHashes:
 
 def _hash_files(files: Sequence[str]) -> Hashed:
     """Each file's hash, or else the reason why it has none."""
-    found = []
+    results = []
     for file in files:
         try:
-            found.append((hash_file(file), ""))
+            results.append((hash_file(file), ""))
         except OSError as error:
-            found.append(("", _reason(error)))
-    return found
+            results.append(("", _reason(error)))
+    return results
 
 
 def _reason(error: Exception) -> str:

@@ -26,7 +26,7 @@ def tidy(store: Store, keys: Iterable[str], limit: float, started: float) -> Non
 
 
 def merge_packs(store: Store, key: str) -> None:
-    """The new pack appears before the old ones go, so that no other run misses a result."""
+    """Merge small packs. The new one appears first, so that no other run misses a result."""
     sizes = {}
     for path in store.list_packs("tracks", key):
         with suppress(OSError):
@@ -37,8 +37,8 @@ def merge_packs(store: Store, key: str) -> None:
     alike: dict[tuple[str, ...], dict[Path, State]] = defaultdict(dict)
     held = 0
     for path in small:
-        if found := read(path):
-            alike[tuple(found["groups"])][path] = found
+        if state := read(path):
+            alike[tuple(state["groups"])][path] = state
             held += sizes[path]
         if held > FULL or path is small[-1]:
             for packs in (packs for packs in alike.values() if len(packs) > 1):

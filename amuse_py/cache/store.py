@@ -84,14 +84,14 @@ class Store:
 
     def entries(self) -> list[Entry]:
         """Every file that a store writes, least recently used first."""
-        found = []
+        entries = []
         for kind in KINDS:
             for parent, _, names in os.walk(self.folder / kind):
                 for path in (Path(parent, name) for name in names if OURS.fullmatch(name)):
                     with suppress(FileNotFoundError):
                         status = path.stat()
-                        found.append(Entry(status.st_mtime, status.st_size, kind, path))
-        return sorted(found)
+                        entries.append(Entry(status.st_mtime, status.st_size, kind, path))
+        return sorted(entries)
 
     def prune(self, size: float, days: float, keep_since: float = float("inf")) -> list[Entry]:
         """Remove what is older than `days`, then the least recently used down to `size` bytes.

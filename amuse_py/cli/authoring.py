@@ -98,10 +98,10 @@ def list_plugins(
                 f"no kind of plugin is called '{kind}'. {suggest(str(kind), known)}"
             )
     for name in kinds:
-        rows = [
-            [f"  {p.name}", "(not available here) " * bool(p.unavailable()) + p.summary()]
-            for p in registry.of_kind(name)
-        ]
+        rows = []
+        for known_plugin in registry.of_kind(name):
+            remark = "(not available here) " if known_plugin.unavailable() else ""
+            rows.append([f"  {known_plugin.name}", remark + known_plugin.summary()])
         if name == "model":
             rows = [
                 [f"  {ready}", "A trained model." if isinstance(model, Path) else model.summary()]

@@ -20,7 +20,10 @@ def info(cache: Cache = DEFAULT_CACHE) -> None:
     entries = Store(cache).entries()
     sizes = {kind: [entry.size for entry in entries if entry.kind == kind] for kind in KINDS}
     sizes["total"] = [entry.size for entry in entries]
-    rows = [[kind, f"{len(each):,} files", show_size(sum(each))] for kind, each in sizes.items()]
+    rows = [
+        [kind, f"{len(of_kind):,} files", show_size(sum(of_kind))]
+        for kind, of_kind in sizes.items()
+    ]
     print(f"{cache.absolute()}\n{aligned(rows)}")
     if entries:
         print(f"The oldest was last used {(time.time() - entries[0].used) / DAY:.1f} days ago.")

@@ -55,8 +55,8 @@ def exit_on_error(when_stopped: str = "Stopped.") -> Iterator[None]:
 
 def parse_size(text: str) -> float:
     """`500MB` or `20G` in bytes."""
-    if found := re.fullmatch(r"(\d+(?:\.\d+)?) *([kmgt]?)b?", str(text).strip().lower()):
-        return float(found[1]) * UNITS[found[2]]
+    if match := re.fullmatch(r"(\d+(?:\.\d+)?) *([kmgt]?)b?", str(text).strip().lower()):
+        return float(match[1]) * UNITS[match[2]]
     raise typer.BadParameter("give a size such as 500MB or 20GB")
 
 

@@ -34,14 +34,17 @@ def verify(
         from amuse_py.parallel.events import printable
         from amuse_py.parallel.local import LocalPool
 
-        found = verify(output, set or (), plugin or (), LocalPool(jobs), cache)
-    if found.differences:
-        lines = [f"The repeat differs from {output}:", *(f"  {d}" for d in found.differences)]
+        verification = verify(output, set or (), plugin or (), LocalPool(jobs), cache)
+    if verification.differences:
+        lines = [
+            f"The repeat differs from {output}:",
+            *(f"  {d}" for d in verification.differences),
+        ]
     else:
         lines = [
             f"The repeat agrees with {output}: the inputs and plugins are the same, and so are "
-            f"all {found.tables:,} tables, from {found.tracks:,} tracks."
+            f"all {verification.tables:,} tables, from {verification.tracks:,} tracks."
         ]
-    print(printable("\n".join([*lines, *(f"Note: {note}." for note in found.notes)])))
-    if found.differences:
+    print(printable("\n".join([*lines, *(f"Note: {note}." for note in verification.notes)])))
+    if verification.differences:
         raise typer.Exit(NOT_MET)

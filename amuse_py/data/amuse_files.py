@@ -20,7 +20,7 @@ from amuse_py.plugin import Floats, InvalidInputError, abridge, suggest
 
 Key = tuple[str, ...]
 """The parts of a track's path below the music folder, without the extension."""
-Found = Mapping[Key, Mapping[str, Path]]
+TrackFiles = Mapping[Key, Mapping[str, Path]]
 """Each track's files, by what ends their names: a feature id or a processing string."""
 
 ROOTS = ("Features", "Processed_Features")
@@ -29,15 +29,15 @@ SUFFIX = re.compile(rf"(?:{STEP}(?:-{STEP})*)?__{STEP}__.+|(?P<feature>\d+(?:_\d
 COUNTER = "windownumber"
 
 
-class Rows(NamedTuple):
+class FeatureRows(NamedTuple):
     names: list[str]
     values: Floats
     spans: Floats
     """Start and end in seconds; NaN where unknown."""
     counts: Floats | None = None
-    """For frames: the number of each, from 1."""
+    """Each frame's number, from 1; None for rows that are no frames."""
     step: float = np.inf
-    """For frames: the seconds from one to the next."""
+    """The seconds from one frame to the next."""
 
 
 def holds_one_track(path: Path) -> bool:
@@ -56,16 +56,18 @@ def _is_processed(arff: Arff) -> bool:
 
 
 def from_amuse_files(path: Path, suffixes: Sequence[str], labels: Path | None) -> Dataset:
-    """A file or a folder of them. With `labels`, that table says which tracks there are."""
-    found = _scan(path)
-    suffixes, notes = _chosen(path, found, suffixes)
-    found = {key: files for key, files in found.items() if files.keys() & set(suffixes)}
-    listed = from_table(labels) if labels else _by_folder(path, found)
-    keys = _matched(listed, found, path) if labels else list(found)
+    """The dataset in a file or a folder. With `labels`, that table says which tracks there are."""
+    track_files = _scan(path)
+    suffixes, notes = _chosen(path, track_files, suffixes)
+    track_files = {key: files for key, files in track_files.items() if files.keys() & set(suffixes)}
+    listed = from_table(labels) if labels else _by_folder(path, track_files)
+    keys = _matched(listed, track_files, path) if labels else list(track_files)
     tracks, lacking = [], []
     first: tuple[Path, list[str]] | None = None
     for row, (track, key) in enumerate(zip(listed.tracks, keys, strict=True)):
-        files = {suffix: file for suffix in suffixes if (file := found.get(key, {}).get(suffix))}
+        files = {
+            suffix: file for suffix in suffixes if (file := track_files.get(key, {}).get(suffix))
+        }
         if absent := [suffix for suffix in suffixes if suffix not in files]:
             # It is then counted among the failures, like a track whose audio is gone.
             expected = Path(path, *key, f"{key[-1]}_{absent[0]}.arff")
@@ -86,13 +88,13 @@ def from_amuse_files(path: Path, suffixes: Sequence[str], labels: Path | None) -
         )
     if lacking:
         notes.append(f"{path} has no files for {len(lacking):,} tracks: {abridge(lacking, 3)}")
-    if unlisted := ["/".join(key) for key in sorted(found.keys() - set(keys))]:
+    if unlisted := ["/".join(key) for key in sorted(track_files.keys() - set(keys))]:
         notes.append(f"{labels} does not list {len(unlisted):,} tracks: {abridge(unlisted, 3)}")
     return Dataset(tracks, listed.metadata.with_notes(*notes), features=tuple(first[1]))
 
 
-def _scan(path: Path) -> Found:
-    found: dict[Key, dict[str, Path]] = defaultdict(dict)
+def _scan(path: Path) -> TrackFiles:
+    track_files: dict[Key, dict[str, Path]] = defaultdict(dict)
     base = Path(os.path.abspath(path if path.is_dir() else path.parent))
     below = (Path(at, name) for at, _, names in os.walk(base) for name in names)
     for file in sorted(below) if path.is_dir() else [base / path.name]:
@@ -104,16 +106,16 @@ def _scan(path: Path) -> Found:
             roots = [index + 1 for index, part in enumerate(parts) if part in ROOTS]
             folders = parts[roots[-1] if roots else len(base.parts) :]
             key = folders if folders[-1:] == (track,) else (*folders, track)
-            known = found[tuple(normalize("NFC", part) for part in key)]
+            known = track_files[tuple(normalize("NFC", part) for part in key)]
             if (other := known.setdefault(suffix, file)) != file:
                 raise InvalidInputError(
                     f"{other} and {file} describe the same track. Name a folder that holds one."
                 )
-    if not found:
+    if not track_files:
         raise InvalidInputError(
             f"{path} holds no feature files of Java AMUSE, such as song/song_28.arff"
         )
-    return found
+    return track_files
 
 
 def _split(file: Path) -> tuple[str, str] | None:
@@ -122,15 +124,17 @@ def _split(file: Path) -> tuple[str, str] | None:
     if name.startswith(f"{folder}_") and SUFFIX.fullmatch(name, len(folder) + 1):
         return folder, name[len(folder) + 1 :]
     # Away from its folder, `song_0_1` may be feature 0 of `song`, but `song_0` is likelier.
-    for cut in (found.start() for found in re.finditer("_", name)):
+    for cut in (underscore.start() for underscore in re.finditer("_", name)):
         if (end := SUFFIX.fullmatch(name, cut + 1)) and "_" not in (end["feature"] or ""):
             return name[:cut], end[0]
     return None
 
 
-def _chosen(path: Path, found: Found, wanted: Sequence[str]) -> tuple[list[str], list[str]]:
+def _chosen(
+    path: Path, track_files: TrackFiles, wanted: Sequence[str]
+) -> tuple[list[str], list[str]]:
     """One processing string, or features with numbers for each frame; and what was left out."""
-    examples = {suffix: file for files in found.values() for suffix, file in files.items()}
+    examples = {suffix: file for files in track_files.values() for suffix, file in files.items()}
     for suffix in wanted:
         if suffix not in examples:
             raise InvalidInputError(
@@ -156,25 +160,25 @@ def _holds_events(head: Arff) -> bool:
     )
 
 
-def _by_folder(path: Path, found: Found) -> Dataset:
-    """As for audio, the sub-folder that each track lies in is its `label`."""
-    names = ["/".join(key) for key in found]
-    shared = len(os.path.commonprefix([key[:-1] for key in found]))
-    labels = [next(iter(key[shared:-1] or key[-2:-1]), "") for key in found]
+def _by_folder(path: Path, track_files: TrackFiles) -> Dataset:
+    """The tracks, each with the sub-folder that it lies in as its `label`."""
+    names = ["/".join(key) for key in track_files]
+    shared = len(os.path.commonprefix([key[:-1] for key in track_files]))
+    labels = [next(iter(key[shared:-1] or key[-2:-1]), "") for key in track_files]
     table = Table(str(path), {"path": names, "label": labels}, range(1, len(names) + 1))
     return Dataset([Track(name, origin=name) for name in names], table)
 
 
-def _matched(listed: Dataset, found: Found, path: Path) -> list[Key]:
+def _matched(listed: Dataset, track_files: TrackFiles, path: Path) -> list[Key]:
     """For each track, the key that ends its path, or that its relative path ends."""
-    index = PathIndex((name, name) for name in map("/".join, found))
+    index = PathIndex((name, name) for name in map("/".join, track_files))
     keys: list[Key] = []
     claimed: dict[Key, str] = {}
     for row, track in enumerate(listed.tracks):
         stem = os.path.splitext(track.name)[0]
         key, *rivals = (tuple(re.split(r"[\\/]", name)) for name in index.find(stem) or [stem])
         other = "/".join(rivals[0]) if rivals else claimed.setdefault(key, track.name)
-        if key in found and other != track.name:
+        if key in track_files and other != track.name:
             raise InvalidInputError(
                 f"{listed.metadata.place(row)}: {track.name} cannot be told apart from {other} by "
                 f"the names of the files in {path}"
@@ -183,7 +187,7 @@ def _matched(listed: Dataset, found: Found, path: Path) -> list[Key]:
     return keys
 
 
-def _read(suffix: str, file: Path) -> Rows:
+def _read(suffix: str, file: Path) -> FeatureRows:
     arff = read_arff(file)
     if not arff.rows:
         raise InvalidInputError(f"{file} has no rows below @DATA")
@@ -197,13 +201,13 @@ def _read(suffix: str, file: Path) -> Rows:
         times = Table(arff.source, cells, arff.lines)
         # What AMUSE calls samples here are frames, of a length that the file does not give.
         known = np.array([[normalised_name(unit) != "samples"] for unit in times["Unit"]])
-        return Rows(names, values, np.where(known, amuse.spans(times), np.nan))
+        return FeatureRows(names, values, np.where(known, amuse.spans(times), np.nan))
     # Several ids share one name, such as the two kinds of MFCC.
     names = [f"{suffix}_{name}" for name in names] if suffix else names
     if not framed:
         if len(values) > 1:
             raise InvalidInputError(f"{file} has {len(values):,} rows but no WindowNumber")
-        return Rows(names, values, np.array([[0, np.nan]]))
+        return FeatureRows(names, values, np.array([[0, np.nan]]))
     counts = arff.numbers(-1, finite=True)
     if not (np.diff(counts, prepend=0) > 0).all():
         raise InvalidInputError(f"{file}: WindowNumber does not rise from row to row")
@@ -212,7 +216,7 @@ def _read(suffix: str, file: Path) -> Rows:
     step = _size(arff, "step_size", window) / rate
     starts = (counts - 1) * step
     spans = np.column_stack([starts, starts + window / rate]).clip(0)
-    return Rows(names, values, spans, counts, step)
+    return FeatureRows(names, values, spans, counts, step)
 
 
 def _size(arff: Arff, key: str, default: float) -> float:
@@ -222,8 +226,8 @@ def _size(arff: Arff, key: str, default: float) -> float:
     return float(stated)
 
 
-def _joined(features: Sequence[Rows]) -> Rows:
-    """Side by side on the finest grid. As in AMUSE, a long frame repeats and is missing at last."""
+def _joined(features: Sequence[FeatureRows]) -> FeatureRows:
+    """The features on the finest grid. As in AMUSE, a long frame repeats, and then is NaN."""
     grid = min(features, key=lambda rows: (rows.step, -len(rows.values)))
     blocks = []
     for rows in features:
@@ -233,10 +237,12 @@ def _joined(features: Sequence[Rows]) -> Rows:
         last = np.ceil((rows.counts * rows.step / grid.step).round(6))
         padded = np.vstack([rows.values, np.full(len(rows.names), np.nan)])
         blocks.append(padded[np.searchsorted(last, grid.counts)])
-    return Rows([name for rows in features for name in rows.names], np.hstack(blocks), grid.spans)
+    return FeatureRows(
+        [name for rows in features for name in rows.names], np.hstack(blocks), grid.spans
+    )
 
 
-def _filled(track: Track, rows: Rows, place: str) -> Track:
+def _filled(track: Track, rows: FeatureRows, place: str) -> Track:
     """The track with its rows; for a segment, those whose middle lies in it."""
     middles = rows.spans.mean(axis=1)
     kept = (track.start <= middles) & (middles < track.end) | (not track.is_segment)

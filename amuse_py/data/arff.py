@@ -146,11 +146,11 @@ def _declare(arff: Arff, line: str) -> bool:
 
 
 def _attribute(declaration: str) -> Attribute:
-    if not (found := ATTRIBUTE.fullmatch(declaration)) or not (name := _unquoted(found[1])):
+    if not (match := ATTRIBUTE.fullmatch(declaration)) or not (name := _unquoted(match[1])):
         raise ValueError("an @ATTRIBUTE needs a name and a type")
-    if found[2][0] == "{":
-        return Attribute(name, False, tuple(filter(None, _values(_inside(found[2]), BY_COMMAS))))
-    type = re.split(r"[\s%\[]", found[2])[0].lower()
+    if match[2][0] == "{":
+        return Attribute(name, False, tuple(filter(None, _values(_inside(match[2]), BY_COMMAS))))
+    type = re.split(r"[\s%\[]", match[2])[0].lower()
     if type not in TYPES:
         raise ValueError(
             f"'{name}' has the type '{type[:40]}', which is none of {abridge(TYPES)} and "
@@ -195,23 +195,23 @@ def _inside(text: str) -> str:
     # A value may hold a brace, so the very last one is tried first.
     if text[-1] == "}":
         return text[1:-1]
-    if found := BRACES.fullmatch(text):
-        return found[1]
+    if match := BRACES.fullmatch(text):
+        return match[1]
     raise ValueError("a brace is opened and not closed")
 
 
 def _values(text: str, pattern: re.Pattern[str]) -> list[str]:
-    return [_unquoted(found[1]) for found in _matches(text, pattern)]
+    return [_unquoted(match[1]) for match in _matches(text, pattern)]
 
 
 def _matches(text: str, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
     """Values up to the end of the text. A pattern's last group is the separator."""
     position = 0
-    while found := pattern.match(text, position):
-        yield found
-        if not found[pattern.groups]:
+    while match := pattern.match(text, position):
+        yield match
+        if not match[pattern.groups]:
             return
-        position = found.end()
+        position = match.end()
     rest = text[position:].strip()
     if pattern is BY_INDEX:
         raise ValueError(f"expected an index and a value in a sparse row, at: {rest[:40]}")
@@ -228,7 +228,7 @@ def _unquoted(token: str) -> str:
     # People type Windows paths without doubling the backslashes.
     if re.match(r"[A-Za-z]:\\[^\\]", text) or set(re.findall(r"\\(.)", text)) - ESCAPES.keys():
         return text.replace(f"\\{token[0]}", token[0])
-    return re.sub(r"\\(.)", lambda found: ESCAPES[found[1]], text)
+    return re.sub(r"\\(.)", lambda match: ESCAPES[match[1]], text)
 
 
 def quoted(text: str) -> str:

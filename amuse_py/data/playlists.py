@@ -33,7 +33,7 @@ Finder = Callable[[str, str], str | None]
 
 
 def write_m3u(file: IO[bytes], tracks: Iterable[str]) -> None:
-    """These audio files as `.m3u8`, each once, by paths that hold from anywhere."""
+    """Write an M3U8 playlist with each file once, by its absolute path."""
     paths = dict.fromkeys(map(os.path.abspath, tracks))
     # A line break in a name would begin an entry of its own, which could be any URL.
     entries = (path if path.splitlines() == [path] else Path(path).as_uri() for path in paths)
@@ -57,7 +57,7 @@ class PlaylistFile:
 
     def files(self, find: Finder) -> tuple[dict[str, str], dict[str, str], list[str]]:
         """The file of each entry that `find` knows, the path of each other one, and notes."""
-        found, unknown, others, garbled = {}, {}, [], []
+        known, unknown, others, garbled = {}, {}, [], []
         folder = str(self.path.absolute().parent)
         for entry in dict.fromkeys(track["path"] for track in self.tracks):
             paths = {
@@ -71,7 +71,7 @@ class PlaylistFile:
             if is_comment:
                 continue
             if file := next(filter(None, map(find, paths, paths.values())), None):
-                found[entry] = file
+                known[entry] = file
             elif not paths:
                 others.append(escaped(entry) or "(no file)")
             elif NOT_UTF_8.search(path := next(iter(paths.values()))):
@@ -84,7 +84,7 @@ class PlaylistFile:
             for cause, entries in causes.items()
             if entries
         ]
-        return found, unknown, notes
+        return known, unknown, notes
 
     def _readings(self, entry: str) -> Iterator[str]:
         """What an entry may mean, the likeliest first. VLC escapes relative paths too."""
@@ -131,14 +131,14 @@ def read_playlists(tables: Tables, roots: Roots, code_page: str | None) -> list[
 
 def _files(tables: Tables) -> list[Path]:
     """A folder stands for the playlists in it, also for those in a format that is refused."""
-    found = []
+    playlists = []
     for path in files_of(tables):
         inside = sorted(path.glob("[!.]*"))
         lists = [file for file in inside if file.suffix.lower() in (*SUFFIXES, ".pls", ".asx")]
-        found += lists if path.is_dir() else [path]
-    if not found:
+        playlists += lists if path.is_dir() else [path]
+    if not playlists:
         raise InvalidInputError(f"{tables} holds no playlist")
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(playlists))
 
 
 def from_playlists(lists: list[PlaylistFile], column: str) -> Dataset:
@@ -147,10 +147,10 @@ def from_playlists(lists: list[PlaylistFile], column: str) -> Dataset:
     owners: dict[str, set[str]] = defaultdict(set)
     notes = []
     for listed in lists:
-        found, missing, left_out = listed.files(
+        existing, missing, left_out = listed.files(
             lambda _, path: path if os.path.isfile(path) else None
         )
-        files = found | missing
+        files = existing | missing
         notes += left_out
         for track in listed.tracks:
             if track["path"] in files:
@@ -189,13 +189,13 @@ def with_playlists(dataset: Dataset, lists: list[PlaylistFile]) -> Dataset:
         return index.files[matches[0]] if len(matches) == 1 else None
 
     for listed in lists:
-        found, strangers, notes = listed.files(find)
-        if strangers:
-            note = f"{len(strangers):,} tracks of {listed.path} are not in {table.source}: "
-            notes.append(note + abridge(strangers.values(), 3))
-            if not found:
+        matched, unmatched, notes = listed.files(find)
+        if unmatched:
+            note = f"{len(unmatched):,} tracks of {listed.path} are not in {table.source}: "
+            notes.append(note + abridge(unmatched.values(), 3))
+            if not matched:
                 raise InvalidInputError(f'all {notes[-1]}. If they have moved, use "reroot".')
-        elif not found:
+        elif not matched:
             notes.insert(0, f"{listed.path} lists no audio files")
             if notes[1:] and not lists[1:]:
                 raise InvalidInputError(". ".join(notes))
@@ -207,7 +207,7 @@ def with_playlists(dataset: Dataset, lists: list[PlaylistFile]) -> Dataset:
                 )
             while name in table:
                 name += " playlist"
-            members = {found.get(track["path"]) for track in tracks}
+            members = {matched.get(track["path"]) for track in tracks}
             table = table.with_columns({name: ["1" if file in members else "" for file in files]})
         table = table.with_notes(*(note for note in notes if note not in table.notes))
     return dataset.with_metadata(table)

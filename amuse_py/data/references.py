@@ -18,32 +18,34 @@ def references_of(
     """Each track's references, from columns named after the sources or rows with a `stem`."""
     names = list(dict.fromkeys([*sources, *filter(None, map(remainders.get, sources))]))
     pairs = zip(_in_rows(dataset, names), _in_columns(dataset, names), strict=True)
-    found: list[References] = [in_rows | in_columns for in_rows, in_columns in pairs]
-    if any(track in stems.values() for track, stems in zip(dataset.tracks, found, strict=True)):
+    references: list[References] = [in_rows | in_columns for in_rows, in_columns in pairs]
+    if any(
+        track in stems.values() for track, stems in zip(dataset.tracks, references, strict=True)
+    ):
         raise InvalidInputError(
             "the dataset holds the references too. "
             'Keep the mixtures with "where", as in {"stem": "mixture"}.'
         )
-    present = {name for stems in found for name in stems}
+    present = {name for stems in references for name in stems}
     present |= {rest for rest, other in remainders.items() if other in present}
     if lacking := [source for source in sources if source not in present]:
         raise InvalidInputError(
             f"{dataset.metadata.source} has no reference for {abridge(lacking)}. Add a column of "
             "that name with each reference's path, or rows with that name in a 'stem' column."
         )
-    return found
+    return references
 
 
 def _in_columns(dataset: Dataset, names: Sequence[str]) -> list[dict[str, Track]]:
     folder = dataset.metadata.folder
-    found: list[dict[str, Track]] = [{} for _ in dataset.tracks]
+    references: list[dict[str, Track]] = [{} for _ in dataset.tracks]
     for name in names:
         for track, cell, stems in zip(
-            dataset.tracks, dataset.metadata.get(name), found, strict=True
+            dataset.tracks, dataset.metadata.get(name), references, strict=True
         ):
             if cell:
                 stems[name] = Track(cell, (locate(cell, folder),), track.start, track.end)
-    return found
+    return references
 
 
 def _in_rows(dataset: Dataset, names: Sequence[str]) -> list[dict[str, Track]]:

@@ -197,7 +197,7 @@ def seconds(cell: str) -> float:
 
 
 def _refuse_underscores(text: str) -> None:
-    """Python would read the id `12_3` as 123."""
+    """Refuse an id such as `12_3`, which Python would read as 123."""
     if "_" in text:
         raise ValueError("no number has an underscore")
 

@@ -145,7 +145,7 @@ def _last_named(headings: Sequence[str]) -> int:
 
 
 def without_footer(table: Table) -> Table:
-    """A last row that holds `Total` and numbers is no track."""
+    """The table without a last row that holds `Total` and numbers."""
     first, *others = table.columns.values()
     last = first[-1] if len(table) > 1 else ""
     if normalised_name(last).rstrip(":") not in FOOTERS or last in first[:-1]:

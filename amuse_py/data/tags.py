@@ -103,7 +103,7 @@ def _ffmpeg_fields(file: str) -> Fields:
 
 
 def _in_code_page(value: str, code_page: str | None) -> str:
-    """Old taggers wrote UTF-8 or the system's code page where ID3 prescribes Latin-1."""
+    """A tag decoded anew, as old taggers wrote other encodings where ID3 prescribes Latin-1."""
     if not value.isascii() and (code_page or NOT_WESTERN.search(value)):
         with suppress(UnicodeEncodeError, InvalidInputError):
             return decoded(value.encode("latin-1"), "", code_page)

@@ -22,7 +22,7 @@ LABELS = "labels.csv"
 TIMES = ("start", "end")
 BOOKKEEPING = frozenset({"path", "source_path", "id", "row", "copy", *TIMES})
 FRAME_COUNTERS = ("frameTime", "frameIndex")
-"""These columns and `name` say where a row of openSMILE's belongs."""
+"""The columns in which openSMILE numbers the frames of each `name`."""
 ROW_NUMBERS = re.compile(r"Unnamed: \d+|__index_level_\d+__|\.\.\.\d+")
 """What pandas and R call row numbers, which give the class away in a table sorted by class."""
 ID = re.compile(

@@ -62,10 +62,10 @@ class Method(NamedTuple):
 
 
 def method(text: str) -> Method:
-    if not (found := re.fullmatch(METHOD, text.strip())):
+    if not (match := re.fullmatch(METHOD, text.strip())):
         raise ValueError(f"'{text}' is not an id with parameters, such as 1[100]")
-    parameters = re.findall(r"\|[^|]*\||[^_]+", found[2] or "")
-    return Method(found[0], int(found[1]), [parameter.strip("|") for parameter in parameters])
+    parameters = re.findall(r"\|[^|]*\||[^_]+", match[2] or "")
+    return Method(match[0], int(match[1]), [parameter.strip("|") for parameter in parameters])
 
 
 def chain(text: str) -> list[Method]:
@@ -73,7 +73,7 @@ def chain(text: str) -> list[Method]:
         return []
     if not re.fullmatch(rf"{METHOD}(?:-{METHOD})*", text):
         raise ValueError(f"'{text}' is not a chain of steps, such as 1-7[b]")
-    return [method(found[0]) for found in re.finditer(METHOD, text)]
+    return [method(match[0]) for match in re.finditer(METHOD, text)]
 
 
 def processors(step: Method) -> list[Any] | None:

@@ -107,9 +107,9 @@ class Workspace:
             for cut in range(len(parts))
             for base in (self.folder, self.folder.parent)
         )
-        found = filter(os.path.isfile, (self.folder / written, Path(written), *near))
+        existing = filter(os.path.isfile, (self.folder / written, Path(written), *near))
         # AMUSE saves a task's lists in sub-folders, under the name of the task itself.
-        return next((f for f in found if f.suffix != ".arff" or not task_type(f)), None)
+        return next((f for f in existing if f.suffix != ".arff" or not task_type(f)), None)
 
     def category(self, id: str) -> str | None:
         """The path of the ground truth that has this id in AMUSE's table of categories."""
@@ -134,8 +134,8 @@ class Workspace:
         for name in names[:: len(names) // 20 + 1]:
             if os.path.isfile(table.parent / name):
                 return {}
-            if found := self.find(name):
-                old, new = _parts(name), list(found.absolute().parts)
+            if existing := self.find(name):
+                old, new = _parts(name), list(existing.absolute().parts)
                 while old and old[-1] == new[-1]:
                     del old[-1], new[-1]
                 return {"/" if old == [""] else "/".join(old): Path(*new)}

@@ -19,7 +19,7 @@ CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
 
 def printable(text: str) -> str:
     """Text in which nothing from a file name or a label can steer the terminal."""
-    return CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+    return CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 class Progress(NamedTuple):

@@ -55,8 +55,10 @@ class CodeFingerprint:
         ]
         if other:
             raise WorkerMismatchError(f"a worker has {abridge(other)}")
-        found = _fingerprints({package: self._class(package) for package in self.plugins})
-        if other := [name for name, ours in self.fingerprints.items() if found[name] != ours]:
+        fingerprints = _fingerprints({package: self._class(package) for package in self.plugins})
+        if other := [
+            name for name, ours in self.fingerprints.items() if fingerprints[name] != ours
+        ]:
             raise WorkerMismatchError(
                 f"a worker has other code for {abridge(other)} than the run had at its start"
             )

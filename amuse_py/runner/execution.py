@@ -46,7 +46,7 @@ from amuse_py.taskfile.task import Task
 
 
 class Execution:
-    """Making one checks the task and plans its work; it computes and writes nothing."""
+    """One run of a task. Making it checks and plans the task, but computes and writes nothing."""
 
     def __init__(self, task: Task, options: Options, executor: Executor, log: EventLog) -> None:
         self.task, self.options = task, options

@@ -34,7 +34,7 @@ def set_aside(folder: OutputFolder, names: Collection[str], log: EventLog) -> No
 
 
 def earlier_results(folder: OutputFolder) -> list[str]:
-    """The record and the report of a failure are true, and must not displace those of a success."""
+    """The earlier results, without a failure's record and report, which must displace none."""
     names = [n for n in folder.files() if not (n.endswith(OUTDATED) or LOG.fullmatch(n))]
     with suppress(OSError, ValueError, LookupError, TypeError):
         if json.loads((folder.path / RECORD).read_bytes())["error"]:

@@ -41,9 +41,9 @@ class _Planner:
         self.steps: list[tuple[ParsedStep, Planned]] = []
         self.read: set[str] = set()
         """The ids of the steps that a later one reads."""
-        every = [variant.params for step in task.steps for variant in step.variants]
-        self.columns = [name for params in every for name in params.columns()]
-        self.lists = dict(pair for params in every for pair in params.list_columns().items())
+        variants = [variant.params for step in task.steps for variant in step.variants]
+        self.columns = [name for params in variants for name in params.columns()]
+        self.lists = dict(pair for params in variants for pair in params.list_columns().items())
         self.memory: dict[Hashable, Any] = {}
 
     def add(self, parsed: ParsedStep) -> None:
@@ -66,9 +66,13 @@ class _Planner:
                 break
         variants.sort(key=self._position)
         used.update(*(variant.axes for variant in variants))
-        own = dict.fromkeys(axis for variant in parsed.variants for axis in variant.expanded.axes)
+        own_axes = dict.fromkeys(
+            axis for variant in parsed.variants for axis in variant.expanded.axes
+        )
         leading = [axis for axis in known if axis in used]
-        step = PlannedStep(parsed.id, variants, leading, list(own), seed_axes=task.axes.of_seeds)
+        step = PlannedStep(
+            parsed.id, variants, leading, list(own_axes), seed_axes=task.axes.of_seeds
+        )
         for axis in sorted(
             used.intersection(parsed.plugin.headings(step) if parsed.plugin else ())
         ):
@@ -88,12 +92,15 @@ class _Planner:
         branches = [(axes, value)]
         if isinstance(value, Branches):
             self.task.axes.add(value.axis, tuple(value.values), parsed.location)
-            given = ((label, own) for label, own in value.values.items() if own is not None)
-            branches = [({**axes, value.axis: label}, own) for label, own in given]
-        for every, own in branches:
-            ordered = {axis: every[axis] for axis in self.task.axes.known if axis in every}
-            yield PlannedVariant(ordered, params, own)
-            params.check(own)
+            branches = [
+                ({**axes, value.axis: label}, branch)
+                for label, branch in value.values.items()
+                if branch is not None
+            ]
+        for labels, branch in branches:
+            ordered = {axis: labels[axis] for axis in self.task.axes.known if axis in labels}
+            yield PlannedVariant(ordered, params, branch)
+            params.check(branch)
 
     def _position(self, variant: PlannedVariant[Any, Any]) -> list[int]:
         """Axes come in the order of the task, and the first one varies slowest."""
@@ -112,7 +119,7 @@ class _Planner:
             key, values = ".".join(map(str, input.location)), []
             with self._collect_errors(parsed, variant):
                 step = self._resolve(parsed, input)
-                values = [(given.axes, given.value) for given in step.variants]
+                values = [(planned.axes, planned.value) for planned in step.variants]
                 if input.whole and values:
                     wholes[key].append(step)
                     used.update(step.axes)
@@ -124,26 +131,29 @@ class _Planner:
     def _resolve(self, parsed: ParsedStep, input: Input) -> Planned:
         id, takes, registry = input.id, input.takes, self.task.registry
         if input.location == ("input",):  # A namesake would have taken other inputs.
-            takes = tuple(made for own in step_types(registry, parsed.type) for made in own.takes)
+            takes = tuple(
+                made for namesake in step_types(registry, parsed.type) for made in namesake.takes
+            )
         named = (pair for pair in self.steps if pair[0].id == id)
-        found = self.steps[-1] if id is None and self.steps else next(named, None)
+        earlier = self.steps[-1] if id is None and self.steps else next(named, None)
         fitting = [step.id for step, _ in self.steps if step.plugin and step.plugin.makes in takes]
         # A type that starts something comes before one that only passes it on.
         types = sorted(step_types(registry), key=lambda step: step.makes in step.takes)
         makers = (step for made in takes for step in types if step.makes == made)
         choices = f": {abridge(fitting)}." if fitting else ", and add one before this."
         needs = f"Name a {' or '.join(dict.fromkeys(step.name for step in makers))} step{choices}"
-        if found is None and id is None:
+        if earlier is None and id is None:
             raise LocatedError((), "this step has no input. Put a dataset step before it.")
-        if found is None:
+        if earlier is None:
             hint = suggest(str(id), fitting) if fitting else needs
             raise LocatedError(input.location, f"no earlier step is called '{id}'. {hint}")
-        source, step = found
+        source, step = earlier
         if source.plugin and source.plugin.makes not in takes:
             which = f"'{id}' is" if id else f"it defaults to the step before, '{step.id}', which is"
-            namesakes = len(step_types(registry, source.type)) > 1
-            of = f" of {source.plugin.takes[0]}" * namesakes
-            raise LocatedError(input.location, f"{which} a {source.type} step{of}. {needs}")
+            kind = f"a {source.type} step"
+            if len(step_types(registry, source.type)) > 1:
+                kind += f" of {source.plugin.takes[0]}"
+            raise LocatedError(input.location, f"{which} {kind}. {needs}")
         self.read.add(step.id)
         return step
 

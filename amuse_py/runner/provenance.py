@@ -33,7 +33,7 @@ PLUGINS = "provenance/plugins"
 
 
 class Provenance:
-    """Making one reads the task's files, so that it describes them as the run found them."""
+    """The provenance of a run. It reads the task's files at once, as the run finds them."""
 
     def __init__(self, task: Task, run: RunContext) -> None:
         self.task, self.run = task, run
@@ -55,7 +55,7 @@ class Provenance:
                 file.write(content)
 
     def _from_task_folder(self, text: str) -> str:
-        """A path from `--set` is relative to the current folder, unlike those in a task file."""
+        """A text as a task file would hold it: a path from `--set` is made relative to that."""
         if not isinstance(text, CommandLineText):
             return text
         files = glob.glob(text) if "*" in text else filter(os.path.exists, [text])
@@ -64,7 +64,7 @@ class Provenance:
         return text
 
     def _hashes(self) -> dict[str, Any]:
-        """By kind of input and by name, the hashes. Several datasets may have the same names."""
+        """The hashes by kind of input and by name. Several datasets may have the same names."""
         steps = [variant.params for step in self.task.steps for variant in step.variants]
         plugins = {type(p) for step in steps for p in step.parts() if isinstance(p, Plugin)}
         packages = {package for plugin in plugins for package in packages_of(plugin)} - built_in()

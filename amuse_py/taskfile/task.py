@@ -184,7 +184,7 @@ def _step(task: Task, step: dict[str, Any], location: Location) -> ParsedStep:
         return ParsedStep(step["id"], "", location, None, ())
     try:
         expanded = task.axes.expand(step, location)
-        types = {_step_type(task, name, each.value.get("input")) for each in expanded}
+        types = {_step_type(task, name, option.value.get("input")) for option in expanded}
         if len(types) > 1:
             both = " and ".join(sorted(known.takes[0] for known in types))
             raise LocatedError((), f"one {name} cannot take both {both}")
@@ -192,8 +192,8 @@ def _step(task: Task, step: dict[str, Any], location: Location) -> ParsedStep:
         task.problems += [(error.location or location, cause) for cause in error.causes]
         return ParsedStep(step["id"], name, location, step_types(task.registry, name)[0], ())
     plugin = types.pop()
-    valid = ((_params(task, plugin, each, location), each) for each in expanded)
-    variants = [StepVariant(params, each) for params, each in valid if params is not None]
+    valid = ((_params(task, plugin, option, location), option) for option in expanded)
+    variants = [StepVariant(params, option) for params, option in valid if params is not None]
     return ParsedStep(step["id"], name, location, plugin, variants)
 
 

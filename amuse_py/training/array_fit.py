@@ -98,7 +98,7 @@ def fit_batch(
 
 
 def _for_all_items(target: Target, held_out: Prediction, items: Ints, count: int) -> Answers:
-    """An item that was not used, or could not be held out, has no answer."""
+    """Held-out answers for all items. One that was not used or not held out has none."""
     predicted, confidence = np.full(count, -1), np.full(count, np.nan)
     scores = np.full((count, len(target.outputs)), np.nan)
     predicted[items] = np.where(np.isnan(held_out.scores[:, 0]), -1, held_out.predicted)

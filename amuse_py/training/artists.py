@@ -35,9 +35,9 @@ def grouped_by_artist(dataset: Dataset, targets: tuple[Target, ...]) -> Dataset:
     table, classes = dataset.metadata, list(_classes(dataset, targets))
     if dataset.group:
         groups = linked(group_keys(table, dataset.group))
-        if found := _dominant(groups, classes, table.get(dataset.group))[1]:
+        if clause := _dominant(groups, classes, table.get(dataset.group))[1]:
             note = (
-                f"{found}, so the fold that tests them has little left to learn from. If such a "
+                f"{clause}, so the fold that tests them has little left to learn from. If such a "
                 "name stands for an unknown one, leave its cells empty"
             )
             return dataset.with_metadata(table.with_notes(note))
@@ -114,8 +114,8 @@ def _artist_keys(
     ids, artists = group_keys(table, ARTIST_ID), list(map(split_artists, names))
     keys = [id_keys + name_keys for id_keys, name_keys in zip(ids, artists, strict=True)]
     shown = [name or cell for name, cell in zip(names, table.get(ARTIST_ID), strict=True)]
-    dominant, found = _dominant(linked(keys), classes, shown)
-    if not found:
+    dominant, clause = _dominant(linked(keys), classes, shown)
+    if not clause:
         return keys, []
     fallbacks: list[GroupKeys] = [
         [track_keys[:1] for track_keys in keys],
@@ -128,7 +128,7 @@ def _artist_keys(
             keys[row] = fallback[row]
         dominant = _dominant(linked(keys), classes, shown)[0]
     note = (
-        f"{found}. No fold could learn that class without them, so they are not kept together. "
+        f"{clause}. No fold could learn that class without them, so they are not kept together. "
         "If that is a real artist, the scores are too good"
     )
     return keys, [note]

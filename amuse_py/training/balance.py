@@ -19,7 +19,7 @@ def balanced(
     tracks: int | None,
     seed: int,
 ) -> tuple[Mask, bool]:
-    """Up to `tracks` of the usable ones, and whether the smallest class had enough for that.
+    """A mask of up to `tracks` usable tracks, and whether the smallest class had that many.
 
     "The rest" of one class is drawn evenly from its own classes.
     """

@@ -28,7 +28,7 @@ from amuse_py.training.seen import training_fingerprints, training_marks
 def request_model(
     work: Schedulers, spec: ModelSpec, groups: Groups, jobs: Sequence[FitJob[RowSubset]]
 ) -> Callable[[], Model]:
-    """The function gives the model once the jobs have run."""
+    """A function that gives the model once the jobs have run."""
     rows = np.unique(np.concatenate([job.train.track for job in jobs]))
 
     def model() -> Model:
@@ -91,7 +91,7 @@ def with_provenance(
 
 
 def _recipe_probe(work: Schedulers, recipe: Recipe) -> State:
-    """A worker computes the probe, since it has the plugins loaded."""
+    """The recipe's probe, which a worker computes, since it has the plugins loaded."""
     if (probe := work.store.get("fits", key := fit_key_of("probe", recipe.key))) is None:
         [(_, probe)] = work.fit_runner.map(_probe, [recipe], None, lambda _: "the model's probe")
         work.store.put("fits", key, probe)

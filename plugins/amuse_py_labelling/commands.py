@@ -57,11 +57,11 @@ def similar(
         from amuse_py_labelling.search import Library
 
         library = Library(folder, features or (), cache, plugin or ())
-        found = library.similar(songs, count, other_artists, per_artist, jobs)
+        result = library.similar(songs, count, other_artists, per_artist, jobs)
         if m3u:
-            amuse_py.write_playlist(sys.stdout.buffer, found.files)
+            amuse_py.write_playlist(sys.stdout.buffer, result.files)
         else:
-            amuse_py.write_table(sys.stdout.buffer, found.table)
-    if found.failed:
-        print(f"{found.failed:,} tracks failed and were left out.", file=sys.stderr)
+            amuse_py.write_table(sys.stdout.buffer, result.table)
+    if result.failed:
+        print(f"{result.failed:,} tracks failed and were left out.", file=sys.stderr)
         raise typer.Exit(TRACKS_FAILED)

@@ -70,8 +70,8 @@ def estimate_yes(
     )
     # Without other tracks, the labelled ones stand for those to come.
     offers = is_offered.mean() if len(others) else says_yes.mean()
-    found = offers * precision
-    estimates = {"recall": _interval(found / (found + (1 - offers) * missed))}
+    hits = offers * precision
+    estimates = {"recall": _interval(hits / (hits + (1 - offers) * missed))}
     if offers and says_yes.sum() >= FEWEST_OF_A_KIND:
         return {"precision": _interval(precision)} | estimates
     return estimates

@@ -74,17 +74,17 @@ class Library:
         highest, limits = similarities.max(axis=0), {"artist": per_artist or count}
         best = best_rows(highest, count, [keys[row] for row in rows], barred, limits)
 
-        found = [tracks[row] for row in rows[best]]
+        neighbours = [tracks[row] for row in rows[best]]
         table: dict[str, Any] = {
             "path": [songs[song].name for song in similarities[:, best].argmax(axis=0)],
             "rank": np.arange(len(best)) + 1,
-            "neighbour": [track.name for track in found],
+            "neighbour": [track.name for track in neighbours],
             "similarity": np.minimum(highest[best], 1),
         }
         if any(track.is_segment for track in self.dataset.tracks):
-            table["neighbour_start"] = np.array([track.start for track in found])
+            table["neighbour_start"] = np.array([track.start for track in neighbours])
         failed = sum(map(bool, vectors.failures))
-        return SimilarTracks(table, [track.files[0] for track in found], failed)
+        return SimilarTracks(table, [track.files[0] for track in neighbours], failed)
 
     def _songs(self, path: Path) -> list[Song]:
         """The songs in a file or a playlist. Those of the library are taken from there."""

@@ -79,23 +79,23 @@ class Similarity(VectorStep):
         keys = track_keys(recordings, columns)
         row_keys, limits = keys[len(asked) :], {"artist": self.per_artist or self.neighbours}
         kinds, step = (RECORDING, *self.different), max(1, BLOCK // len(unit))
-        found: list[tuple[int, int, int, float]] = []
+        pairs: list[tuple[int, int, int, float]] = []
         for first in range(0, len(asked), step):
             for query, similarities in enumerate(asked[first : first + step] @ unit.T, first):
                 barred = {key for key in keys[query] if key[0] in kinds}
                 best = best_rows(similarities, self.neighbours, row_keys, barred, limits)
-                found += ((query, rank, row, similarities[row]) for rank, row in enumerate(best, 1))
+                pairs += ((query, rank, row, similarities[row]) for rank, row in enumerate(best, 1))
         table: dict[str, Any] = {
-            "path": [queries.paths[query] for query, *_ in found],
-            "rank": np.array([rank for _, rank, _, _ in found], np.intp),
-            "neighbour": [tracks.paths[row] for _, _, row, _ in found],
-            "similarity": np.array([min(value, 1) for *_, value in found], np.float32),
+            "path": [queries.paths[query] for query, *_ in pairs],
+            "rank": np.array([rank for _, rank, _, _ in pairs], np.intp),
+            "neighbour": [tracks.paths[row] for _, _, row, _ in pairs],
+            "similarity": np.array([min(value, 1) for *_, value in pairs], np.float32),
         }
         with suppress(InvalidInputError):  # The segments of one file differ only in their start.
             starts = tracks.column("start")
-            table["neighbour_start"] = [starts[row] for _, _, row, _ in found]
+            table["neighbour_start"] = [starts[row] for _, _, row, _ in pairs]
             starts = queries.column("start")
-            table["start"] = [starts[query] for query, *_ in found]
+            table["start"] = [starts[query] for query, *_ in pairs]
         return {"neighbours": table}
 
 
@@ -113,7 +113,7 @@ class Suggestion(VectorStep):
     target: str | None = "label"
     """The column of labels, blank where there is none yet. null if there is no such column."""
     target_type: TargetType | None = None
-    """As in `training`."""
+    """Whether the labels are classes, memberships or numbers, as in `training`."""
     count: int = Field(10, ge=1, le=2000)
     """How many tracks to list."""
     wanted: str | None = None
@@ -154,7 +154,7 @@ class LabelIssues(VectorStep):
     target: str = "label"
     """The column of labels."""
     target_type: TargetType | None = None
-    """As in `training`."""
+    """Whether the labels are classes, memberships or numbers, as in `training`."""
 
     def columns(self) -> Sequence[str]:
         return [self.target]

@@ -114,15 +114,15 @@ class _Space:
     def correlations(self, column: int) -> Ints:
         """A column's correlation with each other one. As in Weka, none at all counts as 1."""
         if column not in self._known:
-            binned, found = self._binned, np.zeros(len(self.relevance), np.int64)
+            binned, values = self._binned, np.zeros(len(self.relevance), np.int64)
             if entropy := binned.entropies[column]:
-                found[list(self._known)] = [row[column] for row in self._known.values()]
-                new = binned.varied[found[binned.varied] == 0]
+                values[list(self._known)] = [row[column] for row in self._known.values()]
+                new = binned.varied[values[binned.varied] == 0]
                 shared = binned.shared(binned.bins[column], entropy, new)
-                found[new] = _uncertainty(shared, binned.entropies[new] + entropy)
-            found[found < 1e-6 * ONE] = ONE
-            found[column] = 0
-            self._known[column] = found
+                values[new] = _uncertainty(shared, binned.entropies[new] + entropy)
+            values[values < 1e-6 * ONE] = ONE
+            values[column] = 0
+            self._known[column] = values
         return self._known[column]
 
     def merits_after(self, subset: _Subset, columns: Ints) -> Floats:

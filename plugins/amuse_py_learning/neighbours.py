@@ -146,11 +146,11 @@ def nearest_rows(known: Floats, x: Floats, count: int) -> Ints:
     if count >= len(known):
         return np.tile(np.arange(len(known)), (len(x), 1))
     with np.errstate(over="ignore", invalid="ignore"):
-        found, squares = _search(known, x, count + 1, np.float32)
-        last, following = found.nearness[:, -2:].T
+        nearest, squares = _search(known, x, count + 1, np.float32)
+        last, following = nearest.nearness[:, -2:].T
         reach = np.sqrt(squares) + np.sqrt(np.abs(squares - 2 * following))
         unsure = np.flatnonzero(~(last - following > SINGLE_PRECISION * reach**2 + 1e-30))
-    chosen = found.chosen[:, :count]
+    chosen = nearest.chosen[:, :count]
     if len(unsure):
         chosen[unsure] = _search(known, x[unsure], count, np.float64)[0].chosen
     return chosen
@@ -162,7 +162,7 @@ def _search(
     """The nearest rows by a·b − |b|² / 2, which falls as |a − b| grows; and each |a|²."""
     # Distances from products lose precision far from the origin. A training row as the origin
     # keeps whole numbers whole, and so keeps their ties exact.
-    origin, found, squares = known[0], Nearest(len(x), count), np.empty(len(x))
+    origin, nearest, squares = known[0], Nearest(len(x), count), np.empty(len(x))
     others = np.empty((TILE, x.shape[1]), dtype)
     for start in range(0, len(x), 16 * TILE):
         span = slice(start, start + 16 * TILE)
@@ -172,8 +172,8 @@ def _search(
             tile = known[first : first + TILE]
             tile = np.subtract(tile, origin, out=others[: len(tile)])
             halves = np.vecdot(tile, tile) / 2
-            _insert(block @ tile.T, halves, first, found.nearness[span], found.chosen[span])
-    return found, squares
+            _insert(block @ tile.T, halves, first, nearest.nearness[span], nearest.chosen[span])
+    return nearest, squares
 
 
 class Nearest:

@@ -35,8 +35,8 @@ class Pca(ByStem):
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
-        if len(given := [k for k in ("components", "variance", "share") if getattr(self, k)]) > 1:
-            raise ValueError(f"give '{given[0]}' or '{given[1]}', not both")
+        if len(stated := [k for k in ("components", "variance", "share") if getattr(self, k)]) > 1:
+            raise ValueError(f"give '{stated[0]}' or '{stated[1]}', not both")
         return self
 
     def fit(self, rows: Rows, rng: np.random.Generator) -> State:
@@ -44,8 +44,8 @@ class Pca(ByStem):
         scaling = ZScore().fit(rows, rng)
         z = ZScore().apply(scaling, rows.x)
         z *= np.sqrt(rows.weights / rows.weights.sum())[:, None]
-        found = [{"inputs": part, "axes": self._axes(z.take(part, axis=1))} for part in parts]
-        return {"scaling": scaling, "parts": found, "passing": passing}
+        projections = [{"inputs": part, "axes": self._axes(z.take(part, axis=1))} for part in parts]
+        return {"scaling": scaling, "parts": projections, "passing": passing}
 
     def _axes(self, z: Floats) -> Floats:
         wide = z.shape[1] > len(z)  # Then the rows' products give the same axes for less work.

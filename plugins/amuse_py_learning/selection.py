@@ -83,13 +83,13 @@ class Select(ColumnFilter):
     def _listed(self, columns: tuple[Column, ...]) -> State:
         parts, passing = self.divide(columns)
         candidates = {int(index): columns[index] for part in parts for index in part}
-        found = _matches(self.keep + self.drop, candidates)
-        if candidates and (unknown := [entry for entry, indices in found.items() if not indices]):
+        matched = _matches(self.keep + self.drop, candidates)
+        if candidates and (unknown := [entry for entry, indices in matched.items() if not indices]):
             names = [name for column in candidates.values() for name in _names(column)]
             problems = (f"select: no column matches '{e}'. {suggest(e, names)}" for e in unknown)
             raise InvalidInputError(*problems)
-        keep = {index for entry in self.keep for index in found[entry]}
-        drop = {index for entry in self.drop for index in found[entry]}
+        keep = {index for entry in self.keep for index in matched[entry]}
+        drop = {index for entry in self.drop for index in matched[entry]}
         return self.state([passing, np.array([*keep - drop], np.int64)])
 
 

@@ -42,11 +42,11 @@ class PairwiseSvm(SupervisedClassifier):
         for first, second in combinations(range(classes), 2):
             first_rows, second_rows = members[first], members[second]
             limits = np.concatenate([costs[first_rows], -costs[second_rows]])
-            found, bias[first, second] = solve(
+            duals, bias[first, second] = solve(
                 self.gram, np.vstack([x[first_rows], x[second_rows]]), limits
             )
             coefficients[first_rows, second], coefficients[second_rows, first] = np.split(
-                abs(found), [len(first_rows)]
+                abs(duals), [len(first_rows)]
             )
         support = coefficients.any(axis=1)
         return {

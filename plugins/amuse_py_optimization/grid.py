@@ -84,12 +84,14 @@ class ParameterSearch(Optimizer):
         size = self._size()
         count = self.draws or (USUAL_DRAWS if size == math.inf else int(size))
         if size <= MOST_SETTINGS:
-            every = [
+            whole_grid = [
                 dict(zip(grid, values, strict=True))
                 for grid in self.parameters
                 for values in product(*grid.values())
             ]
-            drawn = [every[index] for index in np.sort(rng.permutation(len(every))[:count])]
+            drawn = [
+                whole_grid[index] for index in np.sort(rng.permutation(len(whole_grid))[:count])
+            ]
         else:
             drawn = [self._draw(rng) for _ in range(10 * count)]
         return list({json.dumps(setting): setting for setting in drawn}.values())[:count]

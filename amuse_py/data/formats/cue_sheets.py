@@ -30,11 +30,11 @@ def read_cue_sheet(path: Path, code_page: str | None = None) -> list[Record]:
     tracks: list[Record] = []
     current, file, is_audio = album, "", False
     for number, line in enumerate(read_text(path, code_page).splitlines(), 1):
-        if not (found := COMMAND.match(line)):
+        if not (match := COMMAND.match(line)):
             continue
-        command, (value,) = found[1].upper(), cleaned([found[2] or found[3] or ""])
+        command, (value,) = match[1].upper(), cleaned([match[2] or match[3] or ""])
         if command == "FILE":  # Its last word is the type, such as WAVE.
-            file = _audio_file(path, value if found[2] else re.sub(r"\s\w+$", "", value))
+            file = _audio_file(path, value if match[2] else re.sub(r"\s\w+$", "", value))
         elif command == "TRACK":
             current, is_audio = {"line": str(number)}, value.upper().endswith("AUDIO")
             if is_audio:
@@ -64,7 +64,7 @@ def read_cue_sheet(path: Path, code_page: str | None = None) -> list[Record]:
 
 
 def _audio_file(sheet: Path, name: str) -> str:
-    """A sheet often names the WAV file that was ripped, before it was compressed or renamed."""
+    """The file that a sheet means. It often names a WAV file that has since been compressed."""
     folder, name = str(sheet.absolute().parent), name.replace("\0", "")
     if os.path.isfile(file := locate(name, folder)):
         return os.path.relpath(file, folder) if file.startswith(folder) else file

@@ -105,7 +105,7 @@ def _column(field: str) -> str:
 
 
 def _entries(dictionary: Element | None) -> dict[str, Element]:
-    """In a property list, the keys and values of a dictionary take turns."""
+    """The values by key in a dictionary of a property list, where the two take turns."""
     children = [] if dictionary is None else list(dictionary)
     pairs = zip(children[::2], children[1::2], strict=False)
     return {key.text or "": value for key, value in pairs}
@@ -139,7 +139,7 @@ def _rekordbox(root: Element) -> PlayerList:
 
 
 def _add(playlists: dict[str, list[Record]], name: str | None, tracks: list[Record]) -> None:
-    """Playlists in different folders of a library may share a name, and are then numbered."""
+    """Add a playlist that is not empty. A name that is taken gets a number."""
     stem = normalize("NFC", name or "").strip() or "playlist"
     names = chain([stem], (f"{stem} {number}" for number in count(2)))
     if tracks:

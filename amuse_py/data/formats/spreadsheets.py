@@ -15,7 +15,7 @@ MAX_ROWS, MAX_CELLS = 1_048_576, 50_000_000
 
 
 def read_xlsx(path: Path) -> Iterator[Records]:
-    """Only openpyxl shows a cell's format, its error and its formula."""
+    """The sheets of an `.xlsx` file, by openpyxl, which alone shows formats and formulas."""
     import openpyxl
 
     data = io.BytesIO(path.read_bytes())
@@ -52,7 +52,7 @@ def _rows(path: Path, sheet: Any) -> Iterator[Any]:
 
 
 def _shown(cell: Any) -> str:
-    """A spreadsheet stores a typed `1:30` as 90 minutes, and `25:30` as more than a day."""
+    """A cell as it was typed: a spreadsheet stores `1:30` as 90 minutes, and `25:30` as a day."""
     if (seconds := _seconds(cell.value)) is None:
         return text_of(cell.value)
     typed_in_two_parts = "s" not in cell.number_format.lower() or seconds >= DAY

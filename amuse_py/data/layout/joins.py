@@ -48,7 +48,7 @@ def joined(
 
 
 def _keys(table: Table, columns: Sequence[str]) -> list[Hashable]:
-    """The ids `2`, `2.0` and `000002` are one, since spreadsheets turn one into another."""
+    """Each row's key. The ids `2`, `2.0` and `000002` are one, as spreadsheets confuse them."""
 
     def key(cell: str) -> str:
         return plain.lstrip("0") or "0" if (plain := cased_name(cell)).isdecimal() else cell
@@ -57,26 +57,26 @@ def _keys(table: Table, columns: Sequence[str]) -> list[Hashable]:
 
 
 def matching_rows(left: Table, right: Table, on: Mapping[str, str]) -> Ints:
-    """Each left row's right one, or -1. Right rows with one key must agree in all other cells."""
+    """Each left row's match, or -1. Right rows with one key must agree in all other cells."""
     others = right.without(*on.values()).columns.values()
-    found: dict[Hashable, int] = {}
+    row_of_key: dict[Hashable, int] = {}
     for row, key in enumerate(_keys(right, list(on.values()))):
-        first = found.setdefault(key, row)
+        first = row_of_key.setdefault(key, row)
         if first != row and any(cells[first] != cells[row] for cells in others):
             raise InvalidInputError(
                 f"{right.place(row)}: it has the same '{abridge(on.values())}' as row "
                 f'{right.lines[first]}. Name the column that tells tracks apart with "on". If '
                 'there is a row for each track and tag, name those columns with "tag" and "value".'
             )
-    found.pop(("",) * len(on), None)
-    rows = np.array([found.get(key, -1) for key in _keys(left, list(on))], np.intp)
+    row_of_key.pop(("",) * len(on), None)
+    rows = np.array([row_of_key.get(key, -1) for key in _keys(left, list(on))], np.intp)
     if (rows < 0).any() and list(map(normalised_name, on)) == ["path"]:
         rows = np.where(rows < 0, _rows_by_file(left, right, *on.values()), rows)
     return rows
 
 
 def _rows_by_file(left: Table, right: Table, column: str) -> list[int]:
-    """Paths match if they mean one file, or if one from another computer ends with the other."""
+    """Each left row's right one with the same file, or with a foreign path that ends alike."""
     names, files = left["path"], _files(left, "path")
     index = PathIndex(zip(names, files, strict=True))
     by_file, by_ending = {}, defaultdict(list)
@@ -107,7 +107,7 @@ def _taken(cells: Sequence[str], rows: Ints) -> Sequence[str]:
 def _wide(
     table: Table, keys: Sequence[Hashable], tag: str, value: str | None, on: Sequence[str]
 ) -> Table:
-    """A missing pair is unknown. Without values the table lists what holds, so the rest is 0."""
+    """A long table with a column for each tag. A missing pair is blank, or 0 without `value`."""
     import pyarrow as pa
 
     index = {key: row for row, key in enumerate(dict.fromkeys(keys))}

@@ -228,6 +228,6 @@ def _recoded(column: str, values: Mapping[str, Sequence[str]], table: Table) -> 
     present = set(map(normalised_name, set(cells)))
     for new, old in values.items():
         # A part of a data set may lack some of the values, but to lack all is a slip.
-        found = [value for value in old if normalised_name(value) in present]
-        cells[rows_with(table, column, found or old, normalised_name)] = new
+        occurring = [value for value in old if normalised_name(value) in present]
+        cells[rows_with(table, column, occurring or old, normalised_name)] = new
     return table.with_columns({column: cells.tolist()})

@@ -53,15 +53,15 @@ def parsed(table: Table, column: str, template: str) -> Table:
     # A template may leave out the folders above, but then no field takes in a folder.
     whole, tail = _pattern(template, "", ".+?"), _pattern(template, ".*/", "[^/]+?")
     forward = (cell.replace("\\", "/") for cell in cells)
-    found = [whole.fullmatch(cell) or tail.fullmatch(cell) for cell in forward]
-    misfits = [cell for cell, match in zip(cells, found, strict=True) if cell and not match]
-    if not any(found):
+    matches = [whole.fullmatch(cell) or tail.fullmatch(cell) for cell in forward]
+    misfits = [cell for cell, match in zip(cells, matches, strict=True) if cell and not match]
+    if not any(matches):
         raise InvalidInputError(
             f"no cell in the column '{column}' of {table.source} has the form '{template}': "
             f"{abridge(misfits, 3)}"
         )
     table = table.with_columns(
-        {name: [m[n].strip() if m else "" for m in found] for n, name in enumerate(names, 1)}
+        {name: [m[n].strip() if m else "" for m in matches] for n, name in enumerate(names, 1)}
     )
     note = f"{len(misfits):,} cells do not have the form '{template}' and give no {abridge(names)}"
     return table.with_notes(f"{note}: {abridge(misfits, 3)}") if misfits else table
@@ -101,12 +101,12 @@ class Wildcards:
         """The one file that `name` means; if there is none, the name as the template spells it."""
         if WILDCARD not in name:
             return name
-        found = self.matches(name)
-        found = [file for file in found if os.path.splitext(file)[1].lower() in SUFFIXES] or found
+        files = self.matches(name)
+        files = [file for file in files if os.path.splitext(file)[1].lower() in SUFFIXES] or files
         name = name.replace(WILDCARD, "*")
-        if found[1:]:
-            raise InvalidInputError(f"{name} fits several files: {abridge(found, 3)}")
-        return found[0] if found else name
+        if files[1:]:
+            raise InvalidInputError(f"{name} fits several files: {abridge(files, 3)}")
+        return files[0] if files else name
 
     def _match(self, head: str, pattern: str) -> list[str]:
         above, _, last = pattern.rpartition("/")
@@ -141,19 +141,19 @@ class Wildcards:
 
 def nearest_files(pattern: str, folder: str) -> list[str]:
     """The files that fit a pattern. Of several with one name, only the first of the nearest."""
-    found = Wildcards(folder).matches(pattern.replace("*", WILDCARD))
-    found = sorted(found, key=lambda path: (path.count("/"), path), reverse=True)
-    return sorted({os.path.basename(path): os.path.join(folder, path) for path in found}.values())
+    files = Wildcards(folder).matches(pattern.replace("*", WILDCARD))
+    files = sorted(files, key=lambda path: (path.count("/"), path), reverse=True)
+    return sorted({os.path.basename(path): os.path.join(folder, path) for path in files}.values())
 
 
 def located(names: Sequence[str], folders: Sequence[str]) -> tuple[list[str], str]:
     """The names without wildcards, and the first of the folders in which any of them exists."""
     sample = [*names[:100], *islice(names, 0, None, len(names) // 1000 + 1)]
-    every = [Wildcards(folder) for folder in folders]
+    candidates = [Wildcards(folder) for folder in folders]
 
     def holds_any(wildcards: Wildcards) -> bool:
         files = (wildcards.resolved(name).replace("\\", "/") for name in sample)
         return any(os.path.isfile(os.path.join(wildcards.folder, file)) for file in files)
 
-    chosen = next(filter(holds_any, every), every[0])
+    chosen = next(filter(holds_any, candidates), candidates[0])
     return list(map(chosen.resolved, names)), chosen.folder

@@ -27,8 +27,8 @@ def write(task: Any) -> str:
         _keys(SubElement(root, step["type"]), step, without="type")
     indent(root)
     text = tostring(root, encoding="unicode").replace(" />", "/>").replace("\r", "&#13;")
-    if found := UNWRITABLE.search(text):
-        raise InvalidInputError(f"XML cannot hold the character {found[0]!r}")
+    if match := UNWRITABLE.search(text):
+        raise InvalidInputError(f"XML cannot hold the character {match[0]!r}")
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'
 
 
