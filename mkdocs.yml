@@ -18,6 +18,7 @@ nav:
   - Tutorials:
       - tutorials/first-model.md
       - tutorials/playlist.md
+      - tutorials/paper.md
   - Guides:
       - guides/tasks.md
       - guides/datasets.md

@@ -1,4 +1,4 @@
-"""For the tests of a plugin package. docs/guides/plugins.md lists the checks."""
+"""For the tests of a plugin package. docs/reference/plugin_checks.md lists the checks."""
 
 from collections.abc import Collection, Sequence
 

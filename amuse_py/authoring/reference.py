@@ -1,4 +1,4 @@
-"""The reference pages: one for each kind of plugin."""
+"""The reference pages: one for each kind of plugin, their checks, and the cluster file."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,9 @@ from amuse_py.authoring.topics import (
     task_parameters,
     values_in_words,
 )
+from amuse_py.parallel.dask.config import ClusterFile
 from amuse_py.plugin import Plugin, Registry, Step
+from amuse_py.plugin.checks import CONTRACTS
 from amuse_py.taskfile.task import Settings
 
 NOTICE = "<!-- Generated from the docstrings by `make reference`. Edit those, not this page. -->"
@@ -28,11 +30,26 @@ def pages(registry: Registry) -> dict[str, str]:
         title = TITLES.get(kind, f"{kind.replace('_', ' ')}s")
         topics = [plugin_topic(plugin, registry) for plugin in plugins]
         chapters[title] = _page(title, topics, task_parameters(base), _usage(plugins[0]))
+    chapters |= {"plugin checks": _checks_page(), "cluster file": _cluster_page()}
     files = {title: f"{title.replace(' ', '_')}.md" for title in chapters}
     index = "\n".join(f"- [{title.capitalize()}]({file})" for title, file in files.items())
     return {files[title]: text for title, text in chapters.items()} | {
         "README.md": f"{NOTICE}\n\n# Reference\n\n{index}\n"
     }
+
+
+def _checks_page() -> str:
+    opening = "`amuse_py.testing.check_plugin` runs these checks, by the plugin's base class."
+    rows = (
+        [f"`{base.__name__}`", ", ".join(f"`{check}`" for check in contract.checks())]
+        for base, contract in CONTRACTS.items()
+    )
+    return "\n\n".join([NOTICE, "# Plugin checks", opening, _rows(["Base", "Checks"], rows)]) + "\n"
+
+
+def _cluster_page() -> str:
+    opening = "The file that `--cluster` names is a JSON object with these keys:"
+    return "\n\n".join([NOTICE, "# Cluster file", opening, _table(parameters(ClusterFile))]) + "\n"
 
 
 def _usage(plugin: type[Plugin]) -> str:

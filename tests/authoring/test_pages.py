@@ -50,7 +50,7 @@ def test_the_plugin_guide(execute, cli, run, table, tmp_path):
     assert "floor = 1e-06" in cli("describe", "crest", "--plugin", "page.py").stdout
     results = run(
         {"type": "dataset", "table": table},
-        {"type": "extraction", "id": "x", "features": ["crest", "range", "spectral_centroid"]},
+        {"type": "extraction", "id": "x", "features": ["crest", "spectral_centroid"]},
         {"type": "training", "classifier": "ridge"},
         {"type": "validation", "method": {"folds": 2}},
         {"type": "oddest", "input": "x", "count": 3},
@@ -62,7 +62,7 @@ def test_the_plugin_guide(execute, cli, run, table, tmp_path):
     assert len(distances) == 3
     assert distances == sorted(distances, reverse=True)
     vector = results["processing/vectors"].to_pylist()[0]
-    assert vector["range_low_mean"] < 0 < vector["range_high_mean"]
+    assert vector["crest_mean"] > 1
 
 
 def test_the_guide_s_codebook_learns_from_examples(execute, run, table, tmp_path):
@@ -104,6 +104,6 @@ def test_the_guide_s_codebook_learns_from_examples(execute, run, table, tmp_path
     assert again["score_low"].to_pylist() == in_task["score_low"].to_pylist()
 
 
-def test_the_guide_names_every_kind_and_check():
-    names = {name for base, kit in CONTRACTS.items() for name in (base.kind, *kit.checks())}
+def test_the_guide_names_every_kind():
+    names = {base.kind for base in CONTRACTS}
     assert names <= set(re.findall(r"`(\w+)`", page("plugins.md")))

@@ -28,7 +28,7 @@ def output(words, folder):
     return done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("name", ["first-model", "playlist"])
+@pytest.mark.parametrize("name", ["first-model", "playlist", "paper"])
 def test_tutorial(name, registry, tmp_path):
     page = (ROOT / "docs" / "tutorials" / f"{name}.md").read_text("utf-8")
     if '"pretrained"' in page:

@@ -17,22 +17,26 @@ class ClusterFile(Parameters):
     """The jobs that carry a run's workers."""
 
     type: Literal["slurm", "lsf", "pbs", "sge", "local"]
+    """The queue. A `local` cluster takes only `jobs`, `cores` and `port`."""
     jobs: int = Field(1, ge=1, le=10_000)
     """The most jobs that are queued or running at once."""
     cores: int | None = Field(None, ge=1, le=4096)
-    """The cores of each job. A local cluster shares out the CPUs granted."""
+    """The cores of each job, which each take one track at a time. A queue requires it, and a local
+    cluster shares out the CPUs granted."""
     memory: str | None = None
-    """The memory of each job, such as `32GB`."""
+    """The memory of each job, such as `32GB`. A queue requires it."""
     walltime: str | None = None
-    """The time limit of each job, as the queue writes it. A job that ends is replaced."""
+    """The time limit of each job, as the queue writes it. Default: 30 minutes."""
     queue: str | None = None
+    """The partition. Default: the site's."""
     account: str | None = None
+    """The project. Default: the site's."""
     interface: str | None = None
-    """The network between the coordinator and the nodes, such as `ib0`."""
+    """The network between the coordinator and the nodes, such as `ib0`. Default: all."""
     port: int = Field(0, ge=0, le=65_535)
-    """The scheduler's port, if a firewall allows only some."""
+    """The scheduler's port, if a firewall allows only some. 0 takes any free one."""
     directives: Many[str] = ()
-    """More options for the queue, such as `--qos=long`."""
+    """More options for the queue, such as `--qos=long`. SGE needs one like `-pe smp 16`."""
     prologue: Many[str] = ()
     """Shell lines that run before the worker, such as `module load python`."""
     worker_arguments: Many[str] = ()
@@ -40,7 +44,8 @@ class ClusterFile(Parameters):
     logs: str = "amuse-logs"
     """The folder for the jobs' output, relative to the current one."""
     options: dict[str, Any] = Field(default_factory=dict)
-    """Anything else that dask-jobqueue takes."""
+    """Anything else that dask-jobqueue takes. SGE jobs request `mem_free` for each slot, which
+    `{"resource_spec": "..."}` overrides."""
 
     @field_validator("memory")
     @classmethod
