@@ -62,13 +62,11 @@ class PageEdits:
             column = labels.category(category)
             # A task refuses a column with two spellings of one answer.
             labels.cells(category).update(labels.answers(category))
-            rows = {
-                (change.id, change.span): self._row(edit, category, change) for change in changes
-            }
             for change in changes:
+                row = self._row(edit, category, change)
                 if change.value not in ("", change.was, *column.classes):
                     raise ConflictError(f"'{change.value}' is no longer an answer.")
-                labels.set(category, rows[change.id, change.span], change.value)
+                labels.set(category, row, change.value)
             title = edit.placement.library.title(edit.placement.library.index(changes[0].id))
             edit.revision.action = f"{changes[-1].value or 'no label'} for {title}"
 
@@ -86,9 +84,8 @@ class PageEdits:
         with self._workbench.edit() as edit:
             library, name = edit.placement.library, _checked_name(edit.labels, category.name)
             if playlist:
-                id = edit.add_category(
-                    name, library.members_of(bytes(playlist.content), playlist.suffix)
-                )
+                cells = library.members_of(bytes(playlist.content), playlist.suffix)
+                id = edit.add_category(name, cells)
             elif column:
                 id = edit.add_category(name, library.dataset.metadata[column])
             else:
@@ -111,9 +108,7 @@ class PageEdits:
             for old, new in becomes.items():
                 if column.type == "choice" and new not in column.classes:
                     raise InvalidInputError(f"tracks are labelled '{old}', so it has to stay.")
-                merged = [
-                    f"'{other}' ({counts[other]})" for other in counts if becomes[other] == new
-                ]
+                merged = [f"'{each}' ({counts[each]})" for each in counts if becomes[each] == new]
                 if len(merged) > 1 and not merge:
                     return {"question": f"Merge the labels {' and '.join(merged)} into '{new}'?"}
             labels.columns[id] = column
@@ -138,10 +133,8 @@ class PageEdits:
             for choice in choices:
                 column, id = labels.category(choice.category), choice.category
                 page = labels.cells(id).get(choice.row, "")
-                if (page, labels.conflicts(id).pop(choice.row, None)) != (
-                    choice.page,
-                    choice.table,
-                ):
+                table = labels.conflicts(id).pop(choice.row, None)
+                if (page, table) != (choice.page, choice.table):
                     raise ConflictError("this conflict has changed meanwhile. Look at it again.")
                 labels.set(id, choice.row, choice.value)
                 labels.columns[id] = column.offering([choice.value])
@@ -154,11 +147,10 @@ class PageEdits:
             for lost, id in tracks.items():
                 if lost not in placement.lost:
                     raise ConflictError("this recording has been found meanwhile.")
-                track = self._workbench.unchanged_track(placement.library, id) if id else None
-                row = labels.rows[lost]
-                heir = (
-                    "" if track is None else placement.row_for(labels, track, (row.start, row.end))
-                )
+                row, heir = labels.rows[lost], ""
+                if id:
+                    track = self._workbench.unchanged_track(placement.library, id)
+                    heir = placement.row_for(labels, track, (row.start, row.end))
                 _hand_over(labels, lost, heir)
             edit.revision.action = "the change to labels whose recording is gone"
 

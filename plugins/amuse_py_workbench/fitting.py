@@ -98,12 +98,10 @@ def fit_category(category: str, placement: Placement) -> CategoryFit:
     elif found := quality.estimate(model, unit, analysis.unit[others[predicted != ""]], rng):
         fit.estimates = {"accuracy" if model.classes else "error": found}
 
-    guesses = model.held_out.labels
-    least = (
-        0 if model.classes else SUSPECT_ERROR * (np.nanmax(model.truth) - np.nanmin(model.truth))
-    )
+    guesses, scale = model.held_out.labels, np.nanmax(model.truth) - np.nanmin(model.truth)
+    least = 0 if model.classes else SUSPECT_ERROR * scale
     for index, suspicion in zip(*quality.label_issues(model), strict=True):
-        if suspicion > least and guesses[index] != answers[rows[index]]:
+        if suspicion > least and guesses[index] not in (None, answers[rows[index]]):
             fit.suspects.append((rows[index], _text(guesses[index])))
     return fit
 

@@ -75,10 +75,10 @@ class History:
     def read(self) -> None:
         """Take in the lines that are new, as another workbench may have added some."""
         length = self.path.stat().st_size if self.path.exists() else 0
-        if length == self._length:
-            return
         if length < self._length:
             self.labels, self.revisions, self.undoable, self._length = Labels(), {}, [], 0
+        if length == self._length:
+            return
         with self.path.open("rb") as file:
             file.seek(self._length)
             # A line without its end was cut off by a crash, and was never confirmed.

@@ -55,14 +55,21 @@ class LabelFile:
         """
         try:
             with self._thread_lock, self._file_lock:
+                known = self.history.last
                 self.history.read()
+                if known and known not in self.history.revisions:
+                    # The history was removed or replaced, so the table may know more than it.
+                    self._content = b""
                 try:
                     self._take_in_table()
                     self.problem = ""
                 except InvalidInputError as error:
                     if not self.history.revisions:
                         raise
-                    self.problem = f"New labels reach the table once this is mended: {error}"
+                    self.problem = (
+                        "Your labels are safe, but their table cannot be read. Mend it, or move "
+                        f"it away to have it written again. {error}"
+                    )
                 yield self.history
                 if not self.problem and self._written != self.history.last:
                     self._write_table()
@@ -80,6 +87,8 @@ class LabelFile:
                 time.sleep(SETTLE_SECONDS)
                 table = _parse(self.path) if content.strip() else None
                 if self._read_bytes() == content:
+                    if table and not self.history.revisions:
+                        self._keep_original(content)
                     # A table without rows names no revision, and is like one that is missing.
                     if table and (table.rows or not self.history.revisions):
                         self.history.add(*merge(self.history, table))
@@ -87,6 +96,11 @@ class LabelFile:
                     self._content, self._written = content, self.history.last if is_current else ""
         except PermissionError as error:
             raise InvalidInputError(f"{error.filename} is locked by another program.") from None
+
+    def _keep_original(self, content: bytes) -> None:
+        """Keep the user's file, with what a table does not hold: its title rows and its format."""
+        with suppress(FileExistsError), self.path.with_suffix(".original.csv").open("xb") as file:
+            file.write(content)
 
     def _write_table(self) -> None:
         content, temporary = io.BytesIO(), self.path.with_name(f".{self.path.name}.tmp")

@@ -194,9 +194,8 @@ class Library:
         keys = _track_keys(self, self.has_tags, self.duplicates is None)
         barred = {key for key in keys[track] if other_artists or key[0] == RECORDING}
         similarities = analysis.unit @ analysis.unit[analysis.tracks == track][0]
-        best = best_rows(
-            similarities, count, [keys[t] for t in analysis.tracks.tolist()], barred, {}
-        )
+        analysed = [keys[other] for other in analysis.tracks.tolist()]
+        best = best_rows(similarities, count, analysed, barred, {})
         return analysis.tracks[best], np.minimum(similarities[best], 1)
 
     def members_of(self, playlist: bytes, suffix: str) -> list[str]:
@@ -206,9 +205,7 @@ class Library:
             try:
                 marked = self.source.load(self.source.dataset | {"playlists": {"in it": str(file)}})
             except InvalidInputError:
-                raise InvalidInputError(
-                    "this is no playlist of tracks of the collection."
-                ) from None
+                raise InvalidInputError("this is no playlist of the collection.") from None
         cells = zip(marked.tracks, marked.metadata["in it"], strict=True)
         members = {(track.files, track.start) for track, cell in cells if cell}
         return ["yes" if (track.files, track.start) in members else "" for track in self.tracks]

@@ -56,7 +56,7 @@ def merge(history: History, table: SavedTable) -> tuple[Revision, Labels]:
         counts += _merge_column(labels, id, versions, doubtful)
     if history.revisions:
         summary = ", ".join(f"{count:,} {what}" for what, count in counts.items())
-        revision.action = f"the save of the table (labels: {summary or 'none changed'})"
+        revision.action = f"the table's save (labels: {summary or 'none changed'})"
     return revision, labels
 
 
@@ -87,7 +87,7 @@ def _merge_column(
             continue
         if doubtful is None:
             # A return to the first value may as well come from another, older copy.
-            is_clear = ours == before and theirs != at_first
+            is_clear = ours == before and theirs != at_first and not _may_be_slip(versions, id, row)
         else:
             # Whatever was opened, a cell that has never changed had the value that it has now.
             is_clear = bool(theirs) and doubtful.isdisjoint([(f"cells {id}", row), ("rows", row)])
@@ -112,6 +112,19 @@ def _merge_column(
     else:
         labels.columns.pop(id, None)
     return counts
+
+
+def _may_be_slip(versions: Versions, column: str, row: str) -> bool:
+    """Whether an edited cell's whole column is missing, or its row has another path too.
+
+    Rows get other paths when only some of the columns are sorted.
+    """
+    saved, previous = versions.saved, versions.previous
+    if column not in saved.columns:
+        return True
+    if row in saved.rows and row in previous.rows:
+        return saved.rows[row].file != previous.rows[row].file
+    return False
 
 
 def _ever_changed(history: History) -> set[tuple[str, str]]:

@@ -63,14 +63,14 @@ class Placement:
                 continue
             if _last_file(old) == path_key(new.file):
                 new = new._replace(path=REPLACED.sub("", old.path), file=REPLACED.sub("", old.file))
-            labels.rows[id] = new._replace(start=old.start, end=old.end)
+            audio_hash = new.audio_hash or old.audio_hash
+            labels.rows[id] = new._replace(start=old.start, end=old.end, audio_hash=audio_hash)
         for id in self.lost:
             row = labels.rows[id]
             there = self._hashes.get(file := path_key(row.file))
+            is_taken = (file, row.span) in self.row_at
             # A task that reads the table must not find other audio under these labels.
-            if there and (
-                (file, row.span) in self.row_at or (row.hashes and not row.hashes & there)
-            ):
+            if there and (is_taken or (row.hashes and not row.hashes & there)):
                 mark = f" (replaced, {id})"
                 labels.rows[id] = row._replace(path=row.path + mark, file=row.file + mark)
         for name in TAG_COLUMNS if labels.rows and library.has_tags else ():
@@ -100,9 +100,8 @@ class Placement:
 
     def _copies(self, row: Row) -> list[str]:
         """The files with a row's recording. Those with its former name come first."""
-        files = sorted(
-            {file for hash in row.hashes for file in self.analysis.files_with_hash.get(hash, ())}
-        )
+        known = self.analysis.files_with_hash
+        files = sorted({file for hash in row.hashes for file in known.get(hash, ())})
         name = os.path.basename(_last_file(row))
         return sorted(files, key=lambda file: os.path.basename(file) != name)
 

@@ -4,7 +4,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -142,7 +142,7 @@ class Workbench:
                 self._analyse()
                 self.problem = ""
             except CancelledError:
-                return
+                pass  # A new listing goes first. Finished work is kept.
             except AmuseError as error:
                 if str(error) != self.problem:
                     print(f"warning: {error}", file=sys.stderr)
@@ -174,17 +174,15 @@ class Workbench:
 
         size, started = FIRST_BATCH, time.monotonic()
         with closing(LocalPool(self._jobs)) as pool:
-            while pending and not self._stop.is_set():
+            while pending and not self.rescan.is_set():
                 before = time.monotonic()
-                library.analyse(pending[:size], executor=pool, progress=count, cancel=self._stop)
+                library.analyse(pending[:size], executor=pool, progress=count, cancel=self.rescan)
                 del pending[:size]
                 self.refresh()
                 now = time.monotonic()
                 size = int(size * np.clip(max(2, (now - started) / 3) / (now - before), 1, 16))
-            if library.duplicates is None:
-                # A new listing goes first. Finished fingerprints are kept.
-                with suppress(CancelledError):
-                    library.find_duplicates(executor=pool, cancel=self.rescan)
+            if library.duplicates is None and not pending:
+                library.find_duplicates(executor=pool, cancel=self.rescan)
 
 
 def _map(library: Library, analysis: Analysis) -> tuple[list[str], list[list[float]]]:

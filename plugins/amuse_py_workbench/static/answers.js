@@ -39,8 +39,9 @@ export const rememberSkip = (track) => skipped.push({ track, after: app.undo?.re
 const lastSkip = () => skipped.length && skipped.at(-1).after === app.undo?.revision;
 export const undoable = () => (lastSkip() ? "the skip" : app.undo?.action);
 
-export async function undo() {
-  if (lastSkip()) return play(skipped.pop().track, null);
+export const undo = () => (lastSkip() ? play(skipped.pop().track, null) : undoChange());
+
+export async function undoChange() {
   if (!app.undo) return toast("There is nothing to undo.");
   const [{ revision, action }, { view }] = [app.undo, app];
   const { category, track } = await edit("undo", { revision });

@@ -61,7 +61,6 @@ function showState(state) {
   const id = sessionStorage.category in categories ? sessionStorage.category : Object.keys(categories)[0];
   const [isOther, hasChanged] = [!app.state || id !== app.category?.id, String(version) !== String(app.state?.version)];
   if (app.category && !(app.category.id in categories)) toast(`“${app.category.name}” has been removed.`);
-  if (app.state && version && undo?.is_save && undo.revision !== app.undo?.revision) toast(`Merged ${undo.action}.`, 7000);
   Object.assign(app, { state, category: id && { id, ...categories[id] }, undo: version ? undo : app.undo });
   sessionStorage.category = id;
   if (isOther) emit("category");

@@ -1,6 +1,6 @@
 // Switches between the views, handles the keys, and keeps asking the server for its state.
 
-import { answer, inTurn, keyOf, undo } from "./answers.js";
+import { answer, inTurn, keyOf, once, undo, undoChange } from "./answers.js";
 import { compare, view as browse } from "./browse.js";
 import { $, Refusal, api, app, el, emit, fill, on, plural, refresh, warn } from "./common.js";
 import { view as takeAway } from "./export.js";
@@ -36,6 +36,9 @@ function go(name) {
 function showProblem(text, conflicts) {
   const link = el("a", { href: "#review" }, `Choose between the two for ${plural(conflicts ?? 0, "label")}.`);
   fill($("problem"), text && el("p", {}, text), conflicts && el("p", {}, "The table was saved elsewhere, and differs from this page. ", link));
+  // A spreadsheet can change labels unasked, so its save is shown until the next action.
+  $("merged").hidden = !app.undo?.is_save;
+  $("merged-text").textContent = `Merged ${app.undo?.action}.`;
 }
 
 on("state", () => {
@@ -113,6 +116,7 @@ addEventListener("unhandledrejection", (event) => {
   warn(event.reason.message);
   if (event.reason instanceof Refusal) event.preventDefault();
 });
+$("undo-save").onclick = () => once(undoChange);
 $("show-keys").onclick = KEYS["?"];
 
 // After a reload the same track is in the player.

@@ -54,8 +54,10 @@ function change(region, { span, label }) {
   selected = region;
   inTurn(async () => {
     const now = { span: span ?? region.span, label: label ?? region.label };
-    const changes = [{ span: region.span, value: "", was: region.label }, { span: now.span, value: now.label, was: span ? "" : region.label }];
-    if (now.label || region.label) await save(category.id, track, changes.slice(region.label ? 0 : 1));
+    const isMoved = region.label && String(now.span) !== String(region.span);
+    const removal = isMoved ? [{ span: region.span, value: "", was: region.label }] : [];
+    const change = { span: now.span, value: now.label, was: isMoved ? "" : region.label };
+    if (now.label || region.label) await save(category.id, track, [...removal, change]);
     Object.assign(region, now);
     if (drawn !== picture) return;
     regions = [...new Set([...regions, region])].filter((other) => other.label);

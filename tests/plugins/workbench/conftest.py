@@ -1,23 +1,34 @@
 import json
 import subprocess
 import sys
+import threading
 import time
 from http.client import HTTPConnection
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import pytest
+import uvicorn
+from playwright.sync_api import expect
 
+from amuse_py.parallel.executor import InProcess
 from amuse_py_labelling.source import CollectionSource
 from amuse_py_workbench import label_file
 from amuse_py_workbench.actions import PageQueries
 from amuse_py_workbench.editing import LabelEdit, PageEdits
+from amuse_py_workbench.server import application
 from amuse_py_workbench.workbench import Workbench
 from tests.report.conftest import browser  # noqa: F401
 from tests.support import read_rows
 
+FEATURES = "spectral_centroid", "rms"
+PATIENCE = 90
+"""Seconds that only a failing test waits for, however busy the machine is."""
+expect.set_options(timeout=1000 * PATIENCE)
 
-def until(condition, seconds=30):
-    deadline = time.monotonic() + seconds
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
     while not (result := condition()):
         assert time.monotonic() < deadline, "it did not happen in time"
         time.sleep(0.03)
@@ -25,17 +36,29 @@ def until(condition, seconds=30):
 
 
 class Server:
-    """`amuse-py label` in a process of its own, with quick features."""
+    """A workbench with quick features. It runs in threads, which start much sooner than a process."""
 
     def __init__(self, collection, folder):
         self.labels = folder / "labels" / "labels.csv"
-        line = [sys.executable, "-m", "amuse_py", "label", collection, "--labels", self.labels]
-        line += ["--features", "spectral_centroid", "--features", "rms", "-j", "1", "--no-browser"]
-        self.process = subprocess.Popen(line, cwd=folder, stdout=subprocess.PIPE, text=True)
-        self.url = self.process.stdout.readline().strip()
+        self.url = self.start(collection, folder)
         self.port, self.root = urlsplit(self.url).port, urlsplit(self.url).path
         self.ids = {track["path"]: track["id"] for track in self.analysed()}
         self.category = next(iter(self("state")["categories"]), "")
+
+    def start(self, collection, folder):
+        source = CollectionSource(collection, FEATURES, folder / "cache", ())
+        self.workbench = Workbench(source, self.labels, 1).__enter__()
+        app = application(self.workbench, "token", folder)
+        self.uvicorn = uvicorn.Server(uvicorn.Config(app, port=0, log_config=None, lifespan="off"))
+        self.thread = threading.Thread(target=self.uvicorn.run)
+        self.thread.start()
+        until(lambda: self.uvicorn.started)
+        return f"http://127.0.0.1:{self.uvicorn.servers[0].sockets[0].getsockname()[1]}/token/"
+
+    def stop(self):
+        self.uvicorn.should_exit = self.uvicorn.force_exit = True
+        self.thread.join()
+        self.workbench.__exit__()
 
     def request(self, path, body=None, **headers):
         connection = HTTPConnection("127.0.0.1", self.port)
@@ -74,9 +97,20 @@ class Server:
         rows = read_rows(self.labels)
         return {"/".join(row["path"].split("/")[-2:]): row[column] for row in rows if row[column]}
 
-    def kill(self):
+
+class Command(Server):
+    """`amuse-py label` in a process of its own, which is stopped by a kill."""
+
+    def start(self, collection, folder):
+        line = [sys.executable, "-m", "amuse_py", "label", collection, "--labels", self.labels]
+        line += [*(f"--features={name}" for name in FEATURES), "-j", "1", "--no-browser"]
+        self.process = subprocess.Popen(line, cwd=folder, stdout=subprocess.PIPE, text=True)
+        return self.process.stdout.readline().strip()
+
+    def stop(self):
         self.process.kill()
-        self.process.communicate()
+        self.process.wait()
+        self.process.stdout.close()
 
 
 class Session:
@@ -116,7 +150,13 @@ class Session:
         self.rescan()
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture(autouse=True, scope="module")
+def without_worker_processes():
+    with patch("amuse_py_workbench.workbench.LocalPool", lambda jobs: InProcess()):
+        yield
+
+
+@pytest.fixture
 def saves_are_complete_at_once(monkeypatch):
     monkeypatch.setattr(label_file, "SETTLE_SECONDS", 0)
 
@@ -128,6 +168,7 @@ def open_page(browser):  # noqa: F811
 
     def open_page(server, view="", width=1200, script=""):
         pages.append(page := browser.new_page(viewport={"width": width, "height": 800}))
+        page.set_default_timeout(1000 * PATIENCE)
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("request", lambda sent: server.url in sent.url or strays.append(sent.url))
         page.add_init_script(script or ";")
@@ -151,12 +192,10 @@ def music(table):
 def start(music, tmp_path):
     servers = []
 
-    def start(collection=music):
-        servers.append(Server(collection, tmp_path))
+    def start(collection=music, kind=Server):
+        servers.append(kind(collection, tmp_path))
         return servers[-1]
 
     yield start
     for server in servers:
-        server.process.terminate()
-        server.process.wait(30)
-        server.process.stdout.close()
+        server.stop()

@@ -14,6 +14,7 @@ from tests.plugins.workbench.conftest import Session
 from tests.support import RATE, read_rows, tone, write_task
 
 RELEASED = Path(__file__).parents[2] / "fixtures" / "workbench_0_1"
+pytestmark = pytest.mark.usefixtures("saves_are_complete_at_once")
 
 
 @pytest.fixture
@@ -33,7 +34,7 @@ def session(music, labels):
 
 
 def save(path, rows):
-    with path.open("w", newline="") as file:
+    with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, list(rows[0]))
         writer.writeheader()
         writer.writerows(rows)
@@ -82,7 +83,7 @@ def test_the_users_own_columns_rows_and_paths_stay_as_they_are(music, labels):
     session = Session(music, labels)
     session.label("high/0.wav", "liked", "1")
     after = [{name: row[name] for name in before[0]} for row in read_rows(labels)]
-    assert after[:3] == before
+    assert after[:3] == before == read_rows(labels.with_suffix(".original.csv"))
     assert session.labels("liked") == {"tagged.flac": "1", "low/0.wav": "0", "high/0.wav": "1"}
 
 
@@ -130,6 +131,19 @@ def test_paths_corrected_by_hand_and_copied_rows(session, labels, music):
     assert (reopened.state["lost"], conflicts(reopened)) == (0, {})
 
 
+def test_a_dropped_column_and_a_sort_of_some_columns_are_asked_about(session, labels):
+    before, sheet = session.labels("mood"), read_rows(labels)
+    save(labels, [{name: row[name] for name in row if name != "mood"} for row in sheet])
+    assert conflicts(session) == {path: (value, "") for path, value in before.items()}
+    session.undo()
+    sheet = read_rows(labels)
+    for name in ("path", "mood"):
+        sheet[0][name], sheet[2][name] = sheet[2][name], sheet[0][name]
+    save(labels, sheet)
+    assert conflicts(session).keys() == {"low/0.wav", "low/2.wav"}
+    assert session.labels("mood") == before
+
+
 def test_a_removed_category_returns_only_for_an_edit(session, labels):
     sheet, mood = read_rows(labels), session.ids["mood"]
     session.edits.remove_category(mood, Column(**session.state["categories"][mood]))
@@ -169,14 +183,21 @@ def test_labelling_goes_on_while_the_table_is_locked_broken_or_gone(session, lab
     session.rescan()
     assert (len(read_rows(labels)), session.state["problem"]) == (4, "")
 
-    good = labels.read_text()
+    good = labels.read_text("utf-8")
     labels.write_text(broken := good + "a,b,c,d,e,f,g,h,i,j\n")
     session.label("high/1.wav", "mood", "a")
-    assert ("row 6" in session.state["problem"], labels.read_text()) == (True, broken)
+    assert ("row 6" in session.state["problem"], labels.read_text("utf-8")) == (True, broken)
     labels.write_text(good)
     assert len(session.labels("mood")) == len(read_rows(labels)) == 5
     labels.unlink()
     assert len(Session(music, labels).labels("mood")) == len(read_rows(labels)) == 5
+
+
+def test_the_table_outlives_its_history(session, labels):
+    before = session.labels("mood")
+    labels.with_suffix(".history.jsonl").unlink()
+    session.rescan()
+    assert (session.labels("mood"), len(read_rows(labels))) == (before, 3)
 
 
 def test_two_workbenches_share_a_table_and_its_undo(session, labels, music):

@@ -11,7 +11,6 @@ from tests.support import RATE, noise, read_rows, tone
 PAUSE = 350
 """An answer that comes sooner after the last is taken for a double press."""
 MARKUP = "<img src=x onerror=alert(1)>"
-expect.set_options(timeout=20_000)
 
 
 def playing(page):
@@ -63,7 +62,7 @@ def test_from_no_labels_to_a_playlist_by_keyboard_alone(start, open_page, music)
     page.locator("#least").fill("0.5")
     with page.expect_download() as download:
         page.get_by_role("button", name="Save 6 tracks").press("Enter")
-    listed = download.value.path().read_text().split()[1:]
+    listed = download.value.path().read_text("utf-8").split()[1:]
     assert sorted(listed) == [str(music / f"high/{n}.wav") for n in range(6)]
 
 
@@ -150,7 +149,7 @@ def test_a_second_tab_at_phone_width_and_a_stopped_server(start, open_page):
     assert server.saved(category["name"]) == {path: "low"}
 
     page.unroute("**/api/state")
-    server.kill()
+    server.stop()
     page.keyboard.press("2")
     expect(page.locator("#toast")).to_contain_text("does not answer")
     expect(page.locator("#problem")).to_contain_text("does not answer")

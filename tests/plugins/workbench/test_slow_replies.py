@@ -29,7 +29,6 @@ TWICE = """() => {
   setTimeout(press, 180);
 }"""
 NAMES = (f"category {number}" for number in count())
-expect.set_options(timeout=15_000)
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +40,7 @@ def server(tmp_path_factory):
     soundfile.write(folder / "music/long.wav", samples, RATE)
     (folder / "music/high/broken.wav").write_text("no audio")
     yield (server := Server(folder / "music", folder))
-    server.kill()
+    server.stop()
 
 
 @pytest.fixture
@@ -276,11 +275,17 @@ def test_favourites_from_a_playlist_and_a_conflict_with_a_spreadsheet(server, op
     page.locator("#playlist").set_input_files(playlist)
     page.get_by_role("button", name="Save").click()
     expect(page.locator("#counts .count")).to_have_text(["yes2", "no0"])
-    old_copy = server.labels.read_text()
+    old_copy = server.labels.read_text("utf-8")
     page.locator("#recent .track", has_text="high/1.wav").click()
     page.keyboard.press("Delete")
     until(lambda: server.saved("favourite") == {"high/0.wav": "yes"})
     server.labels.write_text(old_copy.replace(",yes,", ",no,"))
+    page.reload()
+    expect(page.locator("#merged")).to_contain_text("(labels: 1 changed, 1 in conflict)")
+    page.locator("#undo-save").click()
+    expect(page.locator("#merged")).to_be_hidden()
+    assert server.saved("favourite") == {"high/0.wav": "yes"}
+    server.labels.write_text(old_copy.replace(",yes,", ",N,"))
     page.get_by_role("link", name="Choose between the two for 1 label.").click()
     page.get_by_role("button", name="The table: no").click()
     expect(page.locator("#problem")).to_be_hidden()

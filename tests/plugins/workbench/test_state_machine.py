@@ -22,6 +22,7 @@ from tests.plugins.workbench.conftest import Session
 
 SPANS = None, None, None, (0.0, 0.1)
 SEEDS = int(os.environ.get("AMUSE_WORKBENCH_SEEDS", 2))
+pytestmark = pytest.mark.usefixtures("saves_are_complete_at_once")
 
 
 class Killed(BaseException):
