@@ -9,7 +9,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from amuse_py.api.arrays import as_audio, batch_of_audio
+from amuse_py.api.arrays import (
+    Spec,
+    WindowVectors,
+    as_audio,
+    batch_of_audio,
+    recipe_of,
+    vectors_of_audio,
+)
 from amuse_py.api.audio_sources import dataset_of_sources
 from amuse_py.api.matrices import matrix_with_columns
 from amuse_py.api.plugins import PathLike, PluginSource, load_registry
@@ -41,6 +48,16 @@ class Model:
     def columns(self) -> Sequence[str]:
         """The names of the values in the vectors that it reads."""
         return [column.name for column in self._trained.columns]
+
+    @property
+    def features(self) -> Sequence[str]:
+        """The feature that each of `columns` comes from. A column of ready vectors is its own."""
+        return self._trained.recipe.column_features if self._trained.recipe else self.columns
+
+    @property
+    def background(self) -> Floats:
+        """A rounded sample of its training vectors. An older model has their mean, or no row."""
+        return self._trained.novelty.neighbourhood.rows()
 
     @property
     def classes(self) -> Sequence[Any]:
@@ -140,6 +157,26 @@ class Model:
         items = Items.of_tracks(values.dataset)
         tables = PredictionTables(self._trained, batch, items, min_confidence, best_guess)
         return tables.of_windows() if windows else tables.of_tracks()
+
+    def analyse(self, samples: ArrayLike, rate: float) -> tuple[WindowVectors, list[Answers]]:
+        """The vectors that it reads of the audio in an array, and each category's answer."""
+        batch = batch_of_audio(audio_recipe(self._trained.recipe), as_audio(samples, rate))
+        return WindowVectors(batch.x, self.columns, batch.spans), self._trained.answers(batch)
+
+    def extract(self, samples: ArrayLike, rate: float, window: Spec) -> WindowVectors:
+        """Its `columns` for other windows than its own, given as in a `processing` step."""
+        recipe = audio_recipe(self._trained.recipe)
+        keys = {"window": window, "track_features": "window"}
+        other = recipe_of(keys).processing
+        keys |= {"window": other.window, "needed": other.needed | recipe.processing.needed}
+        recipe = replace(recipe, processing=recipe.processing.model_copy(update=keys))
+        return vectors_of_audio(recipe, as_audio(samples, rate))
+
+    def scores(self, values: Floats) -> list[Floats]:
+        """For each category, the unrounded scores of each row of a matrix, however unfamiliar."""
+        outputs = self._trained.outputs(matrix_with_columns(values, self.columns))
+        predictions = self._trained.decide(outputs, np.ones(len(values), np.intp))
+        return [prediction.scores for prediction in predictions]
 
     def _batch(self, values: Any) -> Batch:
         if not isinstance(values, DatasetVectors):

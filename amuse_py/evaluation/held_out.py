@@ -1,11 +1,19 @@
 """Gives a step the models of a validation's folds, to predict whichever rows it makes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from amuse_py.cache.digests import digest
+from amuse_py.cache.keys import fit_key_of
+from amuse_py.data.atomic import DiskError
+from amuse_py.evaluation.bootstrap import Resampling, interval
+from amuse_py.evaluation.measures import check_suits
 from amuse_py.evaluation.outer_folds import outer_folds
 from amuse_py.evaluation.specs import ValidationSpec, scoring_groups
 from amuse_py.jobs.dataset_plan import audio_recipe
@@ -20,13 +28,16 @@ from amuse_py.plugin import (
     AmuseError,
     Audio,
     AudioChange,
+    Estimate,
     Floats,
     Ints,
     Measure,
     Outcome,
+    State,
     TrackRows,
 )
-from amuse_py.search.nested import tune
+from amuse_py.plugin.kinds.learning import Predictor
+from amuse_py.search.nested import request_final_fit, tune
 from amuse_py.search.scheduler import SearchScheduler
 from amuse_py.training.training_sets import fit_job
 
@@ -44,21 +55,36 @@ class FoldModels:
         self.searches, self.work, self.spec = searches, searches.work, spec
         self.dataset, self.columns = spec.test.dataset, model.columns
         self.paths = [track.name for track in self.dataset.tracks]
+        self.files = [
+            track.files[0] if track.files and not track.generated and model.plan.recipe else ""
+            for track in self.dataset.tracks
+        ]
+        features = model.plan.recipe.features if model.plan.recipe else ()
+        self.rate = max((feature.sample_rate for feature in features), default=0)
         model.request_tracks(self.work)
         self.work.tracks.request_duplicates(self.dataset, model.targets)
-        self.vectors = model.vectors(self.work, spec.test)
+        self.plan = spec.test.undegraded()
+        self.vectors = model.vectors(self.work, self.plan)
+        self.copies = model.vectors(self.work, spec.test)
 
     @cached_property
     def features(self) -> Sequence[str]:
         if (recipe := self.spec.model.plan.recipe) is None:
             return [column.name for column in self.columns]
-        pairs = zip(recipe.features, recipe.feature_columns, strict=True)
-        return [feature.name for feature, names in pairs for _ in names] * len(recipe.stems)
+        return recipe.column_features
+
+    def measure(self, stated: Measure | None) -> Measure:
+        usual = "r2" if all(target.is_graded for target in self.spec.targets) else "balanced_error"
+        measure = stated or self.spec.model.registry.make(Measure, usual)
+        if measure.is_cost or measure.scored_at != "track":
+            raise AmuseError(f"{measure.label} is no score of whole tracks. Choose one that is.")
+        check_suits(measure, self.spec.targets)
+        return measure
 
     def request_changed(
         self, change: AudioChange, partners: Sequence[int] | None = None
     ) -> Callable[[], Sequence[TrackRows]]:
-        plan, hashes = self.spec.test.audio("changing the audio"), self.work.tracks.hashes
+        plan, hashes = self.plan.audio("changing the audio"), self.work.tracks.hashes
         output = ChangedOutput(
             plan.copy_specs[0], audio_recipe(self.spec.model.plan.recipe), change
         )
@@ -71,15 +97,18 @@ class FoldModels:
         return partial(self._changed_rows, cache, output)
 
     def audio(self, track: int) -> Audio:
-        return (
-            self.spec.test.audio()
-            .signal(self.work.tracks, track, self.spec.model.plan.recipe)
-            .audio
-        )
+        return self.plan.audio().signal(self.work.tracks, track, self.spec.model.plan.recipe).audio
 
     @cached_property
     def rows(self) -> TrackRows:
-        return TrackRows(self.vectors.matrix(), self.vectors.counts, self.vectors.track)
+        rows = TrackRows(self.vectors.matrix(), self.vectors.counts, self.vectors.track)
+        return rows.take(np.flatnonzero(self.folds[rows.tracks] >= 0))
+
+    @cached_property
+    def degraded(self) -> TrackRows | None:
+        if not any(self.copies.degraded):
+            return None
+        return self._held_out(self.copies.matrix(), self.copies.counts, self.copies.track)
 
     @property
     def folds(self) -> Ints:
@@ -91,7 +120,7 @@ class FoldModels:
         return np.unique(groups.of(self.dataset), return_inverse=True)[1]
 
     def predict(self, rows: TrackRows) -> Sequence[Outcome]:
-        folds, models = self._fitted
+        folds, models, _ = self._fitted
         targets, starts = self.spec.targets, offsets(rows.counts)
         predicted = np.zeros((len(targets), len(rows.counts)), np.intp)
         scores = [np.zeros((len(rows.counts), len(target.outputs))) for target in targets]
@@ -111,6 +140,7 @@ class FoldModels:
                 blocks=self.groups[rows.tracks[kept]],
                 weights=weights,
                 degrees=truth[kept] if target.is_graded else None,
+                facts={"track": rows.tracks[kept] * 1.0, "fold": folds[rows.tracks[kept]] * 1.0},
             )
             outcomes.append(outcome)
         return outcomes
@@ -118,9 +148,57 @@ class FoldModels:
     def scores(self, measure: Measure, outcomes: Sequence[Outcome]) -> Mapping[str, Floats]:
         return by_class(measure, self.spec.targets, outcomes)
 
+    def losses(
+        self, measure: Measure, before: Sequence[Outcome], versions: Iterable[Sequence[Outcome]]
+    ) -> Iterator[Mapping[str, Estimate]]:
+        # A chance likeness of two tracks counts twice where each trains the other's model.
+        inflation = 2 if self.folds.max() > 0 else 1
+        drawn = Resampling.bootstrap(self.groups[self.rows.tracks], self.spec.seed, inflation)
+        weights = np.vstack([np.ones(drawn.weights.shape[1]), drawn.weights])
+        sign = 1 if measure.lower_is_better else -1
+
+        def resampled(outcomes: Sequence[Outcome]) -> Mapping[str, Floats]:
+            weighted = [replace(o, blocks=drawn.of(o.blocks), weights=weights) for o in outcomes]
+            return self.scores(measure, weighted)
+
+        base = resampled(before)
+        for scores in map(resampled, versions):
+            losses = {name: (sign * (scores[name] - base[name])).round(9) + 0 for name in base}
+            yield {name: Estimate(x[0], *interval(x[0], x[1:])) for name, x in losses.items()}
+
+    def rules(self) -> Sequence[str]:
+        if type(self.spec.model.estimator.predictor).rules is Predictor.rules:
+            return []
+        final = request_final_fit(self.searches, self.spec.model)
+        self.work.fits.run()
+        model, rules = final(), []
+        for state, targets in zip(model.states, model.fits, strict=True):
+            if "constant" not in state:
+                columns, predictor = model.columns, model.estimator.predictor
+                for step, fitted in zip(model.estimator.prepare, state["prepare"], strict=True):
+                    columns = step.columns(fitted, columns)
+                classes = [
+                    f"{target.category}: {name}" if target.category else name
+                    for target in targets
+                    for name in target.classes
+                ]
+                rules += predictor.rules(state[predictor.kind], columns, classes)
+        return rules
+
+    def cached(self, compute: Callable[[], State], *key: Any) -> State:
+        folds, _, fits = self._fitted
+        truth = [memberships_of(self.dataset, target) for target in self.spec.targets]
+        tracks = self.vectors.key(np.arange(len(self.vectors.counts)))
+        name = fit_key_of(key, fits, folds, self.groups, tracks, truth, Path(__file__))
+        if (state := self.work.store.get("predictions", name)) is None:
+            state = compute()
+            with suppress(DiskError):  # A read-only cache only costs time.
+                self.work.store.put("predictions", name, state)
+        return state
+
     @cached_property
-    def _fitted(self) -> tuple[Ints, list[Model]]:
-        """Each track's fold, and each fold's model. A validation of the model shares these fits."""
+    def _fitted(self) -> tuple[Ints, list[Model], list[str]]:
+        """Each track's fold, each fold's model, and the fits' keys. Validations share the fits."""
         groups, (every,) = outer_folds(self.work.tracks, [self.spec])
         splits = [fold for fold in every if fold.repeat == 1]
         tuned = tune(self.searches, groups, [(self.spec.model, fold.searched) for fold in splits])
@@ -136,7 +214,10 @@ class FoldModels:
         for spec, fits in requested:
             parts = spec.columns, spec.estimator, spec.targets, spec.targets_per_fit
             models.append(Model(None, *parts, list(map(self.work.fits.state, fits))))
-        return folds, models
+        return folds, models, [job.key for _, fits in requested for job in fits]
+
+    def _held_out(self, x: Floats, counts: Ints, tracks: Ints) -> TrackRows:
+        return TrackRows(x, counts, tracks).take(np.flatnonzero(np.isin(tracks, self.rows.tracks)))
 
     def _changed_rows(self, cache: TrackCache, output: ChangedOutput) -> list[TrackRows]:
         numbers = self.work.tracks.numbers(self.dataset)
@@ -145,6 +226,6 @@ class FoldModels:
         counts = np.array([cache.info[slot]["counts"] for slot in cache.slot[numbers[tracks]]])
         starts = offsets(counts.ravel()).reshape(counts.shape)
         return [
-            TrackRows(x[ragged_indices(firsts, sizes)], sizes, tracks)
+            self._held_out(x[ragged_indices(firsts, sizes)], sizes, tracks)
             for firsts, sizes in zip(starts.T, counts.T, strict=True)
         ]

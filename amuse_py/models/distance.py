@@ -82,6 +82,11 @@ class Neighbourhood:
             distances[part] = np.minimum(ratios / self.limits[nearest[:, 0]], spacing / FAMILIAR)
         return distances
 
+    def rows(self) -> Floats:
+        """The points in the units of their columns, to within their rounding."""
+        scores = np.sinh(self.points / STEPS) if self.compressed else self.points / STEPS
+        return self.mean + scores / np.where(self.factors > 0, self.factors, np.inf)
+
     @classmethod
     def from_state(cls, state: State, columns: int) -> Self:
         found = cls(**state)

@@ -94,6 +94,17 @@ class Recipe:
         )
 
     @cached_property
+    def column_features(self) -> list[str]:
+        """The feature that each column comes from, after its stem if there are several."""
+        names = distinct_columns(self.features, [[feature.name] for feature in self.features])
+        return [
+            f"{stem}.{name}" if len(self.stems) > 1 else name
+            for stem in self.stems
+            for (name,), columns in zip(names, self.feature_columns, strict=True)
+            for _ in columns
+        ]
+
+    @cached_property
     def feature_keys(self) -> list[str]:
         return [key_of(feature) for feature in self.features]
 

@@ -10,7 +10,7 @@ from amuse_py.data.export import Row
 from amuse_py.report.blocks import Block, Figure, ReportContent, Section, Table, Views
 from amuse_py.report.sections import confidence, curves, mistakes, provenance, scores, searches
 from amuse_py.report.sections.comparison import add_comparison
-from amuse_py.report.sections.features import useful_features
+from amuse_py.report.sections.features import is_explained, useful_features
 from amuse_py.report.sections.findings import finding_blocks
 from amuse_py.report.sections.predictions import add_predictions
 from amuse_py.report.sections.previews import players
@@ -77,7 +77,8 @@ def _of_step(step: Row, results: Results) -> ReportContent:
         case {"type": "classification"}:
             add_predictions(content, step["id"], results)
         case {"type": "training", "features": rated}:
-            if not any("conditions" in other for other in results.record["steps"]):
+            is_validated = any("conditions" in other for other in results.record["steps"])
+            if not (is_validated or is_explained(results)):
                 content.add("Features", *useful_features(step["id"], rated, rated["axes"], results))
         case {"type": "dataset"}:
             caption = step["tables"]["duplicates"]
@@ -123,7 +124,8 @@ def _add_validation(
     hardest = for_each(lambda view: [mistakes.hardest(view, sounds[views.index(view)])])
     content.add("Mistakes", *hardest)
     content.add("Confidence", *for_each(confidence.figures))
-    content.add("Features", *for_each(features))
+    if not is_explained(views[0].results):
+        content.add("Features", *for_each(features))
 
 
 def _with_menu(

@@ -81,11 +81,17 @@ class RunContext(Schedulers):
 
     def request_held_out(
         self,
-        model: ModelSpec,
+        model: ModelSpec | ScoringSpec,
         test: DatasetPlan | None = None,
         method: ValidationMethod | None = None,
         seed: int = 0,
     ) -> FoldModels:
+        if isinstance(model, ValidationSpec):
+            if not (test or method):
+                return FoldModels(self.searches, model)
+            model, method = model.model, method or model.method
+        if not isinstance(model, ModelSpec):
+            raise AmuseError("it trains no model. Name a training step, or a validation of one.")
         return FoldModels(self.searches, validation_spec(model, test, method, seed))
 
     def reserve(self, *files: str) -> None:

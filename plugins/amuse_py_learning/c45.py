@@ -1,6 +1,7 @@
 """The C4.5 decision tree. Trees can be deep, so nothing here is recursive."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from amuse_py.plugin import Floats, Ints, Rows, State
+from amuse_py.plugin import Column, Floats, Ints, Rows, State
 from amuse_py_learning.splitting import EPSILON, Splitter
 from amuse_py_learning.trees import LEAF, Tree, TreeClassifier, pack
 
@@ -46,6 +47,25 @@ class C45(TreeClassifier):
         if self.prune:
             builder.prune(root)
         return pack([builder.flatten(root)])
+
+    def rules(self, state: State, columns: Sequence[Column], classes: Sequence[str]) -> list[str]:
+        """A rule for each leaf, with the share that its class has among the leaf's rows."""
+        seen, rules = np.flatnonzero(state["seen"]), []
+        waiting: list[tuple[int, dict[str, float]]] = [(0, {})] if len(seen) > 1 else []
+        while waiting:
+            node, tests = waiting.pop()
+            if (column := state["column"][node]) != LEAF:
+                # A later test of a column on the same side is stricter, and replaces the earlier.
+                for side, sign in (1, ">"), (0, "<="):
+                    test = {f"{columns[column].name} {sign}": state["threshold"][node]}
+                    waiting.append((state["left"][node] + side, tests | test))
+                continue
+            first, last = state["bounds"][node : node + 2]
+            best = first + state["values"][first:last].argmax()
+            answer = f"{classes[seen[state['outputs'][best]]]} ({state['values'][best]:.0%})"
+            conditions = " and ".join(f"{test} {value:.6g}" for test, value in tests.items())
+            rules.append(f"{answer} if {conditions}" if tests else f"always {answer}")
+        return rules
 
 
 class _Sample(NamedTuple):

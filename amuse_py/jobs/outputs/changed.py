@@ -1,6 +1,7 @@
 """The output that holds the vectors of audio which a step has changed."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from amuse_py.pipeline.audio_spec import CopySpec
 from amuse_py.pipeline.recipe import Recipe
 from amuse_py.pipeline.render import TrackRenderer, read_track
 from amuse_py.pipeline.vectorize import renderer_of, vectorize_recipe
-from amuse_py.plugin import AudioChange
+from amuse_py.plugin import AmuseError, AudioChange
 
 
 class ChangedOutput(TrackOutput):
@@ -30,8 +31,9 @@ class ChangedOutput(TrackOutput):
         audio = partner = renderer.audio(self.audio_spec)
         if argument is not None:
             loading = self.audio_spec.copy_spec.loading
-            partner = loading.apply(read_track(argument, loading.excerpt).audio)
-            partner = self.audio_spec.loading.apply(partner)
+            with suppress(AmuseError):  # A broken partner is reported as a track of its own.
+                partner = loading.apply(read_track(argument, loading.excerpt).audio)
+                partner = self.audio_spec.loading.apply(partner)
         versions = [
             vectorize_recipe(renderer_of(version, self.recipe), self.recipe)
             for version in self.change.apply(audio, partner)

@@ -202,6 +202,10 @@ class Predictor(Plugin):
             rows, lambda train, x: self.predict(self.fit(train, rng), x), rng
         )
 
+    def rules(self, state: State, columns: Sequence[Column], classes: Sequence[str]) -> list[str]:
+        """The fitted state as lines that people can read, for the `explanation` step."""
+        return []
+
     def supervised(self) -> "Predictor | None":
         """The plain classifier to compare with, if this one takes unlabelled rows."""
         return None

@@ -215,7 +215,10 @@ class Run(Protocol):
     def request_held_out(
         self, model: Any, test: Any = None, method: ValidationMethod | None = None, seed: int = 0
     ) -> HeldOutTracks:
-        """Request fits of a model among its inputs, on the folds of such a validation."""
+        """Request fits of a model among its inputs, on the folds of such a validation.
+
+        `model` may also be a validation, whose own test tracks and folds are then the defaults.
+        """
 
     def reserve(self, *files: str) -> None:
         """Name files in the output folder before the first `yield`, to write them later."""

@@ -10,6 +10,11 @@ from amuse_py.results.words import count, decimal, first, given
 DRAWN = 15
 
 
+def is_explained(results: Results) -> bool:
+    """Whether a step has measured what the model relies on, which says more than these ratings."""
+    return any("importance" in step.get("tables", ()) for step in results.record["steps"])
+
+
 def useful_features(
     step: str, rated: Row, labels: AxisValues, results: Results
 ) -> tuple[Figure, Table]:
@@ -20,8 +25,8 @@ def useful_features(
         "The share of the variance in a column's ranks that the target explains (η²), over "
         f"{count(rated['tracks'], 'training track')}"
         + (", as a mean over the categories" if rated["targets"] > 1 else "")
-        + ". It rates each column alone, and not the model's use of it."
-        + given(labels)
+        + ". It rates each column alone, and not the model's use of it, which the step "
+        "explanation measures." + given(labels)
     )
     bars = [Dot([name], decimal(value), value) for name, value, _ in rows[:DRAWN]]
     name, panel = f"{step}-features", dots([""], bars, "η²", bars=True)
@@ -33,4 +38,4 @@ def useful_features(
         ["column", "variance explained", "highest in"],
         rows,
     )
-    return Figure(name, "The most useful features", caption, [panel]), table
+    return Figure(name, "Columns that alone tell the classes apart", caption, [panel]), table
