@@ -64,13 +64,20 @@ class Recommended(SupervisedClassifier):
         # Whitening shrinks the very directions of a few rows, so their shortcut to held-out scores
         # gives margins that are up to three times smaller than those of new rows.
         if len(rows.x) <= FEW_ROWS:
-            folds = int(np.count_nonzero(rows.y, axis=0).min().clip(3, 6))
-            held_out = cross_predict(
-                rows, lambda train, x: self.predict(self.fit(train, rng), x), rng, folds
-            )
-            return self._fit(rows, rng), held_out
+            return self._fit(rows, rng), self._held_out_by_refitting(rows, rng)
         state, memberships = self._solve(rows, rng, hold_out=True)
         return state, softmax(SHARPNESS * memberships)
+
+    def _held_out_by_refitting(self, rows: Rows, rng: np.random.Generator) -> Floats:
+        """Each class keeps its total weight, or a fit would lean against the class held out."""
+        totals = rows.weights @ rows.y
+
+        def fit_predict(train: Rows, x: Floats) -> Floats:
+            factors = train.y @ (totals * reciprocal(train.weights @ train.y))
+            return self.predict(self.fit(replace(train, weights=train.weights * factors), rng), x)
+
+        folds = int(np.count_nonzero(rows.y, axis=0).min().clip(3, 6))
+        return cross_predict(rows, fit_predict, rng, folds)
 
     def _solve(self, rows: Rows, rng: np.random.Generator, hold_out: bool) -> tuple[State, Floats]:
         degraded = np.zeros(len(rows.x), bool) if rows.degraded is None else rows.degraded
