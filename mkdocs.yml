@@ -36,6 +36,7 @@ nav:
       - guides/optimization.md
       - guides/validation.md
       - guides/comparison.md
+      - guides/explanation.md
       - guides/report.md
       - guides/predictions.md
       - guides/catalogue.md

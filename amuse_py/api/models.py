@@ -166,7 +166,7 @@ class Model:
     def extract(self, samples: ArrayLike, rate: float, window: Spec) -> WindowVectors:
         """Its `columns` for other windows than its own, given as in a `processing` step."""
         recipe = audio_recipe(self._trained.recipe)
-        keys = {"window": window, "track_features": "window"}
+        keys: dict[str, Any] = {"window": window, "track_features": "window"}
         other = recipe_of(keys).processing
         keys |= {"window": other.window, "needed": other.needed | recipe.processing.needed}
         recipe = replace(recipe, processing=recipe.processing.model_copy(update=keys))

@@ -89,7 +89,8 @@ class RunContext(Schedulers):
         if isinstance(model, ValidationSpec):
             if not (test or method):
                 return FoldModels(self.searches, model)
-            model, method = model.model, method or model.method
+            method = method or model.method
+            model = model.model
         if not isinstance(model, ModelSpec):
             raise AmuseError("it trains no model. Name a training step, or a validation of one.")
         return FoldModels(self.searches, validation_spec(model, test, method, seed))

@@ -30,7 +30,7 @@ class Swap(AudioChange):
     """Makes one version of a track for each part."""
 
     @abstractmethod
-    def parts(self) -> Sequence[str]: ...
+    def names(self) -> Sequence[str]: ...
 
 
 class BandSwap(Swap):
@@ -46,7 +46,7 @@ class BandSwap(Swap):
             edges.append(2 * edges[-1])
         return edges
 
-    def parts(self) -> Sequence[str]:
+    def names(self) -> Sequence[str]:
         return [f"{low}-{high} Hz" for low, high in pairwise(self.edges())]
 
     def apply(self, audio: Audio, partner: Audio) -> Iterator[Audio]:
@@ -67,7 +67,7 @@ class StemSwap(Swap):
     sources: tuple[str, ...]
     seed: int
 
-    def parts(self) -> Sequence[str]:
+    def names(self) -> Sequence[str]:
         return self.sources
 
     def apply(self, audio: Audio, partner: Audio) -> Iterator[Audio]:
@@ -106,7 +106,7 @@ class SwappedAudio:
         versions = self.versions()
         before = self.tracks.predict(self.tracks.rows.of(versions[0].tracks))
         outcomes = list(map(self.tracks.predict, versions))
-        found = Importances.of(self.swap.parts(), self.tracks.losses(measure, before, outcomes))
+        found = Importances.of(self.swap.names(), self.tracks.losses(measure, before, outcomes))
         part, harm = found.parts.index(next(iter(found.ranked()))), np.zeros(len(self.partners))
         for old, new in zip(before, outcomes[part], strict=True):
             errors = np.abs(new.scores - new.memberships) - np.abs(old.scores - old.memberships)
@@ -121,5 +121,5 @@ class SwappedAudio:
         return {
             paths[track]: audio,
             f"the other track, {paths[other]}": matched(partner, audio),
-            f"the first with the other's {self.swap.parts()[part]}": swapped,
+            f"the first with the other's {self.swap.names()[part]}": swapped,
         }

@@ -144,14 +144,14 @@ def _of_files(results: Sequence[tuple[AxisValues, Result]]) -> Iterator[Finding]
             + (f", for {abridge(filter(None, classes))}." if any(classes) else "."),
             labels=axes,
             remarks=[
-                f"Without any sound, {measure.label} is {_estimate(ranked[TOGETHER])} better than "
+                f"Without any sound, {_name(measure)} is {_estimate(ranked[TOGETHER])} better than "
                 "by guessing. The model may hear the source and not the music, so its scores may "
                 "not hold for new files. Collect all classes in the same way."
             ],
             warning=True,
         )
         title = _titled("What the files give away", axes)
-        yield Chart(title, ranked, f"gain in {measure.label}", CAPTIONS["files"])
+        yield Chart(title, ranked, f"gain in {_name(measure)}", CAPTIONS["files"])
     if not warned:
         yield Answer(
             "The files do not give the label away by their format, rates, channels or length."
@@ -172,7 +172,7 @@ def of_degradations(effects: Sequence[Effect]) -> Iterator[Finding]:
         table.append([worst.features[index], f"{worst.shift[index]:.1f} SD", loss])
     yield Answer(
         _titled("Degraded tracks", worst.axes)
-        + f" take {worst.measure.label} from {worst.before:.3f} to {worst.after:.3f}. Of the "
+        + f" take {_name(worst.measure)} from {worst.before:.3f} to {worst.after:.3f}. Of the "
         f"features that the model relies on, {table[1][0]} moves most.",
         table=table,
         remarks=["degradation.csv also has the milder cases."] * (len(effects) > 1),
@@ -211,7 +211,11 @@ def _short(part: str) -> str:
 
 
 def _loss(measure: Measure) -> str:
-    return f"{'rise' if measure.lower_is_better else 'fall'} in {measure.label}"
+    return f"{'rise' if measure.lower_is_better else 'fall'} in {_name(measure)}"
+
+
+def _name(measure: Measure) -> str:
+    return measure.label.replace("_", " ")
 
 
 def _estimate(estimate: Estimate) -> str:

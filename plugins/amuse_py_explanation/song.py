@@ -70,12 +70,13 @@ def explain(
         has_guess = each.predicted[0] >= 0
         weights = {name: float(values[target][column]) for name, values in shares.items()}
         strongest = sorted(weights.items(), key=lambda item: -abs(item[1]))
+        stretches = find_stretches(windows.spans, window_scores[target][:, column])
         explanation = Explanation(
             category=each.target.name,
             answer=str(each.classes[column]) if each.classes and has_guess else "",
             score=float(each.scores[0, column]) if has_guess else np.nan,
             withheld=(each.flags[0] or "no answer") if each.withheld[0] else "",
-            stretches=_stretches(windows.spans, window_scores[target][:, column]) * int(has_guess),
+            stretches=stretches if has_guess else [],
             features=dict(strongest) if has_guess else {},
         )
         explanations.append(explanation)
@@ -101,7 +102,7 @@ def _chosen(answers: Sequence[amuse_py.Answers], of: str | None) -> list[tuple[i
     return [named[of]]
 
 
-def _stretches(spans: Floats, scores: Floats) -> list[Stretch]:
+def find_stretches(spans: Floats, scores: Floats) -> list[Stretch]:
     """The peaks of the windows' weights over time, each with its shoulders."""
     spans, scores = spans[~np.isnan(scores)], scores[~np.isnan(scores)]
     if not len(scores):

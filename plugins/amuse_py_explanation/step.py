@@ -50,7 +50,7 @@ class ExplanationStep(Step[Run]):
     }
     essential = ("test",)
 
-    by: Many[Literal["features", "bands", "stems", "files"]] = Field((), min_length=1)
+    by: Many[Literal["features", "bands", "stems", "files"]] = ()
     """The parts: each feature, each octave, each stem, or the properties of the files. Default:
     `features`, and for audio files also `files`."""
     measure: Measure | None = None

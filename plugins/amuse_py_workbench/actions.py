@@ -6,9 +6,9 @@ from itertools import islice
 from amuse_py_workbench import media
 from amuse_py_workbench.browsing import CategoryView
 from amuse_py_workbench.editing import Json, Seconds
-from amuse_py_workbench.fitting import timeline
 from amuse_py_workbench.library import escaped
 from amuse_py_workbench.placement import REPLACED
+from amuse_py_workbench.timeline import timeline
 from amuse_py_workbench.workbench import RESERVED, Workbench
 
 PAGE = 100

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from itertools import count, groupby
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, Self
@@ -82,7 +82,7 @@ def fit_category(category: str, placement: Placement) -> CategoryFit:
     verdicts = Verdicts.blank(len(library), model.truth.shape[1])
     for tracks, part in analysis.parts:
         found = model.predict(part)
-        verdicts.predicted[tracks] = list(map(_text, found.labels))
+        verdicts.predicted[tracks] = list(map(answer_text, found.labels))
         verdicts.confidence[tracks], verdicts.scores[tracks] = found.confidence, found.scores
         verdicts.reasons[tracks] = np.where(found.withheld, np.array(found.flags, object), "")
     fit = CategoryFit(library, verdicts, model, version=next(VERSIONS))
@@ -102,24 +102,8 @@ def fit_category(category: str, placement: Placement) -> CategoryFit:
     least = 0 if model.classes else SUSPECT_ERROR * scale
     for index, suspicion in zip(*quality.label_issues(model), strict=True):
         if suspicion > least and guesses[index] not in (None, answers[rows[index]]):
-            fit.suspects.append((rows[index], _text(guesses[index])))
+            fit.suspects.append((rows[index], answer_text(guesses[index])))
     return fit
-
-
-def timeline(fit: CategoryFit, track: int, seconds: float) -> dict[str, Any]:
-    """The model's answers along a track of so many seconds. Equal neighbours are merged."""
-    if fit.model is None:
-        return {"stretches": [], "problem": ""}
-    vectors = fit.library.windows_of(track, max(5, math.ceil(seconds / 60)))
-    windows = fit.model.predict_vectors(vectors, windows=True).to_pylist()
-    stretches, offset = [], fit.library.tracks[track].start
-    for value, group in groupby(windows, lambda window: _text(window["predicted"])):
-        same = list(group)
-        span = same[0]["start"] - offset, same[-1]["end"] - offset
-        confidence = np.mean([window.get("confidence") or 1 for window in same])
-        if value:
-            stretches.append({"span": span, "value": value, "confidence": confidence})
-    return {"stretches": stretches, "problem": "" if stretches else windows[0]["flags"]}
 
 
 def _fitted(placement: Placement, category: str, rows: list[str]) -> tuple[DatasetVectors, Model]:
@@ -147,5 +131,5 @@ def _fitted(placement: Placement, category: str, rows: list[str]) -> tuple[Datas
     return vectors, model
 
 
-def _text(answer: str | float | None) -> str:
+def answer_text(answer: str | float | None) -> str:
     return f"{answer:.2f}" if isinstance(answer, float) else answer or ""

@@ -113,6 +113,14 @@ class History:
             apply(labels, map(Change.inverse, revision.changes))
         return labels
 
+    def last_save(self, opened: str) -> Revision | None:
+        """The last save from a table that was opened at this revision, of those not undone."""
+        undone = {revision.undoes for revision in self.revisions.values()}
+        saves = (
+            revision for revision in reversed(self.revisions.values()) if revision.opened == opened
+        )
+        return next((save for save in saves if save.id not in undone), None)
+
     def _note(self, revision: Revision, length: int) -> None:
         self.revisions[revision.id] = revision
         self._length += length

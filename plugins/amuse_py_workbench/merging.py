@@ -42,8 +42,8 @@ def merge(history: History, table: SavedTable) -> tuple[Revision, Labels]:
     opened_id = known.pop() if len(known) == 1 else ""
     if opened_id:
         opened = previous = _as_table(history.labels_at(opened_id))
-        if saves := [other for other in history.revisions.values() if other.opened == opened_id]:
-            previous = apply(opened.copy(), saves[-1].saved)
+        if last_save := history.last_save(opened_id):
+            previous = apply(opened.copy(), last_save.saved)
     saved = _identified(table, previous, history.labels)
     if opened_id and changes_between(previous, saved):
         revision.opened, revision.saved = opened_id, changes_between(opened, saved)

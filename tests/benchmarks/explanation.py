@@ -202,7 +202,8 @@ def scikit_learn(folder, repeats=10):
         pair = [found[f"x{n}"] for n in range(20)], np.mean([p.importances_mean for p in peer], 0)
         print(
             f"{type(estimator).__name__}: r {np.corrcoef(*pair)[0, 1]:.3f}, largest difference "
-            f"{np.abs(np.subtract(*pair)).max():.3f}; {ours - without:.2f} s against {theirs:.2f} s",
+            f"{np.abs(np.subtract(*pair)).max():.3f}; "
+            f"{ours - without:.2f} s against {theirs:.2f} s",
             flush=True,
         )
 
@@ -235,21 +236,7 @@ def cost(folder):
         print(f"bands of {title}: {first / (cold - warm):.1f} extractions; rerun {again:.2f} s")
 
 
-def genre(folder):
-    """What docs/evidence/accuracy.md says of the genre model."""
-    worn = {"id": "worn", "type": "degradation", "apply": "old_dusty"}
-    training = {"type": "training", "input": "dataset", "target": "genre"}
-    by = ["features", "bands", "stems", "files"]
-    explanation = {"type": "explanation", "by": by, "test": "worn", "method": FOLDS}
-    results, _ = run(folder, GENRES, worn, training, explanation)
-    for row in (
-        *results["explanation/importance"].to_pylist(),
-        *results["explanation/degradation"].to_pylist(),
-    ):
-        print(*row.values(), sep="\t")
-
-
-SECTIONS = cues, stretches, random_labels, files, scikit_learn, cost, genre
+SECTIONS = cues, stretches, random_labels, files, scikit_learn, cost
 
 if __name__ == "__main__":
     (home := Path(sys.argv[1]).resolve()).mkdir(parents=True, exist_ok=True)

@@ -35,13 +35,18 @@ const loadRegions = latest(
 
 const loadTimeline = latest(
   () => ask("timeline", { id: player.track.id, seconds: picture.seconds }),
-  ({ stretches, problem }) => {
+  ({ stretches, problem, answer, reasons }) => {
     if (!picture) return;
     const block = ({ span, value, confidence }) =>
       el("span.window.clip", { style: { ...placed(span, value), "--sure": confidence }, title: `${value}, ${percent(confidence)}` }, value);
     fill($("timeline"), stretches.map(block));
+    const reason = ({ span, weight }) =>
+      el(`span.clip.${weight > 0 ? "for" : "against"}`, { style: { ...placed(span), "--sure": Math.abs(weight) } }, weight > 0 ? "+" : "−");
+    fill($("reasons"), reasons.map(reason));
+    const key = answer ? `speak for or against “${answer}”` : "raise or lower the rating";
     $("timeline-note").textContent =
       stretches.length ? "The model hears each stretch on its own. A paler one is less sure, and a gap has no answer."
+        + (reasons.length ? ` On the waveform, + and − mark the stretches that most ${key}.` : "")
       : problem ? `The model gives no answer: ${problem}.`
       : "The model’s timeline appears here once you have given two different answers.";
   },
@@ -134,7 +139,7 @@ export const view = {
   },
   enter() {
     [picture, regions, selected, shownId] = [null, [], null, player.track?.id];
-    for (const id of ["marks", "region-list", "ruler", "timeline", "timeline-note"]) $(id).replaceChildren();
+    for (const id of ["marks", "reasons", "region-list", "ruler", "timeline", "timeline-note"]) $(id).replaceChildren();
     $("no-track").hidden = Boolean(player.track);
     $("editor").hidden = !player.track;
     $("edited").textContent = player.track?.title;

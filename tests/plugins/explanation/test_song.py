@@ -1,12 +1,14 @@
 """`explain` finds the stretch and the feature that hold a cue."""
 
+import re
+
 import numpy as np
 import pytest
 import soundfile
 
 import amuse_py
 from amuse_py.parallel.executor import InProcess
-from amuse_py_explanation.song import Stretch, _stretches, explain
+from amuse_py_explanation.song import Stretch, explain, find_stretches
 from tests.support import RATE, silence, tone, tune
 
 FEATURES = ["spectral_centroid", "rms"]
@@ -50,7 +52,7 @@ def test_the_features_add_up_to_the_difference_from_the_training_tracks(paths):
 
 def test_overlapping_windows_place_a_cue_where_they_agree():
     spans = np.arange(7.0)[:, None] + [0, 2]
-    assert _stretches(spans, np.array([0, 0, 0.5, 1, 0.5, 0, 0])) == [Stretch(3, 5, 0.5)]
+    assert find_stretches(spans, np.array([0, 0, 0.5, 1, 0.5, 0, 0])) == [Stretch(3, 5, 0.5)]
 
 
 def test_the_command_explains_a_class_a_number_and_silence(paths, cli):
@@ -59,13 +61,7 @@ def test_the_command_explains_a_class_a_number_and_silence(paths, cli):
     fit(paths).save("class.amuse")
     fit(paths, [0.5, 90.5] * 10, target_type="number").save("number.amuse")
     lines = cli("explain", "class.amuse", "song.wav", "--class", "whistle").stdout.splitlines()
-    assert lines[2].split()[:2] + lines[2].split()[3:] == [
-        "for",
-        "whistle",
-        "0:10.0",
-        "to",
-        "0:15.0",
-    ]
+    assert re.fullmatch(r" +for whistle +\+0\.\d+  0:10\.0 to 0:15\.0", lines[2])
     assert "0:10.0 to 0:15.0" in cli("explain", "number.amuse", "song.wav").stdout.splitlines()[2]
     assert "no answer (silent)" in cli("explain", "class.amuse", "silence.wav").stdout
     wrong = cli("explain", "class.amuse", "song.wav", "--class", "wistle")

@@ -62,7 +62,11 @@ def test_importances_agree_with_scikit_learn(run, tmp_path, kind, measure):
     rows = overall(run(vectors(tmp_path, x, label=y), training, step))
     peer = [
         permutation_importance(
-            estimator.fit(x[~test], y[~test]), x[test], y[test], n_repeats=30, random_state=rng.integers(99)
+            estimator.fit(x[~test], y[~test]),
+            x[test],
+            y[test],
+            n_repeats=30,
+            random_state=rng.integers(99),
         ).importances_mean
         for test in np.arange(400) % 4 == np.c_[:4]
     ]
@@ -141,7 +145,7 @@ def test_a_swap_takes_one_octave_from_the_partner_at_the_level_of_the_track():
         0.1 * (tone(700, 0.5, rate=8000).samples + tone(1200, 0.5, rate=8000).samples), 8000
     )
     swap = BandSwap(rate=RATE)
-    versions = dict(zip(swap.parts(), swap.apply(audio, partner), strict=True))
+    versions = dict(zip(swap.names(), swap.apply(audio, partner), strict=True))
     amplitudes = np.abs(np.fft.rfft(versions["1000-2000 Hz"].samples[0])) * 2 / RATE
     assert amplitudes[[300, 700, 1200, 1500]] == pytest.approx([0.5, 0, 0.5, 0], abs=0.01)
     assert not matched(Audio(np.zeros(9), RATE), audio).samples.any()

@@ -22,7 +22,7 @@ from tests.report.conftest import browser  # noqa: F401
 from tests.support import read_rows
 
 FEATURES = "spectral_centroid", "rms"
-PATIENCE = 90
+PATIENCE = 40
 """Seconds that only a failing test waits for, however busy the machine is."""
 expect.set_options(timeout=1000 * PATIENCE)
 
@@ -36,7 +36,7 @@ def until(condition):
 
 
 class Server:
-    """A workbench with quick features. It runs in threads, which start much sooner than a process."""
+    """A workbench with quick features. It runs in threads, which start sooner than a process."""
 
     def __init__(self, collection, folder):
         self.labels = folder / "labels" / "labels.csv"
@@ -50,7 +50,7 @@ class Server:
         self.workbench = Workbench(source, self.labels, 1).__enter__()
         app = application(self.workbench, "token", folder)
         self.uvicorn = uvicorn.Server(uvicorn.Config(app, port=0, log_config=None, lifespan="off"))
-        self.thread = threading.Thread(target=self.uvicorn.run)
+        self.thread = threading.Thread(target=self.uvicorn.run, daemon=True)
         self.thread.start()
         until(lambda: self.uvicorn.started)
         return f"http://127.0.0.1:{self.uvicorn.servers[0].sockets[0].getsockname()[1]}/token/"

@@ -66,11 +66,21 @@ def test_from_no_labels_to_a_playlist_by_keyboard_alone(start, open_page, music)
     assert sorted(listed) == [str(music / f"high/{n}.wav") for n in range(6)]
 
 
+def swell(hz, seed):
+    """Five seconds that fade in and out, so that a window of a longer track is like a whole one."""
+    samples = tone(hz * (1 + seed / 50), 5, 0.4 + seed / 50).samples[0]
+    return (samples + noise(5, 0.02, seed=seed).samples[0]) * np.hanning(len(samples))
+
+
 def test_review_regions_and_map_with_odd_names_and_formats(start, open_page, music):
+    for file in music.glob("*/*.wav"):
+        soundfile.write(
+            file, swell({"low": 200, "high": 2000}[file.parent.name], int(file.stem)), RATE
+        )
     with soundfile.SoundFile(music / f"{MARKUP}.aiff", "w", RATE, 1) as file:
         file.title = MARKUP
-        for hz in (210, 2100):
-            file.write(tone(hz, 10).samples[0] + noise(10, 0.02).samples[0])
+        for seed, hz in enumerate((201, 201, 2010, 2010), 1):
+            file.write(swell(hz, seed))
     server = start()
     server.make(column="label")
     server.label("low/2.wav", "high", was="low")
@@ -104,6 +114,12 @@ def test_review_regions_and_map_with_odd_names_and_formats(start, open_page, mus
     until(lambda: page.evaluate("document.querySelector('audio').currentTime") > 0.2)
     page.keyboard.press("g")
     expect(page.locator("#timeline span")).to_have_text(["low", "high"])
+    # The track is half low and half high, so its halves speak for and against either answer.
+    expect(page.locator("#timeline-note")).to_contain_text("speak for or against")
+    answer = re.search("“(.*)”", page.locator("#timeline-note").inner_text())[1]
+    half = page.locator("#timeline span").filter(has_text=answer).bounding_box()
+    assert page.locator("#reasons .for").bounding_box()["x"] == pytest.approx(half["x"], abs=2)
+    expect(page.locator("#reasons .against")).to_have_count(1)
     box = page.locator("#canvases").bounding_box()
 
     def drag(first, last):
