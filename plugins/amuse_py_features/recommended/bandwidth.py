@@ -92,9 +92,9 @@ def _extended(signal: Signal, low: float, high: float) -> Signal:
     bins = np.arange(edge, len(spectrum))
     sources = edge - width + (bins - edge) % width
     spectrum[edge:] = spectrum[sources] * (bins / sources) ** slope
-    # The bass of most music fades below 55 Hz.
+    # The spectrum of most music rises towards its bass, and fades below 55 Hz.
     squares = np.square(np.arange(int(low / RATE * size)) * RATE / size)
     octave = spectrum[len(squares) : 2 * len(squares)]
-    spectrum[: len(squares)] += octave * (squares / (squares + 55**2) + 0.03)
+    spectrum[: len(squares)] += max(1, low / 70) * octave * (squares / (squares + 55**2) + 0.03)
     audio = Audio(scipy.fft.irfft(spectrum, size)[: len(samples)], RATE)
     return Signal(audio, RATE, signal.frame, signal.hop)
