@@ -59,7 +59,7 @@ def test_the_workbench_serves_its_page_and_saves_a_label(table, tmp_path):
         server.label("low/0.wav", "low")
         until(lambda: server.labels.exists() and any(r["pitch"] for r in read_rows(server.labels)))
     finally:
-        server.kill()
+        server.stop()
     (row,) = (row for row in read_rows(server.labels) if row["pitch"])
     assert Path(server.labels.parent, row["path"]).samefile(audio)
     assert row["pitch"] == "low"

@@ -9,7 +9,7 @@ from typing import Any
 from amuse_py.models.model import file_hash, read_content, read_model, reading
 from amuse_py.plugin import InvalidInputError, Registry, State
 
-INDENT = 14
+INDENT = 17
 SHOWN = 30
 
 
@@ -25,7 +25,7 @@ def describe_model(path: Path, registry: Registry, width: int = 100) -> str:
         textwrap.fill(
             text,
             width,
-            initial_indent=f"  {name}".ljust(INDENT),
+            initial_indent=f"  {name} ".ljust(INDENT),
             subsequent_indent=" " * INDENT,
             break_long_words=False,
             break_on_hyphens=False,

@@ -302,7 +302,7 @@ def left_out(others: Sequence[str]) -> str:
     files = [os.path.basename(name) for name in others if not name.endswith(os.sep)]
     parts = [f"the recycle bins {abridge(bins, 3)}"] if bins else []
     if files:
-        parts.append(f"{len(files):,} files that are not named as audio: {abridge(files, 3)}")
+        parts.append(f"what is not named as audio: {abridge(files, 3)}")
     return f"left out {' and '.join(parts)}"
 
 

@@ -206,11 +206,17 @@ class TrackScheduler:
         ]
 
     def flags(self) -> list[dict[str, Any]]:
-        """What is odd about tracks that still gave results."""
-        found: dict[int, set[str]] = {}
-        for number, info in self.info():
-            if "flags" in info:
-                found.setdefault(number, set()).update(info["flags"])
+        """What is odd about tracks that still gave results.
+
+        What a degradation does says nothing of a file, so copies speak only without the original.
+        """
+        originals: dict[int, set[str]] = defaultdict(set)
+        copies: dict[int, set[str]] = defaultdict(set)
+        for cache in self.caches.values():
+            flags = copies if cache.output.audio_spec.copy_spec.chains else originals
+            for number in cache.tracks.tolist():
+                flags[number].update(cache.info[cache.slot[number]].get("flags", ()))
+        found = {number: flags for number, flags in (copies | originals).items() if flags}
         return [{"path": self.tracks[n].name, "flags": sorted(found[n])} for n in sorted(found)]
 
     def _hash_stem_files(self) -> None:

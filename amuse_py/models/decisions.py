@@ -53,7 +53,7 @@ class HeldOut:
         testable = _spans_groups(y[known], self.groups[rows][known])
         if testable.sum() < 2:
             weighted = np.minimum(sizes * self.policy.weight_ratio, sizes.max())
-            return Calibration.unfitted(*(log_prior(n, even) for n in (sizes, weighted)), balanced)
+            return Calibration.unfitted(log_prior(sizes, even), log_prior(weighted, even), balanced)
         # A class of one group is unknown to the fit that scores it, so no offset can find it, and
         # trying to would spoil the other classes. It is favoured no more than the rarest of them.
         prior = log_prior(np.where(sizes > 0, sizes.clip(sizes[testable].min()), 0), even)

@@ -100,9 +100,9 @@ def ensemble(model: str, revision: str) -> Ensemble:
         raise AmuseError(f"{model} cannot be used as a Demucs model: {reason}") from error
 
 
-@torch.inference_mode()
 def _forward(network: Any, chunks: torch.Tensor) -> Floats:
-    return network(chunks).cpu().numpy()
+    with torch.inference_mode():
+        return network(chunks).cpu().numpy()
 
 
 def _outputs_on(device: str, inputs: gpu.Inputs, model: str, revision: str, number: int) -> Floats:

@@ -40,6 +40,7 @@ class FoldAccuracy(Measure):
 
     name = "fold_accuracy"
     needs = ("fold",)
+    needs_scores = False
 
     def per_class(self, outcome: Outcome) -> Floats:
         classes = np.arange(outcome.classes)

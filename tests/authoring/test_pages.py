@@ -41,7 +41,7 @@ def test_python_use(execute, capsys):
     printed = capsys.readouterr().out
     assert "'measure': 'accuracy'" in printed
     assert "(1, 27) ['mfcc_1_mean', 'mfcc_2_mean']" in printed
-    assert re.search(r"^high 0\.\d+$", printed, re.MULTILINE)
+    assert re.search(r"^high 0\.\d+ $", printed, re.MULTILINE)
     assert "'vectorizer__features': " in printed
 
 

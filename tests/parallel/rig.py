@@ -21,7 +21,15 @@ from tests.support import RATE, noise, write_task
 TRACKS = 24
 PLUGIN = Path(__file__).with_name("troubled.py")
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
-NOT_RESULTS = ("run*.json", "log*.jsonl", "report.html", ".amuse/*", ".amuse/*/*")
+NOT_RESULTS = (
+    "run*.json",
+    "log*.jsonl",
+    "report.html",
+    "requirements.txt",
+    ".amuse/*",
+    ".amuse/*/*",
+)
+"""The tests' own process has more packages on its path than the command has."""
 
 
 class Study:

@@ -18,8 +18,8 @@ from amuse_py.pipeline import render
 from tests.parallel.rig import TRACKS, events, python, record, results, until
 
 KEY = "0" * 32
-RESULTS = 5 * TRACKS
-"""A degraded file, its vector, the original's vector, its fingerprint and its sound profile."""
+RESULTS = 7 * TRACKS
+"""A degraded file, and for it and the original a vector, a test for silence and a sound check."""
 
 
 def cli(*arguments):

@@ -47,7 +47,7 @@ def test_selection_finds_the_planted_columns_and_its_model_uses_them(run, vector
     data = vectors()
     results = run(data, BAYES, selection(tolerance=0.03))
     front = read_rows(tmp_path / "out/optimization/front.csv")
-    assert list(front[0]) == ["balanced_error", "features", "chosen"]
+    assert list(front[0]) == ["balanced_error", "features", "chosen", "columns"]
     points = np.array([(row["balanced_error"], row["features"]) for row in front], float)
     assert (np.diff(points, axis=0) * [1, -1] > 0).all()
     assert json.loads(chosen(results)["columns"]) == ["x0", "x1"]

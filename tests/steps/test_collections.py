@@ -110,7 +110,7 @@ def test_a_file_that_fails_gets_a_flagged_row_on_request(run, table, tmp_path):
 def test_classify_counts_what_it_skips(run, cli, table):
     run({"type": "dataset", "table": table}, CENTROID, KNN)
     result = cli("classify", "out/training/model.amuse", "music", "--jobs", 1)
-    assert "left out 1 files that are not named as audio: labels.csv" in result.stderr
+    assert "left out what is not named as audio: labels.csv" in result.stderr
 
 
 def test_classify_gives_the_playlist_of_a_class(run, cli, table):

@@ -56,7 +56,9 @@ def in_context(example, registry):
         "dataset": [],
         "processing": [MUSIC, extraction],
         "training": [MUSIC, extraction],
-        **dict.fromkeys(["validation", "optimization"], (MUSIC, WORN, extraction, MODEL)),
+        **dict.fromkeys(
+            ["validation", "optimization", "explanation"], (MUSIC, WORN, extraction, MODEL)
+        ),
     }
     return {"steps": [*before.get(example["type"], [MUSIC]), example]}
 
@@ -91,7 +93,8 @@ def write_tables(folder):
     write("labels.csv", "path,genre,label,artist_id,fold,valence,arousal")
     write("first.csv", "path,genre,artist_id", rows[:8])
     write("theirs.csv", "path,predicted")
-    write("some_labels.csv", "path,mood")
+    in_music = [row | {"path": row["path"].replace("audio/", "music/")} for row in rows]
+    write("some_labels.csv", "path,mood", in_music)
     write("vectors.csv", "path,year,x")
     write("genres.csv", "id,genre")
     write("train.txt", "id", rows[:12], header=False)

@@ -13,6 +13,7 @@ from amuse_py.plugin import (
     Audio,
     DataType,
     Feature,
+    InvalidInputError,
     Plugin,
     Step,
     TrackVectors,
@@ -41,7 +42,8 @@ class VectorStepContract(Contract[VectorStep]):
         x = rng(seed).normal(size=(count, len(columns))) + np.arange(count)[:, None] % 3
 
         def column(name: str) -> Sequence[str]:
-            require(name in self.plugin.columns(), f"it reads '{name}', which `columns` omits")
+            if name not in self.plugin.columns():  # A step may catch this for an optional column.
+                raise InvalidInputError(f"it reads '{name}', which `columns` omits")
             return labels
 
         paths = [f"{n}.wav" for n in range(count)]

@@ -18,7 +18,9 @@ QUICK = {"gradient_boosting": {"rounds": 5}, "mlp": {"hidden": 16}, "random_fore
 
 
 def each(base, *more):
-    specs = [{"name": p.name, **QUICK.get(p.name, {})} for p in PLUGINS if issubclass(p, base)]
+    # The plugin `sklearn` only wraps an estimator, and tests/api gives it one.
+    plugins = (p for p in PLUGINS if issubclass(p, base) and p.name != "sklearn")
+    specs = [{"name": p.name, **QUICK.get(p.name, {})} for p in plugins]
 
     @pytest.fixture(params=[*specs, *more], ids=lambda spec: spec["name"])
     def plugin(request, registry):
