@@ -4,7 +4,6 @@ A part that is merely removed leaves a sound unlike any music, and the model the
 part it was. A swapped part leaves music, and takes away only what the part says of this track.
 """
 
-from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice, pairwise
@@ -26,14 +25,7 @@ LOWEST_EDGE = 125
 HIGHEST_EDGE = 32_000
 
 
-class Swap(AudioChange):
-    """Makes one version of a track for each part."""
-
-    @abstractmethod
-    def names(self) -> Sequence[str]: ...
-
-
-class BandSwap(Swap):
+class BandSwap(AudioChange):
     """Swaps each octave that can be heard at a sample rate."""
 
     name = "band_swap"
@@ -58,7 +50,7 @@ class BandSwap(Swap):
             yield Audio(audio.samples + np.fft.irfft(band, size)[:, : audio.length], audio.rate)
 
 
-class StemSwap(Swap):
+class StemSwap(AudioChange):
     """Swaps each source that a separator finds."""
 
     name = "stem_swap"
@@ -95,7 +87,7 @@ def matched(partner: Audio, audio: Audio) -> Audio:
 class SwappedAudio:
     """Making one requests the swapped versions of all tracks."""
 
-    def __init__(self, tracks: HeldOutTracks, swap: Swap, seed: int) -> None:
+    def __init__(self, tracks: HeldOutTracks, swap: BandSwap | StemSwap, seed: int) -> None:
         self.tracks, self.swap = tracks, swap
         order = np.random.default_rng(seed).permutation(len(tracks.paths))
         self.partners = np.roll(order, 1)[order.argsort()]

@@ -119,7 +119,7 @@ class Variant:
                 if by != "features" and not tracks.rate:
                     raise AmuseError(f"'{by}' needs audio, but the model reads ready vectors")
         sources = tuple(dict.fromkeys(params.sources or params.separator.sources(None)))
-        swaps = {
+        swaps: dict[str, BandSwap | StemSwap] = {
             "bands": BandSwap(rate=tracks.rate),
             "stems": StemSwap(separator=params.separator, sources=sources, seed=seed),
         }
