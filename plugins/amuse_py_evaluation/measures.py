@@ -115,6 +115,7 @@ class TwoSidedF1(Measure):
     """The mean of the F1 of "yes" and the F1 of "no", by which OpenMIC's tags are scored."""
 
     name = "two_sided_f1"
+    needs_scores = False
 
     def per_class(self, outcome: Outcome) -> Floats:
         hits, false_alarms, misses, rejections = outcome.counts

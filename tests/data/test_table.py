@@ -153,7 +153,7 @@ def test_a_scan_skips_litter_and_survives_a_loop(tmp_path):
     dataset = from_folder(tmp_path)
     assert dataset.metadata["path"] == ["loose.wav", "pop/c.ogg", "rock/a.WAV", "rock/cd1/b.mp3"]
     assert dataset.metadata["label"] == ["", "pop", "rock", "rock"]
-    assert "left out 1 files" in dataset.notes[0]
+    assert dataset.notes[0].endswith("left out what is not named as audio: cover.jpg")
 
 
 @pytest.mark.parametrize("format", ["csv", "parquet", "npz"])
