@@ -89,7 +89,7 @@ class Catalogue:
             unsure = answers.withheld & ~np.isnan(answers.confidence)
             kinds = ~answers.withheld, unsure, answers.withheld & ~unsure & ~failed, failed
             rows.append([name, self.names[index], *(f"{kind.sum():,}" for kind in kinds)])
-        text = f"The catalogue has {count(len(self.dataset), 'track')}."
+        text = f"The answers for {count(len(self.dataset), 'track')}, column by column:"
         hashes = (
             f"{name} {model.hash}" for name, model in zip(self.names, self.models, strict=True)
         )
