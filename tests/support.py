@@ -110,7 +110,9 @@ def read_rows(path):
 def command(*arguments, cwd=None, **options):
     """Run the real command line in a process of its own."""
     line = [sys.executable, "-m", "amuse_py", *map(str, arguments)]
-    return subprocess.run(line, cwd=cwd, capture_output=True, text=True, check=False, **options)
+    return subprocess.run(
+        line, cwd=cwd, capture_output=True, encoding="utf-8", check=False, **options
+    )
 
 
 def write_vectors(path, x, /, **columns):

@@ -80,10 +80,12 @@ def _unanswered(answers: Sequence[Answers]) -> str:
         for item in np.flatnonzero(each.withheld).tolist():
             reasons[item] = texts[indices[item]].split(";")[0].split(":")[0] or "no guess"
     tracks = count(len(answers[0]), "track")
+    if not reasons:
+        return f"{len(answers[0]):,} of {tracks} got an answer."
     causes = ", ".join(f"{n:,} {cause}" for cause, n in Counter(reasons.values()).most_common())
     text = f"{len(reasons):,} of {tracks} got no answer"
-    if answers[1:] and reasons:
+    if answers[1:]:
         text += " in some category"
-    if answers[0].best_guess and reasons:
+    if answers[0].best_guess:
         text += ", or only a best guess"
-    return f"{text}: {causes}." if reasons else f"{text}."
+    return f"{text}: {causes}."

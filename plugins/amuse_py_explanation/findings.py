@@ -107,8 +107,8 @@ def of_parts(results: Sequence[Result]) -> Iterator[Finding]:
 def _sentence(result: Result) -> Answer:
     found, noun, ranked = result.found, NOUNS[result.by], result.found.ranked()
     if not (clear := found.clear()):
-        cause = f"the model has learnt little, or finds the same in several {noun}s"
-        return Answer(f"No single {noun} clearly matters: {cause}.")
+        causes = f"The tracks are too few, the model has learnt little, or several {noun}s agree."
+        return Answer(f"No single {noun} clearly matters.", remarks=[causes])
     table = [[noun, f"{_loss(result.measure)} if swapped", "matters most for"]]
     for part in clear[:NAMED]:
         losses = found.values[found.parts.index(part), 1:]
