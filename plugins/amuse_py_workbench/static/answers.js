@@ -60,9 +60,20 @@ export function answer(value) {
   else inTurn(() => setLabel(category.id, track, value));
 }
 
-export function keyOf(value) {
-  const index = app.category.classes.indexOf(value);
-  return app.category.type === "yes_no" ? "yn"[index] : index < 10 ? String((index + 1) % 10) : "";
+/** An answer that is a digit has that digit as its key, so that pressing 3 never saves a 4. */
+function keyOf(value) {
+  const { type, classes } = app.category;
+  const index = classes.indexOf(value);
+  if (type === "yes_no") return "yn"[index];
+  if (/^\d$/.test(value)) return value;
+  const key = String((index + 1) % 10);
+  return index < 10 && !classes.includes(key) ? key : "";
+}
+
+/** The answer that a key gives. Yes and no also take 1 and 2. */
+export function answerOf(key) {
+  const { type, classes = [] } = app.category ?? {};
+  return classes.find((value, index) => keyOf(value) === key || (type === "yes_no" && key === String(index + 1)));
 }
 
 function show() {

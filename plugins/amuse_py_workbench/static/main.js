@@ -1,6 +1,6 @@
 // Switches between the views, handles the keys, and keeps asking the server for its state.
 
-import { answer, inTurn, keyOf, once, undo, undoChange } from "./answers.js";
+import { answer, answerOf, inTurn, once, undo, undoChange } from "./answers.js";
 import { compare, view as browse } from "./browse.js";
 import { $, Refusal, api, app, el, emit, fill, on, plural, refresh, warn } from "./common.js";
 import { view as takeAway } from "./export.js";
@@ -99,7 +99,7 @@ addEventListener("keydown", (event) => {
   if (target.id === "query" && ["Enter", "ArrowDown"].includes(key)) return step(1, event.preventDefault());
   if (target.matches("[type=search], [type=number]")) return;
   if (target === tabbedTo && target.matches("input, select") && (key === " " || key.startsWith("Arrow"))) return;
-  const value = app.category?.classes.find((name, index) => [keyOf(name), String(index + 1)].includes(key));
+  const value = answerOf(key);
   const action = value ? () => answer(value) : (app.view?.keys?.[key] ?? KEYS[key]);
   // A menu would take a letter for the start of a name, and Firefox works a control despite preventDefault.
   if ((action || key.length === 1) && target.matches("select, input, button:not(.track)")) target.blur();

@@ -66,6 +66,17 @@ def test_from_no_labels_to_a_playlist_by_keyboard_alone(start, open_page, music)
     assert sorted(listed) == [str(music / f"high/{n}.wav") for n in range(6)]
 
 
+def test_a_digit_key_gives_the_answer_that_is_that_digit(start, open_page):
+    server = start()
+    page = open_page(server)
+    page.get_by_role("button", name="One of several").press("Enter")
+    for text in ("beats", "2", "3", "free", "other", ""):
+        page.keyboard.type(text)
+        page.keyboard.press("Enter")
+    heard = [answer(page, key) for key in "234"]
+    assert server.saved("beats") == dict(zip(heard, ["2", "3", "other"], strict=True))
+
+
 def swell(hz, seed):
     """Five seconds that fade in and out, so that a window of a longer track is like a whole one."""
     samples = tone(hz * (1 + seed / 50), 5, 0.4 + seed / 50).samples[0]
