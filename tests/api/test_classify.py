@@ -18,7 +18,7 @@ from tests.support import read_rows
 
 @pytest.fixture
 def model(run, table, tmp_path):
-    table.write_text(table.read_text().replace(",high", ",höh→"), "utf-8")
+    table.write_text(table.read_text("utf-8").replace(",high", ",höh→"), "utf-8")
     run(
         {"type": "dataset", "table": table},
         {"type": "extraction", "features": "mfcc"},

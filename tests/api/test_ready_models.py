@@ -124,7 +124,7 @@ def test_a_task_takes_a_ready_model_by_its_name(offered, run, tmp_path):
     assert rows(results["classification/predictions"])[0][:5] == (
         ("a.wav", "level", 1, "high", pytest.approx(0.583333))
     )
-    assert "level=low" in (tmp_path / "out/classification/timelines/a.txt").read_text()
+    assert "level=low" in (tmp_path / "out/classification/timelines/a.txt").read_text("utf-8")
 
 
 def test_list_shows_ready_models(offered, cli):

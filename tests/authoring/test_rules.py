@@ -97,7 +97,7 @@ def test_an_edit_to_a_local_file_or_its_neighbour_recomputes_only_that(extract, 
         return outcome(extract(["rms", "answer"], plugins=[file]))
 
     assert (again(), again()) == ((2, 24), (2, 0))
-    file.write_text(file.read_text().replace("+ 1", "+ 2"))
+    file.write_text(file.read_text("utf-8").replace("+ 1", "+ 2"))
     assert again() == (3, 12)
     neighbour.write_text("ONE = 5")
     assert again() == (7, 12)

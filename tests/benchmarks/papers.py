@@ -35,7 +35,7 @@ def show(title, header, rows):
 
 
 def robustness(results):
-    paper = json.loads((DATA / "papers" / "vatolkin_tables.json").read_text())
+    paper = json.loads((DATA / "papers" / "vatolkin_tables.json").read_text("utf-8"))
     axes = "classifier", "features", "degradation"
     ours = {
         name: overall(results / f"robustness_{name}/comparison/comparison.csv", *axes)
@@ -78,7 +78,7 @@ def separation(folder):
     axes = "signals", "selection", "learning"
     scores = overall(folder / "validation/scores.csv", *axes, "measure")
     tests = overall(folder / "comparison/comparison.csv", *axes)
-    paper = json.loads((DATA / "papers" / "rosner_kostek_tables.json").read_text())
+    paper = json.loads((DATA / "papers" / "rosner_kostek_tables.json").read_text("utf-8"))
     tables = (paper[f"table{number}"] for number in range(2, 8))
     printed = {t["signal"].split(",")[0]: f"{t['recomputed_overall_accuracy']:.2f}" for t in tables}
     variants = list(dict.fromkeys(key[1:3] for key in scores))

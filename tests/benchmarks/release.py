@@ -102,7 +102,7 @@ def write_inputs(folder):
     (folder / "quarter.csv").write_text("".join(["path,genre,artist_id,fold\n", *quarter]))
     shutil.copy(ROOT / "tasks" / "demo.json", folder)
     for name, table in ("genre", TABLE), ("recommended", TABLE), ("search", "quarter.csv"):
-        music, *steps = json.loads((ROOT / "tasks" / f"{name}.json").read_text())["steps"]
+        music, *steps = json.loads((ROOT / "tasks" / f"{name}.json").read_text("utf-8"))["steps"]
         write_task(folder / f"{name}.json", music | {"table": table}, *steps)
     write_task(
         folder / "windows.json",

@@ -85,7 +85,7 @@ def run(*options, fresh=True, prelude=""):
     with started(*line) as process:
         assert process.wait() == 0, process.said()
     used = {"wall": time.perf_counter() - wall, "cpu": children_time() - cpu}
-    return argparse.Namespace(**used, **json.loads(Path("usage.json").read_text()))
+    return argparse.Namespace(**used, **json.loads(Path("usage.json").read_text("utf-8")))
 
 
 def bare_loop(count=2000):

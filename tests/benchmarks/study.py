@@ -53,14 +53,14 @@ def ours(table, jobs):
     for row in read_rows(output / "validation" / "scores.csv"):
         if row["measure"] == "balanced_error" and row["class"]:
             errors[row["degradation"] == "none"].append(float(row["value"]))
-    per_track = json.loads((output / "run.json").read_text())["timings"]["tracks"]
+    per_track = json.loads((output / "run.json").read_text("utf-8"))["timings"]["tracks"]
     return *times, per_track, np.mean(errors[True]), np.mean(errors[False])
 
 
 def peer(table, jobs):
     output = table.with_name("peer.json")
     times = timed("tests.benchmarks.peer_study", table, jobs, output)
-    results = json.loads(output.read_text())
+    results = json.loads(output.read_text("utf-8"))
     errors = np.array(results["errors"])
     return *times, results["track_seconds"], errors[..., 0].mean(), errors[..., 1:].mean()
 

@@ -88,7 +88,7 @@ def test_changed_audio_is_noticed_even_with_its_old_size_and_time(run, music, ta
 
 def test_a_changed_label_refits_but_extracts_nothing(run, music, table):
     run(music, extraction("rms"), TRAINING)
-    table.write_text(table.read_text().replace("0.wav,high", "0.wav,low"))
+    table.write_text(table.read_text("utf-8").replace("0.wav,high", "0.wav,low"))
     work = run(music, extraction("rms"), TRAINING).record["work_by_kind"]
     assert (work["tracks"]["computed"], work["fits"]["computed"]) == (0, 1)
 

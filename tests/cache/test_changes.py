@@ -51,7 +51,7 @@ def test_an_edit_to_a_helper_beside_the_plugin_recomputes(run, steps, tmp_path, 
     assert (outcome(), outcome()) == ((1, 12), (1, 0))
     inner.write_text("N = 2")
     assert outcome() == (2, 12)
-    (outer := tmp_path / name / "outer.py").write_text(outer.read_text() + " + 1")
+    (outer := tmp_path / name / "outer.py").write_text(outer.read_text("utf-8") + " + 1")
     assert outcome() == (3, 12)
     inner.chmod(0o600)
     assert outcome() == (3, 0)

@@ -66,7 +66,7 @@ def test_tags_are_read_once_and_again_after_a_change(tmp_path, run, monkeypatch)
 def test_a_tag_chooses_the_tracks_of_a_playlist(tmp_path, run):
     files = [write_tagged(tmp_path / f"music/{n}.mp3", genre=g) for n, g in enumerate("ABA")]
     run({"type": "dataset", "folder": tmp_path / "music", "where": {"genre": "A"}, "write": "m3u"})
-    lines = (tmp_path / "out/dataset/index.m3u8").read_text().splitlines()
+    lines = (tmp_path / "out/dataset/index.m3u8").read_text("utf-8").splitlines()
     assert lines == ["#EXTM3U", str(files[0]), str(files[2])]
 
 

@@ -58,7 +58,7 @@ def save_clap(folder, fused):
 
 def edit_config(folder, **changes):
     path = folder / "config.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+    path.write_text(json.dumps(json.loads(path.read_text("utf-8")) | changes))
 
 
 def hidden_states(model, samples):

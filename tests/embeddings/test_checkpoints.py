@@ -59,7 +59,7 @@ def test_own_code_runs_only_for_the_revision_that_the_environment_names(
     monkeypatch.setenv(TRUST, f"another,{revision}")
     assert_array_equal(values(folder), values(tiny))
     assert mark.exists()
-    (folder / "own.py").write_text((folder / "own.py").read_text() + "# edited\n")
+    (folder / "own.py").write_text((folder / "own.py").read_text("utf-8") + "# edited\n")
     with pytest.raises(ValidationError, match="its own code"):
         Embedding(model=folder)
 

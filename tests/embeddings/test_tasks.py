@@ -43,7 +43,7 @@ def training(table, model):
 
 
 def computed(tmp_path):
-    return json.loads((tmp_path / "out" / "run.json").read_text())["work"]["computed"]
+    return json.loads((tmp_path / "out" / "run.json").read_text("utf-8"))["work"]["computed"]
 
 
 @pytest.fixture
@@ -153,7 +153,7 @@ def test_the_study_runs_on_a_few_clips(run, tmp_path):
         for fold in "12"
     ]
     (tmp_path / "few.csv").write_text("\n".join(few))
-    text = (ROOT / "tasks" / "embeddings_robustness.json").read_text()
+    text = (ROOT / "tasks" / "embeddings_robustness.json").read_text("utf-8")
     music, *steps = json.loads(text.replace(f'"{WHISPER}"', f'"{WHISPER}", "layers": 0'))["steps"]
     run(music | {"table": str(tmp_path / "few.csv")}, *steps)
     scores = read_rows(tmp_path / "out" / "scores" / "scores.csv")

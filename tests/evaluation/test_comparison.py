@@ -127,7 +127,7 @@ def test_rows_that_could_not_be_significant_say_so(run, dataset, tmp_path):
     for row in rows:
         assert ("could not be significant after Holm" in row["flags"]) == (not row["class"])
     assert (rows[0]["least_p"], rows[0]["least_p_holm"]) == (1 / 128, 7 / 128)
-    assert "could be significant after Holm" in (results.output / "report.html").read_text()
+    assert "could be significant after Holm" in (results.output / "report.html").read_text("utf-8")
 
     x, artists = np.random.default_rng(0).normal(size=(100, 3)), np.arange(100) // 20
     few = write_vectors(tmp_path / "few.csv", x, label=np.arange(100) % 2, artist=artists)

@@ -172,7 +172,7 @@ def test_identical_audio_in_another_container_is_one_group(run, table):
 def test_a_fold_column_that_parts_a_group_is_refused(run, table, row, cause):
     shutil.copy(table.parent / "high/0.wav", table.parent / "twin.wav")
     soundfile.write(table.parent / "new.wav", np.ones(99) / 2, RATE)
-    table.write_text(table.read_text() + row)
+    table.write_text(table.read_text("utf-8") + row)
     with pytest.raises(InvalidInputError, match=cause):
         run({"type": "dataset", "table": table, "group": "artist"}, RMS, KNN, BY_COLUMN)
 
@@ -300,7 +300,7 @@ def test_each_data_set_of_an_axis_scores_as_it_does_alone(run, tmp_path):
 
 
 def test_a_category_without_tracks_does_not_lift_the_mean(run, table):
-    table.write_text(table.read_text() + "gone.wav,ghost,x,1\n")
+    table.write_text(table.read_text("utf-8") + "gone.wav,ghost,x,1\n")
     results = run({"type": "dataset", "table": table}, RMS, KNN | {"one_vs_rest": True}, BY_COLUMN)
     rows = results["validation/scores"].to_pylist()
     assert {row["value"] for row in rows if row["class"] == "ghost"} == {None}

@@ -97,7 +97,7 @@ def imported(cli, home, tmp_path):
     def imported(*rows, options=()):
         result = cli("import-amuse", files.table(home / "tasks" / "mine.arff", *rows), *options)
         assert result.exit_code == 0, result.stderr
-        return json.loads((tmp_path / "mine.json").read_text())["steps"], result.stderr
+        return json.loads((tmp_path / "mine.json").read_text("utf-8"))["steps"], result.stderr
 
     return imported
 
@@ -188,7 +188,7 @@ def test_a_folder_of_tasks_gives_a_file_for_each(cli, home, run, tmp_path):
     assert "the steps 9 are left out" in said
     assert "Wrote nothing from" in said
     for name, rows in (("extraction", 12), ("processing", 48)):
-        task = json.loads((tmp_path / "new" / f"{name}.json").read_text())
+        task = json.loads((tmp_path / "new" / f"{name}.json").read_text("utf-8"))
         assert len(run(*task["steps"], output=tmp_path / name)[f"{name}/vectors"]) == rows
     (tmp_path / "new" / "extraction.json").unlink()
     again = cli("import-amuse", home / "tasks", "-o", "new")
@@ -256,7 +256,7 @@ def test_every_feature_id_imports_and_runs(imported, home, registry, run):
 )
 def test_gaps_are_named_on_screen_and_in_the_task(imported, tmp_path, change, warning):
     assert f"line {len(TRAINING) + 3}: {warning}" in imported(TRAINING | change)[1]
-    assert warning in json.loads((tmp_path / "mine.json").read_text())["description"]
+    assert warning in json.loads((tmp_path / "mine.json").read_text("utf-8"))["description"]
 
 
 def test_audio_elsewhere_needs_reroot(imported, home, run, tmp_path):

@@ -21,7 +21,7 @@ def messy(table):
     (table.parent / "empty.mp3").touch()
     (table.parent / "page.mp3").write_text("<html><body>Not found</body></html>")
     rows = "empty.mp3,high\npage.mp3,low\ngone.wav,low\nhigh/0.wav,\n"
-    table.write_text(table.read_text() + rows)
+    table.write_text(table.read_text("utf-8") + rows)
     return {"type": "dataset", "table": table}
 
 
@@ -30,7 +30,7 @@ def test_bad_files_fail_alone_with_their_causes(messy, tmp_path):
     finished = command("exec", task, "--jobs", 1, cwd=tmp_path)
     assert (finished.returncode, finished.stdout) == (3, "")
     assert "Traceback" not in finished.stderr
-    record = json.loads((tmp_path / "results/task/run.json").read_text())
+    record = json.loads((tmp_path / "results/task/run.json").read_text("utf-8"))
     assert record["tracks"] == {"requested": 16, "done": 12, "failed": 3, "excluded": 1}
     causes = {failure["path"]: failure["reason"] for failure in record["failures"]}
     assert "empty" in causes["empty.mp3"]

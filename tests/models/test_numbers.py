@@ -170,7 +170,7 @@ def test_ratings_over_time_give_a_curve(run, tmp_path):
     )
     curve = pytest.approx([1.5, 5, 3], abs=0.1)
     assert results["classification/windows"]["predicted"].to_pylist() == curve
-    lines = (results.output / "classification/timelines/new.txt").read_text().splitlines()
+    lines = (results.output / "classification/timelines/new.txt").read_text("utf-8").splitlines()
     assert [float(line.split("\t")[2]) for line in lines] == curve
     (whole,) = results["classification/predictions"]["predicted"].to_pylist()
     assert whole == pytest.approx(9.5 / 3, abs=0.1)

@@ -22,7 +22,7 @@ class Bright(TrackFeature):
     name = "bright"
     scale: InputPath
     def extract(self, signal):
-        return float(self.scale.read_text()) * np.abs(np.diff(signal.samples)).mean()
+        return float(self.scale.read_text("utf-8")) * np.abs(np.diff(signal.samples)).mean()
 
 class Twice(Transform):
     "Doubles."
@@ -166,7 +166,7 @@ def test_describe_refuses_what_is_no_model(table, cli):
 
 
 def test_describe_names_every_table_that_was_learnt_from(run, table, cli):
-    head, *rows = table.read_text().splitlines()
+    head, *rows = table.read_text("utf-8").splitlines()
     tables = [table.with_name(name) for name in ("first.csv", "second.csv")]
     for start, file in enumerate(tables):
         file.write_text("\n".join([head, *rows[start::2]]))

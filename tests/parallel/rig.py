@@ -105,8 +105,8 @@ def scheduler(folder):
     file = folder / "scheduler.json"
     options = ("--port", 0, "--scheduler-file", file)
     with python("distributed.cli.dask_scheduler", *LOOPBACK, *options, cwd=folder) as process:
-        until(lambda: file.exists() and file.read_text().rstrip().endswith("\n}"))
-        process.address = json.loads(file.read_text())["address"]
+        until(lambda: file.exists() and file.read_text("utf-8").rstrip().endswith("\n}"))
+        process.address = json.loads(file.read_text("utf-8"))["address"]
         yield process
 
 
@@ -167,11 +167,11 @@ def results(folder):
 
 
 def record(place, name="run.json"):
-    return json.loads((place / "out" / name).read_text())
+    return json.loads((place / "out" / name).read_text("utf-8"))
 
 
 def events(place, kind):
-    lines = (place / "out" / "log.jsonl").read_text().splitlines()
+    lines = (place / "out" / "log.jsonl").read_text("utf-8").splitlines()
     return [event for event in map(json.loads, lines) if event["event"] == kind]
 
 

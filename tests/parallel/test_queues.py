@@ -54,7 +54,7 @@ def cluster_file(folder, **changes):
         "interface": "lo",
         "logs": str(folder / "logs"),
     }
-    settings = json.loads((EXAMPLES / "slurm.json").read_text()) | small | changes
+    settings = json.loads((EXAMPLES / "slurm.json").read_text("utf-8")) | small | changes
     (folder / "cluster.json").write_text(json.dumps(settings))
     return folder / "cluster.json"
 

@@ -198,6 +198,6 @@ def test_labels_stay_text(tmp_path, run, opened):
     assert shown <= set(texts(figure(results, "validation-classes")))
     assert "'=1+1" in {row["class"] for row in saved(results, "validation-classes")}
     assert set(read_table(folder / "tables" / "validation-classes.csv")["class"]) == shown
-    latex = (folder / "tables" / "validation-classes.tex").read_text()
+    latex = (folder / "tables" / "validation-classes.tex").read_text("utf-8")
     assert r"\textbackslash{}input\{x\}\_\allowbreak{}\&\% & " in latex
     assert r"\input" not in latex

@@ -74,7 +74,7 @@ def test_a_foreign_file_is_kept(tmp_path, run, name, error):
     file.write_text("mine")
     with pytest.raises(error, match="will not overwrite"):
         run(clusters(tmp_path), TRAIN)
-    assert file.read_text() == "mine"
+    assert file.read_text("utf-8") == "mine"
 
 
 def test_a_run_that_stops_leaves_no_older_answer(tmp_path, run, table):

@@ -137,7 +137,7 @@ def test_a_foreign_file_in_the_output_is_never_overwritten(run, music, tmp_path)
     precious.write_text("mine")
     with pytest.raises(InvalidInputError, match="did not write and will not overwrite"):
         run(music, MFCC)
-    assert precious.read_text() == "mine"
+    assert precious.read_text("utf-8") == "mine"
 
 
 def test_nothing_is_written_beside_the_audio(run, music, table):

@@ -72,7 +72,7 @@ def test_an_error_has_its_place_as_data(table, tmp_path):
         amuse_py.run(task, output=tmp_path / "out")
     (problem,) = pickle.loads(pickle.dumps(raised.value)).problems
     assert (problem.file, problem.location) == (str(task), ("steps", 1, "features", 1))
-    assert task.read_text().splitlines()[problem.line - 1].strip() == '"mfc"'
+    assert task.read_text("utf-8").splitlines()[problem.line - 1].strip() == '"mfc"'
     assert problem.cause.startswith("no feature is called 'mfc'")
 
 

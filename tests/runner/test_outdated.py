@@ -95,9 +95,9 @@ def test_an_edited_result_is_kept_under_another_name(run, steps, name):
         file.write_text(mark)
         kept = file.with_suffix(f".{mark}{file.suffix}")
         assert kept.name in run(*steps).record["warnings"][0]
-        assert kept.read_text() == mark
+        assert kept.read_text("utf-8") == mark
     assert run(*steps).record["warnings"] == []
-    assert file.with_suffix(f".edited{file.suffix}").read_text() == "edited"
+    assert file.with_suffix(f".edited{file.suffix}").read_text("utf-8") == "edited"
     assert name == "report.html" or file.read_bytes() == written
 
 
@@ -109,7 +109,7 @@ def test_an_edit_that_is_saved_during_the_run_is_kept(run, steps):
             scores.write_text("answers")
 
     run(*steps, seed=1, progress=save)
-    assert scores.with_suffix(".edited.csv").read_text() == "answers"
+    assert scores.with_suffix(".edited.csv").read_text("utf-8") == "answers"
 
 
 def test_an_edited_outdated_file_is_not_removed(run, steps, table):
@@ -118,7 +118,7 @@ def test_an_edited_outdated_file_is_not_removed(run, steps, table):
     (out / "validation/scores.csv.outdated").write_text("answers")
     run(*steps)
     run(*steps)
-    assert (out / "validation/scores.edited.csv").read_text() == "answers"
+    assert (out / "validation/scores.edited.csv").read_text("utf-8") == "answers"
 
 
 def test_a_result_that_the_task_joins_is_not_replaced(run, steps):
@@ -146,7 +146,7 @@ def test_a_folder_of_an_earlier_release_keeps_its_edits(run, steps, copied):
     for name in visible(out) if copied else ():
         os.utime(out / name, (later, later))
     run(*steps)
-    assert (out / "validation/folds.edited.csv").read_text() == "answers"
+    assert (out / "validation/folds.edited.csv").read_text("utf-8") == "answers"
     assert read_rows(out / "validation/folds.csv")
     assert visible(out, "*.outdated") == []
     if not copied:
@@ -174,4 +174,4 @@ def test_a_listing_cannot_name_a_file_outside_the_folder(run, steps, tmp_path):
     (mine := tmp_path / "mine.txt").write_text("mine")
     (out / "0123.json").write_text(json.dumps(["../mine.txt", str(mine)]))
     run(steps[0])
-    assert mine.read_text() == "mine"
+    assert mine.read_text("utf-8") == "mine"

@@ -58,7 +58,7 @@ def test_the_folder_holds_the_task_the_versions_and_the_hashes(project):
     folder = project / "results/task/provenance"
     given, copied = (json.loads((place / "task.json").read_bytes()) for place in (project, folder))
     assert copied == given
-    lines = (folder / "requirements.txt").read_text().splitlines()
+    lines = (folder / "requirements.txt").read_text("utf-8").splitlines()
     assert {f"numpy=={version('numpy')}", f"scikit_learn=={version('scikit-learn')}"} < set(lines)
     assert not any(line.startswith("amuse") for line in lines)
     inputs = json.loads((folder / "hashes.json").read_bytes())["inputs"]
@@ -87,7 +87,7 @@ def test_a_copied_project_is_repeated_on_its_own_audio(project, tmp_path):
 
 def test_a_changed_label_and_a_lost_track_are_named(project):
     labels = project / "music/labels.csv"
-    labels.write_text(labels.read_text().replace("low/1.wav,low", "low/1.wav,high"))
+    labels.write_text(labels.read_text("utf-8").replace("low/1.wav,low", "low/1.wav,high"))
     (project / "music/high/0.wav").unlink()
     found = differences(project / "results/task")
     assert found[:3] == [
@@ -101,7 +101,7 @@ def test_a_changed_label_and_a_lost_track_are_named(project):
 def test_a_changed_score_is_named(project, hidden_files):
     scores = project / "results/task/validation/scores.csv"
     measure, value = (read_rows(scores)[0][key] for key in ("measure", "value"))
-    scores.write_text(scores.read_text().replace(f",{value},", ",0.25,", 1))
+    scores.write_text(scores.read_text("utf-8").replace(f",{value},", ",0.25,", 1))
     if not hidden_files:
         shutil.rmtree(project / "results/task/.amuse")
     *edited, score = differences(project / "results/task")
@@ -163,6 +163,6 @@ def test_texts_that_differ_before_a_slash_are_different(table, tmp_path):
     amuse_py.run(task, executor=InProcess(), **options)
     shutil.rmtree(tmp_path / "out/.amuse")
     neighbours = tmp_path / "out/similarity/neighbours.csv"
-    neighbours.write_text(neighbours.read_text().replace(",1,high/", ",1,low/", 1))
+    neighbours.write_text(neighbours.read_text("utf-8").replace(",1,high/", ",1,low/", 1))
     (found,) = differences(tmp_path / "out")
     assert "neighbour is 'low/" in found

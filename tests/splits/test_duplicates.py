@@ -41,7 +41,7 @@ def test_copies_are_listed_and_share_a_fold(run, music):
 
 def test_identical_audio_with_two_labels_is_reported(run, table):
     (table.parent / "again.wav").write_bytes((table.parent / "low/0.wav").read_bytes())
-    table.write_text(table.read_text() + "again.wav,high,other,1\n")
+    table.write_text(table.read_text("utf-8") + "again.wav,high,other,1\n")
     results = run({"type": "dataset", "table": table}, MODEL[0], MODEL[1] | {"target": "label"})
     assert read_rows(results.output / "dataset/duplicates.csv") == [
         {"path": "again.wav", "duplicate_of": "low/0.wav"}
@@ -138,7 +138,7 @@ def test_only_classes_that_are_learnt_can_be_disputed(run, music, tmp_path, targ
     (tmp_path / "music.csv").write_text("\n".join(["path,label,rating", *rows]))
     steps = [MODEL[0], {"type": "training", "target": target}] if target else []
     results = run(music | {"duplicates": True}, *steps)
-    log = (results.output / "log.jsonl").read_text()
+    log = (results.output / "log.jsonl").read_text("utf-8")
     assert "lists 4 copies" in log
     assert "two labels" not in log
     assert ("after training" in log) == bool(target)

@@ -65,7 +65,7 @@ def test_an_empty_inbox_is_allowed_on_request(run, table, tmp_path):
         [inbox | {"allow_empty": True}, model],
     ):
         assert run(*task).ok
-        lines = (tmp_path / "out/classification/predictions.csv").read_text().splitlines()
+        lines = (tmp_path / "out/classification/predictions.csv").read_text("utf-8").splitlines()
         assert [line.split(",")[:2] for line in lines] == [["path", "predicted"]]
 
 
@@ -83,7 +83,9 @@ def test_an_empty_week_has_the_columns_of_any_other(run, table, tmp_path, header
 
 
 def read_header(results):
-    return next(csv.reader((results.output / "classification/predictions.csv").read_text().split()))
+    return next(
+        csv.reader((results.output / "classification/predictions.csv").read_text("utf-8").split())
+    )
 
 
 def test_a_file_that_fails_gets_a_flagged_row_on_request(run, table, tmp_path):
@@ -96,7 +98,7 @@ def test_a_file_that_fails_gets_a_flagged_row_on_request(run, table, tmp_path):
     step = {"type": "classification", "windows": True}
     plain = run(*steps, step)["classification/predictions"].to_pylist()
     timelines = tmp_path / "out/classification/timelines"
-    texts = {file: file.read_text() for file in timelines.rglob("*.txt")}
+    texts = {file: file.read_text("utf-8") for file in timelines.rglob("*.txt")}
     results = run(*steps, step | {"on_error": "flag"})
     first, *rest = results["classification/predictions"].to_pylist()
     assert (first["path"], first["truth"]) == ("high/broken.wav", "high")
@@ -104,7 +106,7 @@ def test_a_file_that_fails_gets_a_flagged_row_on_request(run, table, tmp_path):
     assert first["flags"].startswith("failed: ")
     assert rest == plain
     assert len(texts) == len(plain) == 6
-    assert texts == {file: file.read_text() for file in texts}
+    assert texts == {file: file.read_text("utf-8") for file in texts}
 
 
 def test_classify_counts_what_it_skips(run, cli, table):

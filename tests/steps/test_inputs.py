@@ -73,7 +73,7 @@ def test_the_fold_column_of_a_search_is_no_feature(run, vectors):
 
 def test_a_class_cannot_start_a_formula_in_the_header(run, vectors, tmp_path):
     run(vectors(label=["a;=1+1", "b"] * 15), BAYES, VALIDATION)
-    assert '"score_a;=1+1"' in (tmp_path / "out/validation/predictions.csv").read_text()
+    assert '"score_a;=1+1"' in (tmp_path / "out/validation/predictions.csv").read_text("utf-8")
 
 
 def test_a_step_may_have_a_number_for_its_id(run, vectors):
@@ -129,7 +129,7 @@ def test_a_path_that_is_not_utf8_labels_an_axis_and_is_converted(run, vectors, t
     path = vectors(label=LABELS)["vectors"].rename(tmp_path / os.fsdecode(b"caf\xe9.csv"))
     steps = {"type": "dataset", "vectors": {"each": [str(path)]}}, BAYES, VALIDATION
     convert(write_task(tmp_path / "a.json", *steps), tmp_path / "b.json")
-    assert json.loads((tmp_path / "b.json").read_text())["steps"][0] == steps[0]
+    assert json.loads((tmp_path / "b.json").read_text("utf-8"))["steps"][0] == steps[0]
     assert overall(run(*steps))[0]["vectors"].endswith(r"caf\udce9.csv")
 
 
@@ -190,7 +190,7 @@ def test_memory_without_a_unit_is_not_taken_for_a_bad_id(tmp_path):
 def test_written_vectors_keep_their_labels_beside_a_column_named_like_a_feature(
     run, table, tmp_path
 ):
-    table.write_text(table.read_text().replace("fold", "rms_mean"))
+    table.write_text(table.read_text("utf-8").replace("fold", "rms_mean"))
     run({"type": "dataset", "table": table}, RMS)
     dataset = from_vectors(tmp_path / "out/extraction/vectors.csv", [])
     assert dataset.features == ("rms_mean", "rms_std")

@@ -42,10 +42,10 @@ def test_the_step_and_the_command_give_the_same_timeline(run, table, song, tmp_p
         0.75, abs=0.01
     )
     (file,) = (tmp_path / "out/classification/timelines").rglob("*.txt")
-    assert regions(file.read_text()) == [(0, 2, "low"), (2, 3, "high"), (3, 4, "low")]
+    assert regions(file.read_text("utf-8")) == [(0, 2, "low"), (2, 3, "high"), (3, 4, "low")]
 
     line = ["classify", str(tmp_path / "out/training/model.amuse"), str(song)]
-    assert CliRunner().invoke(app, [*line, "--audacity"]).stdout == file.read_text()
+    assert CliRunner().invoke(app, [*line, "--audacity"]).stdout == file.read_text("utf-8")
     rows = csv.DictReader(io.StringIO(CliRunner().invoke(app, [*line, "--windows"]).stdout))
     assert [row["predicted"] for row in rows] == windows["predicted"].to_pylist()
 
@@ -58,7 +58,7 @@ def test_categories_of_a_segment_are_placed_in_the_whole_file(run, table, song, 
         {"type": "classification", "windows": True},
     )
     (file,) = (tmp_path / "out/classification/timelines").rglob("*.txt")
-    starts, ends, names = zip(*regions(file.read_text()), strict=True)
+    starts, ends, names = zip(*regions(file.read_text("utf-8")), strict=True)
     assert names == ("low", "high", "low")
     assert starts == pytest.approx([1, 2, 3], abs=0.15)
     assert starts[1:] == ends[:-1]

@@ -70,14 +70,16 @@ def test_any_task_survives_xml_and_json(step, top):
 def test_convert_goes_both_ways(tmp_path, task):
     convert(task, tmp_path / "task.xml")
     convert(tmp_path / "task.xml", tmp_path / "task.json")
-    assert json.loads((tmp_path / "task.json").read_text()) == json.loads(task.read_text())
+    assert json.loads((tmp_path / "task.json").read_text("utf-8")) == json.loads(
+        task.read_text("utf-8")
+    )
 
 
 def test_convert_overwrites_nothing(tmp_path):
     (tmp_path / "mine.xml").write_text("mine")
     with pytest.raises(InvalidInputError, match="already exists"):
         convert(ROOT / "tasks" / "genre.json", tmp_path / "mine.xml")
-    assert (tmp_path / "mine.xml").read_text() == "mine"
+    assert (tmp_path / "mine.xml").read_text("utf-8") == "mine"
 
 
 def test_xml_as_people_write_it(tmp_path):

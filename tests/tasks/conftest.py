@@ -39,7 +39,7 @@ def _genres(folder):
 
 
 def _instruments(folder):
-    study = json.loads((ROOT / "tasks" / "robustness_instruments.json").read_text())
+    study = json.loads((ROOT / "tasks" / "robustness_instruments.json").read_text("utf-8"))
     rows = ["path,instrument,source"]
     for number, name in enumerate([*study["steps"][0]["source"]["instruments"], "saxophone"]):
         for source in (0, 1):

@@ -15,7 +15,7 @@ from tests.tasks import look_alikes
 def execute(cli, tmp_path):
     def execute(name):
         assert "files as downloaded" in cli("init", name).stderr
-        task = json.loads((tmp_path / "task.json").read_text())
+        task = json.loads((tmp_path / "task.json").read_text("utf-8"))
         # The default features would take most of the time, and they are not what is tested.
         task["steps"].insert(-2, {"type": "extraction", "features": "mfcc"})
         results = amuse_py.run(task, executor=InProcess(), time_limit=None, quiet=True)
@@ -43,7 +43,7 @@ def test_the_real_rows_of_mtg_jamendo(execute, tmp_path):
     tags, tested = set(), set()
     for table in reference("layouts").glob("*.tsv"):
         shutil.copy(table, tmp_path)
-        for seed, line in enumerate(table.read_text().splitlines()[1:]):
+        for seed, line in enumerate(table.read_text("utf-8").splitlines()[1:]):
             cells = line.split("\t")
             look_alikes.sound(tmp_path / cells[3], int(cells[0][-5:]) % 5000 + seed, 0)
             tags.update(cells[5:])

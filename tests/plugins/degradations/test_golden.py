@@ -12,7 +12,9 @@ from tests.support import reference
 
 GOLDEN = reference("adt", "golden")
 ASSETS = reference("adt", "assets")
-CASES = {case["id"]: case for case in json.loads((GOLDEN / "manifest.json").read_text())["cases"]}
+CASES = {
+    case["id"]: case for case in json.loads((GOLDEN / "manifest.json").read_text("utf-8"))["cases"]
+}
 RECORDINGS = {
     "GoogleNexusOneFrontMic": ASSETS / "IR_GoogleNexusOneFrontMic.flac",
     "GoogleNexusOneFrontSpeaker": ASSETS / "IR_GoogleNexusOneFrontSpeaker.flac",

@@ -11,7 +11,7 @@ from tests.support import reference
 
 @pytest.mark.parametrize("name", ["table2", "table3"])
 def test_scores_from_the_printed_confusion_matrix(registry, name):
-    table = json.loads(reference("papers", "rosner_kostek_tables.json").read_text())[name]
+    table = json.loads(reference("papers", "rosner_kostek_tables.json").read_text("utf-8"))[name]
     counts = np.round(3 * np.array(table["confusion"])).astype(int)  # Means of three folds.
     truth, predicted = (index.repeat(counts.ravel()) for index in np.indices(counts.shape))
     outcome = Outcome.of(truth, predicted, np.eye(len(counts))[predicted])

@@ -127,7 +127,7 @@ def test_a_cue_in_one_octave_is_found_played_and_cached(run, tmp_path):
     assert_leads(rows, "2000-4000 Hz")
     assert {"0-125 Hz", "125-250 Hz", "8000-16000 Hz"} < {row["part"] for row in rows}
     assert "2000-4000 Hz" in findings(results, "answer")[0]["text"]
-    page = (results.output / "report.html").read_text()
+    page = (results.output / "report.html").read_text("utf-8")
     assert "The most telling swap" in page
     assert "Columns, best first" not in page
     assert not any(kind["computed"] for kind in run(*steps).record["work_by_kind"].values())

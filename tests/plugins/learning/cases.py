@@ -57,8 +57,8 @@ def reloaded(state):
 @cache
 def weka(name):
     """The training rows, the test rows and Weka's results for one of its data sets."""
-    golden = json.loads(reference("weka", f"{name}.json").read_text())
-    table = list(csv.reader(reference("weka", f"{name}.csv").read_text().splitlines()))[1:]
+    golden = json.loads(reference("weka", f"{name}.json").read_text("utf-8"))
+    table = list(csv.reader(reference("weka", f"{name}.csv").read_text("utf-8").splitlines()))[1:]
     x = [[float(cell or "nan") for cell in row[:-2]] for row in table]
     rows = Rows.of(x, [golden["classes"].index(row[-2]) for row in table])
     train = np.array([row[-1] == "train" for row in table])
