@@ -14,6 +14,8 @@ NOT_ON_WINDOWS = {
     "parallel/test_dask.py": "it uses process groups and signals",
     "parallel/test_faults.py": "it uses process groups, signals and resource limits",
     "parallel/test_queues.py": "it needs Slurm and shell scripts",
+    "test_an_environment_without_pip_uses_the_users_programs": "its programs are #! scripts",
+    "test_uv_is_tried_after_a_broken_pip": "its programs are #! scripts",
     "test_two_runs_share_a_store": "it uses process groups",
     "test_a_line_break_in_a_name_adds_no_entry": "no name holds a line break there",
     "test_a_name_that_is_not_utf8_opens": "names are not bytes there",

@@ -1,5 +1,6 @@
 """An open workbench: its library and labels, and the thread that analyses and watches the files."""
 
+import platform
 import sys
 import threading
 import time
@@ -77,6 +78,9 @@ class Workbench:
                     edit.add_category(f"{name}_" if is_reserved else name, metadata[name])
 
     def __enter__(self) -> Self:
+        # On Windows the first call reads a command's output, and uvicorn makes it at its start. It
+        # would never end if the analysis started a process meanwhile, which inherits the pipe.
+        platform.system()
         self._thread.start()
         return self
 

@@ -61,7 +61,7 @@ class Server:
         self.workbench.__exit__()
 
     def request(self, path, body=None, **headers):
-        connection = HTTPConnection("127.0.0.1", self.port)
+        connection = HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
         try:
             whole = path if path.startswith("/") else self.root + path
             connection.request("GET" if body is None else "POST", whole, body, headers)
