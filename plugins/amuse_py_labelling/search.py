@@ -106,7 +106,7 @@ class Library:
         if rows:
             outside = [n for n in outside if os.path.exists(files[n])]
         return [
-            Song(track, track.name if is_playlist else str(path), artist)
+            Song(track, track.name if is_playlist else path.as_posix(), artist)
             for part in (self.dataset.take(sorted(rows)), listed.take(outside))
             for track, artist in zip(part.tracks, part.metadata.get("artist"), strict=True)
         ]

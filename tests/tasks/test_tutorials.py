@@ -1,5 +1,6 @@
 """The tutorials work word for word in an empty folder, and print what they show."""
 
+import os
 import re
 import shlex
 
@@ -39,7 +40,7 @@ def test_tutorial(name, registry, tmp_path):
             (tmp_path / file).write_text(block, "utf-8")
         for example in block.split("$ ")[1:] if language == "console" else ():
             line, *shown = example.splitlines()
-            printed = NUMBER.sub("0", output(shlex.split(line), tmp_path))
+            printed = NUMBER.sub("0", output(shlex.split(line), tmp_path)).replace(os.sep, "/")
             for expected in shown:
                 assert re.search(f"^{pattern(expected)}$", printed, re.MULTILINE), printed
             compared += len(shown)

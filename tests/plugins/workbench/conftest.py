@@ -4,6 +4,7 @@ import sys
 import threading
 import time
 from http.client import HTTPConnection
+from pathlib import Path
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
@@ -95,7 +96,7 @@ class Server:
     def saved(self, column="pitch"):
         """The labels on disk, by the last two parts of each path."""
         rows = read_rows(self.labels)
-        return {"/".join(row["path"].split("/")[-2:]): row[column] for row in rows if row[column]}
+        return {"/".join(Path(row["path"]).parts[-2:]): row[column] for row in rows if row[column]}
 
 
 class Command(Server):
