@@ -111,7 +111,7 @@ class Neighbourhood:
 
     def _scaled(self, x: Floats) -> Floats:
         scores = ((x - self.mean) * self.factors).clip(-100, 100).astype(np.float32)
-        scores = np.arcsinh(scores) if self.compressed else scores.clip(-10, 10)
+        scores = _arcsinh(scores) if self.compressed else scores.clip(-10, 10)
         return np.where(np.isnan(scores), 0, scores * STEPS)
 
     def _nearest(self, x: Floats, count: int) -> tuple[Ints, Floats]:
@@ -123,6 +123,11 @@ class Neighbourhood:
         columns = max(1, np.count_nonzero(self.factors))
         distances = np.sqrt(squares.mean(axis=1, dtype=float).clip(0) / columns) / STEPS
         return np.take_along_axis(nearest, squares.argsort(axis=1), axis=1), distances
+
+
+def _arcsinh(x: Floats) -> Floats:
+    """numpy vectorises the logarithm on more processors than it does its own `arcsinh`."""
+    return np.copysign(np.log(np.abs(x) + np.sqrt(x * x + 1)), x)
 
 
 def _neighbours(points: int) -> int:
