@@ -122,21 +122,21 @@ def extremes(tile: Floats, bands: Ints) -> Floats:
     """
     width = tile.shape[1]
     means = np.zeros((2, len(bands), width), np.float32)
+    low, high = np.empty(width, np.float32), np.empty(width, np.float32)
     for band in range(len(bands)):
         first, stop, n = bands[band, 0], bands[band, 1], bands[band, 2]
-        # The ranks so far, from the most extreme, after a row that no value can displace.
-        ranks = np.empty((n + 1, 2, width), np.float32)
-        for rank in range(n + 1):
-            for t in range(width):
-                ranks[rank, 0, t], ranks[rank, 1, t] = (_HUGE, 0.0) if rank else (0.0, _HUGE)
+        lowest, highest = np.full((n, width), _HUGE, np.float32), np.zeros((n, width), np.float32)
         for k in range(first, stop):
-            for step in range(n):  # An insertion sort without branches.
-                current, before, new = ranks[n - step], ranks[n - step - 1], tile[k]
-                for t in range(width):
-                    current[0, t] = min(current[0, t], max(before[0, t], new[t]))
-                    current[1, t] = max(current[1, t], min(before[1, t], new[t]))
-        for rank in range(1, n + 1):
             for t in range(width):
-                means[0, band, t] += ranks[rank, 0, t] / np.float32(n)
-                means[1, band, t] += ranks[rank, 1, t] / np.float32(n)
+                low[t] = high[t] = tile[k, t]
+            # Each rank keeps the more extreme value and passes on the other, so nothing branches.
+            for rank in range(n):
+                for t in range(width):
+                    least, most, lower, higher = lowest[rank, t], highest[rank, t], low[t], high[t]
+                    lowest[rank, t], low[t] = min(least, lower), max(least, lower)
+                    highest[rank, t], high[t] = max(most, higher), min(most, higher)
+        for rank in range(n):
+            for t in range(width):
+                means[0, band, t] += lowest[rank, t] / np.float32(n)
+                means[1, band, t] += highest[rank, t] / np.float32(n)
     return means
