@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from amuse_py.api.tasks import run
     from amuse_py.api.vectorizer import Vectorizer
     from amuse_py.api.vectors import vectorize
+    from amuse_py.audio import open_container
     from amuse_py.cli.common import exit_on_error
     from amuse_py.data.dataset import Dataset, Track
     from amuse_py.jobs.dataset_vectors import DatasetVectors
@@ -54,6 +55,7 @@ __all__ = [
     "label_key",
     "load_dataset",
     "load_model",
+    "open_container",
     "open_results",
     "read_audio",
     "read_number",
@@ -75,6 +77,7 @@ _HOMES = {
         "write_playlist",
         "write_table",
     ),
+    "audio": ("open_container",),
     "cli.common": ("exit_on_error",),
     "api.arrays": ("degrade", "extract", "extract_frames", "read_audio", "separate"),
     "api.datasets": ("load_dataset", "read_steps"),

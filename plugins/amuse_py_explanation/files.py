@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amuse_py.plugin import Floats, HeldOutTracks, Ints, Measure, Outcome
+import amuse_py
+from amuse_py.plugin import AmuseError, Floats, HeldOutTracks, Ints, Measure, Outcome
 from amuse_py_explanation.importance import Importances
 
 PROPERTIES = ("format", "bit rate", "sample rate", "channels", "length")
 TOGETHER = "all together"
 FOLDS, MIN_LEAF = 5, 3
+MICROSECONDS = 1_000_000
 OTHER_SETTING = 1.2
 """Mean bit rates with a gap of this factor between them come from different settings."""
 
@@ -29,20 +31,17 @@ class Storage(NamedTuple):
 
 
 def storage(file: str) -> Storage:
-    import av
-
     try:
-        options = {"protocol_whitelist": "file"}
-        with av.open(f"file:{file}", options=options, metadata_errors="ignore") as container:
+        with amuse_py.open_container(file) as container:
             codec = container.streams.audio[0].codec_context
-            seconds, stated = (container.duration or 0) / av.time_base, codec.bit_rate or 0
+            seconds, stated = (container.duration or 0) / MICROSECONDS, codec.bit_rate or 0
             nominal, mean = 0, 0
             if codec.codec.lossy:
                 is_nominal = stated and (stated % 1000 == 0 or codec.codec.name == "vorbis")
                 nominal, mean = (stated, 0) if is_nominal else (0, stated or container.bit_rate)
             format = f"{container.format.name} {codec.codec.canonical_name}"
             return Storage(format, nominal, mean, codec.sample_rate, codec.channels, seconds)
-    except (av.FFmpegError, OSError, IndexError):  # Only libsndfile reads some formats.
+    except (AmuseError, IndexError):  # Only libsndfile reads some formats.
         return Storage(Path(file).suffix.lower())
 
 

@@ -44,6 +44,7 @@ def write_collection(folder, count):
     """Each file lies in a folder named after the key of its genre."""
     rng, clips = np.random.default_rng(0), sorted((DATA / "genres" / "audio").glob("*/*.ogg"))[::5]
     real = amuse_py.vectorize(clips, "pretrained")
+    profiles = np.column_stack(list(real.batch.profiles.values()))
     for number in range(count):
         place = folder / "music" / str(1 + number % 80 // 20) / str(number // 1000)
         place.mkdir(parents=True, exist_ok=True)
@@ -62,7 +63,7 @@ def write_collection(folder, count):
             x = real.values[which] + rng.normal(
                 0, real.values.std(axis=0), real.values[which].shape
             )
-            outputs = np.c_[x, real.batch.profiles[which]][:, None], [prints] * len(rows)
+            outputs = np.c_[x, profiles[which]][:, None], [prints] * len(rows)
             for (output, cache), values in zip(scheduler.caches.items(), outputs, strict=True):
                 spans = np.tile([0.0, 30], (len(values[0]), 1))
                 cuts = np.cumsum([group.width for group in cache.groups.values()])[:-1]
