@@ -12,6 +12,8 @@ from amuse_py_explanation.features import columns_by_feature
 
 SECONDS, MIN_SECONDS, MIN_WINDOWS = 5.0, 0.25, 4
 """The windows of a model that has none are 5 s long, and shorter in a clip of under 20 s."""
+USUAL_WINDOWS = 48
+"""Windows overlap by half, and less in a song that would then have more than so many."""
 SHOULDER = 0.25
 """A stretch reaches as far as the weight keeps this share of its peak."""
 PATHS, MAX_ROWS = 128, 8192
@@ -60,8 +62,10 @@ def explain(
     chosen = _chosen(answers, of)
     windows = vectors
     if len(vectors.spans) == 1:
-        seconds = float(np.clip(np.ptp(vectors.spans) / MIN_WINDOWS, MIN_SECONDS, SECONDS))
-        windows = model.extract(song, rate, {"seconds": seconds, "hop_seconds": seconds / 2})
+        length = np.ptp(vectors.spans)
+        seconds = float(np.clip(length / MIN_WINDOWS, MIN_SECONDS, SECONDS))
+        hop = float(np.clip(length / USUAL_WINDOWS, seconds / 2, seconds))
+        windows = model.extract(song, rate, {"seconds": seconds, "hop_seconds": hop})
     window_scores, shares = model.scores(windows.values), _shapley_values(model, vectors.values)
 
     explanations = []
