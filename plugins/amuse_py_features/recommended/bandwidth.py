@@ -28,9 +28,10 @@ class FullBandFeature(Feature):
 
     def _frames(self, signal: Signal) -> Frames:
         if enabled(self, "measure_bandwidth"):
-            signal = _filled(signal.at(frame=1, hop=1)).at(frame=self.frame, hop=self.hop)
+            filled = _filled(signal.at(frame=1, hop=1))
+            signal = (filled or signal).at(frame=self.frame, hop=self.hop)
         elif enabled(self, "extrapolate"):  # A stored model still goes by the sample rate.
-            signal = _filled_by_rate(signal)
+            signal = _filled_by_rate(signal) or signal
         return super()._frames(signal)  # type: ignore[safe-super]
 
 
@@ -61,16 +62,17 @@ def measured_band(samples: Floats) -> tuple[float, float] | None:
 
 
 @shared
-def _filled(signal: Signal) -> Signal:
+def _filled(signal: Signal) -> Signal | None:
+    """None if no band is missing. A signal that remembered itself would not be freed at once."""
     band = measured_band(signal.samples)
-    return _extended(signal, *band) if band else signal
+    return _extended(signal, *band) if band else None
 
 
 @shared
-def _filled_by_rate(signal: Signal) -> Signal:
+def _filled_by_rate(signal: Signal) -> Signal | None:
     if TOP <= signal.audio.rate < 2 * TOP:
         return _extended(signal, 0, 0.45 * signal.audio.rate)
-    return signal
+    return None
 
 
 def _extended(signal: Signal, low: float, high: float) -> Signal:

@@ -1,11 +1,13 @@
+import gc
 import re
+import weakref
 
 import numpy as np
 import pytest
 
 from amuse_py.audio.decoding import decode
 from amuse_py.plugin import Audio, EventFeature, FeatureOrSet, FeatureSet, Signal, TrackFeature
-from tests.support import ROOT, reference, tone
+from tests.support import ROOT, noise, reference, tone
 
 
 def width(features, copies):
@@ -61,3 +63,18 @@ def test_no_column_is_constant_or_a_copy(registry, name):
     assert [name for name, span in zip(names, np.ptp(means, 0), strict=True) if not span] == []
     scaled = np.round((means - means.mean(axis=0)) / means.std(axis=0), 4)
     assert sorted(set(names) - {names[i] for i in np.unique(scaled, True, axis=1)[1]}) == []
+
+
+@pytest.mark.parametrize("name", ["recommended", "all", "all_instruments", "synat"])
+def test_a_track_is_freed_without_a_search_for_cycles(registry, name):
+    """Workers search rarely, so a cycle would keep the spectra of many tracks."""
+    signal = Signal(noise(2), 22050, 2048, 512)
+    for feature in registry.make(FeatureOrSet, name).expanded():
+        feature.of(signal)
+    samples = weakref.ref(signal.samples)
+    gc.disable()
+    try:
+        del signal
+        assert samples() is None
+    finally:
+        gc.enable()
