@@ -164,7 +164,7 @@ class Model:
         return WindowVectors(batch.x, self.columns, batch.spans), self._trained.answers(batch)
 
     def extract(self, samples: ArrayLike, rate: float, window: Spec) -> WindowVectors:
-        """Its `columns` for other windows than its own, given as in a `processing` step."""
+        """The model's vectors for other windows, which are given as in a `processing` step."""
         recipe = audio_recipe(self._trained.recipe)
         keys: dict[str, Any] = {"window": window, "track_features": "window"}
         other = recipe_of(keys).processing

@@ -126,7 +126,7 @@ class Neighbourhood:
 
 
 def _arcsinh(x: Floats) -> Floats:
-    """numpy vectorises the logarithm on more processors than it does its own `arcsinh`."""
+    """The inverse hyperbolic sine through a logarithm, which numpy vectorises on more CPUs."""
     return np.copysign(np.log(np.abs(x) + np.sqrt(x * x + 1)), x)
 
 

@@ -36,9 +36,10 @@ ROWS_AT_ONCE = 1 << 12
 
 
 class Estimator(Parameters):
-    """Its rows hold the targets side by side: numbers, or memberships that sum to 1 in a row.
+    """A classifier or regressor, with the transforms that prepare its input.
 
-    Its outputs are what the classifier or regressor gives for each row, in the same columns.
+    The training rows hold the targets side by side: numbers, or memberships that sum to 1.
+    The outputs are what the classifier or regressor gives for each row, in the same columns.
     A `Decision` for each target turns them into predictions.
     """
 

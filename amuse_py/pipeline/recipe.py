@@ -54,7 +54,7 @@ class Recipe:
     features: tuple[Feature, ...]
     processing: Processing
     sound_checks: tuple[Feature, ...] = ()
-    """They change no vector, and only decide where a model gives no answer."""
+    """Sound checks change no vector, and only decide where a model gives no answer."""
 
     @property
     def stems(self) -> tuple[str, ...]:

@@ -41,7 +41,7 @@ class Explanation:
     withheld: str
     """Why the model gives no answer for this song; empty if it gives one."""
     stretches: Sequence[Stretch]
-    """They do not overlap, and the strongest comes first."""
+    """The song's stretches do not overlap, and the strongest comes first."""
     features: Mapping[str, float]
     """Each feature's share of the difference from the training tracks' mean score (its Shapley
     value), the strongest first. It is empty for a model that keeps no training vectors."""

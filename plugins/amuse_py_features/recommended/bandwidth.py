@@ -63,7 +63,10 @@ def measured_band(samples: Floats) -> tuple[float, float] | None:
 
 @shared
 def _filled(signal: Signal) -> Signal | None:
-    """None if no band is missing. A signal that remembered itself would not be freed at once."""
+    """The signal with its missing bands estimated, or None if no band is missing.
+
+    Returning the signal itself would put it into its own memory, where it is freed only late.
+    """
     band = measured_band(signal.samples)
     return _extended(signal, *band) if band else None
 
