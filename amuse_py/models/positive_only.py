@@ -18,7 +18,7 @@ class HeldOutMembers(HeldOut):
     """Held-out outputs of the second fit, whose calibration gives the chance of being a member."""
 
     evidence: float
-    """The first fit's evidence against chance. The second leaves rows out, and so looks too good."""
+    """The first fit's evidence against chance. The second omits rows, and so looks too good."""
 
     def calibration(self, scores: Floats, y: Floats, rows: Ints | slice) -> Calibration:
         listed = super().calibration(scores, y, rows)
