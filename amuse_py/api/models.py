@@ -31,8 +31,8 @@ from amuse_py.models.batch import Batch
 from amuse_py.models.ready import ReadyEstimator, find_model, timeline_model
 from amuse_py.pipeline.recipe import Recipe
 from amuse_py.plugin import Floats, InvalidInputError, abridge
-from amuse_py.results.catalogue import Catalogue, check_distinct
-from amuse_py.results.prediction_tables import Items, PredictionTables
+from amuse_py.results.classification.catalogue import Catalogue, check_distinct
+from amuse_py.results.classification.tables import Items, PredictionTables
 
 
 class Model:

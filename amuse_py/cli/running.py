@@ -226,10 +226,10 @@ def classify(
         from amuse_py.parallel.events import EventLog
         from amuse_py.plugin import Answer
         from amuse_py.results.answer_text import answer_lines
-        from amuse_py.results.batch_summary import batch_findings
-        from amuse_py.results.catalogue import Catalogue, check_distinct
-        from amuse_py.results.playlist_files import playlist_called
-        from amuse_py.results.prediction_tables import Items, PredictionTables
+        from amuse_py.results.classification.batch_summary import batch_findings
+        from amuse_py.results.classification.catalogue import Catalogue, check_distinct
+        from amuse_py.results.classification.tables import Items, PredictionTables
+        from amuse_py.results.files.playlists import playlist_called
 
         registry, names = load_registry(plugin or ()), [model, *(further or ())]
         if further:

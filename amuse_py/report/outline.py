@@ -17,7 +17,7 @@ from amuse_py.report.sections.previews import players
 from amuse_py.report.sections.stems import add_stems
 from amuse_py.report.sections.tables import table_head
 from amuse_py.results.reader import Results, answers_of
-from amuse_py.results.validation_view import ValidationView, validation_views, without
+from amuse_py.results.validation.view import ValidationView, validation_views, without
 from amuse_py.results.words import listed, sentence, spoken
 
 MAX_DATASETS = 24

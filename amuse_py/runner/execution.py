@@ -27,7 +27,7 @@ from amuse_py.plugin import (
 )
 from amuse_py.plugin.base import prefetch_all
 from amuse_py.plugin.errors import Location
-from amuse_py.results.previews import write_previews
+from amuse_py.results.files.previews import write_previews
 from amuse_py.results.reader import RECORD, REPORT, Results, results_of_run
 from amuse_py.results.writer import ResultWriter
 from amuse_py.runner.options import Options

@@ -21,7 +21,7 @@ from amuse_py.plugin import (
     error_at,
     existing,
 )
-from amuse_py.results.track_files import TrackFiles
+from amuse_py.results.files.tracks import TrackFiles
 from amuse_py.results.writer import variant_folders
 from amuse_py.steps.context import RunContext
 

@@ -25,11 +25,11 @@ from amuse_py.plugin import (
     error_at,
 )
 from amuse_py.plugin.errors import Location
-from amuse_py.results.batch_summary import batch_findings
-from amuse_py.results.catalogue import Catalogue, check_distinct
-from amuse_py.results.playlist_files import files_by_name, write_playlists
-from amuse_py.results.prediction_tables import Items, PredictionTables
-from amuse_py.results.track_files import track_names
+from amuse_py.results.classification.batch_summary import batch_findings
+from amuse_py.results.classification.catalogue import Catalogue, check_distinct
+from amuse_py.results.classification.tables import Items, PredictionTables
+from amuse_py.results.files.playlists import files_by_name, write_playlists
+from amuse_py.results.files.tracks import track_names
 from amuse_py.results.writer import table_file, variant_folders
 from amuse_py.search.nested import request_final_fit
 from amuse_py.steps.base import ModelReader, TableFormat

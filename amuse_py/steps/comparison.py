@@ -36,9 +36,9 @@ from amuse_py.plugin import (
     error_at,
     suggest,
 )
-from amuse_py.results.comparison_answers import comparison_answers
-from amuse_py.results.comparison_tables import Comparison, write_comparisons
-from amuse_py.results.comparison_view import comparison_views
+from amuse_py.results.comparison.answers import comparison_answers
+from amuse_py.results.comparison.tables import Comparison, write_comparisons
+from amuse_py.results.comparison.view import comparison_views
 from amuse_py.results.earlier import earlier_predictions
 from amuse_py.results.words import listed
 from amuse_py.results.writer import table_file

@@ -31,9 +31,9 @@ from amuse_py.plugin import (
     ValidationMethod,
 )
 from amuse_py.plugin.errors import abridge
+from amuse_py.results.files.playlists import write_playlists
+from amuse_py.results.files.previews import PreviewSet
 from amuse_py.results.findings import store_finding
-from amuse_py.results.playlist_files import write_playlists
-from amuse_py.results.previews import PreviewSet
 from amuse_py.results.writer import ResultWriter
 from amuse_py.search.scheduler import SearchScheduler
 from amuse_py.splits.groups import Groups

@@ -56,8 +56,8 @@ from amuse_py.plugin import (
 )
 from amuse_py.results.columns import metadata_columns
 from amuse_py.results.duplicate_table import write_duplicates
-from amuse_py.results.playlist_files import files_by_name
-from amuse_py.results.vector_files import VectorFiles
+from amuse_py.results.files.playlists import files_by_name
+from amuse_py.results.files.vectors import VectorFiles
 from amuse_py.steps.base import (
     AudioFormat,
     BuiltinStep,

@@ -22,7 +22,7 @@ from amuse_py.plugin import (
     PlannedStep,
     Planning,
 )
-from amuse_py.results.previews import PreviewSet
+from amuse_py.results.files.previews import PreviewSet
 from amuse_py.steps.base import AudioFormat, BuiltinStep, audio_headings, audio_input, request_audio
 from amuse_py.steps.context import RunContext
 

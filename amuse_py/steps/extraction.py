@@ -20,8 +20,8 @@ from amuse_py.plugin import (
     error_at,
 )
 from amuse_py.plugin.kinds.features import LearnedFeature
-from amuse_py.results.track_files import TrackFiles
-from amuse_py.results.vector_files import VectorFiles
+from amuse_py.results.files.tracks import TrackFiles
+from amuse_py.results.files.vectors import VectorFiles
 from amuse_py.results.writer import variant_folders
 from amuse_py.steps.base import TableFormat, audio_input
 from amuse_py.steps.context import RunContext

@@ -31,8 +31,8 @@ from amuse_py.plugin import (
     error_at,
     named,
 )
-from amuse_py.results.model_files import saved_models, write_models
-from amuse_py.results.search_answers import choice_answer
+from amuse_py.results.files.models import saved_models, write_models
+from amuse_py.results.validation.search_answers import choice_answer
 from amuse_py.results.writer import ResultWriter
 from amuse_py.search.nested import (
     SearchResult,

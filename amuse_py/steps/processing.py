@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 from amuse_py.jobs.dataset_plan import DatasetPlan
 from amuse_py.pipeline.options import ProcessingOptions
 from amuse_py.plugin import TRACKS, DataType, Phase, PlannedStep, Planning
-from amuse_py.results.vector_files import VectorFiles
+from amuse_py.results.files.vectors import VectorFiles
 from amuse_py.steps.base import BuiltinStep, TableFormat, written_format
 from amuse_py.steps.context import RunContext
 

@@ -19,7 +19,7 @@ from amuse_py.plugin import (
     Separator,
     error_at,
 )
-from amuse_py.results.previews import PreviewSet
+from amuse_py.results.files.previews import PreviewSet
 from amuse_py.results.writer import shared_axes
 from amuse_py.steps.base import AudioFormat, audio_headings, audio_input, request_audio
 from amuse_py.steps.context import RunContext

@@ -23,7 +23,7 @@ from amuse_py.plugin import (
     error_at,
 )
 from amuse_py.results.feature_table import write_feature_ratings
-from amuse_py.results.model_files import saved_models, write_models
+from amuse_py.results.files.models import saved_models, write_models
 from amuse_py.search.nested import request_final_fit
 from amuse_py.steps.base import BuiltinStep
 from amuse_py.steps.context import RunContext

@@ -38,13 +38,13 @@ from amuse_py.plugin import (
     abridge,
     error_at,
 )
-from amuse_py.results.mistake_table import write_mistakes
-from amuse_py.results.playlist_files import files_by_name
-from amuse_py.results.previews import worst_tracks
-from amuse_py.results.search_answers import gain_answers, gain_rows
-from amuse_py.results.validation_answers import validation_answers
-from amuse_py.results.validation_tables import validation_files, write_validation
-from amuse_py.results.validation_view import only, validation_views
+from amuse_py.results.files.playlists import files_by_name
+from amuse_py.results.files.previews import worst_tracks
+from amuse_py.results.validation.answers import validation_answers
+from amuse_py.results.validation.mistakes import write_mistakes
+from amuse_py.results.validation.search_answers import gain_answers, gain_rows
+from amuse_py.results.validation.tables import validation_files, write_validation
+from amuse_py.results.validation.view import only, validation_views
 from amuse_py.results.words import listed
 from amuse_py.splits.published import (
     SplitPart,

@@ -139,7 +139,7 @@ def costs(folder):
     }
     for name in ("first", "cached"):
         began = time.process_time()
-        with mock.patch("amuse_py.results.comparison_tables.summary_rows", timed):
+        with mock.patch("amuse_py.results.comparison.tables.summary_rows", timed):
             amuse_py.run(task, output=folder / name, **options)
         figures = len(list((folder / name).glob("report/figures/*")))
         yield name, f"{time.process_time() - began:.1f}", f"{spent[-1]:.2f}", figures

@@ -16,7 +16,7 @@ from amuse_py.models.targets import Target
 from amuse_py.models.timelines import stretches
 from amuse_py.pipeline.silence import Silence
 from amuse_py.plugin import Measure
-from amuse_py.results.timelines import timelines
+from amuse_py.results.classification.timelines import timelines
 
 LABELS = ("a", "b", "c")
 CHOICE = [Target.of(column="label", classes=LABELS)]

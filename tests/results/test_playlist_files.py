@@ -3,7 +3,7 @@ import io
 import pyarrow as pa
 
 from amuse_py.data.playlists import write_m3u
-from amuse_py.results.playlist_files import playlists
+from amuse_py.results.files.playlists import playlists
 
 
 def test_each_class_has_its_tracks_with_the_surest_first():

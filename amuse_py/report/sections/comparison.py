@@ -13,7 +13,7 @@ from amuse_py.report.charts.svg import MUTED, Drawing, text, width
 from amuse_py.report.sections.scores import MAX_COLUMNS, MAX_ROWS
 from amuse_py.report.sections.summary import summary_figure, summary_table
 from amuse_py.report.sections.tables import table_head
-from amuse_py.results.comparison_view import ComparisonView, comparison_views, significant
+from amuse_py.results.comparison.view import ComparisonView, comparison_views, significant
 from amuse_py.results.reader import Results
 from amuse_py.results.words import (
     count,

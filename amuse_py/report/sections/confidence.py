@@ -7,7 +7,7 @@ from amuse_py.models.predictions import OVERALL
 from amuse_py.report.blocks import Figure
 from amuse_py.report.charts.plot import Point, Series, plot
 from amuse_py.report.charts.scales import linear
-from amuse_py.results.validation_view import ValidationView
+from amuse_py.results.validation.view import ValidationView
 from amuse_py.results.words import count, given
 
 WHOLE = linear([0, 1])

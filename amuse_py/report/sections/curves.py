@@ -11,7 +11,7 @@ from amuse_py.plugin import AxisValues
 from amuse_py.report.blocks import Figure, Views
 from amuse_py.report.charts.plot import MAX_SERIES, Point, Series, key, plot
 from amuse_py.report.charts.scales import categorical, linear, numeric
-from amuse_py.results.validation_view import Combination, ValidationView, only, without
+from amuse_py.results.validation.view import Combination, ValidationView, only, without
 from amuse_py.results.words import decimal, first, given, listed, named, sentence, spoken
 
 MAX_PANELS, MAX_LABELS, MAX_VIEWS = 24, 24, 6

@@ -16,7 +16,7 @@ from amuse_py.report.charts.plot import plot
 from amuse_py.report.charts.scales import linear
 from amuse_py.report.charts.svg import Drawing
 from amuse_py.results.reader import Results
-from amuse_py.results.validation_view import Combination, ValidationView, only
+from amuse_py.results.validation.view import Combination, ValidationView, only
 from amuse_py.results.words import count, first, given, listed
 
 MAX_CLASSES, MAX_PANELS = 30, 24

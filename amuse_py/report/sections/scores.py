@@ -6,7 +6,7 @@ from amuse_py.report.blocks import Figure, Table
 from amuse_py.report.charts.colours import BLUE, GREY, shade
 from amuse_py.report.charts.dots import Dot, dots
 from amuse_py.report.charts.grid import Square, colour_key, grid
-from amuse_py.results.validation_view import Combination, ValidationView
+from amuse_py.results.validation.view import Combination, ValidationView
 from amuse_py.results.words import decimal, direction, first, given, listed, sentence, spoken
 
 MAX_DOTS = 16

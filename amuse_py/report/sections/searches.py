@@ -14,7 +14,7 @@ from amuse_py.report.charts.svg import Drawing
 from amuse_py.report.sections.scores import MAX_DOTS
 from amuse_py.report.sections.tables import table_head
 from amuse_py.results.reader import Results
-from amuse_py.results.validation_view import Score
+from amuse_py.results.validation.view import Score
 from amuse_py.results.words import decimal, direction, first, given, listed, setting, spoken
 
 MAX_VIEWS, MAX_POINTS = 8, 1500

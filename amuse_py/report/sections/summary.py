@@ -9,7 +9,7 @@ from amuse_py.report.blocks import Cell, Figure, Table
 from amuse_py.report.charts.colours import BLUE, GREY, SERIES
 from amuse_py.report.charts.dots import Dot, dots
 from amuse_py.report.charts.svg import Drawing
-from amuse_py.results.comparison_view import ComparisonView
+from amuse_py.results.comparison.view import ComparisonView
 from amuse_py.results.words import (
     MARKS,
     MARKS_MEANING,

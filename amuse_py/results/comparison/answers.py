@@ -8,7 +8,7 @@ from amuse_py.data.export import Row
 from amuse_py.evaluation.contenders import WHOLE
 from amuse_py.evaluation.summary import LEAST_DATASETS, MEAN_RANK, Standing
 from amuse_py.plugin import Answer, Estimate
-from amuse_py.results.comparison_view import ComparisonView, fairest
+from amuse_py.results.comparison.view import ComparisonView, fairest
 from amuse_py.results.words import (
     MARKS,
     MARKS_MEANING,

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from amuse_py.plugin import Answer, Estimate
-from amuse_py.results.validation_view import Combination, ValidationView, only, without
+from amuse_py.results.validation.view import Combination, ValidationView, only, without
 from amuse_py.results.words import (
     MAX_ROWS,
     count,

@@ -5,7 +5,7 @@ from typing import Any
 
 from amuse_py.models.model import Model, file_hash
 from amuse_py.plugin import Answer, AxisValues, PlannedStep
-from amuse_py.results.batch_summary import chance_remarks
+from amuse_py.results.classification.batch_summary import chance_remarks
 from amuse_py.results.writer import ResultWriter, variant_folders
 from amuse_py.training.model_spec import ModelSpec
 

@@ -14,7 +14,7 @@ from amuse_py.jobs.dataset_vectors import DatasetVectors
 from amuse_py.models.answers import LOW_CONFIDENCE, Answers, has_text
 from amuse_py.models.model import Model
 from amuse_py.plugin import Answer, AxisValues, Chart, InvalidInputError
-from amuse_py.results.batch_summary import batch_findings
+from amuse_py.results.classification.batch_summary import batch_findings
 from amuse_py.results.columns import track_columns
 from amuse_py.results.words import count
 

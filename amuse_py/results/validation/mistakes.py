@@ -10,7 +10,7 @@ from amuse_py.evaluation.result import ValidationResult
 from amuse_py.models.predictions import Predictions
 from amuse_py.plugin import Floats, Ints
 from amuse_py.results.columns import track_columns
-from amuse_py.results.validation_view import ValidationView
+from amuse_py.results.validation.view import ValidationView
 from amuse_py.results.writer import ResultWriter
 
 

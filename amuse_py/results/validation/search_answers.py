@@ -9,7 +9,7 @@ from amuse_py.evaluation.comparison import LEVEL, Tests, add_holm, compare
 from amuse_py.evaluation.pairing import PairedResults
 from amuse_py.evaluation.result import ValidationResult
 from amuse_py.plugin import Answer, AxisValues, Measure, SignificanceTest
-from amuse_py.results.validation_view import ValidationView
+from amuse_py.results.validation.view import ValidationView
 from amuse_py.results.words import count, decimal, joined, p_equals, setting, spoken, table_start
 from amuse_py.search.nested import SearchResult
 

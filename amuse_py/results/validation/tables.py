@@ -19,7 +19,7 @@ from amuse_py.models.predictions import OVERALL, Predictions
 from amuse_py.plugin import AxisValues, Estimate, Floats, Mask, Measure, PlannedStep, abridge
 from amuse_py.results.columns import track_columns
 from amuse_py.results.feature_table import write_feature_ratings
-from amuse_py.results.playlist_files import write_playlists
+from amuse_py.results.files.playlists import write_playlists
 from amuse_py.results.writer import ResultWriter, table_file
 from amuse_py.splits.folds import Fold
 

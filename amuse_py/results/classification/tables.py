@@ -16,9 +16,9 @@ from amuse_py.models.targets import Target
 from amuse_py.models.timelines import Stretches, stretches
 from amuse_py.pipeline.silence import SILENT
 from amuse_py.plugin import AxisValues, Columns, Floats, Ints
+from amuse_py.results.classification.tag_tables import tag_table
+from amuse_py.results.classification.timelines import timelines
 from amuse_py.results.columns import track_columns
-from amuse_py.results.tag_tables import tag_table
-from amuse_py.results.timelines import timelines
 
 
 class Items(NamedTuple):

@@ -1,0 +1,1 @@
+"""A classification's predictions, timelines and catalogue, and their summary."""

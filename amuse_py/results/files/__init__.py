@@ -1,0 +1,1 @@
+"""The models, vectors, playlists and audio that a run writes."""
